@@ -1,0 +1,60 @@
+"""The SDKs retry every 429 and 5xx unless `x-should-retry` tells them otherwise."""
+
+import pytest
+
+from harness.provider import Gate, Held
+
+pytestmark = pytest.mark.gateway(accounts=["a"])
+
+
+@pytest.fixture
+def caller(connect, dialect):
+    """A client with the SDKs' default number of retries."""
+    return connect(dialect, max_retries=2)
+
+
+def assert_not_retried(caller, call, status, code):
+    with pytest.raises(caller.sdk.APIStatusError) as raised:
+        call()
+    assert caller.refusal(raised.value)["code"] == code
+    assert caller.statuses == [status]
+    assert caller.headers["x-should-retry"] == "false"
+
+
+def test_one_retry_after_the_stated_short_wait_succeeds(provider, wire, caller):
+    provider.script("a", wire.rate_limited(seconds=1), wire.answer("Hello"))
+    assert caller.ask().text == "Hello"
+    assert caller.statuses == [429, 200]
+    assert caller.responses[0].headers["x-should-retry"] == "true"
+
+
+def test_an_overload_is_retried(provider, wire, caller):
+    provider.script("a", wire.overloaded(), wire.events("Hello").whole())
+    assert caller.ask_streaming().text == "Hello"
+    assert caller.statuses == [503, 200]
+    assert caller.responses[0].headers["x-should-retry"] == "true"
+
+
+def test_a_wait_over_a_minute_is_not_slept_through(provider, wire, caller):
+    # Under two minutes, past which the OpenAI SDK would give up without being told to.
+    provider.script("a", wire.rate_limited(seconds=110))
+    assert_not_retried(caller, caller.ask, 429, "provider_rate_limited")
+    assert 60 < int(caller.headers["retry-after"]) <= 111
+
+
+def test_a_spent_balance_is_not_retried(provider, wire, caller):
+    provider.script("a", wire.spent_balance())
+    assert_not_retried(caller, caller.ask, 502, "provider_quota_exhausted")
+
+
+def test_a_refused_key_is_not_retried(provider, wire, caller):
+    provider.script("a", wire.refused_key())
+    assert_not_retried(caller, caller.ask, 503, "subscription_reauthorization_required")
+
+
+@pytest.mark.gateway(accounts=["a", "b"], limits={"buffered_answer": "1s", "stream_idle": "1s"})
+@pytest.mark.parametrize("call", ["ask", "ask_streaming"])
+def test_a_call_that_may_be_billed_is_never_sent_twice(provider, wire, caller, call):
+    provider.script("a", Held(Gate(), wire.answer("Too late")))
+    assert_not_retried(caller, getattr(caller, call), 504, "dependency_timeout")
+    assert provider.accounts_called == ["a"]

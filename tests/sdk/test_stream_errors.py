@@ -1,0 +1,83 @@
+"""A stream that fails after its 200 raises in the SDK, which alone would end it silently."""
+
+import pytest
+
+from harness.provider import Gate, Held, Stream
+
+short_hold = pytest.mark.gateway(limits={"stream_hold": "100ms"})
+
+
+def refusal_in(stream, caller):
+    """The error object that ends the stream, which must yield no more text."""
+    with pytest.raises(caller.sdk.APIError) as raised:
+        next(stream.pieces)
+    assert not isinstance(raised.value, caller.sdk.APIConnectionError)
+    assert caller.statuses == [200]
+    refusal = caller.refusal(raised.value)
+    assert refusal.keys() == {"message", "type", "code", "retryable", "attempts"}
+    return refusal
+
+
+@pytest.mark.parametrize("cut", [True, False], ids=["connection cut", "early end"])
+def test_an_unfinished_stream_raises_and_is_not_replayed(provider, wire, caller, cut):
+    events, gate = wire.events("Half"), Gate()
+    provider.script("a", Stream([*events.opening, *events.output, gate], cut=cut))
+    with caller.stream() as stream:
+        assert next(stream.pieces) == "Half"
+        gate.open()
+        assert refusal_in(stream, caller)["code"] == "dependency_unavailable"
+    assert provider.accounts_called == ["a"]
+
+
+def test_a_stream_cut_inside_an_event_raises_the_gateways_error(provider, wire, caller):
+    events, gate = wire.events("Half", "lost"), Gate()
+    *early, last = events.output
+    provider.script("a", Stream([*events.opening, *early, gate, last[:-20]], cut=True))
+    with caller.stream() as stream:
+        assert next(stream.pieces) == "Half"
+        gate.open()
+        assert refusal_in(stream, caller)["code"] == "dependency_unavailable"
+
+
+@pytest.mark.gateway(limits={"stream_idle": "2s"})
+def test_a_stalled_stream_raises_a_timeout(provider, wire, caller):
+    events = wire.events("Half")
+    provider.script("a", Stream([*events.opening, *events.output, Gate()]))
+    with caller.stream() as stream:
+        assert next(stream.pieces) == "Half"
+        assert refusal_in(stream, caller)["code"] == "dependency_timeout"
+    assert provider.accounts_called == ["a"]
+
+
+def test_a_providers_refusal_after_output_raises_and_is_not_replayed(provider, wire, caller):
+    events = wire.events("Half")
+    provider.script("a", Stream([*events.opening, *events.output, wire.rate_limit_event()]))
+    with caller.stream() as stream:
+        assert next(stream.pieces) == "Half"
+        assert refusal_in(stream, caller)["code"] == "provider_rate_limited"
+    assert provider.accounts_called == ["a"]
+
+
+@short_hold
+@pytest.mark.gateway(accounts=["a"])
+@pytest.mark.parametrize("as_event", [True, False], ids=["error event", "http status"])
+def test_a_refusal_after_the_hold_raises(provider, wire, caller, as_event):
+    gate = Gate()
+    late_event = Stream([*wire.events().opening, gate, wire.rate_limit_event()])
+    provider.script("a", late_event if as_event else Held(gate, wire.rate_limited(seconds=600)))
+    with caller.stream() as stream:
+        gate.open()
+        refusal = refusal_in(stream, caller)
+    assert (refusal["code"], refusal["attempts"]) == ("provider_rate_limited", 1)
+
+
+@short_hold
+def test_the_walk_goes_on_after_the_hold(provider, wire, caller):
+    events, gate = wire.events("Hello"), Gate()
+    provider.script("a", Stream([*events.opening, gate, wire.rate_limit_event()]))
+    provider.script("b", events.whole())
+    with caller.stream() as stream:
+        gate.open()
+        assert list(stream.pieces) == ["Hello"]
+        assert stream.finish().finished
+    assert provider.accounts_called == ["a", "b"]
