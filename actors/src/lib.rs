@@ -1,1 +1,31 @@
+//! Brama's accounts, pool and maintenance.
+//!
+//! Each is a set of pure rules (state, event and time in; effects out) inside a thin ractor shell.
+//! Nothing here speaks HTTP, SQL or the file system: the outside world is behind [`ports`].
+//!
+//! A request carries a [`Walk`]. It asks [`Actors::next`] for a [`Lease`], calls the provider
+//! itself, reports how that went, and asks again until it is served or handed a [`Refusal`].
 
+mod account;
+mod address;
+mod fault;
+mod maintenance;
+mod names;
+mod pool;
+pub mod ports;
+mod refusal;
+mod supervisor;
+mod system;
+pub mod time;
+
+pub use account::{
+    AccountSpec, Block, BlockCause, Credential, CredentialState, Hindrance, Lease, Presence,
+    Record, View,
+};
+pub use fault::{Class, Fault};
+pub use maintenance::Wake;
+pub use names::{AccountId, ProviderId, RequestId, Route};
+pub use pool::{Outcome, Step, Walk};
+pub use refusal::{Fixer, Kind, Refusal};
+pub use supervisor::Child;
+pub use system::{Actors, Settings, StartError};

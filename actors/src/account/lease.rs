@@ -1,0 +1,66 @@
+//! The right to make one provider call with one account.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Credential, Message, Seat, Slot, rules::Call};
+use crate::{AccountId, Fault, Walk, pool, system::System};
+
+/// Long enough for a restart; a quarantined account must not hold the request.
+const LONGEST_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
+
+/// Dropping a lease frees its slot and counts against nobody: that is a caller leaving.
+pub struct Lease {
+    pub(super) system: Arc<System>,
+    pub(super) seat: Arc<Seat>,
+    pub(super) credential: Credential,
+    pub(super) call: Call,
+    pub(super) slot: Option<Slot>,
+    pub(super) served: bool,
+}
+
+impl Lease {
+    pub fn account(&self) -> &AccountId {
+        &self.seat.spec.id
+    }
+
+    pub fn credential(&self) -> &Credential {
+        &self.credential
+    }
+
+    /// The provider is answering. A stream keeps its lease until it ends, and may still fail.
+    pub fn served(&mut self, walk: &Walk) {
+        self.served = true;
+        self.seat.address.tell(Message::Served(self.call.clone()));
+        for (account, call, fault) in walk.failed_calls() {
+            if let Some(seat) = self.system.seats.get(account) {
+                let outdone = Message::Outdone(call.clone(), fault.clone());
+                seat.address.tell(outdone);
+            }
+        }
+    }
+
+    /// Once this returns, whatever the fault does to the account binds the next request.
+    pub async fn failed(self, fault: Fault, walk: &mut Walk) {
+        let (seat, call) = (self.seat.clone(), self.call.clone());
+        walk.record_failure(seat.spec.id.clone(), call.clone(), fault.clone());
+        // In a task of its own, so that a caller who leaves now takes no block with them.
+        let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
+            let failed = |noted| Message::Failed(call.clone(), fault.clone(), noted);
+            seat.address.ask(failed).await
+        }));
+        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACCOUNT, noted).await;
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(slot) = self.slot.take() {
+            // The slot goes back through the pool, so that its queue is served before newcomers.
+            self.system.pool.tell(pool::Message::Returned {
+                seat: self.seat.clone(),
+                slot,
+                served: self.served,
+            });
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! What a provider's answers do to an account. Pure: time is an argument, effects are returned.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{AccountSpec, Block, BlockCause, Credential, CredentialState, Presence, Record, View};
+use crate::{
+    Class, Fault, RequestId,
+    time::{self, Doubling},
+};
+
+const MINUTE: Duration = Duration::from_secs(60);
+const UNSTATED_RATE_BLOCK: Doubling = Doubling {
+    first: Duration::from_secs(1),
+    longest: MINUTE.saturating_mul(5),
+};
+const SUSPECT_BLOCK: Doubling = Doubling {
+    first: MINUTE,
+    longest: MINUTE.saturating_mul(15),
+};
+const UNSTATED_BALANCE_BLOCK: Duration = MINUTE.saturating_mul(15);
+const LONGEST_STATED_BLOCK: Duration = Duration::from_secs(35 * 24 * 60 * 60);
+const LAST_AFTER_SILENCE: Duration = MINUTE;
+const LAST_FOR_UNKNOWN_MODEL: Duration = Duration::from_secs(5);
+const MOST_UNKNOWN_MODELS: usize = 256;
+const STRIKES_TO_BLOCK: u32 = 3;
+
+/// One provider call, as its lease remembers it.
+#[derive(Clone, Debug)]
+pub(crate) struct Call {
+    pub request: RequestId,
+    pub model: Arc<str>,
+    /// Names the credential used, so that a late 401 cannot condemn a newer one.
+    pub fingerprint: Arc<str>,
+    pub began: Timestamp,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Blocked(Block, RequestId),
+    CredentialRefused(Arc<str>),
+    CredentialRestored,
+    /// The record changed in a way that is no news.
+    Recorded,
+    /// Only the account's place in the order changed.
+    Demoted,
+}
+
+pub(crate) struct Account {
+    pub view: View,
+    pub credential: Credential,
+    blame: Blame,
+}
+
+/// Evidence against the account. It grows only when another account serves what this one refused,
+/// so one caller's odd request cannot bench it, and any success clears it.
+#[derive(Default)]
+struct Blame {
+    rate_level: u32,
+    /// A burst of refusals from one window raises the doubling once.
+    rate_raised_at: Option<Timestamp>,
+    strikes: u32,
+    suspect_level: u32,
+}
+
+impl Account {
+    pub fn new(spec: Arc<AccountSpec>, record: Record) -> Self {
+        Self {
+            view: View::new(spec, Presence::Running, record),
+            credential: Credential::default(),
+            blame: Blame::default(),
+        }
+    }
+
+    /// Takes the credential that the source holds now. Another key starts with a clean record.
+    pub fn adopt(&mut self, credential: Credential) -> Option<Effect> {
+        let fingerprint = credential.fingerprint.clone();
+        self.credential = credential;
+        if self.view.record.fingerprint == fingerprint {
+            return None;
+        }
+        self.blame = Blame::default();
+        let clean = Record {
+            fingerprint,
+            ..Record::default()
+        };
+        Some(match std::mem::replace(&mut self.view.record, clean).credential {
+            CredentialState::Active => Effect::Recorded,
+            CredentialState::NeedsReauthorization { .. } => Effect::CredentialRestored,
+        })
+    }
+
+    pub fn served(&mut self, call: &Call) -> Option<Effect> {
+        self.blame = Blame::default();
+        let state = &mut self.view.record.credential;
+        match state {
+            CredentialState::NeedsReauthorization { since, .. } if call.began > *since => {
+                *state = CredentialState::Active;
+                Some(Effect::CredentialRestored)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn failed(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
+        if call.fingerprint != self.credential.fingerprint {
+            return None;
+        }
+        let stated = stated_wait(fault, now);
+        match fault.class {
+            Class::RateLimit => {
+                let model = (!fault.account_wide).then(|| call.model.clone());
+                let span = stated.unwrap_or(UNSTATED_RATE_BLOCK.at(self.blame.rate_level));
+                self.block(model, BlockCause::RateLimit, span, call, fault, now)
+            }
+            Class::SpentBalance => {
+                let span = stated.unwrap_or(UNSTATED_BALANCE_BLOCK);
+                self.block(None, BlockCause::SpentBalance, span, call, fault, now)
+            }
+            Class::CredentialRefused => Some(self.condemn(fault.message.clone(), now)),
+            Class::Silence => {
+                self.view.slow_until = Some(time::after(now, LAST_AFTER_SILENCE));
+                Some(Effect::Demoted)
+            }
+            Class::UnknownModel => self.note_unknown(&call.model, now),
+            Class::Outage
+            | Class::Forbidden
+            | Class::Unreadable
+            | Class::ContextTooLong
+            | Class::BadRequest
+            | Class::Doubtful => None,
+        }
+    }
+
+    /// Another account served the request that this one refused, so the request was not at fault.
+    pub fn outdone(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
+        let blame = &mut self.blame;
+        match fault.class {
+            Class::RateLimit
+                if stated_wait(fault, call.began).is_none()
+                    && Some(call.began) > blame.rate_raised_at =>
+            {
+                blame.rate_level = blame.rate_level.saturating_add(1);
+                blame.rate_raised_at = Some(now);
+                None
+            }
+            Class::Doubtful | Class::Forbidden => {
+                blame.strikes = blame.strikes.saturating_add(1);
+                let blocked = self.view.record.block_on(None, now).is_some();
+                if blame.strikes < STRIKES_TO_BLOCK || blocked {
+                    return None;
+                }
+                let span = SUSPECT_BLOCK.at(blame.suspect_level);
+                blame.suspect_level = blame.suspect_level.saturating_add(1);
+                self.block(None, BlockCause::Suspect, span, call, fault, now)
+            }
+            _ => None,
+        }
+    }
+
+    fn block(
+        &mut self,
+        model: Option<Arc<str>>,
+        cause: BlockCause,
+        span: Duration,
+        call: &Call,
+        fault: &Fault,
+        now: Timestamp,
+    ) -> Option<Effect> {
+        let block = Block {
+            model,
+            cause,
+            reason: fault.message.clone(),
+            since: now,
+            until: time::after(now, span),
+        };
+        let imposed = self.view.record.impose(block.clone());
+        imposed.then_some(Effect::Blocked(block, call.request))
+    }
+
+    fn condemn(&mut self, cause: Arc<str>, since: Timestamp) -> Effect {
+        let refused = CredentialState::NeedsReauthorization {
+            cause: cause.clone(),
+            since,
+        };
+        match std::mem::replace(&mut self.view.record.credential, refused) {
+            CredentialState::Active => Effect::CredentialRefused(cause),
+            CredentialState::NeedsReauthorization { .. } => Effect::Recorded,
+        }
+    }
+
+    fn note_unknown(&mut self, model: &Arc<str>, now: Timestamp) -> Option<Effect> {
+        let unknown = &mut self.view.unknown_models;
+        unknown.retain(|_, until| *until > now);
+        (unknown.len() < MOST_UNKNOWN_MODELS).then(|| {
+            unknown.insert(model.clone(), time::after(now, LAST_FOR_UNKNOWN_MODEL));
+            Effect::Demoted
+        })
+    }
+}
+
+fn stated_wait(fault: &Fault, now: Timestamp) -> Option<Duration> {
+    let wait = time::until(fault.reset?, now);
+    (!wait.is_zero()).then(|| wait.min(LONGEST_STATED_BLOCK))
+}

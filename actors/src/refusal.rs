@@ -1,0 +1,222 @@
+//! What a caller is told when Brama does not serve it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::time;
+
+/// Past this, an SDK that sleeps through `retry-after` looks hung.
+const LONGEST_AUTOMATIC_WAIT: Duration = Duration::from_secs(60);
+
+/// A refusal's class: stated where the refusal is built, and never read from its message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    InvalidRequest,
+    UnknownPath,
+    WrongMethod,
+    ContextLengthExceeded,
+    Unauthenticated,
+    Forbidden,
+    RequestTooLarge,
+    SecureTransportRequired,
+    ProviderRateLimited,
+    SubscriptionUnavailable,
+    InternalError,
+    ProviderQuotaExhausted,
+    ProviderFailure,
+    ReauthorizationRequired,
+    CredentialUnauthorized,
+    DependencyUnavailable,
+    GatewayOverloaded,
+    DependencyTimeout,
+}
+
+/// Who has to act before the same request can succeed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixer {
+    Caller,
+    Person,
+    Brama,
+}
+
+struct Terms {
+    code: &'static str,
+    status: u16,
+    family: &'static str,
+    retryable: bool,
+    fixer: Fixer,
+}
+
+impl Kind {
+    #[rustfmt::skip]
+    const fn terms(self) -> Terms {
+        use Fixer::{Brama, Caller, Person};
+        let (code, status, family, retryable, fixer) = match self {
+            Self::InvalidRequest          => ("invalid_request",                       400, "request_error",        false, Caller),
+            Self::UnknownPath             => ("invalid_request",                       404, "request_error",        false, Caller),
+            Self::WrongMethod             => ("invalid_request",                       405, "request_error",        false, Caller),
+            Self::ContextLengthExceeded   => ("context_length_exceeded",               400, "request_error",        false, Caller),
+            Self::Unauthenticated         => ("unauthenticated",                       401, "authentication_error", false, Caller),
+            Self::Forbidden               => ("forbidden",                             403, "authorization_error",  false, Person),
+            Self::RequestTooLarge         => ("request_too_large",                     413, "request_error",        false, Caller),
+            Self::SecureTransportRequired => ("secure_transport_required",             426, "transport_error",      false, Caller),
+            Self::ProviderRateLimited     => ("provider_rate_limited",                 429, "capacity_error",       true,  Brama),
+            Self::SubscriptionUnavailable => ("subscription_unavailable",              429, "capacity_error",       true,  Brama),
+            Self::InternalError           => ("internal_error",                        500, "internal_error",       false, Brama),
+            Self::ProviderQuotaExhausted  => ("provider_quota_exhausted",              502, "provider_error",       false, Person),
+            Self::ProviderFailure         => ("provider_failure",                      502, "provider_error",       false, Person),
+            Self::ReauthorizationRequired => ("subscription_reauthorization_required", 503, "authorization_error",  true,  Person),
+            Self::CredentialUnauthorized  => ("credential_unauthorized",               503, "authorization_error",  false, Person),
+            Self::DependencyUnavailable   => ("dependency_unavailable",                503, "dependency_error",     true,  Brama),
+            Self::GatewayOverloaded       => ("gateway_overloaded",                    503, "dependency_error",     true,  Brama),
+            Self::DependencyTimeout       => ("dependency_timeout",                    504, "dependency_error",     true,  Brama),
+        };
+        Terms { code, status, family, retryable, fixer }
+    }
+
+    pub const fn code(self) -> &'static str {
+        self.terms().code
+    }
+
+    pub const fn status(self) -> u16 {
+        self.terms().status
+    }
+
+    /// The error body's `type`.
+    pub const fn family(self) -> &'static str {
+        self.terms().family
+    }
+
+    pub const fn retryable(self) -> bool {
+        self.terms().retryable
+    }
+}
+
+impl Fixer {
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Caller => "caller",
+            Self::Person => "person",
+            Self::Brama => "brama",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {message}", kind.code())]
+pub struct Refusal {
+    pub kind: Kind,
+    pub message: String,
+    pub fixer: Fixer,
+    /// Provider calls made; `None` when the refusal came before any dispatch.
+    pub attempts: Option<u32>,
+    /// The soonest known return of an account that could serve.
+    pub retry_after: Option<Duration>,
+    /// A call went unanswered after it was sent, so a repeat may be billed twice.
+    pub maybe_billed: bool,
+    /// The request's field that is at fault.
+    pub field: Option<&'static str>,
+    /// The exact cause behind a 403.
+    pub reason: Option<&'static str>,
+}
+
+impl Refusal {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            fixer: kind.terms().fixer,
+            attempts: None,
+            retry_after: None,
+            maybe_billed: false,
+            field: None,
+            reason: None,
+        }
+    }
+
+    pub fn bad_field(field: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            field: Some(field),
+            ..Self::new(Kind::InvalidRequest, message)
+        }
+    }
+
+    pub fn forbidden(reason: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            reason: Some(reason),
+            ..Self::new(Kind::Forbidden, message)
+        }
+    }
+
+    /// Brama itself is out of room; that passes quickly.
+    pub fn overloaded(message: impl Into<String>) -> Self {
+        Self {
+            retry_after: Some(Duration::from_secs(1)),
+            ..Self::new(Kind::GatewayOverloaded, message)
+        }
+    }
+
+    pub(crate) fn returning_at(self, instant: Option<Timestamp>, now: Timestamp) -> Self {
+        Self {
+            retry_after: instant.map(|instant| time::until(instant, now)),
+            ..self
+        }
+    }
+
+    /// Rounded up, so that a caller who obeys it never comes back early.
+    pub fn retry_after_seconds(&self) -> Option<u64> {
+        let whole = |wait: Duration| wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
+        self.retry_after.map(|wait| whole(wait).max(1))
+    }
+
+    /// Whether a client should repeat the request by itself.
+    pub fn should_retry(&self) -> bool {
+        self.kind.retryable()
+            && self.fixer != Fixer::Person
+            && !self.maybe_billed
+            && self.retry_after.unwrap_or_default() <= LONGEST_AUTOMATIC_WAIT
+    }
+
+    /// The next step, in one sentence.
+    pub fn recovery(&self) -> &'static str {
+        match self.kind {
+            Kind::InvalidRequest => "Correct what the message names and send the request again.",
+            Kind::UnknownPath | Kind::WrongMethod => {
+                "Check the client's base URL and the method, then call a route that Brama serves."
+            }
+            Kind::ContextLengthExceeded => {
+                "Shorten or compact the conversation, or choose a model with a longer context."
+            }
+            Kind::Unauthenticated => {
+                "Send the key that Brama's operator issued, as a bearer token or in x-api-key."
+            }
+            Kind::Forbidden => "Ask Brama's operator to allow this for your key.",
+            Kind::RequestTooLarge => "Send a smaller body, or have limits.max_body raised.",
+            Kind::SecureTransportRequired => {
+                "Connect through the TLS proxy, or have your address added to server.trusted_peers."
+            }
+            Kind::ProviderRateLimited | Kind::SubscriptionUnavailable => {
+                "Wait for the time in retry-after, then send the request again."
+            }
+            Kind::InternalError => "Report the request id to Brama's operator.",
+            Kind::ProviderQuotaExhausted => {
+                "An operator must top up the provider balance or add another account."
+            }
+            Kind::ProviderFailure => {
+                "An operator must check the provider's address and the account's permissions."
+            }
+            Kind::ReauthorizationRequired => {
+                "An operator must replace the refused credential; `brama accounts list` shows which."
+            }
+            Kind::CredentialUnauthorized => {
+                "An operator must give Brama a working account for this provider."
+            }
+            Kind::DependencyUnavailable => "Retry with backoff; no account is at fault.",
+            Kind::GatewayOverloaded => "Retry shortly, with fewer requests at once.",
+            Kind::DependencyTimeout => {
+                "The provider may have billed the call, so repeat it only if that is acceptable."
+            }
+        }
+    }
+}

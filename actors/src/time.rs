@@ -1,0 +1,34 @@
+//! Instants as Brama computes and prints them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+/// `span` after `instant`, or the end of time.
+pub fn after(instant: Timestamp, span: Duration) -> Timestamp {
+    instant.checked_add(span).unwrap_or(Timestamp::MAX)
+}
+
+/// How long from `now` until `instant`; zero once it has passed.
+pub fn until(instant: Timestamp, now: Timestamp) -> Duration {
+    instant.duration_since(now).try_into().unwrap_or_default()
+}
+
+/// UTC, RFC 3339, whole seconds.
+pub fn utc(instant: Timestamp) -> String {
+    format!("{instant:.0}")
+}
+
+/// A wait that doubles from `first` up to `longest`.
+#[derive(Clone, Copy)]
+pub(crate) struct Doubling {
+    pub first: Duration,
+    pub longest: Duration,
+}
+
+impl Doubling {
+    pub fn at(self, level: u32) -> Duration {
+        let factor = 2u32.saturating_pow(level);
+        self.first.saturating_mul(factor).min(self.longest)
+    }
+}
