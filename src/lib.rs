@@ -1,1 +1,21 @@
+//! Brama, a gateway between AI clients and an operator's own provider accounts.
+//!
+//! To follow one request, start at `http/inference.rs`, which admits and reads it, and go on to
+//! `dispatch/mod.rs`, which walks it through accounts. CORE.md states the rules that hold on the way.
 
+pub mod cli;
+mod config;
+mod core;
+mod dialects;
+mod dispatch;
+mod gateway;
+mod http;
+mod keyring;
+mod providers;
+mod report;
+mod state_dir;
+mod store;
+mod telemetry;
+
+pub use config::{Config, ConfigError};
+pub use gateway::{Gateway, StartError};

@@ -27,6 +27,10 @@ impl Lease {
         &self.credential
     }
 
+    pub fn has_served(&self) -> bool {
+        self.served
+    }
+
     /// The provider is answering. A stream keeps its lease until it ends, and may still fail.
     pub fn served(&mut self, walk: &Walk) {
         self.served = true;

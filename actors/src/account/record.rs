@@ -19,7 +19,10 @@ pub struct Record {
 pub enum CredentialState {
     #[default]
     Active,
-    NeedsReauthorization { cause: Arc<str>, since: Timestamp },
+    NeedsReauthorization {
+        cause: Arc<str>,
+        since: Timestamp,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

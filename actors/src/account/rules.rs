@@ -85,10 +85,12 @@ impl Account {
             fingerprint,
             ..Record::default()
         };
-        Some(match std::mem::replace(&mut self.view.record, clean).credential {
-            CredentialState::Active => Effect::Recorded,
-            CredentialState::NeedsReauthorization { .. } => Effect::CredentialRestored,
-        })
+        Some(
+            match std::mem::replace(&mut self.view.record, clean).credential {
+                CredentialState::Active => Effect::Recorded,
+                CredentialState::NeedsReauthorization { .. } => Effect::CredentialRestored,
+            },
+        )
     }
 
     pub fn served(&mut self, call: &Call) -> Option<Effect> {

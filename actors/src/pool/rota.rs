@@ -47,7 +47,10 @@ impl Rota {
             member.view = view;
             return;
         }
-        self.slots += view.spec.max_concurrent.map_or(0, |most| most.get() as usize);
+        self.slots += view
+            .spec
+            .max_concurrent
+            .map_or(0, |most| most.get() as usize);
         let last_served = None;
         self.line_up(Member { view, last_served });
     }

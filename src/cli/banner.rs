@@ -1,0 +1,78 @@
+//! What `brama serve` tells a person: where it is, and a first request to paste.
+
+use serde_json::json;
+
+use crate::{Config, Gateway, config::SecretSource, dialects::Endpoint};
+
+pub const NO_ACCOUNT: &str = "\
+There is no account yet. Export a provider key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY, and
+start again. With a brama.toml, add the account there instead:
+
+  [accounts.main]
+  provider = \"openai\"
+  api_key = { env = \"OPENAI_API_KEY\" }";
+
+pub struct Banner {
+    accounts: String,
+    /// `None` when the key is the generated one.
+    key: Option<SecretSource>,
+    example: Option<(Endpoint, String)>,
+}
+
+impl Banner {
+    pub fn new(config: &Config) -> Self {
+        let unrestricted = config.clients.iter().find(|client| client.models.is_none());
+        let client = unrestricted.or(config.clients.first());
+        let example = config.accounts.iter().find_map(|account| {
+            let provider = config.providers.get(&account.spec.provider)?;
+            let model = provider
+                .models
+                .first()
+                .map_or(provider.profile.example_model, |m| m);
+            Some((
+                *provider.profile.endpoints.first()?,
+                format!("{}/{model}", provider.id),
+            ))
+        });
+        Self {
+            accounts: super::check::accounts_by_provider(config),
+            key: client.map(|client| client.key.source.clone()),
+            example,
+        }
+    }
+
+    pub fn text(&self, gateway: &Gateway) -> String {
+        let url = gateway.url();
+        let Some((endpoint, model)) = &self.example else {
+            return format!("Brama is listening on {url}.\n\n{NO_ACCOUNT}\n");
+        };
+        // The line reads the key where it lies, so that no terminal or log ever shows it.
+        let key = match self
+            .key
+            .clone()
+            .unwrap_or(SecretSource::File(gateway.client_key_file()))
+        {
+            SecretSource::Env(name) => format!("$(printenv {})", quoted(&name)),
+            SecretSource::File(path) => {
+                let path = std::path::absolute(&path).unwrap_or(path);
+                format!("$(cat {})", quoted(&path.to_string_lossy()))
+            }
+        };
+        let mut body =
+            json!({ "model": model, "messages": [{ "role": "user", "content": "Say hello." }] });
+        if *endpoint == Endpoint::Messages {
+            body["max_tokens"] = 64.into();
+        }
+        let (path, body) = (endpoint.path(), body.to_string().replace('\'', r"'\''"));
+        format!(
+            "Brama is listening on {url} with {}. Try:\n\n\
+             curl {url}/v1{path} -H \"Authorization: Bearer {key}\" \
+             -H 'Content-Type: application/json' -d '{body}'\n",
+            self.accounts
+        )
+    }
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}

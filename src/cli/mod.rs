@@ -1,0 +1,119 @@
+//! The `brama` command.
+
+mod accounts;
+mod banner;
+mod check;
+mod output;
+mod remote;
+mod serve;
+
+use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{Config, ConfigError, StartError, state_dir::StateError, telemetry::TelemetryError};
+
+/// A gateway between AI clients and your own provider accounts.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(flatten)]
+    options: Options,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+struct Options {
+    /// The config file [default: ./brama.toml, if there is one]
+    #[arg(long, global = true, env = "BRAMA_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The running gateway [default: the one on this state folder]
+    #[arg(long, global = true)]
+    url: Option<String>,
+    /// Print a report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway
+    Serve {
+        /// The address to listen on [default: server.listen, else 127.0.0.1:8080]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<SocketAddr>,
+    },
+    /// Validate the config and its secrets, calling no provider
+    Check,
+    /// See and manage the accounts of the running gateway
+    #[command(subcommand)]
+    Accounts(accounts::Command),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CliError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    State(#[from] StateError),
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error(transparent)]
+    Telemetry(#[from] TelemetryError),
+    #[error(transparent)]
+    Remote(#[from] remote::RemoteError),
+    #[error(
+        "provider '{0}' points at this gateway's own address; unset or correct its base URL, which \
+         belongs in the clients' shell"
+    )]
+    Loop(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// Whether the command's report said `ok`.
+type Outcome = Result<bool, CliError>;
+
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Cli { options, command }: Cli) -> Outcome {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve { listen } => serve::run(&options, listen).await,
+            Command::Check => check::run(&options),
+            Command::Accounts(command) => accounts::run(&options, command).await,
+        }
+    });
+    runtime.shutdown_background();
+    outcome
+}
+
+impl Options {
+    fn config_file(&self) -> Option<PathBuf> {
+        let usual = || Some(PathBuf::from("brama.toml")).filter(|path| path.exists());
+        self.config.clone().or_else(usual)
+    }
+
+    fn load_config(&self, listen: Option<SocketAddr>) -> Result<Config, CliError> {
+        let mut config = match self.config_file() {
+            Some(path) => Config::load(&path)?,
+            None => Config::from_environment()?,
+        };
+        config.listen = listen.unwrap_or(config.listen);
+        match config.provider_looping_back() {
+            Some(provider) => Err(CliError::Loop(provider.id.to_string())),
+            None => Ok(config),
+        }
+    }
+}

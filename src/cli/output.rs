@@ -1,0 +1,38 @@
+//! Printing. A closed pipe, as after `| head`, is no error.
+
+use std::{fmt::Display, io::Write, time::Duration};
+
+use comfy_table::{ContentArrangement, Table, presets};
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub fn print(text: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+pub fn json(report: &impl Serialize) {
+    print(serde_json::to_string_pretty(report).unwrap_or_default());
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_header(header)
+        .add_rows(rows.into_iter().map(|row| row.map(|cell| inert(&cell))));
+    print(table.trim_fmt());
+}
+
+/// Providers' text must not drive the terminal.
+pub fn inert(text: &str) -> String {
+    text.replace(|char: char| char.is_control() && char != '\n', " ")
+}
+
+/// Such as `2026-01-01T00:10:00Z (in 9m 58s)`.
+pub fn upcoming(milliseconds: i64) -> String {
+    let instant = Timestamp::from_millisecond(milliseconds).unwrap_or_default();
+    let wait = brama_actors::time::until(instant, Timestamp::now());
+    let wait = humantime::format_duration(Duration::from_secs(wait.as_secs()));
+    format!("{} (in {wait})", brama_actors::time::utc(instant))
+}

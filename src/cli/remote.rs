@@ -1,0 +1,98 @@
+//! Finds the running gateway and calls its admin routes.
+
+use std::{path::PathBuf, time::Duration};
+
+use reqwest::{Client, RequestBuilder};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use super::{CliError, Options, output};
+use crate::{
+    Config,
+    config::{SecretError, SecretSource},
+    providers::client,
+    state_dir,
+};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    #[error("no gateway is running on the state folder {0}; start `brama serve`, or pass --url")]
+    NotRunning(PathBuf),
+    #[error("--url must be an https URL, or an http one whose host is loopback or private")]
+    BadUrl,
+    #[error("there is no admin token: {0}; set BRAMA_ADMIN_TOKEN, or use the gateway's config")]
+    NoToken(SecretError),
+    #[error("the gateway did not answer: {0}")]
+    Unreachable(String),
+    #[error("the gateway refused: {0}")]
+    Refused(String),
+}
+
+impl From<reqwest::Error> for RemoteError {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Unreachable(client::cause(error))
+    }
+}
+
+pub struct Remote {
+    http: Client,
+    url: String,
+    token: SecretString,
+}
+
+impl Remote {
+    pub fn find(options: &Options) -> Result<Self, CliError> {
+        let folder = state_dir::locate()?;
+        let url = options
+            .url
+            .clone()
+            .or_else(|| state_dir::running_gateway(&folder));
+        let url = url.ok_or_else(|| RemoteError::NotRunning(folder.clone()))?;
+        let parsed = Url::parse(&url)
+            .ok()
+            .filter(client::is_safe)
+            .ok_or(RemoteError::BadUrl)?;
+
+        let configured = options.config_file().map(|path| Config::admin_token(&path));
+        let token = match configured.transpose()?.flatten() {
+            Some(token) => token,
+            None => SecretSource::Env("BRAMA_ADMIN_TOKEN".into())
+                .read()
+                .or_else(|_| SecretSource::File(folder.join(state_dir::ADMIN_TOKEN)).read())
+                .map_err(RemoteError::NoToken)?,
+        };
+        Ok(Self {
+            http: client::build(&parsed, Vec::new(), PATIENCE).map_err(RemoteError::from)?,
+            url: url.trim_end_matches('/').to_owned(),
+            token,
+        })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, RemoteError> {
+        let request = self
+            .http
+            .get(format!("{}{path}", self.url))
+            .timeout(PATIENCE);
+        Ok(self.send(request).await?.json().await?)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response, RemoteError> {
+        let response = request
+            .bearer_auth(self.token.expose_secret())
+            .send()
+            .await?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body: Value = response.json().await.unwrap_or_default();
+        let message = body["error"]["message"].as_str();
+        Err(RemoteError::Refused(
+            message.map_or(status.to_string(), output::inert),
+        ))
+    }
+}

@@ -1,0 +1,41 @@
+//! `brama serve`.
+
+use std::net::SocketAddr;
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::{Options, Outcome, banner::Banner, output};
+use crate::{Gateway, state_dir, telemetry::Telemetry};
+
+pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
+    let config = options.load_config(listen)?;
+    let _telemetry = Telemetry::start()?;
+    let mut signals = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    ];
+    // Each stream takes two descriptors, and the usual soft limit is 1,024.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
+
+    let (banner, accounts) = (Banner::new(&config), config.accounts.len());
+    let gateway = Gateway::start(config, &state_dir::locate()?).await?;
+    tracing::info!(url = gateway.url(), accounts, "listening");
+    output::print(banner.text(&gateway));
+
+    any_of(&mut signals).await;
+    tracing::info!("draining");
+    tokio::select! {
+        () = gateway.drain() => {}
+        () = any_of(&mut signals) => {}
+    }
+    gateway.stop().await;
+    tracing::info!("stopped");
+    Ok(true)
+}
+
+async fn any_of([first, second]: &mut [Signal; 2]) {
+    tokio::select! {
+        _ = first.recv() => {}
+        _ = second.recv() => {}
+    }
+}

@@ -1,0 +1,85 @@
+//! Secrets, which a config only points to.
+
+use std::{io, path::PathBuf};
+
+use secrecy::SecretString;
+use serde::{Deserialize, Deserializer, de::Error};
+
+use super::document::read_text;
+
+#[derive(Clone, Debug)]
+pub enum SecretSource {
+    Env(String),
+    File(PathBuf),
+}
+
+#[derive(Debug)]
+pub struct Secret {
+    pub source: SecretSource,
+    pub value: SecretString,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SecretError {
+    #[error("{0} is not set; export it before starting Brama")]
+    Unset(SecretSource),
+    #[error("{0} cannot be read: {1}")]
+    Unreadable(SecretSource, io::Error),
+    #[error("{0} is empty; put the secret in it")]
+    Empty(SecretSource),
+    #[error("{0} must hold the secret alone, on one line of plain ASCII")]
+    Malformed(SecretSource),
+}
+
+impl SecretSource {
+    pub fn read(&self) -> Result<SecretString, SecretError> {
+        let text = match self {
+            Self::Env(name) => std::env::var(name).map_err(|_| SecretError::Unset(self.clone()))?,
+            Self::File(path) => {
+                read_text(path).map_err(|e| SecretError::Unreadable(self.clone(), e))?
+            }
+        };
+        match text.trim() {
+            "" => Err(SecretError::Empty(self.clone())),
+            secret if secret.bytes().all(|byte| matches!(byte, b' '..=b'~')) => Ok(secret.into()),
+            _ => Err(SecretError::Malformed(self.clone())),
+        }
+    }
+}
+
+impl std::fmt::Display for SecretSource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // People paste the secret where its variable's name belongs.
+        let is_name = |name: &str| {
+            let letter = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+            name.bytes().all(letter) && name.split('_').all(|word| word.len() <= 16)
+        };
+        match self {
+            Self::Env(name) if is_name(name) => write!(f, "the variable {name}"),
+            Self::Env(_) => {
+                f.write_str("the variable named here (`env` takes a name, not a secret)")
+            }
+            Self::File(path) => write!(f, "the file {}", path.display()),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for SecretSource {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        enum Written {
+            Env(String),
+            File(PathBuf),
+        }
+
+        // serde's own message would quote what was written.
+        match Written::deserialize(input) {
+            Ok(Written::Env(name)) => Ok(Self::Env(name)),
+            Ok(Written::File(path)) => Ok(Self::File(path)),
+            Err(_) => Err(Error::custom(
+                r#"write a secret as { env = "NAME" } or { file = "PATH" }, never in this file"#,
+            )),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The three wire dialects: what Brama must read of their requests, answers and streams.
+
+mod chat;
+mod messages;
+mod request;
+mod responses;
+pub mod sse;
+mod summary;
+
+use axum::http::{HeaderMap, HeaderValue};
+use bytes::Bytes;
+use serde_json::Value;
+
+pub use self::{
+    request::Scanned,
+    summary::{Summary, Usage},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Chat,
+    Messages,
+    Responses,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Chat,
+    Messages,
+    CountTokens,
+    Responses,
+    Compact,
+    Embeddings,
+    Moderations,
+}
+
+/// What one event means for its stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Beat {
+    /// It carries no output, so the stream can still be given up unseen.
+    Quiet,
+    Output,
+    /// The dialect's success terminator.
+    End,
+    Error,
+    /// Its data is not of this dialect.
+    Foreign,
+}
+
+/// Follows one stream, event by event.
+pub trait Watch: Send {
+    fn see(&mut self, event: &sse::Event<'_>, summary: &mut Summary) -> Beat;
+
+    /// Whether the answer is whole even though no terminator came.
+    fn may_end_here(&self) -> bool {
+        false
+    }
+
+    /// The event that ends this stream with `error`, the object inside Brama's error body.
+    fn error_event(&self, error: Value) -> Bytes;
+}
+
+impl Endpoint {
+    pub const ALL: [Self; 7] = [
+        Self::Chat,
+        Self::Messages,
+        Self::CountTokens,
+        Self::Responses,
+        Self::Compact,
+        Self::Embeddings,
+        Self::Moderations,
+    ];
+
+    /// Below `/v1`.
+    pub const fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "/chat/completions",
+            Self::Messages => "/messages",
+            Self::CountTokens => "/messages/count_tokens",
+            Self::Responses => "/responses",
+            Self::Compact => "/responses/compact",
+            Self::Embeddings => "/embeddings",
+            Self::Moderations => "/moderations",
+        }
+    }
+
+    pub const fn dialect(self) -> Dialect {
+        match self {
+            Self::Chat | Self::Embeddings | Self::Moderations => Dialect::Chat,
+            Self::Messages | Self::CountTokens => Dialect::Messages,
+            Self::Responses | Self::Compact => Dialect::Responses,
+        }
+    }
+
+    /// It generates an answer, and can stream it.
+    pub const fn generates(self) -> bool {
+        matches!(self, Self::Chat | Self::Messages | Self::Responses)
+    }
+
+    /// `gen_ai.operation.name`.
+    pub const fn operation(self) -> &'static str {
+        match self {
+            Self::Chat | Self::Messages | Self::Responses => "chat",
+            Self::CountTokens => "count_tokens",
+            Self::Compact => "compact",
+            Self::Embeddings => "embeddings",
+            Self::Moderations => "moderations",
+        }
+    }
+
+    /// Whether `usage` says all that a call to this endpoint spends.
+    pub const fn is_measured_by(self, usage: &Usage) -> bool {
+        match self {
+            Self::CountTokens | Self::Moderations => true,
+            Self::Embeddings => usage.input.is_some(),
+            _ => usage.input.is_some() && usage.output.is_some(),
+        }
+    }
+}
+
+impl Dialect {
+    pub fn watch(self) -> Box<dyn Watch> {
+        match self {
+            Self::Chat => Box::<chat::Stream>::default(),
+            Self::Messages => Box::<messages::Stream>::default(),
+            Self::Responses => Box::<responses::Stream>::default(),
+        }
+    }
+
+    /// Reads a buffered 200; `None` when it is an error, or no answer at all.
+    pub fn summarise(self, body: &[u8]) -> Option<Summary> {
+        let json = std::str::from_utf8(body).ok()?;
+        match self {
+            Self::Chat => chat::summarise(json),
+            Self::Messages => messages::summarise(json),
+            Self::Responses => responses::summarise(json),
+        }
+    }
+
+    pub const fn keep_alive(self) -> Bytes {
+        Bytes::from_static(match self {
+            Self::Messages => b"event: ping\ndata: {\"type\":\"ping\"}\n\n",
+            Self::Chat | Self::Responses => b": keep-alive\n\n",
+        })
+    }
+
+    /// The caller's headers that go upstream: the dialect's own, and session hints.
+    pub fn forwarded(self, sent: &HeaderMap) -> HeaderMap {
+        let mut forwarded = HeaderMap::new();
+        for (name, value) in sent {
+            let allowed = match name.as_str() {
+                "anthropic-version" | "anthropic-beta" => self == Self::Messages,
+                "openai-beta" => self != Self::Messages,
+                "session_id" | "session-id" | "conversation_id" | "x-session-id" => true,
+                "x-claude-code-session-id" | "x-codex-turn-state" => true,
+                _ => false,
+            };
+            if allowed {
+                forwarded.append(name, value.clone());
+            }
+        }
+        if self == Self::Messages {
+            let oldest = HeaderValue::from_static("2023-06-01");
+            forwarded.entry("anthropic-version").or_insert(oldest);
+        }
+        forwarded
+    }
+}
+
+/// Parses a JSON object, and nothing else: serde would also fill a struct from an array.
+fn object<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Option<T> {
+    let is_object = json.trim_start().starts_with('{');
+    is_object.then(|| serde_json::from_str(json).ok())?
+}

@@ -1,0 +1,134 @@
+//! Reads the two fields of a request that Brama acts on, and leaves every other byte alone.
+
+use std::{borrow::Cow, fmt, ops::Range};
+
+use brama_actors::{Kind, Refusal};
+use bytes::Bytes;
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+const LONGEST_MODEL: usize = 256;
+
+#[derive(Debug)]
+pub struct Scanned {
+    pub model: String,
+    pub stream: bool,
+    body: Bytes,
+    model_at: Range<usize>,
+}
+
+impl Scanned {
+    pub fn new(mut body: Bytes) -> Result<Self, Refusal> {
+        if body.starts_with("\u{feff}".as_bytes()) {
+            body = body.slice(3..);
+        }
+        let json = std::str::from_utf8(&body).map_err(|error| {
+            let at = error.valid_up_to();
+            malformed(format!("the body is not UTF-8 (byte {at})"))
+        })?;
+        if !json.trim_start().starts_with('{') {
+            return Err(malformed("the body must be a JSON object".into()));
+        }
+        // Syntax errors name a position and never quote the text.
+        let fields: Fields<'_> = serde_json::from_str(json)
+            .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
+        if let Some(field) = fields.doubled {
+            let message = format!("`{field}` appears more than once");
+            return Err(Refusal::bad_field(field, message));
+        }
+        let raw_model = fields.model.map_or("null", RawValue::get);
+        let model = model_name(raw_model)?;
+        let stream = match fields.stream.map(RawValue::get) {
+            None | Some("null" | "false") => false,
+            Some("true") => true,
+            Some(_) => {
+                return Err(Refusal::bad_field(
+                    "stream",
+                    "`stream` must be true or false",
+                ));
+            }
+        };
+        let start = raw_model.as_ptr().addr() - body.as_ptr().addr();
+        let model_at = start..start + raw_model.len();
+        Ok(Self {
+            model,
+            stream,
+            body,
+            model_at,
+        })
+    }
+
+    /// The body before and after the model's name, without a copy.
+    pub fn around_model(&self) -> [Bytes; 2] {
+        let Range { start, end } = self.model_at;
+        [self.body.slice(..start), self.body.slice(end..)]
+    }
+
+    /// The body with only `model` changed.
+    pub fn naming(&self, model: &str) -> [Bytes; 3] {
+        let [before, after] = self.around_model();
+        let name = serde_json::Value::from(model).to_string();
+        [before, name.into(), after]
+    }
+}
+
+fn malformed(message: String) -> Refusal {
+    Refusal::new(Kind::InvalidRequest, message)
+}
+
+/// The name goes into headers and logs, so it is short and holds no control character.
+fn model_name(raw: &str) -> Result<String, Refusal> {
+    let problem = match serde_json::from_str::<Option<String>>(raw) {
+        Ok(Some(name)) if name.len() > LONGEST_MODEL => "`model` is longer than 256 bytes",
+        Ok(Some(name)) if name.contains(char::is_control) => "`model` holds a control character",
+        Ok(Some(name)) => return Ok(name),
+        Ok(None) => "`model` is required, written as provider/model",
+        Err(_) => "`model` must be a string",
+    };
+    Err(Refusal::bad_field("model", problem))
+}
+
+#[derive(Default)]
+struct Fields<'a> {
+    model: Option<&'a RawValue>,
+    stream: Option<&'a RawValue>,
+    doubled: Option<&'static str>,
+}
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for Fields<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Fields::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Fields<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(Key(key)) = map.next_key()? {
+            // Servers written in Go match keys in any case, so `Model` would override `model`.
+            let (name, slot) = match key {
+                key if key.eq_ignore_ascii_case("model") => ("model", &mut self.model),
+                key if key == "stream" => ("stream", &mut self.stream),
+                _ => {
+                    map.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+            };
+            if slot.replace(map.next_value()?).is_some() {
+                self.doubled = Some(name);
+            }
+        }
+        Ok(self)
+    }
+}

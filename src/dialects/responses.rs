@@ -1,0 +1,117 @@
+//! OpenAI Responses.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Beat, Summary, Usage, Watch, object, sse,
+    summary::{Loose, is_blank, label, parse},
+};
+
+#[derive(Deserialize)]
+struct Response<'a> {
+    #[serde(borrow)]
+    id: Loose<'a>,
+    model: Loose<'a>,
+    error: Loose<'a>,
+    status: Loose<'a>,
+    usage: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type", borrow, default)]
+    kind: Cow<'a, str>,
+    sequence_number: Option<u64>,
+    response: Option<Response<'a>>,
+    error: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Tokens {
+    input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    input_tokens_details: Option<Details>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Details {
+    cached_tokens: Option<u32>,
+    cache_write_tokens: Option<u32>,
+    reasoning_tokens: Option<u32>,
+}
+
+impl Response<'_> {
+    fn add_to(&self, summary: &mut Summary) {
+        summary.identify(self.id, self.model);
+        summary.finish_reason = label(self.status).filter(|status| status != "in_progress");
+        if let Some(tokens) = parse::<Tokens>(self.usage) {
+            let input = tokens.input_tokens_details;
+            summary.usage = Usage {
+                input: tokens.input_tokens,
+                cache_read: input.and_then(|details| details.cached_tokens),
+                cache_write: input.and_then(|details| details.cache_write_tokens),
+                output: tokens.output_tokens,
+                reasoning: tokens
+                    .output_tokens_details
+                    .and_then(|d| d.reasoning_tokens),
+            };
+        }
+    }
+}
+
+pub(super) fn summarise(json: &str) -> Option<Summary> {
+    let response = object::<Response>(json).filter(|response| is_blank(response.error))?;
+    let mut summary = Summary::default();
+    response.add_to(&mut summary);
+    (summary.finish_reason.as_deref() != Some("failed")).then_some(summary)
+}
+
+#[derive(Default)]
+pub(super) struct Stream {
+    next_sequence: u64,
+}
+
+impl Watch for Stream {
+    fn see(&mut self, event: &sse::Event<'_>, summary: &mut Summary) -> Beat {
+        let data = match object::<Event>(&event.data) {
+            _ if event.name == "error" => return Beat::Error,
+            Some(data) => data,
+            None => return Beat::Foreign,
+        };
+        if let Some(response) = &data.response {
+            response.add_to(summary);
+        }
+        let beat = match &*data.kind {
+            _ if !is_blank(data.error) => return Beat::Error,
+            "error" | "response.failed" => return Beat::Error,
+            "response.completed" | "response.incomplete" => Beat::End,
+            "response.created" | "response.queued" | "response.in_progress" => Beat::Quiet,
+            // An item or part is announced empty; its content comes in deltas.
+            added if added.ends_with(".added") => Beat::Quiet,
+            output if output.starts_with("response.") => Beat::Output,
+            "" => Beat::Foreign,
+            _ => Beat::Quiet,
+        };
+        let sequence = data.sequence_number.unwrap_or(self.next_sequence);
+        self.next_sequence = sequence.saturating_add(1);
+        beat
+    }
+
+    /// Flat as the API types it, and nested as well, which is what makes the SDK raise.
+    fn error_event(&self, error: Value) -> Bytes {
+        let event = json!({
+            "type": "error",
+            "sequence_number": self.next_sequence,
+            "code": error["code"],
+            "message": error["message"],
+            "param": null,
+            "error": error,
+        });
+        sse::encode(Some("error"), &event)
+    }
+}

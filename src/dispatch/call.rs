@@ -1,0 +1,147 @@
+//! Sends a request to the provider, and reads until it is clear whether the account serves it.
+
+use std::{convert::Infallible, time::Duration};
+
+use axum::http::{HeaderMap, HeaderValue, header};
+use brama_actors::{Class, Fault};
+use bytes::{Bytes, BytesMut};
+use futures_util::stream;
+use reqwest::{Body, Method, Request, Response};
+use secrecy::ExposeSecret;
+use tokio::time::timeout;
+
+use super::{Payload, attempt::Attempt, upstream::Upstream};
+use crate::{providers::client, telemetry::spans};
+
+const LARGEST_ERROR_BODY: usize = 1024 * 1024;
+/// The status already says enough; its body is not worth a long wait.
+const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
+/// The provider's headers that a caller needs for its next request.
+const RETURNED_HEADERS: [&str; 1] = ["x-codex-turn-state"];
+
+pub(super) enum Reply {
+    Whole(Bytes),
+    /// A stream that has reached its first real output.
+    Begun(Box<Upstream>),
+}
+
+pub(super) async fn send(
+    attempt: &mut Attempt,
+    payload: &Payload,
+) -> Result<(HeaderMap, Reply), Fault> {
+    let (limits, stream) = (attempt.dispatcher.limits, attempt.errand.stream);
+    let patience = if stream {
+        limits.stream_idle
+    } else {
+        limits.buffered_answer
+    };
+    let deadline = tokio::time::Instant::now() + patience;
+    let sending = attempt.provider.http.execute(request(attempt, payload)?);
+    let mut response = tokio::time::timeout_at(deadline, sending)
+        .await
+        .map_err(|_| silence(patience))?
+        .map_err(|error| outage("the provider could not be reached", error))?;
+
+    let status = response.status();
+    let headers = std::mem::take(response.headers_mut());
+    spans::responded(&attempt.span, status, &headers);
+    if !status.is_success() {
+        let body = timeout(ERROR_BODY_WAIT, whole(response, LARGEST_ERROR_BODY)).await;
+        let body = body.ok().and_then(Result::ok).unwrap_or_default();
+        return Err(attempt.read(status, headers, body).await);
+    }
+
+    let returned = RETURNED_HEADERS.iter().filter_map(|name| {
+        let value = headers.get(*name)?.clone();
+        Some((header::HeaderName::from_static(name), value))
+    });
+    let returned = returned.collect();
+    if stream && !is_document(&headers) {
+        let events = Upstream::new(response, headers, attempt)
+            .begin(attempt)
+            .await?;
+        return Ok((returned, Reply::Begun(events)));
+    }
+    let body = tokio::time::timeout_at(deadline, whole(response, limits.max_body))
+        .await
+        .map_err(|_| silence(patience))??;
+    match attempt.errand.endpoint.dialect().summarise(&body) {
+        Some(_) if stream => Err(Fault::new(
+            Class::Unreadable,
+            "the provider answered a streamed request with one JSON document",
+        )),
+        Some(summary) => {
+            attempt.summary = summary;
+            Ok((returned, Reply::Whole(body)))
+        }
+        None => Err(attempt.read(status, headers, body).await),
+    }
+}
+
+fn request(attempt: &Attempt, payload: &Payload) -> Result<Request, Fault> {
+    let (errand, provider) = (&attempt.errand, &attempt.provider);
+    let Some(url) = provider.url(errand.endpoint) else {
+        return Err(Fault::new(
+            Class::BadRequest,
+            "the provider has no such endpoint",
+        ));
+    };
+    let pieces = payload.body.naming(&errand.route.model);
+    let length: usize = pieces.iter().map(Bytes::len).sum();
+
+    let mut request = Request::new(Method::POST, url);
+    let headers = request.headers_mut();
+    headers.clone_from(&payload.headers);
+    headers.insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("application/json"),
+    );
+    headers.insert(header::CONTENT_LENGTH, length.into());
+    headers.extend(provider.headers.clone());
+    if let Some(secret) = &attempt.credential.secret {
+        let unusable = || Fault::new(Class::CredentialRefused, "the credential fits in no header");
+        let authorization = provider.profile.authorization(secret.expose_secret());
+        headers.extend([authorization.ok_or_else(unusable)?]);
+    }
+    let pieces = stream::iter(pieces.map(Ok::<_, Infallible>));
+    *request.body_mut() = Some(Body::wrap_stream(pieces));
+    Ok(request)
+}
+
+/// Some providers label a stream with nothing, so only a clear label says that it is none.
+fn is_document(headers: &HeaderMap) -> bool {
+    let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
+    kind.is_some_and(|kind| kind.starts_with(b"application/json") || kind.starts_with(b"text/html"))
+}
+
+async fn whole(mut response: Response, limit: usize) -> Result<Bytes, Fault> {
+    let mut body = BytesMut::new();
+    let cut = |error| outage("the provider's answer was cut", error);
+    while let Some(chunk) = response.chunk().await.map_err(cut)? {
+        if body.len() + chunk.len() > limit {
+            return Err(oversized(limit));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}
+
+pub(super) fn silence(patience: Duration) -> Fault {
+    let patience = humantime::format_duration(patience);
+    Fault::new(
+        Class::Silence,
+        format!("the provider did not answer within {patience}"),
+    )
+}
+
+pub(super) fn outage(what: &str, error: reqwest::Error) -> Fault {
+    Fault::new(Class::Outage, format!("{what}: {}", client::cause(error)))
+}
+
+pub(super) fn oversized(limit: usize) -> Fault {
+    let limit = bytesize::ByteSize(limit as u64);
+    Fault::new(
+        Class::Unreadable,
+        format!("the provider sent more than {limit} in one piece"),
+    )
+}

@@ -1,0 +1,51 @@
+//! Keeps a streaming caller waiting without letting a proxy time it out.
+
+use std::{sync::Arc, time::Duration};
+
+use brama_actors::Refusal;
+use futures_util::StreamExt;
+use tokio::time::timeout;
+use tracing::Instrument;
+
+use super::{Answer, Content, Errand};
+use crate::{core::error_body, telemetry::record};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+/// A walk that ends within `hold` is answered as it ended. After that the caller gets a 200 and
+/// keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
+pub(super) async fn patiently(
+    errand: Arc<Errand>,
+    hold: Duration,
+    walk: impl Future<Output = Result<Answer, Refusal>> + Send + 'static,
+) -> Result<Answer, Refusal> {
+    let mut walk = Box::pin(walk.instrument(errand.span.clone()));
+    if let Ok(ended) = timeout(hold, &mut walk).await {
+        return ended;
+    }
+    let dialect = errand.endpoint.dialect();
+    let events = async_stream::stream! {
+        let ended = loop {
+            yield dialect.keep_alive();
+            if let Ok(ended) = timeout(hold.clamp(SHORTEST_PAUSE, LONGEST_PAUSE), &mut walk).await {
+                break ended;
+            }
+        };
+        drop(walk);
+        match ended.map(|answer| answer.content) {
+            Ok(Content::Events(events)) => for await event in events {
+                yield event;
+            },
+            Ok(Content::Whole(body)) => yield body,
+            Err(refusal) => {
+                record::refused(errand.id, &errand.span, Some(&errand.route), &refusal);
+                yield dialect.watch().error_event(error_body::error(&refusal));
+            }
+        }
+    };
+    Ok(Answer {
+        receipt: None,
+        content: Content::Events(events.boxed()),
+    })
+}

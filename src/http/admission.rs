@@ -1,0 +1,96 @@
+//! How much Brama takes on at once. Past a limit it refuses at once, and never queues.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use brama_actors::Refusal;
+use bytesize::ByteSize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::config::Limits;
+
+const KIB: usize = 1024;
+
+pub struct Admission {
+    requests: Arc<Semaphore>,
+    buffered_kib: Arc<Semaphore>,
+    limits: Limits,
+    draining: AtomicBool,
+}
+
+/// One request's share of the bytes that may be buffered.
+pub struct Room {
+    all: Arc<Semaphore>,
+    held: Option<OwnedSemaphorePermit>,
+    limit: usize,
+}
+
+impl Admission {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            requests: Arc::new(Semaphore::new(limits.max_requests.get() as usize)),
+            buffered_kib: Arc::new(Semaphore::new(limits.max_buffered.div_ceil(KIB))),
+            limits,
+            draining: AtomicBool::new(false),
+        }
+    }
+
+    /// The permit is held until the answer's last byte is written.
+    pub fn admit(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        if self.is_draining() {
+            return Err(Refusal::overloaded("the gateway is shutting down"));
+        }
+        self.requests.clone().try_acquire_owned().map_err(|_| {
+            let most = self.limits.max_requests;
+            Refusal::overloaded(format!(
+                "{most} requests are in flight (limits.max_requests)"
+            ))
+        })
+    }
+
+    pub fn room(&self) -> Room {
+        Room {
+            all: self.buffered_kib.clone(),
+            held: None,
+            limit: self.limits.max_buffered,
+        }
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::Relaxed)
+    }
+
+    /// Admits nothing more, and ends when the last admitted request has.
+    pub async fn drain(&self) {
+        self.draining.store(true, Ordering::Relaxed);
+        let _all = self
+            .requests
+            .acquire_many(self.limits.max_requests.get())
+            .await;
+    }
+}
+
+impl Room {
+    /// Grows with the bytes that have really arrived: a promised length reserves nothing.
+    pub fn grow_to(&mut self, bytes: usize) -> Result<(), Refusal> {
+        let held = self
+            .held
+            .as_ref()
+            .map_or(0, OwnedSemaphorePermit::num_permits);
+        let needed = bytes.div_ceil(KIB).saturating_sub(held);
+        let more = u32::try_from(needed).ok();
+        let Some(more) = more.and_then(|kib| self.all.clone().try_acquire_many_owned(kib).ok())
+        else {
+            let limit = ByteSize(self.limit as u64);
+            let message = format!("request bodies already fill {limit} (limits.max_buffered)");
+            return Err(Refusal::overloaded(message));
+        };
+        match &mut self.held {
+            Some(held) => held.merge(more),
+            None => self.held = Some(more),
+        }
+        Ok(())
+    }
+}

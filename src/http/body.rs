@@ -1,0 +1,125 @@
+//! Reads a request's body within its limits of size, memory and time.
+
+use std::{io::Read, time::Duration};
+
+use axum::{
+    body::{Body, HttpBody},
+    http::{HeaderMap, header},
+};
+use brama_actors::{Kind, Refusal};
+use bytes::Bytes;
+use bytesize::ByteSize;
+use futures_util::StreamExt;
+use tokio::time::{Instant, timeout_at};
+
+use super::admission::Room;
+use crate::config::Limits;
+
+/// Each of these that arrives buys the sender another second, so a slow link is not a trickle.
+const BYTES_PER_SECOND: usize = 16 * 1024;
+const INFLATE_STEP: u64 = 256 * 1024;
+
+#[derive(Clone, Copy)]
+enum Encoding {
+    Gzip,
+    Zstd,
+}
+
+pub async fn read(
+    headers: &HeaderMap,
+    body: Body,
+    limits: &Limits,
+    mut room: Room,
+) -> Result<(Bytes, Room), Refusal> {
+    let encoding = encoding(headers)?;
+    let sent = receive(body, limits, &mut room).await?;
+    let Some(encoding) = encoding else {
+        return Ok((sent.into(), room));
+    };
+    let max_body = limits.max_body;
+    tokio::task::spawn_blocking(move || {
+        let plain = inflate(encoding, &sent, max_body, &mut room)?;
+        Ok((plain.into(), room))
+    })
+    .await
+    .map_err(|_| Refusal::new(Kind::InternalError, "the body could not be decompressed"))?
+}
+
+fn encoding(headers: &HeaderMap) -> Result<Option<Encoding>, Refusal> {
+    let name = headers.get(header::CONTENT_ENCODING);
+    match name
+        .map(|name| name.as_bytes().to_ascii_lowercase())
+        .as_deref()
+    {
+        None | Some(b"identity") => Ok(None),
+        Some(b"gzip" | b"x-gzip") => Ok(Some(Encoding::Gzip)),
+        Some(b"zstd") => Ok(Some(Encoding::Zstd)),
+        Some(_) => Err(invalid("Content-Encoding must be gzip, zstd or absent")),
+    }
+}
+
+async fn receive(body: Body, limits: &Limits, room: &mut Room) -> Result<Vec<u8>, Refusal> {
+    let promised = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    if promised > limits.max_body {
+        return Err(too_large(limits.max_body, ""));
+    }
+    let grace = Instant::now() + limits.request_read;
+    let mut chunks = body.into_data_stream();
+    let mut received = Vec::with_capacity(promised);
+    loop {
+        let earned = Duration::from_secs((received.len() / BYTES_PER_SECOND) as u64);
+        // Credit for a fast start must not let a sender sit on its bytes.
+        let deadline = (grace + earned).min(Instant::now() + limits.request_read);
+        let chunk = match timeout_at(deadline, chunks.next()).await {
+            Ok(Some(Ok(chunk))) => chunk,
+            Ok(None) => return Ok(received),
+            Ok(Some(Err(_))) => return Err(invalid("the body ended before its stated length")),
+            Err(_) => return Err(invalid("the body arrived too slowly (limits.request_read)")),
+        };
+        if received.len() + chunk.len() > limits.max_body {
+            return Err(too_large(limits.max_body, ""));
+        }
+        room.grow_to(received.len() + chunk.len())?;
+        received.extend_from_slice(&chunk);
+    }
+}
+
+fn inflate(
+    encoding: Encoding,
+    sent: &[u8],
+    max_body: usize,
+    room: &mut Room,
+) -> Result<Vec<u8>, Refusal> {
+    let name = match encoding {
+        Encoding::Gzip => "gzip",
+        Encoding::Zstd => "zstd",
+    };
+    let corrupt = |error| invalid(format!("the body is not valid {name}: {error}"));
+    let mut decoder: Box<dyn Read> = match encoding {
+        Encoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(sent)),
+        Encoding::Zstd => Box::new(zstd::Decoder::with_buffer(sent).map_err(corrupt)?),
+    };
+    let mut plain = Vec::new();
+    while (&mut decoder)
+        .take(INFLATE_STEP)
+        .read_to_end(&mut plain)
+        .map_err(corrupt)?
+        > 0
+    {
+        if plain.len() > max_body {
+            return Err(too_large(max_body, " once decompressed"));
+        }
+        room.grow_to(plain.len())?;
+    }
+    Ok(plain)
+}
+
+fn invalid(message: impl Into<String>) -> Refusal {
+    Refusal::new(Kind::InvalidRequest, message)
+}
+
+fn too_large(max_body: usize, when: &str) -> Refusal {
+    let limit = ByteSize(max_body as u64);
+    let message = format!("the body is larger than {limit}{when} (limits.max_body)");
+    Refusal::new(Kind::RequestTooLarge, message)
+}

@@ -1,0 +1,135 @@
+//! What every request gets: an id, a span, the transport check, and one way of being refused.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::{
+    extract::{ConnectInfo, Request, State},
+    http::{HeaderName, HeaderValue, Method, StatusCode, Uri, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use brama_actors::{Kind, Refusal, RequestId, Route};
+use serde_json::json;
+use tracing::{Instrument, Span};
+
+use super::App;
+use crate::{
+    core::error_body,
+    telemetry::{record, spans},
+};
+
+const PROBLEM_JSON: &str = "application/problem+json";
+const LONGEST_SHOWN_ENDPOINT: usize = 120;
+
+/// A handler's refusal, on its way out to [`wrap`], which logs and renders it.
+#[derive(Clone)]
+pub struct Refused {
+    pub refusal: Box<Refusal>,
+    pub route: Option<Route>,
+}
+
+impl From<Refusal> for Refused {
+    fn from(refusal: Refusal) -> Self {
+        Self {
+            refusal: Box::new(refusal),
+            route: None,
+        }
+    }
+}
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        let mut response = Response::default();
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
+    let id = RequestId::random();
+    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let accept = request.headers().get(header::ACCEPT);
+    let wants_problem = accept.is_some_and(|kinds| {
+        let kinds = kinds.to_str().unwrap_or_default();
+        kinds.contains(PROBLEM_JSON)
+    });
+    // Probes carry no credential, come from anywhere, and would drown the traces.
+    let is_probe = matches!(uri.path(), "/health" | "/readyz");
+    let span = if is_probe {
+        Span::none()
+    } else {
+        spans::request(id, &request)
+    };
+
+    let mut response = if is_probe || is_trusted(&app, &request) {
+        request.extensions_mut().insert(id);
+        next.run(request).instrument(span.clone()).await
+    } else {
+        let message = "plain HTTP is accepted only from loopback and server.trusted_peers";
+        Refused::from(Refusal::new(Kind::SecureTransportRequired, message)).into_response()
+    };
+
+    if let Some(Refused { refusal, route }) = response.extensions_mut().remove() {
+        record::refused(id, &span, route.as_ref(), &refusal);
+        let (kind, document) = match wants_problem {
+            true => (
+                PROBLEM_JSON,
+                error_body::problem(&refusal, id, &endpoint(&method, &uri)),
+            ),
+            false => (
+                "application/json",
+                json!({ "error": error_body::error(&refusal) }),
+            ),
+        };
+        let document = document.to_string();
+        set(&mut response, "content-type", kind);
+        set(&mut response, "content-length", document.len());
+        *response.body_mut() = document.into();
+        guide(&mut response, &refusal);
+    }
+    spans::finished(&span, response.status());
+    // The OpenAI SDK reads the first, the Anthropic SDK the second.
+    let id = id.to_string();
+    set(&mut response, "x-request-id", &*id);
+    set(&mut response, "request-id", id);
+    response
+}
+
+/// `METHOD /path`, without the query, where a key might sit.
+pub fn endpoint(method: &Method, uri: &Uri) -> String {
+    let whole = format!("{method} {}", uri.path());
+    whole.chars().take(LONGEST_SHOWN_ENDPOINT).collect()
+}
+
+pub fn set(response: &mut Response, name: &'static str, value: impl TryInto<HeaderValue>) {
+    if let Ok(value) = value.try_into() {
+        response
+            .headers_mut()
+            .insert(HeaderName::from_static(name), value);
+    }
+}
+
+fn is_trusted(app: &App, request: &Request) -> bool {
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    peer.map(|peer| peer.ip().to_canonical()).is_some_and(|ip| {
+        ip.is_loopback() || app.trusted_peers.iter().any(|peers| peers.contains(&ip))
+    })
+}
+
+fn guide(response: &mut Response, refusal: &Refusal) {
+    let status = StatusCode::from_u16(refusal.kind.status());
+    *response.status_mut() = status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    set(response, "x-brama-fixer", refusal.fixer.as_str());
+    set(response, "x-brama-recovery", refusal.recovery());
+    set(
+        response,
+        "x-should-retry",
+        refusal.should_retry().to_string(),
+    );
+    if let Some(seconds) = refusal.retry_after_seconds() {
+        set(response, "retry-after", seconds);
+    }
+    if refusal.kind == Kind::Unauthenticated {
+        set(response, "www-authenticate", "Bearer");
+    }
+}

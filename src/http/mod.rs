@@ -1,0 +1,72 @@
+//! The HTTP edge: who may call, what they may send, and how they are answered.
+
+mod admission;
+mod auth;
+mod body;
+mod exchange;
+mod inference;
+mod models;
+mod operator;
+pub mod server;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    middleware,
+    routing::{get, post},
+};
+use brama_actors::{Kind, ProviderId, Refusal};
+use ipnet::IpNet;
+
+use self::exchange::Refused;
+pub use self::{
+    admission::Admission,
+    auth::{Client, Keys},
+};
+use crate::{dialects::Endpoint, dispatch::Dispatcher, providers::Provider};
+
+pub struct App {
+    pub dispatcher: Dispatcher,
+    pub providers: BTreeMap<ProviderId, Arc<Provider>>,
+    pub keys: Keys,
+    pub trusted_peers: Vec<IpNet>,
+    pub admission: Admission,
+}
+
+pub fn router(app: Arc<App>) -> Router {
+    let mut router = Router::new();
+    for endpoint in Endpoint::ALL {
+        let handler = move |State(app), request| inference::handle(app, endpoint, request);
+        router = router.route(&format!("/v1{}", endpoint.path()), post(handler));
+    }
+    router
+        .route("/v1/models", get(models::list))
+        .route("/v1/subscription-pool", get(operator::pool))
+        .route("/v1/admin/maintain", post(operator::maintain))
+        .route("/health", get(operator::health))
+        .route("/readyz", get(operator::readiness))
+        .fallback(unknown_path)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(middleware::from_fn_with_state(app.clone(), exchange::wrap))
+        .with_state(app)
+}
+
+async fn unknown_path(request: Request) -> Refused {
+    let endpoint = exchange::endpoint(request.method(), request.uri());
+    let message = format!(
+        "Brama has no route {endpoint}; an OpenAI client's base URL ends in /v1, an Anthropic \
+         client's does not"
+    );
+    Refusal::new(Kind::UnknownPath, message).into()
+}
+
+async fn wrong_method(request: Request) -> Refused {
+    let endpoint = exchange::endpoint(request.method(), request.uri());
+    Refusal::new(
+        Kind::WrongMethod,
+        format!("{endpoint} uses the wrong method"),
+    )
+    .into()
+}

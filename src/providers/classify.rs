@@ -1,0 +1,95 @@
+//! A refusal's class, from its status, codes and headers.
+
+use brama_actors::Class;
+
+use super::{Profile, answer::Refused};
+
+/// Codes that say more than the status does, at whichever provider they appear.
+fn specific(code: &str) -> Option<Class> {
+    Some(match code {
+        "rate_limit_exceeded" | "usage_limit_reached" | "slow_down" => Class::RateLimit,
+        "subscription_sharing_usage_limit_exceeded" => Class::RateLimit,
+        "insufficient_quota" | "credit_balance_exhausted" | "billing_error" => Class::SpentBalance,
+        "organization_spend_limit_exceeded"
+        | "project_spend_limit_exceeded"
+        | "api_key_spend_limit_exceeded"
+        | "organization_usage_limit_exceeded"
+        | "billing_hard_limit_reached" => Class::SpentBalance,
+        "invalid_api_key" | "token_expired" | "token_invalidated" => Class::CredentialRefused,
+        "deactivated_workspace" | "account_deactivated" => Class::CredentialRefused,
+        "subscription_sharing_invalid_user" => Class::CredentialRefused,
+        "server_is_overloaded" | "overloaded_error" => Class::Outage,
+        "flex_unavailable" | "capacity_exceeded" => Class::Outage,
+        "model_not_found" => Class::UnknownModel,
+        "unsupported_country_region_territory" | "usage_not_included" => Class::Forbidden,
+        "context_length_exceeded" | "exceed_context_size_error" => Class::ContextTooLong,
+        "content_filter" | "content_policy_violation" | "invalid_prompt" => Class::BadRequest,
+        "invalid_encrypted_content" | "previous_response_not_found" => Class::BadRequest,
+        _ => return None,
+    })
+}
+
+/// Generic codes only stand in for the status that an error inside a 200 lacks.
+fn implied_status(code: &str) -> Option<u16> {
+    Some(match code {
+        "invalid_request_error" | "invalid_request" | "INVALID_ARGUMENT" => 400,
+        "authentication_error" => 401,
+        "permission_error" => 403,
+        "not_found_error" => 404,
+        "request_too_large" => 413,
+        "rate_limit_error" | "too_many_requests" | "RESOURCE_EXHAUSTED" => 429,
+        "api_error" | "server_error" | "timeout_error" | "service_unavailable_error" => 500,
+        "subscription_sharing_usage_unavailable" | "subscription_sharing_user_unavailable" => 503,
+        number => return number.parse().ok().filter(|n| (400..600).contains(n)),
+    })
+}
+
+pub(super) fn class(profile: &Profile, refused: &Refused<'_>) -> Class {
+    let status = refused.status.as_u16();
+    if status >= 500 {
+        return Class::Outage;
+    }
+    if status == 413 {
+        return Class::ContextTooLong;
+    }
+    if let Some(class) = by_code(profile, refused) {
+        return class;
+    }
+    let status = match refused.status.is_success() {
+        true => status_within(refused),
+        false => Some(status),
+    };
+    match status {
+        Some(401) => Class::CredentialRefused,
+        Some(402) => Class::SpentBalance,
+        Some(429) => Class::RateLimit,
+        Some(408 | 498 | 500..) => Class::Outage,
+        Some(413) => Class::ContextTooLong,
+        _ if refused.is_web_page() => Class::Unreadable,
+        Some(403) => Class::Forbidden,
+        Some(404) => Class::UnknownModel,
+        None | Some(..400 | 405 | 407) => Class::Unreadable,
+        _ if refused.error.is_null() => Class::Unreadable,
+        // vLLM's only sign of a long prompt.
+        _ if refused.error["param"] == "input_tokens" => Class::ContextTooLong,
+        Some(400) if profile.doubtful_400 => Class::Doubtful,
+        Some(_) => Class::BadRequest,
+    }
+}
+
+fn by_code(profile: &Profile, refused: &Refused<'_>) -> Option<Class> {
+    let reached = refused.header("x-codex-rate-limit-reached-type");
+    if reached.is_some_and(|kind| kind.ends_with("_credits_depleted")) {
+        return Some(Class::SpentBalance);
+    }
+    refused.codes().find_map(|code| {
+        let own = profile.codes.iter().find(|(known, _)| *known == code);
+        own.map(|(_, class)| *class).or_else(|| specific(code))
+    })
+}
+
+fn status_within(refused: &Refused<'_>) -> Option<u16> {
+    let numeric = refused.error["code"].as_u64().map(|code| code.to_string());
+    let mut codes = numeric.as_deref().into_iter().chain(refused.codes());
+    codes.find_map(implied_status)
+}

@@ -1,0 +1,207 @@
+//! What Brama knows about each provider. Adding one is one entry in [`PROFILES`].
+
+mod hooks;
+
+use axum::http::{HeaderName, HeaderValue, header};
+use brama_actors::{Class, Fault};
+
+use super::answer::Refused;
+use crate::dialects::Endpoint::{
+    self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses,
+};
+
+#[derive(Debug)]
+pub struct Profile {
+    pub name: &'static str,
+    /// `None` where every deployment has its own address.
+    pub base_url: Option<&'static str>,
+    /// What the provider's SDK puts between its base URL and an endpoint.
+    pub(super) path_prefix: &'static str,
+    pub endpoints: &'static [Endpoint],
+    /// The header that carries an API key, if it is not a bearer token.
+    key_header: Option<&'static str>,
+    pub needs_key: bool,
+    /// With no config file, `<PREFIX>_API_KEY` and `<PREFIX>_BASE_URL` make an account.
+    pub env_prefix: &'static str,
+    /// For the first request that Brama suggests.
+    pub example_model: &'static str,
+    /// `gen_ai.provider.name`, where OpenTelemetry has its own.
+    otel_name: Option<&'static str>,
+    /// It answers a spent or bad key with the same plain 400 as a bad request.
+    pub(super) doubtful_400: bool,
+    /// Error codes of its own; they beat the common ones.
+    pub(super) codes: &'static [(&'static str, Class)],
+    /// The last word on a refusal, for what a table cannot say.
+    pub(super) refine: fn(&Refused<'_>, &mut Fault),
+}
+
+const PLAIN: Profile = Profile {
+    name: "openai-compatible",
+    base_url: None,
+    path_prefix: "",
+    endpoints: &[Chat],
+    key_header: None,
+    needs_key: true,
+    env_prefix: "OPENAI_COMPATIBLE",
+    example_model: "MODEL",
+    otel_name: None,
+    doubtful_400: false,
+    codes: &[],
+    refine: |_, _| {},
+};
+
+pub static PROFILES: &[Profile] = &[
+    Profile {
+        name: "openai",
+        base_url: Some("https://api.openai.com/v1"),
+        endpoints: &[Chat, Responses, Compact, Embeddings, Moderations],
+        env_prefix: "OPENAI",
+        example_model: "gpt-5-mini",
+        ..PLAIN
+    },
+    Profile {
+        name: "anthropic",
+        base_url: Some("https://api.anthropic.com"),
+        path_prefix: "/v1",
+        endpoints: &[Messages, CountTokens],
+        key_header: Some("x-api-key"),
+        env_prefix: "ANTHROPIC",
+        example_model: "claude-haiku-4-5",
+        doubtful_400: true,
+        codes: &[
+            ("organization_on_hold", Class::CredentialRefused),
+            ("enforced_spend_limit_reached", Class::SpentBalance),
+            ("contract_spend_limit_reached", Class::SpentBalance),
+        ],
+        refine: hooks::anthropic,
+        ..PLAIN
+    },
+    Profile {
+        name: "gemini",
+        base_url: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
+        endpoints: &[Chat, Embeddings],
+        env_prefix: "GEMINI",
+        example_model: "gemini-flash-latest",
+        otel_name: Some("gcp.gemini"),
+        doubtful_400: true,
+        codes: &[
+            ("API_KEY_INVALID", Class::CredentialRefused),
+            ("FAILED_PRECONDITION", Class::Forbidden),
+        ],
+        refine: hooks::gemini,
+        ..PLAIN
+    },
+    Profile {
+        name: "openrouter",
+        base_url: Some("https://openrouter.ai/api/v1"),
+        endpoints: &[Chat, Responses, Messages, Embeddings],
+        env_prefix: "OPENROUTER",
+        example_model: "openrouter/auto",
+        codes: &[
+            ("openrouter_in_flight_budget", Class::RateLimit),
+            ("openrouter_credits", Class::SpentBalance),
+            ("openrouter_key_limit", Class::SpentBalance),
+            ("no_endpoints", Class::UnknownModel),
+            ("model_deprecated", Class::UnknownModel),
+            ("capacity_exhausted", Class::Outage),
+            ("region_restricted", Class::Forbidden),
+        ],
+        refine: hooks::openrouter,
+        ..PLAIN
+    },
+    Profile {
+        name: "deepseek",
+        base_url: Some("https://api.deepseek.com"),
+        env_prefix: "DEEPSEEK",
+        example_model: "deepseek-chat",
+        ..PLAIN
+    },
+    Profile {
+        name: "groq",
+        base_url: Some("https://api.groq.com/openai/v1"),
+        env_prefix: "GROQ",
+        example_model: "openai/gpt-oss-20b",
+        codes: &[
+            ("blocked_api_access", Class::SpentBalance),
+            ("model_decommissioned", Class::UnknownModel),
+        ],
+        ..PLAIN
+    },
+    Profile {
+        name: "mistral",
+        base_url: Some("https://api.mistral.ai/v1"),
+        endpoints: &[Chat, Embeddings, Moderations],
+        env_prefix: "MISTRAL",
+        example_model: "mistral-small-latest",
+        otel_name: Some("mistral_ai"),
+        codes: &[
+            ("3059", Class::ContextTooLong),
+            ("invalid_request_prompt_too_long", Class::ContextTooLong),
+            ("invalid_model", Class::UnknownModel),
+            ("service_tier_capacity_exceeded", Class::Outage),
+        ],
+        ..PLAIN
+    },
+    Profile {
+        name: "xai",
+        base_url: Some("https://api.x.ai/v1"),
+        env_prefix: "XAI",
+        example_model: "grok-4",
+        otel_name: Some("x_ai"),
+        doubtful_400: true,
+        ..PLAIN
+    },
+    Profile {
+        name: "azure-openai",
+        endpoints: &[Chat, Responses, Compact, Embeddings],
+        key_header: Some("api-key"),
+        env_prefix: "AZURE_OPENAI",
+        example_model: "DEPLOYMENT",
+        otel_name: Some("azure.ai.openai"),
+        codes: &[
+            ("RateLimitReached", Class::RateLimit),
+            ("DeploymentNotFound", Class::UnknownModel),
+            ("no_capacity", Class::Outage),
+        ],
+        ..PLAIN
+    },
+    Profile {
+        name: "ollama",
+        base_url: Some("http://127.0.0.1:11434/v1"),
+        endpoints: &[Chat, Responses, Messages, Embeddings],
+        needs_key: false,
+        env_prefix: "OLLAMA",
+        example_model: "llama3.2",
+        ..PLAIN
+    },
+    Profile {
+        endpoints: &[Chat, Embeddings, Moderations],
+        needs_key: false,
+        ..PLAIN
+    },
+];
+
+impl Profile {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PROFILES.iter().find(|profile| profile.name == name)
+    }
+
+    pub fn otel_name(&self) -> &'static str {
+        self.otel_name.unwrap_or(self.name)
+    }
+
+    pub(super) fn path(&self, endpoint: Endpoint) -> Option<&'static str> {
+        self.endpoints.contains(&endpoint).then(|| endpoint.path())
+    }
+
+    /// `None` for a secret that no header can carry.
+    pub fn authorization(&self, secret: &str) -> Option<(HeaderName, HeaderValue)> {
+        let (name, value) = match self.key_header {
+            Some(name) => (HeaderName::from_static(name), secret.to_owned()),
+            None => (header::AUTHORIZATION, format!("Bearer {secret}")),
+        };
+        let mut value = HeaderValue::try_from(value).ok()?;
+        value.set_sensitive(true);
+        Some((name, value))
+    }
+}

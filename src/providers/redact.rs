@@ -1,0 +1,195 @@
+//! The three cuts made in a provider's text, once, where it enters: credentials, stretches that
+//! repeat the request, and all past 2,000 characters. Stored reasons are shown to other callers.
+
+use std::{ops::Range, sync::Arc, sync::LazyLock};
+
+use aho_corasick::AhoCorasick;
+use bytes::Bytes;
+use regex::bytes::{Regex, RegexBuilder};
+use secrecy::{ExposeSecret, SecretString};
+
+const MOST_CHARS: usize = 2000;
+/// Looked at past the cut, so that a secret lying across it is still recognised.
+const LOOKAHEAD_CHARS: usize = 256;
+const SHORTEST_REPEAT: usize = 32;
+/// So much of a secret in a row is no coincidence.
+const SHORTEST_SECRET_RUN: usize = 12;
+const MARK: &str = "[redacted]";
+
+/// Keys known by their shape, and keys that the provider masked with stars.
+static KEY_SHAPED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b(?:sk-|xai-|gsk_|AIza)[\w-]{16,}|\beyJ[\w-]{8,}\.[\w.-]+|[\w-]*\*{3,}[\w*-]*")
+});
+/// A word with the other masks that providers use, such as `sk-ab...yz`.
+static MASKED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"([\w-]*?)(?:(?:\.{2,}|\*+|(?u:[…•])+|[xX]{4,})([\w-]*))"));
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+"));
+static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
+
+#[expect(
+    clippy::expect_used,
+    reason = "constant patterns, each run by the tests"
+)]
+fn pattern(source: &str) -> Regex {
+    let built = RegexBuilder::new(source).unicode(false).build();
+    built.expect("a valid pattern")
+}
+
+#[derive(Clone, Default)]
+pub struct Redactor {
+    pub secrets: Vec<Arc<SecretString>>,
+    /// The request's JSON, without its model name.
+    pub request: Vec<Bytes>,
+    /// The request is gone, so no long text can be cleared of it.
+    pub request_freed: bool,
+}
+
+impl Redactor {
+    pub fn clean(&self, text: &str) -> String {
+        let text: String = text.chars().take(MOST_CHARS + LOOKAHEAD_CHARS).collect();
+        let mut cuts: Vec<_> = KEY_SHAPED
+            .find_iter(text.as_bytes())
+            .map(|m| m.range())
+            .collect();
+        for secret in &self.secrets {
+            cuts.extend(echoes(&text, secret.expose_secret()));
+        }
+        match self.repeats(&text) {
+            Some(repeats) => cuts.extend(repeats),
+            None => return "the provider's message is withheld: it may quote the request".into(),
+        }
+
+        let mut hidden = vec![false; text.len()];
+        for cut in cuts {
+            hidden[cut].fill(true);
+        }
+        let mut clean = String::new();
+        let mut hiding = false;
+        for (at, char) in text.char_indices().take(MOST_CHARS) {
+            match hidden[at] {
+                true if hiding => {}
+                true => clean.push_str(MARK),
+                false => clean.push(char),
+            }
+            hiding = hidden[at];
+        }
+        clean.chars().take(MOST_CHARS).collect()
+    }
+
+    /// The stretches of `text` found in the request, as it was sent or as the provider decoded it.
+    fn repeats(&self, text: &str) -> Option<Vec<Range<usize>>> {
+        let stretches = stretches(text, SHORTEST_REPEAT);
+        if stretches.is_empty() || self.request_freed {
+            return stretches.is_empty().then(Vec::new);
+        }
+        let needles = stretches.iter().map(|at| &text.as_bytes()[at.clone()]);
+        let mut needles: Vec<_> = needles.collect();
+        needles.sort_unstable();
+        needles.dedup();
+        let finder = AhoCorasick::new(&needles).ok()?;
+        let mut found = vec![false; needles.len()];
+        let mut search = |haystack: &[u8]| {
+            for hit in finder.find_overlapping_iter(haystack) {
+                found[hit.pattern().as_usize()] = true;
+            }
+        };
+        for part in &self.request {
+            search(part);
+            let escaped = JSON_STRING
+                .find_iter(part)
+                .map(|literal| literal.as_bytes());
+            for literal in escaped.filter(|literal| literal.contains(&b'\\')) {
+                // As bytes, since a lone surrogate is no `String`.
+                search(&serde_json::from_slice::<Bytes>(literal).ok()?);
+            }
+        }
+        let repeated = |at: &Range<usize>| {
+            let needle = needles.binary_search(&&text.as_bytes()[at.clone()]);
+            needle.is_ok_and(|needle| found[needle])
+        };
+        Some(stretches.into_iter().filter(repeated).collect())
+    }
+}
+
+/// Where `text` shows the secret: whole, in part, or by its two ends.
+fn echoes(text: &str, secret: &str) -> Vec<Range<usize>> {
+    let (bytes, key) = (text.as_bytes(), secret.as_bytes());
+    let mut cuts = Vec::new();
+    // A short key such as `x` would be found inside every other word.
+    if secret.len() >= 8 {
+        let runs = stretches(text, secret.len().min(SHORTEST_SECRET_RUN)).into_iter();
+        cuts.extend(runs.filter(|at| text.get(at.clone()).is_some_and(|run| secret.contains(run))));
+    }
+    cuts.extend(MASKED.captures_iter(bytes).filter_map(|masked| {
+        let (_, [head, tail]) = masked.extract();
+        let fits = key.starts_with(head) && key.ends_with(tail) && head.len() + tail.len() >= 3;
+        fits.then(|| masked.get_match().range())
+    }));
+    cuts.extend(WORD.find_iter(bytes).filter_map(|word| {
+        let letters = word.as_bytes();
+        let ending = letters.len() >= 4 && letters.iter().any(u8::is_ascii_digit);
+        (letters == key || ending && key.ends_with(letters)).then(|| word.range())
+    }));
+    cuts
+}
+
+/// The byte range of every run of `chars` characters.
+fn stretches(text: &str, chars: usize) -> Vec<Range<usize>> {
+    let starts = text.char_indices().map(|(at, _)| at);
+    let ends = starts.clone().chain([text.len()]).skip(chars);
+    starts.zip(ends).map(|(start, end)| start..end).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &str = "live-Zq81nd0Kw7pLm4Tt9e2f";
+
+    fn clean(request: &str, text: &str) -> String {
+        let redactor = Redactor {
+            secrets: vec![Arc::new(KEY.into())],
+            request: vec![request.to_owned().into()],
+            request_freed: false,
+        };
+        redactor.clean(text)
+    }
+
+    #[test]
+    fn a_key_is_cut_however_the_provider_shows_it() {
+        for echo in [
+            KEY,
+            "live-Zq81nd0Kw7",
+            "live-Zq****9e2f",
+            "****9e2f",
+            "live-Z...9e2f",
+            "live-Z…e2f",
+            "live-xxxxxxxx9e2f",
+            "9e2f",
+            "AIzaSyD0000000000000000000",
+        ] {
+            let text = format!("Key {echo} is not known.");
+            assert_eq!(clean("{}", &text), "Key [redacted] is not known.", "{echo}");
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_verbatim() {
+        let text = "Wait... the **model** is busy; retry in 20s (limit 3000, żółć).";
+        assert_eq!(clean(r#"{"input":"the model is busy"}"#, text), text);
+    }
+
+    #[test]
+    fn a_repeat_of_the_request_is_cut_whichever_way_it_was_escaped() {
+        let request =
+            r#"{"input":"za\u017c\u00f3\u0142\u0107 \"the plan\"\nfor the merger \/ sale \ud83d"}"#;
+        let text = "Bad:«zażółć \"the plan\"\nfor the merger / sale», sorry";
+        assert_eq!(clean(request, text), "Bad:«[redacted]», sorry");
+    }
+
+    #[test]
+    fn a_key_lying_across_the_length_limit_leaves_no_stub() {
+        let cleaned = clean("{}", &format!("{}{KEY}", "é".repeat(1992)));
+        assert_eq!(cleaned, format!("{}[redacte", "é".repeat(1992)));
+    }
+}

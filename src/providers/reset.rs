@@ -1,0 +1,109 @@
+//! When a provider says to come back, and whether it speaks for the whole account.
+
+use std::time::Duration;
+
+use brama_actors::time;
+use jiff::{Timestamp, fmt::rfc2822};
+
+use super::answer::Refused;
+
+/// Each counter's headers for what is left and for when it refills.
+const COUNTERS: &[(&str, &str)] = &[
+    (
+        "x-ratelimit-remaining-requests",
+        "x-ratelimit-reset-requests",
+    ),
+    ("x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"),
+    (
+        "anthropic-ratelimit-requests-remaining",
+        "anthropic-ratelimit-requests-reset",
+    ),
+    (
+        "anthropic-ratelimit-tokens-remaining",
+        "anthropic-ratelimit-tokens-reset",
+    ),
+    (
+        "anthropic-ratelimit-input-tokens-remaining",
+        "anthropic-ratelimit-input-tokens-reset",
+    ),
+    (
+        "anthropic-ratelimit-output-tokens-remaining",
+        "anthropic-ratelimit-output-tokens-reset",
+    ),
+];
+
+/// A past or unreadable reset counts as none.
+pub(super) fn stated(refused: &Refused<'_>) -> Option<Timestamp> {
+    let now = refused.now;
+    let ahead = |at: &Timestamp| *at > now;
+    let in_body = || {
+        let error = refused.error;
+        let at = error["resets_at"].as_f64().and_then(epoch).filter(ahead);
+        at.or_else(|| after_seconds(error["resets_in_seconds"].as_f64()?, now))
+    };
+    let window = full_windows(refused).flatten().max().filter(ahead);
+    // A counter's reset is its full refill, so it counts only when nothing better is said.
+    let told = retry_after(refused).filter(ahead);
+    let refill = || refill(refused).filter(ahead);
+    in_body().or(window).max(told).or_else(refill)
+}
+
+pub(super) fn names_account_window(refused: &Refused<'_>) -> bool {
+    full_windows(refused).next().is_some()
+        || refused.has_code("usage_limit_reached")
+        || refused.has_code("subscription_sharing_usage_limit_exceeded")
+}
+
+fn retry_after(refused: &Refused<'_>) -> Option<Timestamp> {
+    let now = refused.now;
+    let precise = refused.header("retry-after-ms");
+    let precise = precise.and_then(|ms| after_seconds(ms.parse::<f64>().ok()? / 1000.0, now));
+    precise.or_else(|| {
+        let text = refused.header("retry-after")?;
+        after(text, now).or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
+    })
+}
+
+/// The resets of the full plan windows that all models share. A window of one model family, or
+/// the overage window, is not among them.
+fn full_windows<'a>(refused: &'a Refused<'_>) -> impl Iterator<Item = Option<Timestamp>> + 'a {
+    let number = move |name: String| refused.header(&name)?.parse::<f64>().ok();
+    let unified = ["5h", "7d"].into_iter().filter_map(move |window| {
+        let name = |part| format!("anthropic-ratelimit-unified-{window}-{part}");
+        let full = refused.header(&name("status")) == Some("rejected");
+        full.then(|| number(name("reset")).and_then(epoch))
+    });
+    let codex = ["primary", "secondary"]
+        .into_iter()
+        .filter_map(move |window| {
+            let part = |part| number(format!("x-codex-{window}-{part}"));
+            let relative = || after_seconds(part("reset-after-seconds")?, refused.now);
+            (part("used-percent")? >= 100.0)
+                .then(|| part("reset-at").and_then(epoch).or_else(relative))
+        });
+    unified.chain(codex)
+}
+
+fn refill(refused: &Refused<'_>) -> Option<Timestamp> {
+    COUNTERS
+        .iter()
+        .filter(|(remaining, _)| refused.header(remaining) == Some("0"))
+        .filter_map(|(_, reset)| refused.header(reset))
+        .filter_map(|text| after(text, refused.now).or_else(|| text.parse().ok()))
+        .max()
+}
+
+/// Bare seconds, or a duration such as `2m59.56s`.
+pub(super) fn after(text: &str, now: Timestamp) -> Option<Timestamp> {
+    let spelled = || Some(humantime::parse_duration(text).ok()?.as_secs_f64());
+    after_seconds(text.parse().ok().or_else(spelled)?, now)
+}
+
+pub(super) fn after_seconds(seconds: f64, now: Timestamp) -> Option<Timestamp> {
+    let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+    (seconds.is_finite() && seconds > 0.0).then(|| time::after(now, wait))
+}
+
+fn epoch(seconds: f64) -> Option<Timestamp> {
+    after_seconds(seconds, Timestamp::UNIX_EPOCH)
+}

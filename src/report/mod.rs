@@ -1,0 +1,9 @@
+//! What operators and probes are told about the accounts.
+
+mod pool;
+mod readiness;
+
+pub use self::{
+    pool::{PoolReport, Subscription},
+    readiness::Readiness,
+};

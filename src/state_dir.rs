@@ -1,0 +1,120 @@
+//! The state folder: one gateway at a time, and only its owner may read it.
+
+use std::{
+    fs::{self, File, OpenOptions, TryLockError},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use secrecy::SecretString;
+
+use crate::config::{SecretError, SecretSource};
+
+pub const ADMIN_TOKEN: &str = "admin.token";
+pub const CLIENT_KEY: &str = "client.key";
+pub const LEDGER: &str = "ledger.sqlite";
+/// Locked by the running gateway, and holding its URL.
+const LOCK: &str = "gateway.lock";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StateError {
+    #[error("this platform has no data folder; set BRAMA_STATE_DIR")]
+    Nowhere,
+    #[error(
+        "another Brama is already running on the state folder {0}; stop it, or give this one its \
+         own BRAMA_STATE_DIR"
+    )]
+    InUse(PathBuf),
+    #[error("{path} cannot be used: {source}")]
+    Io { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Secret(#[from] SecretError),
+}
+
+/// Held for as long as the gateway runs; the system releases it however the process ends.
+pub struct StateDir {
+    path: PathBuf,
+    lock: File,
+}
+
+pub fn locate() -> Result<PathBuf, StateError> {
+    let chosen = std::env::var_os("BRAMA_STATE_DIR").filter(|path| !path.is_empty());
+    let usual = || Some(dirs::data_dir()?.join("brama"));
+    chosen
+        .map(PathBuf::from)
+        .or_else(usual)
+        .ok_or(StateError::Nowhere)
+}
+
+/// The URL of the gateway that is running on this folder now.
+pub fn running_gateway(folder: &Path) -> Option<String> {
+    let lock = File::open(folder.join(LOCK)).ok()?;
+    let held = matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock));
+    io::read_to_string(lock)
+        .ok()
+        .filter(|url| held && !url.is_empty())
+}
+
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+impl StateDir {
+    pub fn claim(path: &Path) -> Result<Self, StateError> {
+        let path = std::path::absolute(path).map_err(at(path))?;
+        let folder = fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path);
+        folder.map_err(at(&path))?;
+        let lock = private_file()
+            .create(true)
+            .append(true)
+            .open(path.join(LOCK));
+        let lock = lock.map_err(at(&path))?;
+        match lock.try_lock() {
+            Ok(()) => lock.set_len(0).map_err(at(&path))?,
+            Err(TryLockError::WouldBlock) => return Err(StateError::InUse(path)),
+            Err(TryLockError::Error(error)) => return Err(at(&path)(error)),
+        }
+        Ok(Self { path, lock })
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub fn announce(&self, url: &str) -> Result<(), StateError> {
+        (&self.lock)
+            .write_all(url.as_bytes())
+            .map_err(at(&self.path))
+    }
+
+    /// The secret in the file `name`, generated on first use.
+    pub fn secret(&self, name: &str, prefix: &str) -> Result<SecretString, StateError> {
+        let path = self.file(name);
+        if !path.exists() {
+            self.generate(&path, prefix).map_err(at(&path))?;
+        }
+        Ok(SecretSource::File(path).read()?)
+    }
+
+    /// Through a temporary file, so that a crash leaves a whole secret or none.
+    fn generate(&self, path: &Path, prefix: &str) -> io::Result<()> {
+        let mut random = [0; 32];
+        getrandom::fill(&mut random).map_err(io::Error::other)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+        writeln!(file, "{prefix}{}", hex::encode(random))?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path)?;
+        File::open(&self.path)?.sync_all()
+    }
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> StateError + use<> {
+    let path = path.to_owned();
+    |source| StateError::Io { path, source }
+}

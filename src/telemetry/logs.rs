@@ -1,0 +1,96 @@
+//! One line an event: JSON for machines, `name=value` for a terminal.
+//!
+//! An event's message is its name, and its `envelope` field is already JSON, which is nested as it
+//! is. Every other value is escaped in both forms, so no text can forge a line or move a cursor.
+
+use std::{fmt, io::Write};
+
+use serde::Serialize;
+use tracing::{
+    Event, Subscriber,
+    field::{Field, Visit},
+    level_filters::LevelFilter,
+};
+use tracing_appender::non_blocking::NonBlocking;
+use tracing_subscriber::{Layer, layer::Context};
+
+pub(super) struct Lines {
+    pub writer: NonBlocking,
+    pub level: LevelFilter,
+    pub json: bool,
+}
+
+struct Line {
+    text: Vec<u8>,
+    json: bool,
+}
+
+impl<S: Subscriber> Layer<S> for Lines {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let level = *event.metadata().level();
+        if level > self.level {
+            return;
+        }
+        let mut text = Vec::with_capacity(512);
+        let now = jiff::Timestamp::now();
+        let _ = match self.json {
+            true => write!(text, r#"{{"timestamp":"{now:.3}","level":"{level}""#),
+            false => write!(text, "{now:.0} {level:5}"),
+        };
+        let mut line = Line {
+            text,
+            json: self.json,
+        };
+        event.record(&mut line);
+        line.text
+            .extend_from_slice(if self.json { b"}\n" } else { b"\n" });
+        let _ = self.writer.clone().write_all(&line.text);
+    }
+}
+
+impl Line {
+    fn name(&mut self, field: &Field) {
+        let parts = match (self.json, field.name()) {
+            (true, "message") => [",\"", "event", "\":"],
+            (true, name) => [",\"", name, "\":"],
+            (false, "message") => [" ", "", ""],
+            (false, name) => [" ", name, "="],
+        };
+        for part in parts {
+            self.text.extend_from_slice(part.as_bytes());
+        }
+    }
+
+    fn field(&mut self, field: &Field, value: impl Serialize) {
+        self.name(field);
+        let _ = serde_json::to_writer(&mut self.text, &value);
+    }
+}
+
+impl Visit for Line {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        let plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"';
+        if field.name() == "envelope" || !self.json && value.bytes().all(plain) {
+            self.name(field);
+            self.text.extend_from_slice(value.as_bytes());
+        } else {
+            self.field(field, value);
+        }
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.field(field, value);
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.field(field, value);
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.field(field, value);
+    }
+}

@@ -1,0 +1,55 @@
+//! What is said about the actors.
+
+use brama_actors::{
+    ports::{Event, Observer},
+    time::utc,
+};
+use tracing::{debug, error, info, warn};
+
+use crate::core::failure;
+
+pub struct LogObserver;
+
+impl Observer for LogObserver {
+    fn observe(&self, event: Event<'_>) {
+        match event {
+            Event::Blocked {
+                account,
+                block,
+                request,
+            } => {
+                let envelope = failure::of_block(block)
+                    .with_context("subscription", &*account.id)
+                    .with_context("blocked_until", utc(block.until));
+                warn!(
+                    request_id = %request,
+                    code = failure::block_kind(block).code(),
+                    account = &*account.id,
+                    provider = &*account.provider,
+                    model = block.model.as_deref(),
+                    envelope = envelope.to_json(),
+                    "credential_blocked"
+                );
+            }
+            Event::CredentialRefused { account, cause } => {
+                let (account, provider) = (&*account.id, &*account.provider);
+                warn!(account, provider, cause, "credential_needs_reauthorization");
+            }
+            Event::CredentialRestored { account } => {
+                let (account, provider) = (&*account.id, &*account.provider);
+                info!(account, provider, "credential_restored");
+            }
+            Event::MaintenancePass { woken_by } => {
+                debug!(woken_by = woken_by.as_str(), "maintenance_pass");
+            }
+            Event::Crashed {
+                child,
+                restart_in,
+                quarantined,
+            } => {
+                let restart_in_ms = restart_in.as_millis() as u64;
+                error!(actor = %child, restart_in_ms, quarantined, "actor_crashed");
+            }
+        }
+    }
+}

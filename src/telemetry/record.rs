@@ -1,0 +1,87 @@
+//! What is said about a request. Each event is a log line and, when tracing, a span event too.
+
+use brama_actors::{AccountId, Fault, Outcome, Refusal, RequestId, Route, Step};
+use tracing::{Span, debug, info, warn};
+
+use super::spans;
+use crate::{core::failure, dialects::Usage, dispatch::Errand};
+
+pub fn skipped<'a>(errand: &Errand, steps: impl Iterator<Item = &'a Step>) {
+    for step in steps {
+        if let Outcome::Skipped(why) = &step.outcome {
+            debug!(
+                parent: &errand.span,
+                request_id = %errand.id,
+                account = &*step.account,
+                reason = %why,
+                "account_skipped"
+            );
+        }
+    }
+}
+
+pub fn provider_rejected(errand: &Errand, attempt: &Span, account: &AccountId, fault: &Fault) {
+    let envelope = failure::of_fault(fault)
+        .with_context("model", errand.route.to_string())
+        .with_context("subscription", &**account);
+    spans::failed(attempt, fault.class.kind());
+    warn!(
+        parent: attempt,
+        request_id = %errand.id,
+        code = fault.class.kind().code(),
+        model = %errand.route,
+        account = &**account,
+        status = fault.status,
+        envelope = envelope.to_json(),
+        "provider_rejected"
+    );
+}
+
+/// Holds both readings: `code` and `retryable` are the client's, the envelope is the fleet's.
+pub fn refused(request: RequestId, span: &Span, route: Option<&Route>, refusal: &Refusal) {
+    let mut envelope = failure::of_refusal(refusal);
+    if let Some(route) = route {
+        envelope = envelope.with_context("model", route.to_string());
+    }
+    spans::failed(span, refusal.kind);
+    warn!(
+        parent: span,
+        request_id = %request,
+        code = refusal.kind.code(),
+        status = refusal.kind.status(),
+        retryable = refusal.kind.retryable(),
+        fixer = refusal.fixer.as_str(),
+        attempts = refusal.attempts,
+        model = route.map(display),
+        envelope = envelope.to_json(),
+        "dispatch_refused"
+    );
+}
+
+pub fn served(errand: &Errand, account: &AccountId, attempts: u32, usage: &Usage) {
+    info!(
+        parent: None,
+        request_id = %errand.id,
+        client = &*errand.client,
+        model = %errand.route,
+        account = &**account,
+        attempts,
+        input_tokens = usage.input,
+        output_tokens = usage.output,
+        duration_ms = errand.arrived.elapsed().as_millis() as u64,
+        "request_served"
+    );
+}
+
+pub fn abandoned(errand: &Errand, account: &AccountId, usage: &Usage) {
+    info!(
+        parent: &errand.span,
+        request_id = %errand.id,
+        client = &*errand.client,
+        model = %errand.route,
+        account = &**account,
+        input_tokens = usage.input,
+        output_tokens = usage.output,
+        "request_abandoned"
+    );
+}

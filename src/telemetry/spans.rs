@@ -1,0 +1,145 @@
+//! A request's span and its attempts' spans. The GenAI names are still changing, so all are here.
+
+use std::time::Duration;
+
+use axum::{
+    extract::{MatchedPath, Request},
+    http::{HeaderMap, StatusCode},
+};
+use brama_actors::{AccountId, Kind, RequestId};
+use opentelemetry::{
+    Array, Value,
+    propagation::{Extractor, TextMapPropagator},
+    trace::Status,
+};
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tracing::{Span, info_span};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+use crate::{dialects::Summary, dispatch::Errand, providers::Provider};
+
+struct Carrier<'a>(&'a HeaderMap);
+
+impl Extractor for Carrier<'_> {
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.to_str().ok()
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        self.0.keys().map(|name| name.as_str()).collect()
+    }
+}
+
+/// Continues the caller's `traceparent`.
+pub fn request(id: RequestId, request: &Request) -> Span {
+    let route = || request.extensions().get().map(MatchedPath::as_str);
+    let span = info_span!(
+        parent: None,
+        "request",
+        otel.name = format!("{} {}", request.method(), route().unwrap_or("unknown")),
+        otel.kind = "server",
+        http.request.method = request.method().as_str(),
+        http.route = route(),
+        brama.request_id = %id,
+    );
+    if !span.is_disabled() {
+        let caller = TraceContextPropagator::new().extract(&Carrier(request.headers()));
+        let _ = span.set_parent(caller);
+    }
+    span
+}
+
+pub fn routed(errand: &Errand) {
+    if !errand.span.is_disabled() {
+        errand
+            .span
+            .set_attribute("brama.client", errand.client.clone());
+        errand
+            .span
+            .set_attribute("brama.route", errand.route.to_string());
+    }
+}
+
+pub fn finished(span: &Span, status: StatusCode) {
+    span.set_attribute("http.response.status_code", i64::from(status.as_u16()));
+}
+
+pub fn attempt(errand: &Errand, provider: &Provider, account: &AccountId, number: u32) -> Span {
+    let (operation, model) = (errand.endpoint.operation(), &*errand.route.model);
+    info_span!(
+        parent: &errand.span,
+        "attempt",
+        otel.name = format!("{operation} {model}"),
+        otel.kind = "client",
+        gen_ai.operation.name = operation,
+        gen_ai.provider.name = provider.profile.otel_name(),
+        gen_ai.request.model = model,
+        gen_ai.request.stream = errand.stream,
+        server.address = provider.base_url.host_str(),
+        server.port = provider.base_url.port_or_known_default().map(i64::from),
+        brama.account = &**account,
+        brama.attempt = i64::from(number),
+    )
+}
+
+pub fn responded(span: &Span, status: StatusCode, headers: &HeaderMap) {
+    if span.is_disabled() {
+        return;
+    }
+    finished(span, status);
+    let id = headers
+        .get("x-request-id")
+        .or_else(|| headers.get("request-id"));
+    if let Some(id) = id
+        .and_then(|id| id.to_str().ok())
+        .filter(|id| id.len() <= 128)
+    {
+        span.set_attribute("brama.provider_request_id", id.to_owned());
+    }
+}
+
+pub fn first_output(span: &Span, after: Duration) {
+    span.set_attribute("gen_ai.response.time_to_first_chunk", after.as_secs_f64());
+}
+
+pub fn answered(span: &Span, summary: &Summary) {
+    if span.is_disabled() {
+        return;
+    }
+    let text = |text: &Option<String>| text.clone().map(Value::from);
+    let count = |tokens: Option<u32>| tokens.map(|tokens| Value::I64(tokens.into()));
+    let list = |reason: String| Value::Array(Array::String(vec![reason.into()]));
+    let usage = &summary.usage;
+    let attributes = [
+        ("gen_ai.response.id", text(&summary.id)),
+        ("gen_ai.response.model", text(&summary.model)),
+        (
+            "gen_ai.response.finish_reasons",
+            summary.finish_reason.clone().map(list),
+        ),
+        ("gen_ai.usage.input_tokens", count(usage.input)),
+        ("gen_ai.usage.output_tokens", count(usage.output)),
+        (
+            "gen_ai.usage.cache_read.input_tokens",
+            count(usage.cache_read),
+        ),
+        (
+            "gen_ai.usage.cache_write.input_tokens",
+            count(usage.cache_write),
+        ),
+        (
+            "gen_ai.usage.reasoning.output_tokens",
+            count(usage.reasoning),
+        ),
+    ];
+    for (name, value) in attributes {
+        if let Some(value) = value {
+            span.set_attribute(name, value);
+        }
+    }
+}
+
+pub fn failed(span: &Span, kind: Kind) {
+    span.set_attribute("error.type", kind.code());
+    span.set_status(Status::error(kind.code()));
+}
