@@ -95,3 +95,38 @@ impl Frames {
         self.buffer.split_to(length).freeze()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    const STREAM: &str =
+        ": hello\n\nevent: a\r\ndata:{\"é\":\r\ndata: 1}\r\n\r\ndata: [DONE]\n\ndata: cut";
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_split_of_the_bytes_gives_the_same_events(sizes in prop::collection::vec(1..9usize, 80)) {
+            let (mut frames, mut rest) = (Frames::default(), STREAM.as_bytes());
+            let (mut events, mut passed) = (Vec::new(), Vec::new());
+            for size in sizes {
+                frames.push(rest.split_off(..size.min(rest.len())).unwrap());
+                while let Some(frame) = frames.next_frame() {
+                    let event = Event::parse(std::str::from_utf8(frame).unwrap());
+                    events.extend(event.map(|event| format!("{}|{}", event.name, event.data)));
+                    frames.accept();
+                }
+                passed.extend(frames.take());
+            }
+            prop_assert_eq!(events, ["a|{\"é\":\n1}", "|[DONE]"]);
+            prop_assert_eq!(passed, STREAM.strip_suffix("data: cut").unwrap().as_bytes());
+        }
+    }
+}

@@ -1,0 +1,95 @@
+use std::num::NonZeroU32;
+
+use brama_actors::{AccountSpec, Class, Kind};
+use tokio::time::{Instant, sleep};
+
+use crate::world::{MINUTE, SECOND, World, fault, settle, spec, walk};
+
+async fn one_slot() -> World {
+    World::with(vec![AccountSpec {
+        max_concurrent: NonZeroU32::new(1),
+        ..spec("a", 1)
+    }])
+    .await
+}
+
+#[tokio::test(start_paused = true)]
+async fn equal_priorities_take_turns_and_a_higher_number_waits() {
+    let world = World::with(vec![spec("a", 1), spec("b", 1), spec("spare", 2)]).await;
+    let mut calls = Vec::new();
+    for _ in 0..4 {
+        calls.extend(world.request("m", &[]).await.calls);
+    }
+    assert_eq!(calls, ["a", "b", "a", "b"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_account_goes_last_for_a_minute() {
+    let world = World::of(&["a", "b"]).await;
+    assert_eq!(
+        world
+            .request("m", &[("a", fault(Class::Silence))])
+            .await
+            .calls,
+        ["a"]
+    );
+    assert_eq!(
+        world
+            .request("m", &[("b", fault(Class::Outage))])
+            .await
+            .calls,
+        ["b", "a"]
+    );
+    sleep(MINUTE).await;
+    assert_eq!(world.request("m", &[]).await.calls, ["a"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_second_opinion_comes_from_the_account_that_served_last() {
+    let world = World::of(&["a", "b", "c"]).await;
+    world
+        .request(
+            "m",
+            &[("a", fault(Class::Outage)), ("b", fault(Class::Outage))],
+        )
+        .await;
+    let trip = world.request("m", &[("a", fault(Class::Doubtful))]).await;
+    assert_eq!(trip.calls, ["a", "c"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiting_requests_get_the_slot_in_the_order_that_they_came() {
+    let world = one_slot().await;
+    let running = world.lease("m").await;
+    let (served, mut order) = tokio::sync::mpsc::unbounded_channel();
+    for nth in 0..8 {
+        let (actors, served) = (world.actors.clone(), served.clone());
+        tokio::spawn(async move {
+            let _lease = actors.next(&mut walk("m")).await.unwrap();
+            served.send(nth).unwrap();
+        });
+        settle().await;
+    }
+    let asked = Instant::now();
+    let ninth = world.request("m", &[]).await.refusal.unwrap();
+    assert_eq!(ninth.kind, Kind::GatewayOverloaded);
+    assert!(asked.elapsed() < SECOND / 100);
+
+    drop(running);
+    for nth in 0..8 {
+        assert_eq!(order.recv().await, Some(nth));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_waits_for_a_full_account_only_so_long() {
+    let world = one_slot().await;
+    let _running = world.lease("m").await;
+    let asked = Instant::now();
+    let refusal = world.request("m", &[]).await.refusal.unwrap();
+    assert_eq!(
+        (refusal.kind, refusal.attempts),
+        (Kind::GatewayOverloaded, Some(0))
+    );
+    assert_eq!(asked.elapsed().as_secs(), 5);
+}

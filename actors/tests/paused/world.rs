@@ -1,0 +1,197 @@
+//! In-memory ports, and a caller that walks a request the way the gateway does.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use brama_actors::{
+    AccountId, AccountSpec, Actors, Class, Credential, Fault, Lease, Record, Refusal, RequestId,
+    Route, Settings, Walk,
+    ports::{Clock, Credentials, Event, Job, Ledger, Observer, Ports},
+    time,
+};
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+pub const SECOND: Duration = Duration::from_secs(1);
+pub const MINUTE: Duration = Duration::from_secs(60);
+
+pub struct Outside {
+    started: Instant,
+    records: Mutex<HashMap<AccountId, Record>>,
+    keys: Mutex<HashMap<AccountId, Arc<str>>>,
+}
+
+impl Clock for Outside {
+    fn now(&self) -> Timestamp {
+        time::after(
+            "2026-01-01T00:00:00Z".parse().unwrap(),
+            self.started.elapsed(),
+        )
+    }
+}
+
+impl Ledger for Outside {
+    fn record(&self, account: &AccountId) -> Record {
+        self.records
+            .lock()
+            .unwrap()
+            .get(account)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    fn save(&self, account: &AccountId, record: &Record) {
+        self.records
+            .lock()
+            .unwrap()
+            .insert(account.clone(), record.clone());
+    }
+
+    fn durable(&self) -> Job<()> {
+        Box::pin(async {})
+    }
+}
+
+impl Credentials for Outside {
+    fn current(&self, account: &AccountId) -> Credential {
+        let fingerprint = self
+            .keys
+            .lock()
+            .unwrap()
+            .get(account)
+            .cloned()
+            .unwrap_or_default();
+        Credential {
+            fingerprint,
+            ..Credential::default()
+        }
+    }
+
+    fn reread(&self, _: &AccountId) -> Job<bool> {
+        Box::pin(async { true })
+    }
+}
+
+impl Observer for Outside {
+    fn observe(&self, _: Event<'_>) {}
+}
+
+pub struct World {
+    pub actors: Actors,
+    pub outside: Arc<Outside>,
+}
+
+/// The accounts that a request called, in order, and how it ended.
+pub struct Trip {
+    pub calls: Vec<String>,
+    pub refusal: Option<Refusal>,
+}
+
+pub fn spec(id: &str, priority: u32) -> AccountSpec {
+    AccountSpec {
+        id: id.into(),
+        provider: "p".into(),
+        priority,
+        max_concurrent: None,
+    }
+}
+
+pub fn walk(model: &str) -> Walk {
+    Walk::new(
+        RequestId::random(),
+        Route::parse(&format!("p/{model}")).unwrap(),
+    )
+}
+
+pub fn fault(class: Class) -> Fault {
+    Fault::new(class, "the provider's words")
+}
+
+impl World {
+    /// Accounts that are asked in the order given.
+    pub async fn of(ids: &[&str]) -> Self {
+        Self::with(
+            ids.iter()
+                .zip(1..)
+                .map(|(id, priority)| spec(id, priority))
+                .collect(),
+        )
+        .await
+    }
+
+    pub async fn with(accounts: Vec<AccountSpec>) -> Self {
+        let outside = Arc::new(Outside {
+            started: Instant::now(),
+            records: Mutex::default(),
+            keys: Mutex::default(),
+        });
+        let ports = Ports {
+            clock: outside.clone(),
+            ledger: outside.clone(),
+            credentials: outside.clone(),
+            observer: outside.clone(),
+        };
+        let settings = Settings {
+            max_attempts: 16,
+            queue_wait: 5 * SECOND,
+            maintenance_interval: MINUTE,
+        };
+        let actors = Actors::start(accounts, settings, ports).await.unwrap();
+        Self { actors, outside }
+    }
+
+    pub async fn lease(&self, model: &str) -> Lease {
+        self.actors.next(&mut walk(model)).await.unwrap()
+    }
+
+    /// Accounts that `answers` does not name serve.
+    pub async fn request(&self, model: &str, answers: &[(&str, Fault)]) -> Trip {
+        let (mut walk, mut calls) = (walk(model), Vec::new());
+        let refusal = loop {
+            let mut lease = match self.actors.next(&mut walk).await {
+                Ok(lease) => lease,
+                Err(refusal) => break Some(refusal),
+            };
+            calls.push(lease.account().to_string());
+            match answers.iter().find(|(id, _)| *id == &**lease.account()) {
+                Some((_, fault)) => lease.failed(fault.clone(), &mut walk).await,
+                None => {
+                    lease.served(&walk);
+                    break None;
+                }
+            }
+        };
+        settle().await;
+        Trip { calls, refusal }
+    }
+
+    pub fn resetting_in(&self, class: Class, wait: Duration) -> Fault {
+        Fault {
+            reset: Some(time::after(self.actors.now(), wait)),
+            ..fault(class)
+        }
+    }
+
+    /// The length of the stored block that is in force for model `m`.
+    pub fn block_length(&self, account: &str) -> Option<Duration> {
+        let record = self.outside.record(&account.into());
+        let block = record.block_on(Some("m"), self.actors.now())?;
+        Some(time::until(block.until, block.since))
+    }
+
+    pub fn replace_key(&self, account: &str, key: &str) {
+        self.outside
+            .keys
+            .lock()
+            .unwrap()
+            .insert(account.into(), key.into());
+    }
+}
+
+/// Paused time moves only once every actor is idle.
+pub async fn settle() {
+    tokio::time::sleep(Duration::from_millis(1)).await;
+}
