@@ -1,0 +1,32 @@
+//! Brama seen from outside: the real binary, real sockets and a real ledger, with only the
+//! outside services scripted.
+
+#![cfg(unix)]
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod support;
+
+mod access;
+mod admission;
+mod bad_input;
+mod blame;
+mod blocks;
+mod configuration;
+mod credentials;
+mod departures;
+mod doubling;
+mod envelopes;
+mod first_run;
+mod framing;
+mod guidance;
+mod lifecycle;
+mod pass_through;
+mod precedence;
+mod provider_answers;
+mod redaction;
+mod report;
+mod routing;
+mod second_opinion;
+mod streams;
+mod supervision;
+mod traces;

@@ -1,0 +1,32 @@
+//! The harness. A test scripts a [`Provider`], describes a gateway with [`Setup`], starts it, and
+//! reads [`Answer`]s, the [`Report`], the log and the [`Collector`]'s spans.
+
+mod answer;
+mod client;
+mod collector;
+mod dialect;
+mod gateway;
+mod provider;
+mod reply;
+mod report;
+mod secrets;
+mod setup;
+mod sockets;
+mod sse;
+mod wait;
+
+pub use answer::{Answer, Refusal};
+pub use client::{Client, Exchange};
+pub use collector::{Collector, Span};
+pub use dialect::Dialect::{self, Chat, Messages, Responses};
+pub use gateway::{Gateway, Output};
+pub use provider::{Call, Provider};
+pub use reply::{Gate, Reply};
+pub use report::Report;
+pub use secrets::{ADMIN, CLIENT, SECRET_MARK, assert_absent, secret};
+pub use setup::Setup;
+pub use sockets::{ClosedPort, RawConnection, SilentPort};
+pub use sse::events;
+pub use wait::{Moment, eventually, now_ms, within};
+
+pub use serde_json::{Value, json};

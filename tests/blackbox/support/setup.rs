@@ -1,0 +1,159 @@
+//! A gateway's folder, config and environment, before it starts.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{ADMIN, CLIENT, Client, Collector, Gateway, Output, Provider, secret};
+
+pub struct Setup {
+    folder: TempDir,
+    /// Written to `brama.toml` before each run, unless null.
+    config: Value,
+    env: BTreeMap<String, String>,
+}
+
+impl Setup {
+    /// No config file and no environment.
+    pub fn bare() -> Self {
+        Self {
+            folder: TempDir::new().unwrap(),
+            config: Value::Null,
+            env: BTreeMap::new(),
+        }
+    }
+
+    /// A client key and an admin token, but no provider.
+    pub fn new() -> Self {
+        Self::bare()
+            .secret("clients.ci.key", CLIENT)
+            .secret("server.admin_token", ADMIN)
+    }
+
+    /// One provider called `main`.
+    pub fn pool(provider: &Provider, profile: &str, accounts: &[&str]) -> Self {
+        Self::new().provider("main", provider, profile, accounts)
+    }
+
+    /// Adds a provider whose accounts serve in the order given.
+    pub fn provider(
+        mut self,
+        name: &str,
+        provider: &Provider,
+        profile: &str,
+        accounts: &[impl AsRef<str>],
+    ) -> Self {
+        let table = json!({"profile": profile, "base_url": provider.base_url(profile)});
+        self = self.set(&format!("providers.{name}"), table);
+        for (id, priority) in accounts.iter().map(AsRef::as_ref).zip(1..) {
+            self = self
+                .set(
+                    &format!("accounts.{id}"),
+                    json!({"provider": name, "priority": priority}),
+                )
+                .secret(&format!("accounts.{id}.api_key"), id);
+        }
+        self
+    }
+
+    /// Sets a dotted config key.
+    pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        *key.split('.')
+            .fold(&mut self.config, |table, part| &mut table[part]) = value.into();
+        self
+    }
+
+    /// Points a config key at the file `<name>.key`, which holds the secret of that name.
+    pub fn secret(self, key: &str, name: &str) -> Self {
+        let file = format!("{name}.key");
+        self.write(&file, secret(name));
+        self.set(key, json!({"file": file}))
+    }
+
+    pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.env.insert(name.to_owned(), value.into());
+        self
+    }
+
+    pub fn export_to(self, endpoint: &str) -> Self {
+        self.env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+            .env("OTEL_BSP_SCHEDULE_DELAY", "20")
+    }
+
+    pub fn traced(self, collector: &Collector) -> Self {
+        self.export_to(&collector.url)
+            .env("OTEL_EXPORTER_OTLP_PROTOCOL", collector.protocol)
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap()).into_owned()
+    }
+
+    /// Runs `brama serve` and waits until it listens.
+    pub async fn start(self) -> Gateway {
+        Gateway::start(self).await
+    }
+
+    /// Runs a command to its end.
+    pub async fn run(&self, args: &[&str]) -> Output {
+        Output::of(self.command(args)).await
+    }
+
+    /// Runs `brama serve` where it is expected to stop by itself.
+    pub async fn refuses_to_start(&self) -> Output {
+        let output = self.run(&Gateway::SERVE).await;
+        assert_eq!(
+            output.status.code().map(|code| code != 0),
+            Some(true),
+            "{output:?}"
+        );
+        assert!(!output.stderr.contains("panicked"), "{output:?}");
+        output
+    }
+
+    /// Starts the gateway inside the test, for what only the library can reach.
+    pub async fn embed(self) -> (brama::Gateway, Client, Self) {
+        let setup = self.set("server.listen", "127.0.0.1:0");
+        let config = brama::Config::load(&setup.config_file()).unwrap();
+        let gateway = brama::Gateway::start(config, &setup.path("state"))
+            .await
+            .unwrap();
+        let client = Client::new(&gateway.url().to_string());
+        (gateway, client, setup)
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        if !self.config.is_null() {
+            self.write("brama.toml", toml::to_string(&self.config).unwrap());
+        }
+        self.path("brama.toml")
+    }
+
+    pub(super) fn command(&self, args: &[&str]) -> Command {
+        self.config_file();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_brama"));
+        command
+            .args(args)
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .env("BRAMA_STATE_DIR", self.path("state"))
+            .envs(&self.env);
+        command
+    }
+}
