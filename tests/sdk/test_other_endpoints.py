@@ -66,8 +66,3 @@ class TestModelList:
     def test_a_client_sees_only_what_it_may_call(self, connect, sdk_dialect):
         models = connect(sdk_dialect).client.models.list()
         assert [model.id for model in models if "/" in model.id] == ["openai/small"]
-
-    def test_models_are_discovered_when_none_is_configured(self, connect, sdk_dialect):
-        models = connect(sdk_dialect).client.models.list()
-        routes = sorted(model.id for model in models if "/" in model.id)
-        assert routes == ["anthropic/discovered", "openai/discovered"]

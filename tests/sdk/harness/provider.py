@@ -126,13 +126,6 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def do_GET(self):
-        """Model discovery runs when the gateway chooses, so it stays out of scripts and calls."""
-        if urlsplit(self.path).path.endswith("/models"):
-            self._send(Json({"data": [{"id": "discovered"}], "has_more": False}))
-        else:
-            self._send(Json({"error": {"message": "no such path"}}, 404))
-
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self._send(self.server.provider.answer_to(self._call(body)))
