@@ -96,7 +96,7 @@ async fn a_mistake_stops_the_start_with_file_line_and_fix_and_prints_no_secret()
             r#"provider = "openai""#,
             r#"provider = "opnai""#.to_owned(),
             8,
-            "openai",
+            "[providers.opnai]",
         ),
         ("CI_KEY", "UNSET_KEY".to_owned(), 2, "UNSET_KEY"),
         ("a.key", "missing.key".to_owned(), 9, "missing.key"),

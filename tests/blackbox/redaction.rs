@@ -215,6 +215,22 @@ async fn an_error_event_after_output_is_redacted_too() {
 }
 
 #[tokio::test]
+async fn a_late_error_leaks_nothing_of_a_large_request_either() {
+    let provider = Provider::start();
+    let error = Chat.error_event("server_error", &format!("Choked on {PROMPT}"));
+    provider.once("a", Reply::stream(Chat.text("Hel")).send(error));
+    let mut watched = Watched::start(&provider, &["a"]).await;
+
+    let body = Chat.stream_request("main/m", &PROMPT.repeat(4000));
+    let request = watched.gateway.post(Chat.path()).json(&body);
+    watched
+        .send(request)
+        .await
+        .broke_off(Chat, "dependency_unavailable");
+    watched.assert_nowhere(&[PROMPT_MARK]).await;
+}
+
+#[tokio::test]
 async fn a_body_that_is_no_error_object_is_described_and_never_quoted() {
     let provider = Provider::start();
     let mut watched = Watched::start(&provider, &["a"]).await;

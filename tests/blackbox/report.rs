@@ -189,5 +189,9 @@ async fn accounts_list_prints_the_running_gateways_report() {
         .setup
         .run(&["accounts", "list", "--url", &closed.url])
         .await;
-    assert!(!output.says(&closed.url).status.success());
+    assert_eq!(output.status.code(), Some(1), "{output:?}");
+    assert!(
+        output.stdout.is_empty() && !output.stderr.is_empty(),
+        "{output:?}"
+    );
 }

@@ -73,10 +73,14 @@ async fn a_rotated_stream_is_one_tree_under_the_callers_span_until_its_last_byte
         let trace = collector.trace(&trace_id(1), 2).await;
         let (request, refused, served) = (&trace.request, &trace.attempts[0], &trace.attempts[1]);
         assert_eq!(request.parent, CALLER_SPAN);
-        assert!(
-            request.end_ms >= last_byte && served.end_ms >= last_byte,
-            "{trace:#?}"
-        );
+        for span in [request, served] {
+            let early = last_byte - span.end_ms;
+            assert!(
+                early <= 0,
+                "`{}` ended {early} ms before the last byte",
+                span.name
+            );
+        }
         assert!(refused.end_ms <= first_byte, "{trace:#?}");
         assert!(!request.failed && !served.failed, "{trace:#?}");
         assert_failed_with(refused, "rate_limit");
