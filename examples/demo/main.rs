@@ -21,7 +21,7 @@ async fn main() -> Result<()> {
     let config = Config::load(&write_config(folder.path(), &provider.serve().await?)?)?;
     let state = folder.path().join("state");
     let gateway = Gateway::start(config, &state).await?;
-    let caller = Caller::new(&gateway.url().to_string(), &state)?;
+    let caller = Caller::new(gateway.url(), &state)?;
     println!(
         "Brama is at {} with two accounts, `first` and `second`.",
         gateway.url()

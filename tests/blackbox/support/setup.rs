@@ -132,7 +132,7 @@ impl Setup {
         let gateway = brama::Gateway::start(config, &setup.path("state"))
             .await
             .unwrap();
-        let client = Client::new(&gateway.url().to_string());
+        let client = Client::new(gateway.url());
         (gateway, client, setup)
     }
 
