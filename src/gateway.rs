@@ -80,11 +80,7 @@ impl Gateway {
         let actors = Actors::start(accounts, settings, ports).await?;
 
         let app = Arc::new(App {
-            dispatcher: Dispatcher {
-                actors,
-                store,
-                limits,
-            },
+            dispatcher: Dispatcher::new(actors, store, limits),
             providers: config.providers,
             keys,
             trusted_peers: config.trusted_peers,

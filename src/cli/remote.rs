@@ -26,7 +26,7 @@ pub enum RemoteError {
     BadUrl,
     #[error("there is no admin token: {0}; set BRAMA_ADMIN_TOKEN, or use the gateway's config")]
     NoToken(SecretError),
-    #[error("the gateway did not answer: {0}")]
+    #[error("the gateway did not answer: {0}; check that it is running, and --url if you gave one")]
     Unreachable(String),
     #[error("the gateway refused: {0}")]
     Refused(String),

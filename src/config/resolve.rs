@@ -106,7 +106,12 @@ fn account(
 ) -> Result<Account, ConfigError> {
     let (id, wanted) = (document.name(name)?, table.provider.get_ref());
     let provider = config.providers.get(wanted.as_str()).ok_or_else(|| {
-        let problem = format!("there is no provider '{wanted}'; add a [providers.{wanted}] table");
+        let tables: Vec<&str> = config.providers.keys().map(|id| &**id).collect();
+        let problem = format!(
+            "there is no provider '{wanted}'; name a built-in profile or one of [{}], or add a \
+             [providers.{wanted}] table",
+            tables.join(", ")
+        );
         document.error(table.provider.span(), problem)
     })?;
     if table.api_key.is_none() && provider.profile.needs_key {

@@ -6,6 +6,7 @@ use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{AccountId, Class, Credential, Fault, Lease, Walk};
 use bytes::Bytes;
 use secrecy::SecretString;
+use tokio::sync::OwnedSemaphorePermit;
 use tracing::{Instrument, Span};
 
 use super::{Dispatcher, Errand, Payload, Receipt};
@@ -16,8 +17,9 @@ use crate::{
     telemetry::{record, spans},
 };
 
-/// A request up to this size stays in memory during its stream, to redact a late error against.
-const LARGEST_KEPT_REQUEST: usize = 16 * 1024;
+/// A stream's request stays in memory, to redact a late error against, only within these bounds.
+const LARGEST_KEPT_REQUEST: u32 = 1024 * 1024;
+pub(super) const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
 
 pub(super) struct Attempt {
     pub dispatcher: Dispatcher,
@@ -32,6 +34,7 @@ pub(super) struct Attempt {
     lease: Option<Lease>,
     /// The request around its model name; `None` once it has been freed.
     request: Option<[Bytes; 2]>,
+    kept: Option<OwnedSemaphorePermit>,
     ending: Ending,
 }
 
@@ -67,6 +70,7 @@ impl Attempt {
             began: Instant::now(),
             lease: Some(lease),
             request: Some(payload.body.around_model()),
+            kept: None,
             ending: Ending::Abandoned,
         }
     }
@@ -108,9 +112,13 @@ impl Attempt {
         }
         if self.errand.stream {
             spans::first_output(&self.span, self.began.elapsed());
-            let small =
-                |parts: &[Bytes; 2]| parts[0].len() + parts[1].len() <= LARGEST_KEPT_REQUEST;
-            self.request = self.request.take().filter(small);
+            let size: usize = self.request.iter().flatten().map(Bytes::len).sum();
+            let size = u32::try_from(size)
+                .ok()
+                .filter(|size| *size <= LARGEST_KEPT_REQUEST);
+            let room = self.dispatcher.kept_requests.clone();
+            self.kept = size.and_then(|size| room.try_acquire_many_owned(size).ok());
+            self.request.take_if(|_| self.kept.is_none());
         }
         Receipt {
             account: self.account.clone(),
@@ -152,6 +160,7 @@ impl Drop for Attempt {
         };
         self.dispatcher.store.count(&self.account, call);
         spans::answered(&self.span, &self.summary);
+        spans::end_now(&self.span);
         match self.ending {
             Ending::Completed => record::served(errand, &self.account, self.number, usage),
             Ending::Abandoned => record::abandoned(errand, &self.account, usage),

@@ -12,6 +12,7 @@ use axum::http::HeaderMap;
 use brama_actors::{AccountId, Actors, Kind, Refusal, RequestId, Route, Walk};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
+use tokio::sync::Semaphore;
 use tracing::Span;
 
 use self::{attempt::Attempt, call::Reply};
@@ -20,7 +21,7 @@ use crate::{
     dialects::{Endpoint, Scanned},
     providers::Provider,
     store::Store,
-    telemetry::record,
+    telemetry::{record, spans},
 };
 
 /// Who asked for what. It lasts as long as the answer does.
@@ -32,6 +33,12 @@ pub struct Errand {
     pub endpoint: Endpoint,
     pub route: Route,
     pub stream: bool,
+}
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        spans::end_now(&self.span);
+    }
 }
 
 /// What goes to the provider. It is dropped once an account serves.
@@ -47,6 +54,7 @@ pub struct Dispatcher {
     pub actors: Actors,
     pub store: Arc<Store>,
     pub limits: Limits,
+    kept_requests: Arc<Semaphore>,
 }
 
 pub struct Answer {
@@ -69,6 +77,16 @@ pub enum Content {
 }
 
 impl Dispatcher {
+    pub fn new(actors: Actors, store: Arc<Store>, limits: Limits) -> Self {
+        let kept_requests = Arc::new(Semaphore::new(attempt::ALL_KEPT_REQUESTS));
+        Self {
+            actors,
+            store,
+            limits,
+            kept_requests,
+        }
+    }
+
     /// `provider` is `None` for a built-in one that has no account.
     pub async fn dispatch(
         &self,

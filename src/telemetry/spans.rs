@@ -143,3 +143,8 @@ pub fn failed(span: &Span, kind: Kind) {
     span.set_attribute("error.type", kind.code());
     span.set_status(Status::error(kind.code()));
 }
+
+/// A span ends when it was last exited, and these are rarely entered at all.
+pub fn end_now(span: &Span) {
+    span.in_scope(|| ());
+}

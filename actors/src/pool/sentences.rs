@@ -13,7 +13,7 @@ pub(super) fn no_account(provider: &ProviderId) -> String {
 
 pub(super) fn blocked(route: &Route, soonest: &AccountId, block: &Block) -> String {
     format!(
-        "no '{}' account can serve this model now; {soonest} returns first and last answered: {}; \
+        "no '{}' account can serve this model now; '{soonest}' is back soonest ({}); \
          the block lifts at {}",
         route.provider,
         block.reason,
