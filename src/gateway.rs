@@ -20,9 +20,10 @@ use tokio::{
 
 use crate::{
     Config,
+    credentials::{Keyring, Seal, SealError},
     dispatch::Dispatcher,
     http::{self, Admission, App, Client, Keys},
-    keyring::Keyring,
+    roster::{Roster, RosterError},
     state_dir::{self, StateDir, StateError},
     store::{Store, StoreError, Writer},
     telemetry::LogObserver,
@@ -36,6 +37,10 @@ pub enum StartError {
     State(#[from] StateError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Seal(#[from] SealError),
+    #[error(transparent)]
+    Roster(#[from] RosterError),
     #[error(transparent)]
     Actors(#[from] brama_actors::StartError),
     #[error("cannot listen on {address}: {source}; choose another address with --listen")]
@@ -58,7 +63,8 @@ impl Gateway {
     /// Returns once the gateway is serving.
     pub async fn start(config: Config, state_dir: &Path) -> Result<Self, StartError> {
         let state = StateDir::claim(state_dir)?;
-        let (store, writer) = Store::open(&state.file(state_dir::LEDGER)).await?;
+        let (store, writer) = Store::open(&state).await?;
+        let seal = Seal::for_ledger(config.master_key.as_ref(), &state, &store).await?;
         let keys = keys(&config, &state)?;
         let address = config.listen;
         let (listener, url) =
@@ -69,21 +75,23 @@ impl Gateway {
             max_attempts: limits.max_attempts.get(),
             queue_wait: limits.queue_wait,
             maintenance_interval: config.maintenance_interval,
+            sign_in_cooldown: config.sign_in_cooldown,
         };
+        let trusted_peers = config.trusted_peers.clone();
+        let roster = Roster::new(config, store.clone(), Keyring::new(store.clone(), seal));
         let ports = Ports {
             clock: Arc::new(WallClock),
             ledger: store.clone(),
-            credentials: Arc::new(Keyring::new(&config.accounts)),
-            observer: Arc::new(LogObserver),
+            credentials: roster.keyring.clone(),
+            observer: Arc::new(LogObserver(store.clone())),
         };
-        let accounts = config.accounts.into_iter().map(|account| account.spec);
-        let actors = Actors::start(accounts, settings, ports).await?;
+        let actors = Actors::start(roster.muster().await?, settings, ports).await?;
 
         let app = Arc::new(App {
             dispatcher: Dispatcher::new(actors, store, limits),
-            providers: config.providers,
+            roster,
             keys,
-            trusted_peers: config.trusted_peers,
+            trusted_peers,
             admission: Admission::new(limits),
         });
         let (closing, closed) = watch::channel(());
@@ -117,6 +125,10 @@ impl Gateway {
         &self.app.dispatcher.actors
     }
 
+    pub(crate) fn providers(&self) -> Arc<crate::roster::Providers> {
+        self.app.roster.providers.load_full()
+    }
+
     /// Where the generated client key is, when the config names no client.
     pub fn client_key_file(&self) -> PathBuf {
         self.state.file(state_dir::CLIENT_KEY)
@@ -132,6 +144,7 @@ impl Gateway {
     pub async fn stop(self) {
         self.closing.send_replace(());
         let _ = self.server.await;
+        self.app.roster.keyring.finish().await;
         self.app.dispatcher.actors.stop().await;
         self.writer.finish().await;
     }

@@ -6,13 +6,14 @@
 pub mod cli;
 mod config;
 mod core;
+mod credentials;
 mod dialects;
 mod dispatch;
 mod gateway;
 mod http;
-mod keyring;
 mod providers;
 mod report;
+mod roster;
 mod state_dir;
 mod store;
 mod telemetry;

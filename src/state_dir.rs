@@ -13,6 +13,8 @@ use crate::config::{SecretError, SecretSource};
 
 pub const ADMIN_TOKEN: &str = "admin.token";
 pub const CLIENT_KEY: &str = "client.key";
+pub const JOURNAL: &str = "journal.jsonl";
+pub const MASTER_KEY: &str = "master.key";
 pub const LEDGER: &str = "ledger.sqlite";
 /// Locked by the running gateway, and holding its URL.
 const LOCK: &str = "gateway.lock";

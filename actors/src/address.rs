@@ -19,6 +19,13 @@ impl<M: Message> Address<M> {
         self.0.send_replace(Some(actor));
     }
 
+    /// No successor will come, so nobody should wait for one.
+    pub fn close(&self) {
+        if let Some(actor) = self.0.send_replace(None) {
+            actor.stop(None);
+        }
+    }
+
     /// Hands the message back when the actor is down.
     pub fn try_send(&self, message: M) -> Result<(), Option<M>> {
         // Cloned out, because a refused message may send another as it is dropped.
@@ -41,6 +48,7 @@ impl<M: Message> Address<M> {
     pub async fn ask<T>(&self, message: impl Fn(Reply<T>) -> M) -> Option<T> {
         for _ in 0..MOST_ASKS {
             let mut restarts = self.0.subscribe();
+            restarts.borrow().as_ref()?;
             let (reply, answer) = oneshot::channel();
             if self.try_send(message(reply)).is_err() {
                 restarts.changed().await.ok()?;

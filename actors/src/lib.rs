@@ -19,12 +19,14 @@ mod system;
 pub mod time;
 
 pub use account::{
-    AccountSpec, Block, BlockCause, Credential, CredentialState, Hindrance, Lease, Presence,
-    Record, View,
+    AccountSpec, Block, BlockCause, Credential, Hindrance, Lease, Order, Presence, Record,
+    Rejection, Renewal, Retirement, Standing, Trouble, Urgency, View,
 };
 pub use fault::{Class, Fault};
-pub use maintenance::Wake;
-pub use names::{AccountId, ProviderId, RequestId, Route};
+pub use maintenance::{
+    Attempt, Progress, Revisions, Run, SignInFailure, SignInStart, SignIns, Wake,
+};
+pub use names::{AccountId, ProviderId, RequestId, Route, TraceLink};
 pub use pool::{Outcome, Step, Walk};
 pub use refusal::{Fixer, Kind, Refusal};
 pub use supervisor::Child;

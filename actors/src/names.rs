@@ -2,10 +2,12 @@
 
 use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(Arc<str>);
 
         impl From<&str> for $name {
@@ -84,4 +86,11 @@ impl fmt::Display for RequestId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "req_{:016x}", self.0)
     }
+}
+
+/// A request's span, for background work that the request set off to point back at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceLink {
+    pub trace: [u8; 16],
+    pub span: [u8; 8],
 }

@@ -7,9 +7,12 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use crate::{AccountId, AccountSpec, Block, Child, Credential, Record, RequestId, Wake};
+use crate::{
+    AccountId, AccountSpec, Attempt, Block, Child, Credential, Progress, Record, Renewal,
+    RequestId, Revisions, SignInFailure, TraceLink, Trouble, Wake,
+};
 
-pub type Job<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+pub type Job<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 #[derive(Clone)]
 pub struct Ports {
@@ -40,15 +43,40 @@ pub trait Ledger: Send + Sync {
     fn save(&self, account: &AccountId, record: &Record);
 
     /// Ends once everything saved so far is durable, or the store has failed to make it so.
-    fn durable(&self) -> Job<()>;
+    fn durable(&self) -> Job<'_, ()>;
 }
 
 pub trait Credentials: Send + Sync {
-    /// The credential as last read.
-    fn current(&self, account: &AccountId) -> Credential;
+    /// The credential as last read or renewed; `None` until its source has been read.
+    fn current(&self, account: &AccountId) -> Option<Credential>;
 
-    /// Reads the credential's source again; true when it now holds another value.
-    fn reread(&self, account: &AccountId) -> Job<bool>;
+    /// Looks for a credential that someone else has put in place. A vault is asked only if
+    /// `thorough`.
+    fn reread(&self, account: &AccountId, thorough: bool) -> Job<'_, ()>;
+
+    /// After `Ok`, the current credential is either usable and not the stale one, or disowned.
+    fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>>;
+
+    /// Claims the account, so that no refresh runs, and looks it up without starting a run.
+    fn prepare_sign_in(
+        &self,
+        account: &AccountId,
+        link: Option<TraceLink>,
+    ) -> Job<'_, Result<Box<dyn SignIn>, SignInFailure>>;
+}
+
+/// A sign-in that is ready to run. It holds its account's claim until it is dropped.
+pub trait SignIn: Send {
+    fn revisions(&self) -> Revisions;
+
+    /// Reads the credential's source, where an earlier run may have delivered after all.
+    fn reread(&mut self) -> Job<'_, ()>;
+
+    /// Ends once the new grant is proved and current.
+    fn run<'a>(
+        &'a mut self,
+        report: &'a (dyn Fn(&Progress) + Sync),
+    ) -> Job<'a, Result<(), SignInFailure>>;
 }
 
 pub trait Observer: Send + Sync {
@@ -69,6 +97,12 @@ pub enum Event<'a> {
     },
     CredentialRestored {
         account: &'a AccountSpec,
+    },
+    SignInEnded {
+        account: &'a AccountSpec,
+        attempt: &'a Attempt,
+        /// The reason that an operator gave; `None` when maintenance started it.
+        ordered: Option<&'a str>,
     },
     MaintenancePass {
         woken_by: Wake,

@@ -18,6 +18,8 @@ pub enum Kind {
     ContextLengthExceeded,
     Unauthenticated,
     Forbidden,
+    SubscriptionNotFound,
+    StateConflict,
     RequestTooLarge,
     SecureTransportRequired,
     ProviderRateLimited,
@@ -59,6 +61,8 @@ impl Kind {
             Self::ContextLengthExceeded   => ("context_length_exceeded",               400, "request_error",        false, Caller),
             Self::Unauthenticated         => ("unauthenticated",                       401, "authentication_error", false, Caller),
             Self::Forbidden               => ("forbidden",                             403, "authorization_error",  false, Person),
+            Self::SubscriptionNotFound    => ("subscription_not_found",                404, "state_error",          false, Caller),
+            Self::StateConflict           => ("state_conflict",                        409, "state_error",          false, Caller),
             Self::RequestTooLarge         => ("request_too_large",                     413, "request_error",        false, Caller),
             Self::SecureTransportRequired => ("secure_transport_required",             426, "transport_error",      false, Caller),
             Self::ProviderRateLimited     => ("provider_rate_limited",                 429, "capacity_error",       true,  Brama),
@@ -192,6 +196,8 @@ impl Refusal {
                 "Send the key that Brama's operator issued, as a bearer token or in x-api-key."
             }
             Kind::Forbidden => "Ask Brama's operator to allow this for your key.",
+            Kind::SubscriptionNotFound => "Take the account's id from `brama accounts list`.",
+            Kind::StateConflict => "Read the accounts' current state, then decide again.",
             Kind::RequestTooLarge => "Send a smaller body, or have limits.max_body raised.",
             Kind::SecureTransportRequired => {
                 "Connect through the TLS proxy, or have your address added to server.trusted_peers."
@@ -206,8 +212,11 @@ impl Refusal {
             Kind::ProviderFailure => {
                 "An operator must check the provider's address and the account's permissions."
             }
+            Kind::ReauthorizationRequired if self.fixer == Fixer::Brama => {
+                "Brama is signing an account in again; retry in a little while."
+            }
             Kind::ReauthorizationRequired => {
-                "An operator must replace the refused credential; `brama accounts list` shows which."
+                "An operator must replace or sign in the refused credential; `brama accounts list` shows which."
             }
             Kind::CredentialUnauthorized => {
                 "An operator must give Brama a working account for this provider."

@@ -1,15 +1,22 @@
 //! The running actors, as the rest of Brama sees them.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError, RwLock},
+    time::Duration,
+};
 
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use ractor::{Actor, ActorRef};
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::{
-    AccountId, AccountSpec, Kind, Lease, Refusal, View, Wake, Walk,
-    account::Seat,
-    address::Address,
-    maintenance, pool,
+    AccountId, AccountSpec, Kind, Lease, Order, Refusal, SignInStart, TraceLink, View, Wake, Walk,
+    account::{self, Seat},
+    address::{Address, Reply},
+    maintenance::{self, Summons},
+    pool,
     ports::Ports,
     supervisor::{self, Supervisor},
 };
@@ -21,6 +28,8 @@ pub struct Settings {
     /// How long a request waits when every account that could serve it is full.
     pub queue_wait: Duration,
     pub maintenance_interval: Duration,
+    /// The least time from a failed sign-in to the next run for that account.
+    pub sign_in_cooldown: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +40,9 @@ pub struct StartError(#[from] ractor::SpawnErr);
 pub(crate) struct System {
     pub ports: Ports,
     pub settings: Settings,
-    pub seats: BTreeMap<AccountId, Arc<Seat>>,
+    seats: RwLock<BTreeMap<AccountId, Arc<Seat>>>,
+    /// One sign-in runs at a time, also across a crash of the maintenance actor.
+    pub sign_in_turn: Semaphore,
     pub pool: Address<pool::Message>,
     pub maintenance: Address<maintenance::Message>,
 }
@@ -39,6 +50,37 @@ pub(crate) struct System {
 impl System {
     pub fn now(&self) -> Timestamp {
         self.ports.clock.now()
+    }
+
+    pub fn seat(&self, account: &AccountId) -> Option<Arc<Seat>> {
+        self.seats
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(account)
+            .cloned()
+    }
+
+    /// In order of id.
+    pub fn seats(&self) -> Vec<Arc<Seat>> {
+        self.seats
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .cloned()
+            .collect()
+    }
+
+    pub fn set_seat(&self, account: AccountId, seat: Option<Seat>) {
+        let mut seats = self.seats.write().unwrap_or_else(PoisonError::into_inner);
+        match seat {
+            Some(seat) => seats.insert(account, Arc::new(seat)),
+            None => seats.remove(&account),
+        };
+    }
+
+    pub fn wake(&self, by: Wake, link: Option<TraceLink>) {
+        self.maintenance
+            .tell(maintenance::Message::Wake(Summons { by, link }, None));
     }
 }
 
@@ -61,7 +103,8 @@ impl Actors {
         let system = Arc::new(System {
             ports,
             settings,
-            seats,
+            seats: RwLock::new(seats),
+            sign_in_turn: Semaphore::new(1),
             pool: Address::new(),
             maintenance: Address::new(),
         });
@@ -86,17 +129,115 @@ impl Actors {
 
     /// Every account as it last published itself, in order of id.
     pub fn accounts(&self) -> Vec<Arc<View>> {
-        self.system.seats.values().map(|seat| seat.view()).collect()
+        self.system.seats().iter().map(|seat| seat.view()).collect()
+    }
+
+    pub fn account(&self, account: &AccountId) -> Result<Arc<View>, Refusal> {
+        Ok(self.seat(account)?.view())
     }
 
     pub fn now(&self) -> Timestamp {
         self.system.now()
     }
 
-    /// Runs a maintenance pass and waits for its end.
+    /// Makes these the accounts. Those that stay keep their state and their running calls.
+    pub async fn reconcile(&self, accounts: Vec<AccountSpec>) {
+        let (done, reconciled) = oneshot::channel();
+        let _ = self
+            .supervisor
+            .send_message(supervisor::Message::Reconcile(accounts, done));
+        let _ = reconciled.await;
+        // Each account then looks at its spec, its record and its credential again.
+        self.ask_all(|looked| account::Message::Look(Some(looked)))
+            .await;
+        self.system.wake(Wake::StateChange, None);
+    }
+
+    /// Runs a maintenance pass, and waits for it and for the refreshes that it started.
     pub async fn maintain(&self) {
-        let wake = |done| maintenance::Message::Wake(Wake::Operator, Some(done));
-        self.system.maintenance.ask(wake).await;
+        let summons = Summons {
+            by: Wake::Operator,
+            link: None,
+        };
+        self.system
+            .maintenance
+            .ask(|done| maintenance::Message::Wake(summons, Some(done)))
+            .await;
+        self.ask_all(|ended| account::Message::Renew(None, ended))
+            .await;
+    }
+
+    /// Returns once the order binds requests and is stored.
+    pub async fn order(&self, account: &AccountId, order: Order) -> Result<(), Refusal> {
+        self.ask(account, |done| account::Message::Order(order.clone(), done))
+            .await?;
+        self.system.ports.ledger.durable().await;
+        self.system.wake(Wake::StateChange, None);
+        Ok(())
+    }
+
+    /// Refreshes a grant now, or joins the refresh that is running. The inner error is its cause.
+    pub async fn refresh(
+        &self,
+        account: &AccountId,
+        reason: Arc<str>,
+    ) -> Result<Result<(), Arc<str>>, Refusal> {
+        if !self.seat(account)?.spec().holds_grant {
+            return Err(conflict(
+                account,
+                "holds an API key, which cannot be refreshed",
+            ));
+        }
+        let verdict = self
+            .ask(account, |ended| {
+                account::Message::Renew(Some(reason.clone()), ended)
+            })
+            .await;
+        self.system.ports.ledger.durable().await;
+        verdict
+    }
+
+    /// Returns once the sign-in is running, or it is clear that it will not.
+    pub async fn sign_in(
+        &self,
+        account: &AccountId,
+        reason: Arc<str>,
+    ) -> Result<SignInStart, Refusal> {
+        let seat = self.seat(account)?;
+        if !seat.spec().signs_in {
+            return Err(conflict(
+                account,
+                "has no `sign_in`; use `brama accounts login`",
+            ));
+        }
+        if seat.view().record.retirement.is_some() {
+            return Err(conflict(account, "is retired; reinstate it first"));
+        }
+        Ok(maintenance::order_sign_in(self.system.clone(), seat, reason).await)
+    }
+
+    fn seat(&self, account: &AccountId) -> Result<Arc<Seat>, Refusal> {
+        let unknown = || {
+            Refusal::new(
+                Kind::SubscriptionNotFound,
+                format!("there is no account '{account}'"),
+            )
+        };
+        self.system.seat(account).ok_or_else(unknown)
+    }
+
+    async fn ask<T>(
+        &self,
+        account: &AccountId,
+        message: impl Fn(Reply<T>) -> account::Message,
+    ) -> Result<T, Refusal> {
+        let answer = self.seat(account)?.ask(message).await;
+        answer.ok_or_else(|| conflict(account, "is quarantined after repeated crashes"))
+    }
+
+    async fn ask_all<T>(&self, message: impl Fn(Reply<T>) -> account::Message) {
+        let seats = self.system.seats();
+        join_all(seats.iter().map(|seat| seat.ask(&message))).await;
     }
 
     pub async fn stop(&self) {
@@ -107,15 +248,19 @@ impl Actors {
     /// Makes an actor panic in its handler.
     #[cfg(feature = "fault-injection")]
     pub fn crash(&self, child: crate::Child) {
-        use crate::{Child, account};
+        use crate::Child;
         match child {
             Child::Pool => self.system.pool.tell(pool::Message::Panic),
             Child::Maintenance => self.system.maintenance.tell(maintenance::Message::Panic),
             Child::Account(id) => {
-                if let Some(seat) = self.system.seats.get(&id) {
+                if let Some(seat) = self.system.seat(&id) {
                     seat.address.tell(account::Message::Panic);
                 }
             }
         }
     }
+}
+
+fn conflict(account: &AccountId, why: &str) -> Refusal {
+    Refusal::new(Kind::StateConflict, format!("account '{account}' {why}"))
 }

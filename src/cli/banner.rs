@@ -5,45 +5,44 @@ use serde_json::json;
 use crate::{Config, Gateway, config::SecretSource, dialects::Endpoint};
 
 pub const NO_ACCOUNT: &str = "\
-There is no account yet. Export a provider key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY, and
-start again. With a brama.toml, add the account there instead:
+There is no account yet. While the gateway runs, add one with
 
-  [accounts.main]
-  provider = \"openai\"
-  api_key = { env = \"OPENAI_API_KEY\" }";
+  brama accounts add main --provider openai
+
+or, with no config file, export a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY and start again.";
 
 pub struct Banner {
-    accounts: String,
     /// `None` when the key is the generated one.
     key: Option<SecretSource>,
-    example: Option<(Endpoint, String)>,
 }
 
 impl Banner {
     pub fn new(config: &Config) -> Self {
         let unrestricted = config.clients.iter().find(|client| client.models.is_none());
         let client = unrestricted.or(config.clients.first());
-        let example = config.accounts.iter().find_map(|account| {
-            let provider = config.providers.get(&account.spec.provider)?;
+        Self {
+            key: client.map(|client| client.key.source.clone()),
+        }
+    }
+
+    pub fn text(&self, gateway: &Gateway) -> String {
+        let (url, accounts, providers) = (
+            gateway.url(),
+            gateway.actors().accounts(),
+            gateway.providers(),
+        );
+        let example = accounts.iter().find_map(|account| {
+            let provider = providers.get(&account.spec.provider)?;
             let model = provider
                 .models
                 .first()
                 .map_or(provider.profile.example_model, |m| m);
             Some((
-                *provider.profile.endpoints.first()?,
+                provider.profile.endpoints.first()?,
                 format!("{}/{model}", provider.id),
             ))
         });
-        Self {
-            accounts: super::check::accounts_by_provider(config),
-            key: client.map(|client| client.key.source.clone()),
-            example,
-        }
-    }
-
-    pub fn text(&self, gateway: &Gateway) -> String {
-        let url = gateway.url();
-        let Some((endpoint, model)) = &self.example else {
+        let Some((endpoint, model)) = example else {
             return format!("Brama is listening on {url}.\n\n{NO_ACCOUNT}\n");
         };
         // The line reads the key where it lies, so that no terminal or log ever shows it.
@@ -60,15 +59,19 @@ impl Banner {
         };
         let mut body =
             json!({ "model": model, "messages": [{ "role": "user", "content": "Say hello." }] });
-        if *endpoint == Endpoint::Messages {
-            body["max_tokens"] = 64.into();
+        match endpoint {
+            Endpoint::Messages => body["max_tokens"] = 64.into(),
+            Endpoint::Responses => {
+                body = json!({ "model": model, "input": body["messages"], "stream": true, "store": false })
+            }
+            _ => {}
         }
         let (path, body) = (endpoint.path(), body.to_string().replace('\'', r"'\''"));
         format!(
             "Brama is listening on {url} with {}. Try:\n\n\
              curl {url}/v1{path} -H \"Authorization: Bearer {key}\" \
              -H 'Content-Type: application/json' -d '{body}'\n",
-            self.accounts
+            super::check::accounts_by_provider(accounts.iter().map(|account| &*account.spec))
         )
     }
 }

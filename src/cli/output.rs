@@ -24,6 +24,17 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     print(table.trim_fmt());
 }
 
+/// A report's envelopes, one a line.
+pub fn errors(envelopes: &[serde_json::Value]) {
+    for envelope in envelopes {
+        let account = envelope["context"]["subscription"]
+            .as_str()
+            .map(|id| format!("{id}: "));
+        let detail = envelope["detail"].as_str().unwrap_or_default();
+        eprintln!("error: {}{}", account.unwrap_or_default(), inert(detail));
+    }
+}
+
 /// Providers' text must not drive the terminal.
 pub fn inert(text: &str) -> String {
     text.replace(|char: char| char.is_control() && char != '\n', " ")

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use reqwest::{Client, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use url::Url;
 
@@ -13,10 +13,11 @@ use crate::{
     Config,
     config::{SecretError, SecretSource},
     providers::client,
+    report::ActionReport,
     state_dir,
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(3);
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
@@ -78,6 +79,27 @@ impl Remote {
             .get(format!("{}{path}", self.url))
             .timeout(PATIENCE);
         Ok(self.send(request).await?.json().await?)
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T, RemoteError> {
+        let request = self
+            .http
+            .post(format!("{}{path}", self.url))
+            .timeout(PATIENCE);
+        Ok(self.send(request.json(body)).await?.json().await?)
+    }
+
+    pub async fn act(
+        &self,
+        action: &str,
+        body: &impl Serialize,
+    ) -> Result<ActionReport, RemoteError> {
+        self.post(&format!("/v1/admin/subscription-pool/{action}"), body)
+            .await
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response, RemoteError> {

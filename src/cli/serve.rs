@@ -17,9 +17,13 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     // Each stream takes two descriptors, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 
-    let (banner, accounts) = (Banner::new(&config), config.accounts.len());
+    let banner = Banner::new(&config);
     let gateway = Gateway::start(config, &state_dir::locate()?).await?;
-    tracing::info!(url = gateway.url(), accounts, "listening");
+    tracing::info!(
+        url = gateway.url(),
+        accounts = gateway.actors().accounts().len(),
+        "listening"
+    );
     output::print(banner.text(&gateway));
 
     any_of(&mut signals).await;

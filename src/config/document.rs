@@ -12,7 +12,7 @@ use toml::Spanned;
 use super::{ConfigError, Secret, SecretSource, schema};
 
 const LARGEST_FILE: u64 = 16 * 1024 * 1024;
-const LONGEST_NAME: usize = 128;
+pub const NAME_RULE: &str = "a name is 1 to 128 ASCII letters, digits and any of - _ . @ + :";
 
 pub struct Document {
     path: PathBuf,
@@ -40,28 +40,39 @@ impl Document {
 
     pub fn parse(&self) -> Result<schema::File, ConfigError> {
         toml::from_str(&self.text).map_err(|error| {
-            // A type error quotes the value, which may be a secret in the wrong place.
-            let quoting = error.message().split_once("string \"");
-            let problem = match quoting.zip(error.message().rsplit_once(", expected")) {
-                Some(((before, _), (_, after))) => format!("{before}a string, expected{after}"),
-                None => error.message().to_owned(),
-            };
-            self.error(error.span().unwrap_or_default(), problem)
+            self.error(error.span().unwrap_or_default(), unquoted(error.message()))
         })
     }
 
     pub fn error(&self, at: Range<usize>, problem: impl Display) -> ConfigError {
-        let before = self.text.bytes().take(at.start);
         ConfigError::Invalid {
-            path: self.path.clone(),
-            line: 1 + before.filter(|byte| *byte == b'\n').count(),
+            place: self.place(at),
             problem: problem.to_string(),
+        }
+    }
+
+    /// `file:line`.
+    pub fn place(&self, at: Range<usize>) -> String {
+        let before = self.text.bytes().take(at.start);
+        format!(
+            "{}:{}",
+            self.path.display(),
+            1 + before.filter(|byte| *byte == b'\n').count()
+        )
+    }
+
+    /// A bare name is left to `PATH`.
+    pub fn program(&self, program: &Path) -> PathBuf {
+        match program.parent() == Some(Path::new("")) {
+            true => program.to_owned(),
+            false => self.locate(program),
         }
     }
 
     /// Relative paths start at the config file.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        self.path.with_file_name("").join(path)
+        let path = self.path.with_file_name("").join(path);
+        std::path::absolute(&path).unwrap_or(path)
     }
 
     pub fn secret(&self, written: &Spanned<SecretSource>) -> Result<Secret, ConfigError> {
@@ -78,11 +89,24 @@ impl Document {
     /// A table's name, which travels in routes, headers and logs.
     pub fn name<'a>(&self, written: &'a Spanned<String>) -> Result<&'a str, ConfigError> {
         let name = written.get_ref();
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.@+:".contains(&byte);
-        if (1..=LONGEST_NAME).contains(&name.len()) && name.bytes().all(allowed) {
-            return Ok(name);
-        }
-        let problem = "a name is 1 to 128 ASCII letters, digits and any of - _ . @ + :";
-        Err(self.error(written.span(), problem))
+        is_name(name)
+            .then_some(&**name)
+            .ok_or_else(|| self.error(written.span(), NAME_RULE))
+    }
+}
+
+pub fn is_name(name: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.@+:".contains(&byte);
+    (1..=128).contains(&name.len()) && name.bytes().all(allowed)
+}
+
+/// serde's type errors quote the value, which may be a secret in the wrong place.
+pub fn unquoted(message: &str) -> String {
+    match message
+        .split_once("string \"")
+        .zip(message.rsplit_once(", expected"))
+    {
+        Some(((before, _), (_, after))) => format!("{before}a string, expected{after}"),
+        None => message.to_owned(),
     }
 }

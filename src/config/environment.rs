@@ -2,46 +2,52 @@
 
 use std::{env, sync::Arc};
 
-use brama_actors::AccountSpec;
+use secrecy::SecretString;
 
 use super::{
-    Account, Config, ConfigError, DEFAULT_PRIORITY, Secret, SecretError, SecretSource,
-    providers::Connector,
+    Account, Config, ConfigError, SecretError, SecretSource, plain_spec, providers::Connector,
 };
-use crate::providers::{PROFILES, Profile};
+use crate::{
+    credentials::{Member, Source},
+    providers::{PROFILES, Profile},
+};
 
 pub fn config() -> Result<Config, ConfigError> {
     let mut config = Config::default();
     let mut connector = Connector::new(config.limits);
     for profile in PROFILES {
-        let api_key = api_key(profile)?;
+        let Some(prefix) = profile.env_prefix else {
+            continue;
+        };
+        let api_key = api_key(prefix)?;
         // Honoured as the SDKs do: a key meant for another server must not go to the built-in one.
-        let variable = format!("{}_BASE_URL", profile.env_prefix);
+        let variable = format!("{prefix}_BASE_URL");
         let base_url = set(&variable).or_else(|| azure_endpoint(profile));
         if api_key.is_none() && (profile.needs_key || base_url.is_none()) {
             continue;
         }
         let provider = connector.provider(profile.name, profile, base_url.as_deref(), Vec::new());
-        let provider = provider.map_err(|problem| fail(variable, problem))?;
-        let spec = AccountSpec {
-            id: profile.name.into(),
-            provider: provider.id.clone(),
-            priority: DEFAULT_PRIORITY,
-            max_concurrent: None,
-        };
-        config.accounts.push(Account { spec, api_key });
-        config
-            .providers
-            .insert(provider.id.clone(), Arc::new(provider));
+        let provider = Arc::new(provider.map_err(|problem| fail(variable, problem))?);
+        let source = api_key.map_or(Source::Nothing, |value| Source::Key { value, file: None });
+        let member = Member::new(
+            plain_spec(profile.name, &provider),
+            provider.clone(),
+            source,
+            None,
+        );
+        config.accounts.push(Account {
+            member,
+            place: "the environment".into(),
+        });
+        config.providers.insert(provider.id.clone(), provider);
     }
     Ok(config)
 }
 
-fn api_key(profile: &Profile) -> Result<Option<Secret>, ConfigError> {
-    let variable = format!("{}_API_KEY", profile.env_prefix);
-    let source = SecretSource::Env(variable.clone());
-    match source.read() {
-        Ok(value) => Ok(Some(Secret { source, value })),
+fn api_key(prefix: &str) -> Result<Option<SecretString>, ConfigError> {
+    let variable = format!("{prefix}_API_KEY");
+    match SecretSource::Env(variable.clone()).read() {
+        Ok(value) => Ok(Some(value)),
         Err(SecretError::Unset(_) | SecretError::Empty(_)) => Ok(None),
         Err(problem) => Err(fail(variable, problem)),
     }

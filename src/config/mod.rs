@@ -1,8 +1,10 @@
 //! The configuration: from `brama.toml`, or with no file from the providers' usual variables.
 
+mod accounts;
 mod document;
 mod environment;
 mod limits;
+mod oauth;
 mod providers;
 mod resolve;
 mod schema;
@@ -16,23 +18,33 @@ use std::{
     time::Duration,
 };
 
-use brama_actors::{AccountSpec, ProviderId};
+use brama_actors::{AccountId, ProviderId};
 use ipnet::IpNet;
 use secrecy::SecretString;
 
 use self::document::Document;
 pub use self::{
+    accounts::plain_spec,
+    document::{NAME_RULE, is_name, read_text, unquoted},
     limits::Limits,
-    secret::{Secret, SecretError, SecretSource},
+    secret::{Secret, SecretError, SecretSource, well_formed_secret},
 };
-use crate::providers::Provider;
+use crate::{
+    credentials::{Member, Method, Source, Vault, Weles},
+    providers::{Profile, Provider},
+};
 
-const DEFAULT_PRIORITY: u32 = 100;
+pub const DEFAULT_PRIORITY: u32 = 100;
 
 #[derive(Debug)]
 pub struct Config {
     pub listen: SocketAddr,
     pub(crate) admin_token: Option<SecretString>,
+    pub(crate) master_key: Option<SecretString>,
+    pub(crate) vault: Vault,
+    pub(crate) weles: Option<Arc<Weles>>,
+    pub(crate) sign_in_cooldown: Duration,
+    pub(crate) sign_in_timeout: Duration,
     pub(crate) trusted_peers: Vec<IpNet>,
     pub(crate) clients: Vec<Client>,
     pub(crate) providers: BTreeMap<ProviderId, Arc<Provider>>,
@@ -50,8 +62,9 @@ pub struct Client {
 
 #[derive(Debug)]
 pub struct Account {
-    pub spec: AccountSpec,
-    pub api_key: Option<Secret>,
+    pub member: Arc<Member>,
+    /// Where it is defined, for an error to name.
+    pub place: String,
 }
 
 /// Names the place and the fix. It never quotes the file, where a secret may have been pasted.
@@ -62,12 +75,8 @@ pub enum ConfigError {
         path: PathBuf,
         source: std::io::Error,
     },
-    #[error("{path}:{line}: {problem}")]
-    Invalid {
-        path: PathBuf,
-        line: usize,
-        problem: String,
-    },
+    #[error("{place}: {problem}")]
+    Invalid { place: String, problem: String },
     #[error("{variable}: {problem}")]
     Environment { variable: String, problem: String },
 }
@@ -77,6 +86,14 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
             admin_token: None,
+            master_key: None,
+            vault: Vault {
+                bin: "skarbiec".into(),
+                timeout: Duration::from_secs(30),
+            },
+            weles: None,
+            sign_in_cooldown: Duration::from_mins(30),
+            sign_in_timeout: Duration::from_mins(15),
             trusted_peers: Vec::new(),
             clients: Vec::new(),
             providers: BTreeMap::new(),
@@ -100,6 +117,29 @@ impl Config {
     pub(crate) fn admin_token(path: &Path) -> Result<Option<SecretString>, ConfigError> {
         let document = Document::read(path)?;
         resolve::admin_token(&document, &document.parse()?)
+    }
+
+    pub(crate) fn account(&self, id: &AccountId) -> Option<&Account> {
+        self.accounts
+            .iter()
+            .find(|account| account.member.spec.id == *id)
+    }
+
+    /// A provider that is usable with no table of its own.
+    pub(crate) fn built_in(&self, name: &str) -> Option<Arc<Provider>> {
+        let mut connector = providers::Connector::new(self.limits);
+        connector
+            .provider(name, Profile::named(name)?, None, Vec::new())
+            .ok()
+            .map(Arc::new)
+    }
+
+    /// Weles delivers to the vault, so it can sign in only the accounts that are there.
+    pub(crate) fn default_sign_in(&self, source: &Source) -> Option<Method> {
+        self.weles
+            .clone()
+            .filter(|_| matches!(source, Source::Vault(..)))
+            .map(Method::Weles)
     }
 
     /// A provider whose address is this gateway's own, as when a shell is set up for its clients.

@@ -11,18 +11,18 @@ use url::Url;
 use super::{ConfigError, Limits, document::Document, schema};
 use crate::providers::{PROFILES, Profile, Provider, client};
 
-/// Why a provider cannot be called. The address is never repeated: it may hold a key.
+/// Why an address cannot be called. It is never repeated: it may hold a key.
 #[derive(Debug, thiserror::Error)]
 pub enum Unreachable {
-    #[error("the {0} profile has no address of its own; set its base URL")]
+    #[error("is needed, because the {0} profile has no address of its own")]
     NoAddress(&'static str),
-    #[error("the base URL must be a whole URL, such as https://host/v1")]
+    #[error("must be a whole URL, such as https://host/v1")]
     Malformed,
-    #[error("the base URL must not hold a user or password; send those in `headers`")]
+    #[error("must not hold a user or password")]
     HoldsPassword,
-    #[error("the base URL must use https, unless its host is loopback or private")]
+    #[error("must use https, unless its host is loopback or private")]
     Insecure,
-    #[error("no HTTP client can be set up: {0}")]
+    #[error("cannot be called, because no HTTP client can be set up: {0}")]
     Client(String),
 }
 
@@ -51,17 +51,24 @@ impl Connector {
             .or(profile.base_url)
             .ok_or(Unreachable::NoAddress(profile.name))?;
         let base_url = safe_url(written)?;
+        let http = self.client(&base_url, roots)?;
+        let oauth = super::oauth::resolve(None, &profile.oauth).ok().flatten();
         Ok(Provider {
             id: name.into(),
             profile,
-            http: self.client(&base_url, roots)?,
+            oauth_http: oauth.as_ref().map_or(Ok(http.clone()), |oauth| {
+                self.client(&oauth.token_url, Vec::new())
+            })?,
+            oauth,
+            http,
+            weles_name: profile.name.into(),
             base_url,
             models: Vec::new(),
             headers: HeaderMap::new(),
         })
     }
 
-    fn client(
+    pub fn client(
         &mut self,
         url: &Url,
         roots: Vec<Certificate>,
@@ -80,7 +87,7 @@ impl Connector {
     }
 }
 
-fn safe_url(written: &str) -> Result<Url, Unreachable> {
+pub fn safe_url(written: &str) -> Result<Url, Unreachable> {
     match Url::parse(written.trim()).ok().filter(Url::has_host) {
         None => Err(Unreachable::Malformed),
         Some(url) if !url.username().is_empty() || url.password().is_some() => {
@@ -115,10 +122,29 @@ pub fn resolve(
             document.name(name)?,
             profile,
             base_url.map(|url| url.get_ref().as_str()),
-            roots.unwrap_or_default(),
+            roots.clone().unwrap_or_default(),
         )
-        .map_err(|why| document.error(base_url.unwrap_or(name).span(), why))?;
+        .map_err(|why| {
+            document.error(base_url.unwrap_or(name).span(), format!("base_url {why}"))
+        })?;
+    let in_oauth = |problem| {
+        document.error(
+            table.oauth.as_ref().map_or(name.span(), Spanned::span),
+            problem,
+        )
+    };
+    let oauth = super::oauth::resolve(table.oauth.as_ref(), &profile.oauth).map_err(in_oauth)?;
+    let token_url = oauth
+        .as_ref()
+        .map_or(&provider.base_url, |oauth| &oauth.token_url);
+    let oauth_http = connector.client(token_url, roots.unwrap_or_default());
     Ok(Arc::new(Provider {
+        oauth_http: oauth_http.map_err(|why| in_oauth(format!("oauth.token_url {why}")))?,
+        oauth,
+        weles_name: table
+            .weles_name
+            .clone()
+            .unwrap_or(provider.weles_name.clone()),
         models: table
             .models
             .iter()

@@ -1,19 +1,20 @@
 //! Checks that a parsed file makes sense as a whole, and reads what it points to.
 
-use std::net::IpAddr;
-
-use brama_actors::AccountSpec;
 use ipnet::IpNet;
 use secrecy::{ExposeSecret, SecretString};
+use std::{net::IpAddr, sync::Arc};
 use toml::Spanned;
 
 use super::{
-    Account, Client, Config, ConfigError, DEFAULT_PRIORITY,
+    Client, Config, ConfigError, Limits, accounts,
     document::Document,
     providers::{self, Connector},
     schema,
 };
-use crate::providers::Profile;
+use crate::{
+    credentials::{Seal, Weles},
+    providers::Profile,
+};
 
 pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
     let file = document.parse()?;
@@ -26,10 +27,14 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
         listen: file.server.listen.unwrap_or(Config::default().listen),
         admin_token: admin_token(document, &file)?,
         trusted_peers: peers.collect::<Result<_, _>>()?,
-        maintenance_interval: file.maintenance.interval,
+        maintenance_interval: file
+            .maintenance
+            .interval
+            .map_or(Config::default().maintenance_interval, |span| span.0),
         limits: file.limits,
         ..Config::default()
     };
+    renewal(document, &file, &mut config)?;
     for (name, table) in &file.clients {
         let client = client(document, name, table, &config)?;
         config.clients.push(client);
@@ -51,7 +56,7 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
         }
     }
     for (name, table) in &file.accounts {
-        let account = account(document, name, table, &config)?;
+        let account = accounts::resolve(document, name, table, &config)?;
         config.accounts.push(account);
     }
     Ok(config)
@@ -98,37 +103,46 @@ fn client(
     })
 }
 
-fn account(
+fn renewal(
     document: &Document,
-    name: &Spanned<String>,
-    table: &schema::Account,
-    config: &Config,
-) -> Result<Account, ConfigError> {
-    let (id, wanted) = (document.name(name)?, table.provider.get_ref());
-    let provider = config.providers.get(wanted.as_str()).ok_or_else(|| {
-        let tables: Vec<&str> = config.providers.keys().map(|id| &**id).collect();
-        let problem = format!(
-            "there is no provider '{wanted}'; name a built-in profile or one of [{}], or add a \
-             [providers.{wanted}] table",
-            tables.join(", ")
-        );
-        document.error(table.provider.span(), problem)
-    })?;
-    if table.api_key.is_none() && provider.profile.needs_key {
-        let problem = format!(r#"account '{id}' has no key; add api_key = {{ env = "NAME" }}"#);
-        return Err(document.error(name.span(), problem));
+    file: &schema::File,
+    config: &mut Config,
+) -> Result<(), ConfigError> {
+    if let Some(written) = &file.server.master_key {
+        let key = document.secret(written)?.value;
+        Seal::new(&key).map_err(|why| document.error(written.span(), why))?;
+        config.master_key = Some(key);
     }
-    Ok(Account {
-        spec: AccountSpec {
-            id: id.into(),
-            provider: provider.id.clone(),
-            priority: table.priority.unwrap_or(DEFAULT_PRIORITY),
-            max_concurrent: table.max_concurrent,
-        },
-        api_key: table
-            .api_key
-            .as_ref()
-            .map(|key| document.secret(key))
-            .transpose()?,
-    })
+    let vault = &mut config.vault;
+    vault.bin = document.program(file.skarbiec.bin.as_ref().unwrap_or(&vault.bin));
+    vault.timeout = file.skarbiec.timeout.map_or(vault.timeout, |span| span.0);
+
+    let Some(weles) = &file.weles else {
+        return Ok(());
+    };
+    config.sign_in_cooldown = weles
+        .cooldown
+        .map_or(config.sign_in_cooldown, |span| span.0);
+    config.sign_in_timeout = weles.timeout.map_or(config.sign_in_timeout, |span| span.0);
+    let (written, token) = match (&weles.url, &weles.token) {
+        (Some(url), Some(token)) => (url, document.secret(token)?.value),
+        (Some(url), None) => return Err(document.error(url.span(), "[weles] also needs a `token`")),
+        (None, Some(token)) => {
+            return Err(document.error(token.span(), "[weles] also needs a `url`"));
+        }
+        (None, None) => return Ok(()),
+    };
+    let unusable =
+        |why: &dyn std::fmt::Display| document.error(written.span(), format!("weles.url {why}"));
+    let url = providers::safe_url(written.get_ref()).map_err(|why| unusable(&why))?;
+    let http = Connector::new(Limits::default())
+        .client(&url, Vec::new())
+        .map_err(|why| unusable(&why))?;
+    config.weles = Some(Arc::new(Weles {
+        url,
+        token: Arc::new(token),
+        http,
+        timeout: config.sign_in_timeout,
+    }));
+    Ok(())
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Limits, SecretSource, limits};
+use crate::providers::Encoding;
 
 pub type Tables<T> = BTreeMap<Spanned<String>, T>;
 
@@ -16,6 +17,8 @@ pub struct File {
     pub clients: Tables<Client>,
     pub providers: Tables<Provider>,
     pub accounts: Tables<Account>,
+    pub weles: Option<Weles>,
+    pub skarbiec: Skarbiec,
     pub maintenance: Maintenance,
     pub limits: Limits,
 }
@@ -25,6 +28,7 @@ pub struct File {
 pub struct Server {
     pub listen: Option<SocketAddr>,
     pub admin_token: Option<Spanned<SecretSource>>,
+    pub master_key: Option<Spanned<SecretSource>>,
     pub trusted_peers: Vec<Spanned<String>>,
 }
 
@@ -43,6 +47,22 @@ pub struct Provider {
     pub models: Vec<String>,
     pub headers: Tables<Header>,
     pub ca_file: Option<Spanned<PathBuf>>,
+    pub oauth: Option<Spanned<OAuth>>,
+    pub weles_name: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OAuth {
+    pub token_url: Option<String>,
+    pub client_id: Option<String>,
+    pub encoding: Encoding,
+    pub authorize_url: Option<String>,
+    pub device_url: Option<String>,
+    pub issuer: Option<String>,
+    pub scopes: Option<Vec<String>>,
+    pub resource: Option<String>,
+    pub redirect_port: Option<u16>,
 }
 
 #[derive(Deserialize)]
@@ -60,20 +80,68 @@ pub enum Header {
 pub struct Account {
     pub provider: Spanned<String>,
     pub api_key: Option<Spanned<SecretSource>>,
+    pub grant: Option<Spanned<GrantSource>>,
+    pub sign_in: Option<Spanned<SignIn>>,
     pub priority: Option<u32>,
     pub max_concurrent: Option<NonZeroU32>,
 }
 
 #[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Maintenance {
-    #[serde(deserialize_with = "limits::positive")]
-    pub interval: Duration,
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"write a grant as { file = "PATH" } or { skarbiec = "ITEM" }"#
+)]
+pub enum GrantSource {
+    File { file: PathBuf },
+    Vault { skarbiec: String },
 }
 
-impl Default for Maintenance {
-    fn default() -> Self {
-        let interval = super::Config::default().maintenance_interval;
-        Self { interval }
-    }
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"write "weles", "none" or { command = ["PROGRAM", "ARGUMENT"] }"#
+)]
+pub enum SignIn {
+    Named(SignInName),
+    Command { command: Vec<String> },
 }
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SignInName {
+    Weles,
+    None,
+}
+
+/// Without `url` and `token` it only times the sign-in commands.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Weles {
+    pub url: Option<Spanned<String>>,
+    pub token: Option<Spanned<SecretSource>>,
+    pub cooldown: Option<Span>,
+    pub timeout: Option<PositiveSpan>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Skarbiec {
+    pub bin: Option<PathBuf>,
+    pub timeout: Option<PositiveSpan>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Maintenance {
+    pub interval: Option<PositiveSpan>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(transparent)]
+pub struct Span(#[serde(deserialize_with = "limits::duration")] pub Duration);
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(transparent)]
+pub struct PositiveSpan(#[serde(deserialize_with = "limits::positive")] pub Duration);

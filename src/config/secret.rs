@@ -41,10 +41,16 @@ impl SecretSource {
         };
         match text.trim() {
             "" => Err(SecretError::Empty(self.clone())),
-            secret if secret.bytes().all(|byte| matches!(byte, b' '..=b'~')) => Ok(secret.into()),
-            _ => Err(SecretError::Malformed(self.clone())),
+            text => well_formed_secret(text).ok_or_else(|| SecretError::Malformed(self.clone())),
         }
     }
+}
+
+/// One line that a header can carry.
+pub fn well_formed_secret(text: &str) -> Option<SecretString> {
+    let secret = text.trim();
+    let printable = secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    (printable && (1..=16 * 1024).contains(&secret.len())).then(|| secret.into())
 }
 
 impl std::fmt::Display for SecretSource {

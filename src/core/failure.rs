@@ -2,8 +2,10 @@
 //!
 //! Severity, retryability and outage are never decided here: `wisent-errors` derives them.
 
-use brama_actors::{Block, BlockCause, Class, Fault, Kind, Refusal};
+use brama_actors::{Block, Class, Fault, Kind, Refusal, SignInFailure};
 use wisent_errors::{Code, Failure};
+
+use crate::credentials::GrantError;
 
 /// A seam at which Brama can fail.
 #[derive(Clone, Copy)]
@@ -14,6 +16,10 @@ pub enum Point {
     ProviderCall,
     ModelRequest,
     CredentialBlock,
+    OAuthRefresh,
+    CredentialRedeem,
+    CredentialPersist,
+    AutomaticSignIn,
 }
 
 impl Point {
@@ -25,6 +31,16 @@ impl Point {
             Self::BoundedRotation => ("brama.dispatch.bounded-rotation", REQUEST),
             Self::ProviderCall => ("brama.providers.provider-call", REQUEST),
             Self::ModelRequest => ("brama.core.model-request", REQUEST),
+            Self::OAuthRefresh => ("brama.gateway.oauth-refresh", "one credential refresh"),
+            Self::CredentialRedeem => ("brama.gateway.credential-redeem", "one credential refresh"),
+            Self::CredentialPersist => (
+                "brama.gateway.credential-persist",
+                "the refreshed grant every later request would have reused",
+            ),
+            Self::AutomaticSignIn => (
+                "brama.subscriptions.automatic-sign-in",
+                "one automatic sign-in",
+            ),
             Self::CredentialBlock => (
                 "brama.dispatch.credential-block",
                 "this subscription until its block expires",
@@ -48,6 +64,8 @@ const fn fleet_code(kind: Kind) -> Code {
         Kind::InvalidRequest | Kind::UnknownPath | Kind::WrongMethod => Code::NotFound,
         Kind::ContextLengthExceeded
         | Kind::Forbidden
+        | Kind::SubscriptionNotFound
+        | Kind::StateConflict
         | Kind::RequestTooLarge
         | Kind::SecureTransportRequired => Code::Refused,
         Kind::ProviderFailure | Kind::InternalError => Code::Unknown,
@@ -88,16 +106,51 @@ pub fn of_fault(fault: &Fault) -> Failure {
     }
 }
 
-/// The kind that a block is answered with.
-pub const fn block_kind(block: &Block) -> Kind {
-    match block.cause {
-        BlockCause::RateLimit | BlockCause::Suspect => Kind::SubscriptionUnavailable,
-        BlockCause::SpentBalance => Kind::ProviderQuotaExhausted,
-    }
+pub fn of_block(block: &Block) -> Failure {
+    of_kind(Point::CredentialBlock, block.kind(), &*block.reason)
 }
 
-pub fn of_block(block: &Block) -> Failure {
-    of_kind(Point::CredentialBlock, block_kind(block), &*block.reason)
+/// A grant that could not be read or refreshed, and the kind that a caller would be told.
+pub fn of_grant_error(error: &GrantError) -> (Kind, Failure) {
+    let (point, kind) = match error {
+        GrantError::Refresh { .. } | GrantError::InDoubt(_) => {
+            (Point::OAuthRefresh, Kind::DependencyUnavailable)
+        }
+        GrantError::Absent => (Point::CredentialRedeem, Kind::CredentialUnauthorized),
+        _ => (Point::CredentialRedeem, Kind::DependencyUnavailable),
+    };
+    let code = match error {
+        GrantError::Refresh {
+            status: Some(status),
+            ..
+        } => Code::from_upstream_status(*status),
+        _ => fleet_code(kind),
+    };
+    (kind, envelope(point, code, error.to_string()))
+}
+
+pub fn of_sign_in(failure: &SignInFailure) -> Failure {
+    let code = match (failure.status, &*failure.code) {
+        (Some(500..), _) | (_, "weles_unreachable") => Code::InfraDown,
+        (Some(401 | 403), _) => Code::Auth,
+        (Some(429), _) => Code::RateLimit,
+        _ => Code::Config,
+    };
+    let status = failure
+        .status
+        .map(|status| ("http_status", status.to_string()));
+    let stage = failure
+        .stage
+        .as_ref()
+        .map(|stage| ("stage", stage.to_string()));
+    let envelope = envelope(Point::AutomaticSignIn, code, failure.to_string())
+        .with_context("blocked_by", &*failure.code);
+    stage
+        .into_iter()
+        .chain(status)
+        .fold(envelope, |envelope, (key, value)| {
+            envelope.with_context(key, value)
+        })
 }
 
 fn envelope(point: Point, code: Code, detail: impl Into<String>) -> Failure {

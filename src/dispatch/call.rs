@@ -7,7 +7,7 @@ use brama_actors::{Class, Fault};
 use bytes::{Bytes, BytesMut};
 use futures_util::stream;
 use reqwest::{Body, Method, Request, Response};
-use secrecy::ExposeSecret;
+
 use tokio::time::timeout;
 
 use super::{Payload, attempt::Attempt, upstream::Upstream};
@@ -97,12 +97,10 @@ fn request(attempt: &Attempt, payload: &Payload) -> Result<Request, Fault> {
         HeaderValue::from_static("application/json"),
     );
     headers.insert(header::CONTENT_LENGTH, length.into());
-    headers.extend(provider.headers.clone());
-    if let Some(secret) = &attempt.credential.secret {
-        let unusable = || Fault::new(Class::CredentialRefused, "the credential fits in no header");
-        let authorization = provider.profile.authorization(secret.expose_secret());
-        headers.extend([authorization.ok_or_else(unusable)?]);
-    }
+    let unusable = || Fault::new(Class::CredentialRefused, "the credential fits in no header");
+    provider
+        .authorize(headers, &attempt.credential)
+        .ok_or_else(unusable)?;
     let pieces = stream::iter(pieces.map(Ok::<_, Infallible>));
     *request.body_mut() = Some(Body::wrap_stream(pieces));
     Ok(request)

@@ -109,6 +109,7 @@ impl Dispatcher {
         payload: Payload,
     ) -> Result<Answer, Refusal> {
         let mut walk = Walk::new(errand.id, errand.route.clone());
+        walk.link = spans::link_to(&errand.span);
         loop {
             let known_steps = walk.steps().len();
             let lease = self.actors.next(&mut walk).await;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brama_actors::{Refusal, Walk};
+use brama_actors::{Refusal, Walk, ports::Ledger};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 

@@ -1,28 +1,55 @@
 //! Reads a request's body within its limits of size, memory and time.
 
-use std::{io::Read, time::Duration};
+use std::{io::Read, sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},
+    extract::{FromRequest, FromRequestParts, Request},
     http::{HeaderMap, header},
 };
 use brama_actors::{Kind, Refusal};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
-use super::admission::Room;
+use super::{App, admission::Room, auth::Admin, exchange::Refused};
 use crate::config::Limits;
 
 /// Each of these that arrives buys the sender another second, so a slow link is not a trickle.
 const BYTES_PER_SECOND: usize = 16 * 1024;
+const LARGEST_ADMIN_BODY: usize = 1024 * 1024;
 const INFLATE_STEP: u64 = 256 * 1024;
 
 #[derive(Clone, Copy)]
 enum Encoding {
     Gzip,
     Zstd,
+}
+
+/// The JSON body of a request that carries the admin token.
+pub struct AdminJson<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<App>> for AdminJson<T> {
+    type Rejection = Refused;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Refused> {
+        let (mut head, body) = request.into_parts();
+        Admin::from_request_parts(&mut head, app).await?;
+        let limits = Limits {
+            max_body: LARGEST_ADMIN_BODY,
+            ..app.dispatcher.limits
+        };
+        let (body, _) = read(&head.headers, body, &limits, app.admission.room()).await?;
+        let parsed = serde_json::from_slice(&body).map_err(|error| {
+            invalid(format!(
+                "the body is not what this route takes: {}",
+                crate::config::unquoted(&error.to_string())
+            ))
+        });
+        Ok(Self(parsed?))
+    }
 }
 
 pub async fn read(

@@ -48,7 +48,12 @@ pub async fn handle(
         stream: body.stream && endpoint.generates(),
     });
     spans::routed(&errand);
-    let provider = app.providers.get(&errand.route.provider).cloned();
+    let provider = app
+        .roster
+        .providers
+        .load()
+        .get(&errand.route.provider)
+        .cloned();
     let payload = Payload {
         body,
         headers: endpoint.dialect().forwarded(&head.headers),
@@ -74,8 +79,9 @@ pub async fn handle(
 }
 
 fn resolve(app: &App, client: &Client, endpoint: Endpoint, model: &str) -> Result<Route, Refusal> {
+    let providers = app.roster.providers.load();
     let known = || {
-        let configured: Vec<&str> = app.providers.keys().map(|id| &**id).collect();
+        let configured: Vec<&str> = providers.keys().map(|id| &**id).collect();
         let built_in: Vec<_> = PROFILES.iter().map(|profile| profile.name).collect();
         match configured.is_empty() {
             true => format!("none is configured; built in: {}", built_in.join(", ")),
@@ -86,7 +92,7 @@ fn resolve(app: &App, client: &Client, endpoint: Endpoint, model: &str) -> Resul
         let message = format!("`model` must be written as provider/model; {}", known());
         return Err(Refusal::bad_field("model", message));
     };
-    let configured = app.providers.get(&route.provider).map(|p| p.profile);
+    let configured = providers.get(&route.provider).map(|p| p.profile);
     let Some(profile) = configured.or_else(|| Profile::named(&route.provider)) else {
         let message = format!("unknown provider '{}'; {}", route.provider, known());
         return Err(Refusal::bad_field("model", message));

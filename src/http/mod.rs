@@ -1,5 +1,6 @@
 //! The HTTP edge: who may call, what they may send, and how they are answered.
 
+mod admin;
 mod admission;
 mod auth;
 mod body;
@@ -9,7 +10,7 @@ mod models;
 mod operator;
 pub mod server;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Router,
@@ -17,7 +18,7 @@ use axum::{
     middleware,
     routing::{get, post},
 };
-use brama_actors::{Kind, ProviderId, Refusal};
+use brama_actors::{Kind, Refusal};
 use ipnet::IpNet;
 
 use self::exchange::Refused;
@@ -25,18 +26,18 @@ pub use self::{
     admission::Admission,
     auth::{Client, Keys},
 };
-use crate::{dialects::Endpoint, dispatch::Dispatcher, providers::Provider};
+use crate::{dialects::Endpoint, dispatch::Dispatcher, roster::Roster};
 
 pub struct App {
     pub dispatcher: Dispatcher,
-    pub providers: BTreeMap<ProviderId, Arc<Provider>>,
+    pub roster: Roster,
     pub keys: Keys,
     pub trusted_peers: Vec<IpNet>,
     pub admission: Admission,
 }
 
 pub fn router(app: Arc<App>) -> Router {
-    let mut router = Router::new();
+    let mut router = admin::routes();
     for endpoint in Endpoint::ALL {
         let handler = move |State(app), request| inference::handle(app, endpoint, request);
         router = router.route(&format!("/v1{}", endpoint.path()), post(handler));

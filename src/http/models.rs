@@ -10,7 +10,7 @@ use super::{App, exchange::Refused};
 pub async fn list(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Json<Value>, Refused> {
     let client = app.keys.client(&headers)?;
     let mut rows = Vec::new();
-    for (id, provider) in &app.providers {
+    for (id, provider) in app.roster.providers.load().iter() {
         let routes = provider.models.iter().map(|model| format!("{id}/{model}"));
         rows.extend(routes.filter(|route| client.may_use(route)).map(|route| {
             // Both SDKs require a date; the epoch is their own way to say "unknown".
@@ -20,6 +20,7 @@ pub async fn list(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Jso
                 "created": 0,
                 "owned_by": &**id,
                 "type": "model",
+                "lifecycle": "active",
                 "display_name": route,
                 "created_at": "1970-01-01T00:00:00Z",
             })

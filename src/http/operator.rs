@@ -15,7 +15,13 @@ pub async fn health() -> Json<Value> {
 pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readiness>) {
     let (actors, store) = (&app.dispatcher.actors, &app.dispatcher.store);
     let draining = app.admission.is_draining();
-    let readiness = Readiness::new(app.providers.keys(), actors, store, draining);
+    let readiness = Readiness::new(
+        app.roster.providers.load().keys(),
+        actors,
+        store,
+        &app.roster.keyring,
+        draining,
+    );
     let status = match readiness.ready {
         true => StatusCode::OK,
         false => StatusCode::SERVICE_UNAVAILABLE,
@@ -27,6 +33,7 @@ pub async fn pool(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
     Json(PoolReport::new(
         &app.dispatcher.actors,
         &app.dispatcher.store,
+        &app.roster.keyring,
     ))
 }
 

@@ -56,3 +56,9 @@ pub fn cause(error: reqwest::Error) -> String {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
     causes.last().unwrap_or(&error).to_string()
 }
+
+/// A JSON body of at most `limit` bytes; `None` for anything else.
+pub async fn json(response: reqwest::Response, limit: usize) -> Option<serde_json::Value> {
+    let body = axum::body::Body::new(reqwest::Body::from(response));
+    serde_json::from_slice(&axum::body::to_bytes(body, limit).await.ok()?).ok()
+}

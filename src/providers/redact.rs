@@ -45,6 +45,14 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    /// For an answer to a request that held no prompt.
+    pub fn of(secrets: Vec<Arc<SecretString>>) -> Self {
+        Self {
+            secrets,
+            ..Self::default()
+        }
+    }
+
     pub fn clean(&self, text: &str) -> String {
         let text: String = text.chars().take(MOST_CHARS + LOOKAHEAD_CHARS).collect();
         let mut cuts: Vec<_> = KEY_SHAPED

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::http::HeaderMap;
 use brama_actors::time;
 use jiff::{Timestamp, fmt::rfc2822};
 
@@ -43,7 +44,7 @@ pub(super) fn stated(refused: &Refused<'_>) -> Option<Timestamp> {
     };
     let window = full_windows(refused).flatten().max().filter(ahead);
     // A counter's reset is its full refill, so it counts only when nothing better is said.
-    let told = retry_after(refused).filter(ahead);
+    let told = retry_after(refused.headers, now).filter(ahead);
     let refill = || refill(refused).filter(ahead);
     in_body().or(window).max(told).or_else(refill)
 }
@@ -54,12 +55,12 @@ pub(super) fn names_account_window(refused: &Refused<'_>) -> bool {
         || refused.has_code("subscription_sharing_usage_limit_exceeded")
 }
 
-fn retry_after(refused: &Refused<'_>) -> Option<Timestamp> {
-    let now = refused.now;
-    let precise = refused.header("retry-after-ms");
+pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Timestamp> {
+    let header = |name| headers.get(name)?.to_str().ok();
+    let precise = header("retry-after-ms");
     let precise = precise.and_then(|ms| after_seconds(ms.parse::<f64>().ok()? / 1000.0, now));
     precise.or_else(|| {
-        let text = refused.header("retry-after")?;
+        let text = header("retry-after")?;
         after(text, now).or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
     })
 }

@@ -4,6 +4,6 @@ mod pool;
 mod readiness;
 
 pub use self::{
-    pool::{PoolReport, Subscription},
+    pool::{ActionReport, PoolReport, Subscription},
     readiness::Readiness,
 };

@@ -1,6 +1,6 @@
 //! `/v1/subscription-pool`: every account's state, as the gateway sends and the CLI reads it.
 
-use brama_actors::{Actors, BlockCause, CredentialState, Hindrance, Kind, Presence, View};
+use brama_actors::{Actors, BlockCause, Hindrance, Kind, Presence, View};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,6 +8,7 @@ use wisent_errors::Failure;
 
 use crate::{
     core::failure::{self, Point},
+    credentials::Keyring,
     store::{Measured, Store},
 };
 
@@ -52,28 +53,54 @@ pub struct Block {
 #[derive(Serialize, Deserialize)]
 pub struct SignIn {
     pub state: String,
-    pub failure: Option<Value>,
-    pub last_attempt: Option<Value>,
+    /// The failure that still stands.
+    pub failure: Option<SignInFailure>,
+    pub last_attempt: Option<Attempt>,
+    /// Of the sign-in that is running, else of the last one.
+    pub stages: Vec<String>,
+    pub waiting_for: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SignInFailure {
+    pub code: String,
+    pub detail: String,
+    pub stage: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Attempt {
+    pub result: String,
+    pub at_ms: i64,
+}
+
+/// The answer to an operator's action.
+#[derive(Serialize, Deserialize)]
+pub struct ActionReport {
+    pub ok: bool,
+    pub result: String,
+    /// Why it is not `ok`.
+    pub detail: Option<String>,
+    pub subscription: Subscription,
 }
 
 impl PoolReport {
-    pub fn new(actors: &Actors, store: &Store) -> Self {
+    pub fn new(actors: &Actors, store: &Store, keyring: &Keyring) -> Self {
         let (accounts, now) = (actors.accounts(), actors.now());
-        let quarantines = accounts.iter().filter_map(|view| {
-            let why = Hindrance::Quarantined {
-                until: quarantine(view)?,
-            }
-            .to_string();
-            let failure = failure::of_kind(Point::CredentialSelection, Kind::InternalError, why);
-            Some(failure.with_context("subscription", &*view.spec.id))
-        });
-        let unwritten = store
-            .trouble()
-            .map(|why| failure::of_kind(Point::CredentialBlock, Kind::DependencyUnavailable, why));
-        let errors: Vec<_> = quarantines
-            .chain(unwritten)
-            .map(|f| dated(f, now))
-            .collect();
+        let mut errors: Vec<_> = accounts.iter().flat_map(|view| errors(view, now)).collect();
+        let unavailable = |point, why| failure::of_kind(point, Kind::DependencyUnavailable, why);
+        errors.extend(keyring.unsaved().iter().map(|account| {
+            let failure = unavailable(
+                Point::CredentialPersist,
+                "its newest grant is not stored yet".into(),
+            );
+            dated(failure.with_context("subscription", &**account), now)
+        }));
+        errors.extend(
+            store
+                .trouble()
+                .map(|why| dated(unavailable(Point::CredentialBlock, why), now)),
+        );
         let row = |view: &View| Subscription::new(view, store.measured(&view.spec.id), now);
         Self {
             ok: errors.is_empty(),
@@ -84,14 +111,14 @@ impl PoolReport {
 }
 
 impl Subscription {
-    fn new(view: &View, measured: Measured, now: Timestamp) -> Self {
-        let (state, cause) = match &view.record.credential {
-            CredentialState::Active => ("active", None),
-            CredentialState::NeedsReauthorization { cause, .. } => {
-                ("needs_reauthorization", Some(cause.to_string()))
-            }
+    pub fn new(view: &View, measured: Measured, now: Timestamp) -> Self {
+        let record = &view.record;
+        let (state, cause) = match (&record.retirement, &record.credential.rejection) {
+            (Some(retirement), _) => ("disabled", Some(&retirement.reason)),
+            (None, Some(rejection)) => ("needs_reauthorization", Some(&rejection.cause)),
+            (None, None) => ("active", None),
         };
-        let blocks = view.record.blocks_in_force(now).map(|block| Block {
+        let blocks = record.blocks_in_force(now).map(|block| Block {
             model: block.model.as_deref().map(str::to_owned),
             blocked_until_ms: block.until.as_millisecond(),
             quota_exhausted: block.cause == BlockCause::SpentBalance,
@@ -101,24 +128,84 @@ impl Subscription {
             id: view.spec.id.to_string(),
             provider: view.spec.provider.to_string(),
             priority: view.spec.priority,
-            retired: false,
+            retired: record.retirement.is_some(),
             quarantined_until_ms: quarantine(view).map(Timestamp::as_millisecond),
             credential: Credential {
                 state: state.into(),
-                cause,
-                expires_at_ms: None,
+                cause: cause.map(ToString::to_string),
+                expires_at_ms: record.credential.expires_at.map(Timestamp::as_millisecond),
             },
             blocks: blocks.collect(),
             limits: Vec::new(),
             stale: false,
             measured,
-            automatic_sign_in: SignIn {
-                state: "never_ran".into(),
-                failure: None,
-                last_attempt: None,
-            },
+            automatic_sign_in: SignIn::new(view),
         }
     }
+}
+
+impl SignIn {
+    fn new(view: &View) -> Self {
+        let (record, running) = (&view.record, view.signing_in.as_ref());
+        let last = record.sign_ins.last_attempt.as_ref();
+        let state = match last {
+            _ if record.retirement.is_some() => "retired",
+            _ if running.is_some() => "running",
+            Some(attempt) => attempt.result(),
+            None => "never_ran",
+        };
+        let stages = running
+            .map(|progress| &progress.stages)
+            .or(last.map(|last| &last.stages));
+        Self {
+            state: state.into(),
+            failure: record.standing_failure().map(|(_, failure)| SignInFailure {
+                code: failure.code.to_string(),
+                detail: failure.detail.to_string(),
+                stage: failure.stage.as_deref().map(str::to_owned),
+            }),
+            last_attempt: last.map(|last| Attempt {
+                result: last.result().into(),
+                at_ms: last.ended.as_millisecond(),
+            }),
+            stages: stages
+                .into_iter()
+                .flatten()
+                .map(ToString::to_string)
+                .collect(),
+            waiting_for: running
+                .and_then(|progress| progress.waiting_for.as_deref())
+                .map(str::to_owned),
+        }
+    }
+}
+
+/// What is wrong with an account, beyond what its provider answered a request with.
+fn errors(view: &View, now: Timestamp) -> Vec<Value> {
+    let quarantined = quarantine(view).map(|until| {
+        let why = Hindrance::Quarantined { until };
+        (
+            failure::of_kind(Point::CredentialSelection, why.kind(), why.to_string()),
+            now,
+        )
+    });
+    let unrenewed = view.trouble.as_ref().map(|trouble| {
+        (
+            failure::of_kind(Point::OAuthRefresh, trouble.kind(), &*trouble.cause),
+            now,
+        )
+    });
+    let unsigned = view
+        .record
+        .standing_failure()
+        .map(|(attempt, failure)| (failure::of_sign_in(failure), attempt.ended));
+    let in_service = [quarantined, unrenewed, unsigned]
+        .into_iter()
+        .flatten()
+        .filter(|_| view.record.retirement.is_none());
+    in_service
+        .map(|(failure, at)| dated(failure.with_context("subscription", &*view.spec.id), at))
+        .collect()
 }
 
 fn quarantine(view: &View) -> Option<Timestamp> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use brama_actors::{Actors, Hindrance, Kind, ProviderId, time::utc};
 use serde::Serialize;
 
-use crate::{core::failure, store::Store};
+use crate::{credentials::Keyring, store::Store};
 
 #[derive(Serialize)]
 pub struct Readiness {
@@ -13,6 +13,8 @@ pub struct Readiness {
     draining: bool,
     /// `failing` while changes are kept in memory only.
     ledger: &'static str,
+    /// Grants that a restart might lose, or that the vault lacks.
+    unsaved_grants: usize,
     providers: Vec<Verdict>,
 }
 
@@ -29,6 +31,7 @@ impl Readiness {
         providers: impl Iterator<Item = &'a ProviderId>,
         actors: &Actors,
         store: &Store,
+        keyring: &Keyring,
         draining: bool,
     ) -> Self {
         let now = actors.now();
@@ -44,6 +47,7 @@ impl Readiness {
         Self {
             ready: !draining && providers.iter().any(|provider| provider.verdict == "ready"),
             draining,
+            unsaved_grants: keyring.unsaved().len(),
             ledger: if store.trouble().is_some() {
                 "failing"
             } else {
@@ -71,18 +75,15 @@ impl Verdict {
 }
 
 fn most_telling(hindrances: &[Hindrance]) -> Kind {
-    const ORDER: [Kind; 4] = [
+    const ORDER: [Kind; 6] = [
         Kind::SubscriptionUnavailable,
+        Kind::DependencyUnavailable,
+        Kind::CredentialUnauthorized,
         Kind::ReauthorizationRequired,
         Kind::ProviderQuotaExhausted,
         Kind::InternalError,
     ];
-    let kind = |hindrance: &Hindrance| match hindrance {
-        Hindrance::Blocked(block) => failure::block_kind(block),
-        Hindrance::AwaitingSignIn { .. } => Kind::ReauthorizationRequired,
-        Hindrance::Quarantined { .. } => Kind::InternalError,
-    };
-    let met = |wanted: &Kind| hindrances.iter().any(|why| kind(why) == *wanted);
+    let met = |wanted: &Kind| hindrances.iter().any(|why| why.kind() == *wanted);
     ORDER
         .into_iter()
         .find(met)

@@ -1,13 +1,16 @@
 //! The ledger: read from memory, and written behind by one task, so that no served request waits
-//! for the disk. A refusal does wait, through [`Store::durable`].
+//! for the disk. A refusal does wait, through [`Ledger::durable`].
 
+mod accounts;
+mod facts;
+mod grants;
+mod journal;
 mod open;
-mod rows;
+mod usage;
 mod writer;
 
 use std::{
     collections::HashMap,
-    path::Path,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -16,15 +19,30 @@ use brama_actors::{
     AccountId, Record,
     ports::{Job, Ledger},
 };
-use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, watch};
 
-pub use self::{open::StoreError, writer::Writer};
+pub use self::{
+    accounts::{Definition, Holds},
+    grants::GrantRow,
+    journal::{Decider, Decision},
+    open::StoreError,
+    usage::Measured,
+    writer::Writer,
+};
+use crate::state_dir::{self, StateDir};
+
+type Db = sqlx::SqlitePool;
+type Connection = sqlx::SqliteConnection;
 
 /// A disk that hangs must not turn every refusal into silence.
 const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
+/// Journal lines kept while the disk refuses them.
+const MOST_UNWRITTEN_LINES: usize = 10_000;
 
 pub struct Store {
+    db: Db,
+    /// This process, as the holder of claims.
+    node: String,
     books: Mutex<Books>,
     urgent: Notify,
     progress: watch::Sender<Progress>,
@@ -32,16 +50,18 @@ pub struct Store {
 
 #[derive(Default)]
 struct Books {
-    all: Entries,
-    /// The latest record and the usage added, for each account, since the last write.
-    unwritten: Entries,
+    records: HashMap<AccountId, Record>,
+    usage: usage::Totals,
+    unwritten: Batch,
+    /// Counts the changes that someone may wait for.
     saves: u64,
 }
 
 #[derive(Default)]
-struct Entries {
-    records: HashMap<AccountId, Record>,
-    usage: HashMap<AccountId, Measured>,
+struct Batch {
+    facts: facts::Changes,
+    usage: usage::Totals,
+    journal: Vec<String>,
 }
 
 #[derive(Default)]
@@ -51,56 +71,52 @@ struct Progress {
     trouble: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Measured {
-    pub requests: u64,
-    pub failures: u64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// Calls whose token counts the provider did not give in full.
-    pub unmeasured_calls: u64,
-}
-
-impl Measured {
-    fn add(&mut self, more: Self) {
-        self.requests += more.requests;
-        self.failures += more.failures;
-        self.input_tokens += more.input_tokens;
-        self.output_tokens += more.output_tokens;
-        self.unmeasured_calls += more.unmeasured_calls;
-    }
-}
-
 impl Store {
-    pub async fn open(path: &Path) -> Result<(Arc<Self>, Writer), StoreError> {
-        let mut connection = open::open(path).await?;
-        let all = rows::read(&mut connection).await;
-        let all = all.map_err(|source| StoreError::damaged(path, source))?;
+    pub async fn open(state: &StateDir) -> Result<(Arc<Self>, Writer), StoreError> {
+        let path = state.file(state_dir::LEDGER);
+        let db = open::open(&path).await?;
+        let damaged = |error| StoreError::damaged(&path, error);
+        let books = Books {
+            records: facts::read(&db).await.map_err(damaged)?,
+            usage: usage::read(&db).await.map_err(damaged)?,
+            ..Books::default()
+        };
         let store = Arc::new(Self {
-            books: Mutex::new(Books {
-                all,
-                ..Books::default()
-            }),
+            db,
+            node: format!("{:016x}", fastrand::u64(..)),
+            books: Mutex::new(books),
             urgent: Notify::new(),
             progress: watch::Sender::default(),
         });
-        Ok((store.clone(), Writer::start(store, connection)))
+        store.release_all().await?;
+        Ok((
+            store.clone(),
+            Writer::start(store, state.file(state_dir::JOURNAL)),
+        ))
+    }
+
+    pub fn node(&self) -> &str {
+        &self.node
     }
 
     pub fn count(&self, account: &AccountId, call: Measured) {
         let books = &mut *self.books();
-        for entries in [&mut books.all, &mut books.unwritten] {
-            entries.usage.entry(account.clone()).or_default().add(call);
+        for totals in [&mut books.usage, &mut books.unwritten.usage] {
+            totals.entry(account.clone()).or_default().add(call);
         }
     }
 
     pub fn measured(&self, account: &AccountId) -> Measured {
-        self.books()
-            .all
-            .usage
-            .get(account)
-            .copied()
-            .unwrap_or_default()
+        self.books().usage.get(account).copied().unwrap_or_default()
+    }
+
+    pub fn journal(&self, decision: Decision<'_>) {
+        let line = decision.line(jiff::Timestamp::now());
+        let mut books = self.books();
+        if books.unwritten.journal.len() < MOST_UNWRITTEN_LINES {
+            books.unwritten.journal.push(line);
+            self.hurry(&mut books);
+        }
     }
 
     /// Why changes are being kept in memory only, if they are.
@@ -108,12 +124,9 @@ impl Store {
         self.progress.borrow().trouble.clone()
     }
 
-    pub fn durable(&self) -> impl Future<Output = ()> + use<> {
-        let (saves, mut progress) = (self.books().saves, self.progress.subscribe());
-        async move {
-            let settled = progress.wait_for(|at| at.saves_written >= saves || at.trouble.is_some());
-            let _ = tokio::time::timeout(LONGEST_WAIT_FOR_DISK, settled).await;
-        }
+    fn hurry(&self, books: &mut Books) {
+        books.saves += 1;
+        self.urgent.notify_one();
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -124,7 +137,6 @@ impl Store {
 impl Ledger for Store {
     fn record(&self, account: &AccountId) -> Record {
         self.books()
-            .all
             .records
             .get(account)
             .cloned()
@@ -132,15 +144,27 @@ impl Ledger for Store {
     }
 
     fn save(&self, account: &AccountId, record: &Record) {
-        let books = &mut *self.books();
-        for entries in [&mut books.all, &mut books.unwritten] {
-            entries.records.insert(account.clone(), record.clone());
-        }
-        books.saves += 1;
-        self.urgent.notify_one();
+        let mut books = self.books();
+        let old = books
+            .records
+            .insert(account.clone(), record.clone())
+            .unwrap_or_default();
+        books
+            .unwritten
+            .facts
+            .extend(facts::changes(account, &old, record));
+        self.hurry(&mut books);
     }
 
-    fn durable(&self) -> Job<()> {
-        Box::pin(self.durable())
+    fn durable(&self) -> Job<'_, ()> {
+        let (saves, mut progress) = (self.books().saves, self.progress.subscribe());
+        Box::pin(async move {
+            let settled = progress.wait_for(|at| at.saves_written >= saves || at.trouble.is_some());
+            let _ = tokio::time::timeout(LONGEST_WAIT_FOR_DISK, settled).await;
+        })
     }
+}
+
+fn undecodable(error: serde_json::Error) -> sqlx::Error {
+    sqlx::Error::Decode(error.into())
 }

@@ -6,13 +6,15 @@ use std::{
 };
 
 use sqlx::{
-    ConnectOptions, Connection, SqlSafeStr, SqliteConnection,
+    ConnectOptions, Connection, SqlSafeStr,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
+use super::Db;
 use crate::state_dir::private_file;
 
+const LONGEST_WAIT_FOR_CONNECTION: std::time::Duration = std::time::Duration::from_secs(10);
 /// Released migrations never change; a new format is a new entry.
 const MIGRATIONS: &[(&str, &str)] = &[("ledger", include_str!("migrations/0001_ledger.sql"))];
 
@@ -27,6 +29,8 @@ pub enum StoreError {
     Newer { path: PathBuf },
     #[error("the database {path} cannot be opened: {cause}")]
     Unusable { path: PathBuf, cause: String },
+    #[error("the ledger is unavailable: {0}")]
+    Query(#[from] sqlx::Error),
 }
 
 impl StoreError {
@@ -41,7 +45,7 @@ impl StoreError {
     }
 }
 
-pub(super) async fn open(path: &Path) -> Result<SqliteConnection, StoreError> {
+pub(super) async fn open(path: &Path) -> Result<Db, StoreError> {
     // SQLite gives its side files the mode of this one.
     let created = private_file().create(true).append(true).open(path);
     created.map_err(|error| StoreError::unusable(path, error))?;
@@ -53,10 +57,20 @@ pub(super) async fn open(path: &Path) -> Result<SqliteConnection, StoreError> {
     let options = options
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full);
-    let connection = options.connect().await;
-    let mut connection = connection.map_err(|error| StoreError::unusable(path, error))?;
-    match migrator().run(&mut connection).await {
-        Ok(()) => Ok(connection),
+    // One connection: writers would only wait for each other.
+    let pool = SqlitePoolOptions::new()
+        .max_connections(1)
+        .test_before_acquire(false);
+    let pool = pool
+        .idle_timeout(None)
+        .max_lifetime(None)
+        .acquire_timeout(LONGEST_WAIT_FOR_CONNECTION);
+    let db = pool
+        .connect_with(options)
+        .await
+        .map_err(|error| StoreError::unusable(path, error))?;
+    match migrator().run(&db).await {
+        Ok(()) => Ok(db),
         Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer { path: path.into() }),
         Err(error) => Err(StoreError::unusable(path, error)),
     }

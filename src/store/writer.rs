@@ -1,11 +1,14 @@
-//! The one task that writes: records at once, usage twice a second, and again until it succeeds.
+//! The one task that writes behind: records at once, usage twice a second, and again until it works.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-use sqlx::{Connection, SqliteConnection};
 use tokio::{sync::oneshot, task::JoinHandle};
 
-use super::{Progress, Store, rows};
+use super::{Batch, Store, facts, journal, usage};
 
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 
@@ -15,7 +18,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub(super) fn start(store: Arc<Store>, mut db: SqliteConnection) -> Self {
+    pub(super) fn start(store: Arc<Store>, journal: PathBuf) -> Self {
         let (stop, mut stopped) = oneshot::channel();
         let task = tokio::spawn(async move {
             loop {
@@ -24,10 +27,10 @@ impl Writer {
                     () = store.urgent.notified() => {}
                     () = tokio::time::sleep(WRITE_EVERY) => {}
                 }
-                write(&store, &mut db).await;
+                write(&store, &journal).await;
             }
-            write(&store, &mut db).await;
-            let _ = db.close().await;
+            write(&store, &journal).await;
+            store.db.close().await;
         });
         Self { stop, task }
     }
@@ -39,38 +42,65 @@ impl Writer {
     }
 }
 
-async fn write(store: &Store, db: &mut SqliteConnection) {
-    let (batch, saves_written) = {
+async fn write(store: &Store, journal: &Path) {
+    let (mut batch, saves) = {
         let mut books = store.books();
         (std::mem::take(&mut books.unwritten), books.saves)
     };
-    if batch.records.is_empty() && batch.usage.is_empty() {
-        return;
-    }
-    let was_failing = store.trouble().is_some();
-    let Err(error) = rows::write(db, &batch).await else {
-        store.progress.send_replace(Progress {
-            saves_written,
-            trouble: None,
-        });
-        if was_failing {
-            tracing::info!("ledger_recovered");
-        }
-        return;
-    };
+    let lines = write_journal(journal, &mut batch)
+        .await
+        .map_err(|error| format!("journal: {error}"));
+    let rows = write_rows(store, &mut batch)
+        .await
+        .map_err(|error| error.to_string());
+    put_back(store, batch);
 
-    let trouble = format!("the ledger cannot be written, so changes are kept in memory: {error}");
-    if !was_failing {
-        tracing::error!(detail = trouble, "ledger_failing");
+    let trouble = rows.and(lines).err();
+    let trouble = trouble
+        .map(|why| format!("the ledger cannot be written, so changes are kept in memory: {why}"));
+    match (store.trouble(), &trouble) {
+        (None, Some(detail)) => tracing::error!(detail, "ledger_failing"),
+        (Some(_), None) => tracing::info!("ledger_recovered"),
+        _ => {}
     }
-    store
-        .progress
-        .send_modify(|progress| progress.trouble = Some(trouble));
-    let unwritten = &mut store.books().unwritten;
-    for (account, record) in batch.records {
-        unwritten.records.entry(account).or_insert(record);
+    store.progress.send_modify(|progress| {
+        if trouble.is_none() {
+            progress.saves_written = saves;
+        }
+        progress.trouble = trouble;
+    });
+}
+
+async fn write_journal(path: &Path, batch: &mut Batch) -> std::io::Result<()> {
+    if !batch.journal.is_empty() {
+        let (path, lines) = (path.to_owned(), batch.journal.clone());
+        tokio::task::spawn_blocking(move || journal::append(&path, &lines)).await??;
+        batch.journal.clear();
     }
-    for (account, usage) in batch.usage {
-        unwritten.usage.entry(account).or_default().add(usage);
+    Ok(())
+}
+
+/// All or nothing, so that a failed write can be repeated without counting usage twice.
+async fn write_rows(store: &Store, batch: &mut Batch) -> sqlx::Result<()> {
+    if batch.facts.is_empty() && batch.usage.is_empty() {
+        return Ok(());
     }
+    let mut transaction = store.db.begin().await?;
+    facts::write(&mut transaction, &batch.facts).await?;
+    usage::add(&mut transaction, &batch.usage).await?;
+    transaction.commit().await?;
+    batch.facts.clear();
+    batch.usage.clear();
+    Ok(())
+}
+
+/// What could not be written goes before what has changed meanwhile.
+fn put_back(store: &Store, mut batch: Batch) {
+    let newer = &mut store.books().unwritten;
+    batch.facts.append(&mut newer.facts);
+    batch.journal.append(&mut newer.journal);
+    for (account, usage) in newer.usage.drain() {
+        batch.usage.entry(account).or_default().add(usage);
+    }
+    *newer = batch;
 }

@@ -3,6 +3,7 @@
 mod logs;
 mod observer;
 pub mod record;
+pub mod renewal;
 pub mod spans;
 
 use std::{env, io::IsTerminal, time::Duration};

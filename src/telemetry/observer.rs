@@ -6,9 +6,12 @@ use brama_actors::{
 };
 use tracing::{debug, error, info, warn};
 
-use crate::core::failure;
+use crate::{
+    core::failure,
+    store::{Decider, Decision, Store},
+};
 
-pub struct LogObserver;
+pub struct LogObserver(pub std::sync::Arc<Store>);
 
 impl Observer for LogObserver {
     fn observe(&self, event: Event<'_>) {
@@ -23,7 +26,7 @@ impl Observer for LogObserver {
                     .with_context("blocked_until", utc(block.until));
                 warn!(
                     request_id = %request,
-                    code = failure::block_kind(block).code(),
+                    code = block.kind().code(),
                     account = &*account.id,
                     provider = &*account.provider,
                     model = block.model.as_deref(),
@@ -38,6 +41,37 @@ impl Observer for LogObserver {
             Event::CredentialRestored { account } => {
                 let (account, provider) = (&*account.id, &*account.provider);
                 info!(account, provider, "credential_restored");
+            }
+            Event::SignInEnded {
+                account,
+                attempt,
+                ordered,
+            } => {
+                let detail = attempt.failure.as_ref().map(ToString::to_string);
+                self.0.journal(Decision {
+                    kind: "subscription_sign_in",
+                    account,
+                    by: ordered.map_or(
+                        Decider::Brama("automatic OAuth credential renewal"),
+                        Decider::Operator,
+                    ),
+                    result: attempt.result(),
+                    detail: detail.as_deref(),
+                });
+                match &attempt.failure {
+                    None => info!(account = &*account.id, "credential_signed_in"),
+                    Some(failure) => {
+                        let envelope = failure::of_sign_in(failure)
+                            .with_context("subscription", &*account.id)
+                            .to_json();
+                        warn!(
+                            account = &*account.id,
+                            code = &*failure.code,
+                            envelope,
+                            "credential_sign_in_failed"
+                        );
+                    }
+                }
             }
             Event::MaintenancePass { woken_by } => {
                 debug!(woken_by = woken_by.as_str(), "maintenance_pass");

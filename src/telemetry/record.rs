@@ -24,7 +24,7 @@ pub fn provider_rejected(errand: &Errand, attempt: &Span, account: &AccountId, f
     let envelope = failure::of_fault(fault)
         .with_context("model", errand.route.to_string())
         .with_context("subscription", &**account);
-    spans::failed(attempt, fault.class.kind());
+    spans::failed(attempt, fault.class.kind().code());
     warn!(
         parent: attempt,
         request_id = %errand.id,
@@ -43,7 +43,7 @@ pub fn refused(request: RequestId, span: &Span, route: Option<&Route>, refusal: 
     if let Some(route) = route {
         envelope = envelope.with_context("model", route.to_string());
     }
-    spans::failed(span, refusal.kind);
+    spans::failed(span, refusal.kind.code());
     warn!(
         parent: span,
         request_id = %request,

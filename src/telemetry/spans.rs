@@ -6,11 +6,11 @@ use axum::{
     extract::{MatchedPath, Request},
     http::{HeaderMap, StatusCode},
 };
-use brama_actors::{AccountId, Kind, RequestId};
+use brama_actors::{AccountId, RequestId, TraceLink};
 use opentelemetry::{
     Array, Value,
     propagation::{Extractor, TextMapPropagator},
-    trace::Status,
+    trace::{SpanContext, SpanId, Status, TraceContextExt, TraceFlags, TraceId, TraceState},
 };
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::{Span, info_span};
@@ -139,9 +139,38 @@ pub fn answered(span: &Span, summary: &Summary) {
     }
 }
 
-pub fn failed(span: &Span, kind: Kind) {
-    span.set_attribute("error.type", kind.code());
-    span.set_status(Status::error(kind.code()));
+pub fn failed(span: &Span, code: &str) {
+    if !span.is_disabled() {
+        span.set_attribute("error.type", code.to_owned());
+        span.set_status(Status::error(code.to_owned()));
+    }
+}
+
+pub fn link_to(span: &Span) -> Option<TraceLink> {
+    let context = (!span.is_disabled()).then(|| span.context())?;
+    let span = context.span();
+    let ids = span.span_context();
+    Some(TraceLink {
+        trace: ids.trace_id().to_bytes(),
+        span: ids.span_id().to_bytes(),
+    })
+}
+
+pub fn linked(span: Span, link: Option<TraceLink>) -> Span {
+    if let Some(link) = link {
+        let (trace, id) = (
+            TraceId::from_bytes(link.trace),
+            SpanId::from_bytes(link.span),
+        );
+        span.add_link(SpanContext::new(
+            trace,
+            id,
+            TraceFlags::SAMPLED,
+            false,
+            TraceState::NONE,
+        ));
+    }
+    span
 }
 
 /// A span ends when it was last exited, and these are rarely entered at all.

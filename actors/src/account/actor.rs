@@ -1,21 +1,23 @@
 //! The account's ractor shell: messages in, rules applied, effects carried out.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 use super::{
-    Lease, Seat, Slot,
+    Lease, Order, Seat, Slot, Trouble,
     rules::{Account, Call, Effect},
 };
 use crate::{
-    Fault, Wake,
+    Fault, TraceLink, Wake,
     address::Reply,
-    maintenance,
     pool::{self, Ticket},
     ports::Event,
     system::System,
 };
+
+/// How long requests wait for a refresh before another account is offered them.
+const PATIENCE_FOR_TOKEN: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
     /// The pool's choice; the account has the last word.
@@ -23,8 +25,13 @@ pub(crate) enum Message {
     Served(Call),
     Failed(Call, Fault, Reply<()>),
     Outdone(Call, Fault),
-    /// The credential's source holds another value.
-    CredentialChanged(Reply<()>),
+    Order(Order, Reply<()>),
+    /// Something outside may have changed: its spec, its credential, its sign-in, or just the time.
+    Look(Option<Reply<()>>),
+    /// Answered when no renewal is running. With an operator's reason, one is started first.
+    Renew(Option<Arc<str>>, Reply<Result<(), Arc<str>>>),
+    Renewed(Result<(), Trouble>),
+    RenewalDrags,
     #[cfg(feature = "fault-injection")]
     Panic,
 }
@@ -34,107 +41,206 @@ pub(crate) struct AccountActor {
     pub system: Arc<System>,
 }
 
+pub(crate) struct State {
+    account: Account,
+    /// Requests that the next token will serve. Admission bounds them.
+    waiting: Vec<(Ticket, Slot)>,
+    watching: Vec<Reply<Result<(), Arc<str>>>>,
+}
+
 impl Actor for AccountActor {
     type Msg = Message;
-    type State = Account;
+    type State = State;
     type Arguments = ();
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
         (): (),
-    ) -> Result<Account, ActorProcessingErr> {
-        let spec = &self.seat.spec;
-        let mut account = Account::new(spec.clone(), self.system.ports.ledger.record(&spec.id));
+    ) -> Result<State, ActorProcessingErr> {
+        let record = self.system.ports.ledger.record(&self.seat.id);
+        let mut account = Account::new(self.seat.spec(), record);
         self.seat.address.bind(myself);
-        self.adopt_credential(&mut account);
-        self.seat.publish(account.view.clone(), &self.system);
-        Ok(account)
+        self.look(&mut account);
+        self.carry_out(Effect::Shown, &account);
+        Ok(State {
+            account,
+            waiting: Vec::new(),
+            watching: Vec::new(),
+        })
     }
 
     async fn handle(
         &self,
-        _: ActorRef<Message>,
+        myself: ActorRef<Message>,
         message: Message,
-        account: &mut Account,
+        state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
+        let (account, now) = (&mut state.account, self.system.now());
+        let (mut ordered, mut link) = (None, None);
         match message {
-            Message::Offer(ticket, slot) => self.consider(ticket, slot, account),
+            Message::Offer(ticket, slot) => {
+                link = ticket.walk.link;
+                state.waiting.extend(self.consider(ticket, slot, account));
+            }
             Message::Served(call) => self.carry_out(account.served(&call), account),
             Message::Failed(call, fault, noted) => {
-                self.carry_out(account.failed(&call, &fault, self.system.now()), account);
+                self.carry_out(account.failed(&call, &fault, now), account);
                 let _ = noted.send(());
             }
             Message::Outdone(call, fault) => {
-                self.carry_out(account.outdone(&call, &fault, self.system.now()), account);
+                self.carry_out(account.outdone(&call, &fault, now), account)
             }
-            Message::CredentialChanged(adopted) => {
-                self.adopt_credential(account);
-                let _ = adopted.send(());
+            Message::Order(order, obeyed) => {
+                self.carry_out(account.obey(order, now), account);
+                self.reconsider(state);
+                let _ = obeyed.send(());
+            }
+            Message::Look(looked) => {
+                self.look(account);
+                self.reconsider(state);
+                let _ = looked.map(|looked| looked.send(()));
+            }
+            Message::Renew(reason, ended) => {
+                ordered = reason;
+                state.watching.push(ended);
+            }
+            Message::Renewed(outcome) => {
+                self.look(account);
+                self.carry_out(account.end_renewal(outcome, now), account);
+                self.reconsider(state);
+            }
+            Message::RenewalDrags => {
+                self.carry_out(account.renewal_drags(now), account);
+                for (ticket, _) in state.waiting.drain(..) {
+                    self.system.pool.tell(pool::Message::Route(ticket));
+                }
             }
             #[cfg(feature = "fault-injection")]
             Message::Panic => crate::supervisor::injected_panic(),
         }
+        self.renew_if_due(ordered, link, myself, state);
         Ok(())
     }
 }
 
 impl AccountActor {
-    fn consider(&self, ticket: Ticket, slot: Slot, account: &Account) {
-        let now = self.system.now();
-        let model = &ticket.walk.route.model;
-        if account.view.hindrance(Some(model), now).is_some() {
+    /// Answers with a lease, hands the ticket back, or returns it to wait for a token.
+    fn consider(&self, ticket: Ticket, slot: Slot, account: &Account) -> Option<(Ticket, Slot)> {
+        let (walk, view, now) = (&ticket.walk, &account.view, self.system.now());
+        if view.spec.provider != walk.route.provider
+            || view.hindrance(Some(&walk.route.model), now).is_some()
+        {
             // The pool chose from an older view; the newer one is ahead of this in its mailbox.
             self.system.pool.tell(pool::Message::Route(ticket));
-            return;
+            return None;
+        }
+        if view.spec.holds_grant && !view.has_token(now) {
+            return (!ticket.abandoned()).then_some((ticket, slot));
         }
         let call = Call {
-            request: ticket.walk.request,
-            model: model.clone(),
+            request: walk.request,
+            model: walk.route.model.clone(),
             fingerprint: account.credential.fingerprint.clone(),
             began: now,
+            repeatable: view.spec.holds_grant && !walk.has_called(&self.seat.id),
+            link: walk.link,
         };
-        let lease = Lease {
+        ticket.answer(Ok(Lease {
             system: self.system.clone(),
             seat: self.seat.clone(),
             credential: account.credential.clone(),
             call,
             slot: Some(slot),
             served: false,
+        }));
+        None
+    }
+
+    fn reconsider(&self, state: &mut State) {
+        for (ticket, slot) in std::mem::take(&mut state.waiting) {
+            state
+                .waiting
+                .extend(self.consider(ticket, slot, &state.account));
+        }
+    }
+
+    fn look(&self, account: &mut Account) {
+        let (spec, signing_in) = (self.seat.spec(), self.seat.signing_in.borrow().clone());
+        if let Some(credential) = self.system.ports.credentials.current(&self.seat.id) {
+            self.carry_out(account.adopt(credential, self.system.now()), account);
+        }
+        let view = &mut account.view;
+        if (&view.spec, &view.signing_in) != (&spec, &signing_in) {
+            (view.spec, view.signing_in) = (spec, signing_in);
+            self.carry_out(Effect::Shown, account);
+        }
+    }
+
+    fn renew_if_due(
+        &self,
+        ordered: Option<Arc<str>>,
+        link: Option<TraceLink>,
+        myself: ActorRef<Message>,
+        state: &mut State,
+    ) {
+        let account = &mut state.account;
+        let Some(mut renewal) = account.begin_renewal(ordered, self.system.now()) else {
+            if !account.is_renewing() {
+                for watcher in state.watching.drain(..) {
+                    let _ = watcher.send(account.renewal_verdict());
+                }
+            }
+            return;
         };
-        ticket.answer(Ok(lease));
+        renewal.link = renewal.link.or(link);
+        account.view.refused_during = renewal.link;
+        let (system, seat) = (self.system.clone(), self.seat.clone());
+        // Neither a caller's leaving nor this actor's crash cancels the exchange.
+        let mut job =
+            tokio::spawn(async move { system.ports.credentials.renew(&seat.id, renewal).await });
+        let seat = self.seat.clone();
+        tokio::spawn(async move {
+            let outcome = match tokio::time::timeout(PATIENCE_FOR_TOKEN, &mut job).await {
+                Ok(outcome) => outcome,
+                Err(_) => {
+                    let _ = myself.send_message(Message::RenewalDrags);
+                    job.await
+                }
+            };
+            let outcome = outcome.unwrap_or_else(|_| Err(Trouble::passing("the refresh crashed")));
+            if myself.send_message(Message::Renewed(outcome)).is_err() {
+                seat.address.tell(Message::Look(None));
+            }
+        });
     }
 
-    fn adopt_credential(&self, account: &mut Account) {
-        let credential = self.system.ports.credentials.current(&self.seat.spec.id);
-        self.carry_out(account.adopt(credential), account);
-    }
-
-    fn carry_out(&self, effect: Option<Effect>, state: &Account) {
-        let Some(effect) = effect else { return };
-        let (account, ports) = (&*self.seat.spec, &self.system.ports);
-        if effect != Effect::Demoted {
+    fn carry_out(&self, effect: impl Into<Option<Effect>>, state: &Account) {
+        let Some(effect) = effect.into() else { return };
+        let (account, ports) = (&*state.view.spec, &self.system.ports);
+        if effect != Effect::Shown {
             ports.ledger.save(&account.id, &state.view.record);
         }
         self.seat.publish(state.view.clone(), &self.system);
         match &effect {
-            Effect::Blocked(block, request) => ports.observer.observe(Event::Blocked {
-                account,
-                block,
-                request: *request,
-            }),
+            Effect::Blocked(block, request) => {
+                ports.observer.observe(Event::Blocked {
+                    account,
+                    block,
+                    request: *request,
+                });
+            }
             Effect::CredentialRefused(cause) => {
-                let refused = Event::CredentialRefused { account, cause };
-                ports.observer.observe(refused);
+                ports
+                    .observer
+                    .observe(Event::CredentialRefused { account, cause });
                 // A healthy sibling would otherwise hide this account from maintenance.
-                let wake = maintenance::Message::Wake(Wake::StateChange, None);
-                self.system.maintenance.tell(wake);
+                self.system.wake(Wake::StateChange, None);
             }
-            Effect::CredentialRestored => {
-                let restored = Event::CredentialRestored { account };
-                ports.observer.observe(restored);
-            }
-            Effect::Recorded | Effect::Demoted => {}
+            Effect::CredentialRestored => ports
+                .observer
+                .observe(Event::CredentialRestored { account }),
+            Effect::Recorded | Effect::Shown => {}
         }
     }
 }

@@ -20,7 +20,7 @@ pub struct Lease {
 
 impl Lease {
     pub fn account(&self) -> &AccountId {
-        &self.seat.spec.id
+        &self.seat.id
     }
 
     pub fn credential(&self) -> &Credential {
@@ -36,7 +36,7 @@ impl Lease {
         self.served = true;
         self.seat.address.tell(Message::Served(self.call.clone()));
         for (account, call, fault) in walk.failed_calls() {
-            if let Some(seat) = self.system.seats.get(account) {
+            if let Some(seat) = self.system.seat(account) {
                 let outdone = Message::Outdone(call.clone(), fault.clone());
                 seat.address.tell(outdone);
             }
@@ -46,7 +46,7 @@ impl Lease {
     /// Once this returns, whatever the fault does to the account binds the next request.
     pub async fn failed(self, fault: Fault, walk: &mut Walk) {
         let (seat, call) = (self.seat.clone(), self.call.clone());
-        walk.record_failure(seat.spec.id.clone(), call.clone(), fault.clone());
+        walk.record_failure(seat.id.clone(), call.clone(), fault.clone());
         // In a task of its own, so that a caller who leaves now takes no block with them.
         let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
             let failed = |noted| Message::Failed(call.clone(), fault.clone(), noted);

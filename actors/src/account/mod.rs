@@ -1,14 +1,16 @@
-//! One credential at one provider, with its blocks.
+//! One credential at one provider, with its blocks, its renewal and its sign-in state.
 
 mod actor;
 mod lease;
 mod record;
+mod renewal;
 mod rules;
 mod seat;
 mod view;
 
 use std::{num::NonZeroU32, sync::Arc};
 
+use jiff::Timestamp;
 use secrecy::SecretString;
 
 pub(crate) use self::{
@@ -18,7 +20,9 @@ pub(crate) use self::{
 };
 pub use self::{
     lease::Lease,
-    record::{Block, BlockCause, CredentialState, Record},
+    record::{Block, BlockCause, Record, Rejection, Retirement, Standing},
+    renewal::{Renewal, Trouble, Urgency},
+    rules::Order,
     view::{Hindrance, Presence, View},
 };
 use crate::{AccountId, ProviderId};
@@ -31,6 +35,10 @@ pub struct AccountSpec {
     /// Lower serves first; equals share the load.
     pub priority: u32,
     pub max_concurrent: Option<NonZeroU32>,
+    /// An OAuth grant, which can be refreshed, as opposed to an API key.
+    pub holds_grant: bool,
+    /// Maintenance has a way to sign it in again.
+    pub signs_in: bool,
 }
 
 /// What a provider call presents.
@@ -38,6 +46,14 @@ pub struct AccountSpec {
 pub struct Credential {
     /// `None` for a local server that takes no key.
     pub secret: Option<Arc<SecretString>>,
+    /// It is an access token, and so always a bearer token.
+    pub is_grant: bool,
     /// Tells one value from another without revealing either.
     pub fingerprint: Arc<str>,
+    /// The workspace that a grant belongs to, where the provider wants it named on each call.
+    pub tenant: Option<Arc<str>>,
+    pub expires_at: Option<Timestamp>,
+    pub renew_at: Option<Timestamp>,
+    /// Why the grant can never be refreshed again. Its access token may still work.
+    pub disowned: Option<Arc<str>>,
 }

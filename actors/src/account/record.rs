@@ -1,31 +1,52 @@
-//! The part of an account that the ledger stores.
+//! The part of an account that the ledger stores. The serde forms here are the stored format.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Attempt, Kind, SignInFailure, SignIns};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MOST_BLOCKS: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
-    /// The credential that the rest of this record is about.
-    pub fingerprint: Arc<str>,
-    pub credential: CredentialState,
+    pub credential: Standing,
+    pub retirement: Option<Retirement>,
+    pub sign_ins: SignIns,
     pub blocks: Vec<Block>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum CredentialState {
-    #[default]
-    Active,
-    NeedsReauthorization {
-        cause: Arc<str>,
-        since: Timestamp,
-    },
+/// What is known about the credential, without the credential.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standing {
+    pub fingerprint: Arc<str>,
+    pub expires_at: Option<Timestamp>,
+    /// When a working credential last took the place of another.
+    pub renewed_at: Option<Timestamp>,
+    /// Present while the account needs reauthorization.
+    pub rejection: Option<Rejection>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rejection {
+    /// The provider's sentence.
+    pub cause: Arc<str>,
+    pub since: Timestamp,
+    /// The token endpoint refused the grant for good.
+    pub disowned: bool,
+    /// Calls are refused too. Until then a disowned grant keeps serving.
+    pub token_dead: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retirement {
+    pub reason: Arc<str>,
+    pub since: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Block {
     /// `None` covers every model.
     pub model: Option<Arc<str>>,
@@ -36,7 +57,8 @@ pub struct Block {
     pub until: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum BlockCause {
     RateLimit,
     SpentBalance,
@@ -44,7 +66,22 @@ pub enum BlockCause {
     Suspect,
 }
 
+impl Block {
+    pub const fn kind(&self) -> Kind {
+        match self.cause {
+            BlockCause::RateLimit | BlockCause::Suspect => Kind::SubscriptionUnavailable,
+            BlockCause::SpentBalance => Kind::ProviderQuotaExhausted,
+        }
+    }
+}
+
 impl Record {
+    /// A failed sign-in stands until the credential is renewed after that attempt began.
+    pub fn standing_failure(&self) -> Option<(&Attempt, &SignInFailure)> {
+        let attempt = self.sign_ins.last_attempt.as_ref()?;
+        let stands = self.credential.renewed_at < Some(attempt.began);
+        Some((attempt, attempt.failure.as_ref().filter(|_| stands)?))
+    }
     pub fn blocks_in_force(&self, now: Timestamp) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(move |block| block.until > now)
     }

@@ -4,9 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, Block, BlockCause, Credential, CredentialState, Presence, Record, View};
+use super::{
+    AccountSpec, Block, BlockCause, Credential, Presence, Record, Retirement, View,
+    renewal::Renewing,
+};
 use crate::{
-    Class, Fault, RequestId,
+    Attempt, Class, Fault, RequestId, Run, TraceLink,
     time::{self, Doubling},
 };
 
@@ -34,6 +37,22 @@ pub(crate) struct Call {
     /// Names the credential used, so that a late 401 cannot condemn a newer one.
     pub fingerprint: Arc<str>,
     pub began: Timestamp,
+    /// A 401 earns it one refresh and a repeat.
+    pub repeatable: bool,
+    pub link: Option<TraceLink>,
+}
+
+/// What an operator, or a sign-in, does to the record.
+#[derive(Clone, Debug)]
+pub enum Order {
+    Retire {
+        reason: Arc<str>,
+    },
+    Reinstate,
+    /// Lifts every block, and gives a refused credential another try.
+    Unblock,
+    NoteRun(Run),
+    NoteAttempt(Attempt),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,20 +62,21 @@ pub(crate) enum Effect {
     CredentialRestored,
     /// The record changed in a way that is no news.
     Recorded,
-    /// Only the account's place in the order changed.
-    Demoted,
+    /// The view changed, and nothing that is stored.
+    Shown,
 }
 
 pub(crate) struct Account {
     pub view: View,
     pub credential: Credential,
-    blame: Blame,
+    pub(super) renewing: Renewing,
+    pub(super) blame: Blame,
 }
 
 /// Evidence against the account. It grows only when another account serves what this one refused,
 /// so one caller's odd request cannot bench it, and any success clears it.
 #[derive(Default)]
-struct Blame {
+pub(super) struct Blame {
     rate_level: u32,
     /// A burst of refusals from one window raises the doubling once.
     rate_raised_at: Option<Timestamp>,
@@ -67,46 +87,63 @@ struct Blame {
 impl Account {
     pub fn new(spec: Arc<AccountSpec>, record: Record) -> Self {
         Self {
-            view: View::new(spec, Presence::Running, record),
+            view: View {
+                lacks_token: true,
+                ..View::new(spec, Presence::Running, record)
+            },
             credential: Credential::default(),
+            renewing: Renewing::default(),
             blame: Blame::default(),
         }
     }
 
-    /// Takes the credential that the source holds now. Another key starts with a clean record.
-    pub fn adopt(&mut self, credential: Credential) -> Option<Effect> {
-        let fingerprint = credential.fingerprint.clone();
-        self.credential = credential;
-        if self.view.record.fingerprint == fingerprint {
-            return None;
+    pub fn obey(&mut self, order: Order, now: Timestamp) -> Effect {
+        let record = &mut self.view.record;
+        match order {
+            Order::Retire { reason } => record.retirement = Some(Retirement { reason, since: now }),
+            Order::Reinstate => record.retirement = None,
+            Order::Unblock => {
+                record.blocks.clear();
+                record
+                    .credential
+                    .rejection
+                    .take_if(|rejection| !rejection.disowned);
+                self.blame = Blame::default();
+                (self.view.slow_until, self.view.trouble) = (None, None);
+            }
+            Order::NoteRun(run) => record.sign_ins.last_run = Some(run),
+            Order::NoteAttempt(attempt) => record.sign_ins.last_attempt = Some(attempt),
         }
-        self.blame = Blame::default();
-        let clean = Record {
-            fingerprint,
-            ..Record::default()
-        };
-        Some(
-            match std::mem::replace(&mut self.view.record, clean).credential {
-                CredentialState::Active => Effect::Recorded,
-                CredentialState::NeedsReauthorization { .. } => Effect::CredentialRestored,
-            },
-        )
+        Effect::Recorded
     }
 
     pub fn served(&mut self, call: &Call) -> Option<Effect> {
         self.blame = Blame::default();
-        let state = &mut self.view.record.credential;
-        match state {
-            CredentialState::NeedsReauthorization { since, .. } if call.began > *since => {
-                *state = CredentialState::Active;
-                Some(Effect::CredentialRestored)
-            }
-            _ => None,
+        if call.fingerprint != self.credential.fingerprint {
+            return None;
         }
+        self.renewing.proved();
+        let Record {
+            credential,
+            sign_ins,
+            ..
+        } = &mut self.view.record;
+        let disproved =
+            |refusal: &mut super::Rejection| !refusal.disowned && call.began > refusal.since;
+        if credential.rejection.take_if(disproved).is_some() {
+            return Some(Effect::CredentialRestored);
+        }
+        let fruitful = sign_ins
+            .last_run
+            .as_mut()
+            .filter(|_| credential.rejection.is_none())?;
+        (std::mem::take(&mut fruitful.fruitless_runs) > 0).then_some(Effect::Recorded)
     }
 
     pub fn failed(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
-        if call.fingerprint != self.credential.fingerprint {
+        // A block outlives a grant's refresh, but not a change of key.
+        let outdated = call.fingerprint != self.credential.fingerprint;
+        if outdated && (fault.class == Class::CredentialRefused || !self.view.spec.holds_grant) {
             return None;
         }
         let stated = stated_wait(fault, now);
@@ -120,10 +157,10 @@ impl Account {
                 let span = stated.unwrap_or(UNSTATED_BALANCE_BLOCK);
                 self.block(None, BlockCause::SpentBalance, span, call, fault, now)
             }
-            Class::CredentialRefused => Some(self.condemn(fault.message.clone(), now)),
+            Class::CredentialRefused => Some(self.unauthorized(call, fault.message.clone(), now)),
             Class::Silence => {
                 self.view.slow_until = Some(time::after(now, LAST_AFTER_SILENCE));
-                Some(Effect::Demoted)
+                Some(Effect::Shown)
             }
             Class::UnknownModel => self.note_unknown(&call.model, now),
             Class::Outage
@@ -181,23 +218,12 @@ impl Account {
         imposed.then_some(Effect::Blocked(block, call.request))
     }
 
-    fn condemn(&mut self, cause: Arc<str>, since: Timestamp) -> Effect {
-        let refused = CredentialState::NeedsReauthorization {
-            cause: cause.clone(),
-            since,
-        };
-        match std::mem::replace(&mut self.view.record.credential, refused) {
-            CredentialState::Active => Effect::CredentialRefused(cause),
-            CredentialState::NeedsReauthorization { .. } => Effect::Recorded,
-        }
-    }
-
     fn note_unknown(&mut self, model: &Arc<str>, now: Timestamp) -> Option<Effect> {
         let unknown = &mut self.view.unknown_models;
         unknown.retain(|_, until| *until > now);
         (unknown.len() < MOST_UNKNOWN_MODELS).then(|| {
             unknown.insert(model.clone(), time::after(now, LAST_FOR_UNKNOWN_MODEL));
-            Effect::Demoted
+            Effect::Shown
         })
     }
 }

@@ -1,36 +1,56 @@
 //! The part of an account that outlives its actor.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering},
+};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::{Semaphore, watch};
 
 use super::{AccountSpec, Message, Presence, Record, View};
-use crate::{address::Address, pool, system::System};
+use crate::{
+    AccountId, Progress,
+    address::{Address, Reply},
+    pool,
+    system::System,
+};
 
 pub(crate) struct Seat {
-    pub spec: Arc<AccountSpec>,
+    pub id: AccountId,
     pub address: Address<Message>,
+    /// Held by the one sign-in job that this account may have, queued or running.
+    pub sign_in_job: Arc<Semaphore>,
+    pub signing_in: watch::Sender<Option<Progress>>,
+    spec: watch::Sender<Arc<AccountSpec>>,
     view: watch::Sender<Arc<View>>,
     /// Here and not in the actor, so that a crash neither leaks nor forgets a running call.
-    slots: Option<Arc<Semaphore>>,
+    calls: Arc<AtomicU32>,
 }
 
 /// Room for one call, given back when dropped.
-pub(crate) struct Slot {
-    _permit: Option<OwnedSemaphorePermit>,
-}
+pub(crate) struct Slot(Arc<AtomicU32>);
 
 impl Seat {
     pub fn new(spec: AccountSpec) -> Self {
         let spec = Arc::new(spec);
         let view = View::new(spec.clone(), Presence::Starting, Record::default());
-        let slots = spec.max_concurrent.map(|most| most.get() as usize);
         Self {
-            spec,
+            id: spec.id.clone(),
             address: Address::new(),
+            sign_in_job: Arc::new(Semaphore::new(1)),
+            signing_in: watch::Sender::default(),
+            spec: watch::Sender::new(spec),
             view: watch::Sender::new(Arc::new(view)),
-            slots: slots.map(|most| Arc::new(Semaphore::new(most))),
+            calls: Arc::default(),
         }
+    }
+
+    pub fn spec(&self) -> Arc<AccountSpec> {
+        self.spec.borrow().clone()
+    }
+
+    pub fn respecify(&self, spec: AccountSpec) {
+        self.spec.send_replace(Arc::new(spec));
     }
 
     pub fn view(&self) -> Arc<View> {
@@ -38,18 +58,38 @@ impl Seat {
     }
 
     pub fn publish(self: &Arc<Self>, view: View, system: &System) {
-        self.view.send_replace(Arc::new(view));
+        let provider = view.spec.provider.clone();
+        let former = self.view.send_replace(Arc::new(view)).spec.provider.clone();
+        if former != provider {
+            system
+                .pool
+                .tell(pool::Message::Left(former, self.id.clone()));
+        }
         system.pool.tell(pool::Message::Changed(self.clone()));
     }
 
-    pub fn has_room(&self) -> bool {
-        let free = |slots: &Arc<Semaphore>| slots.available_permits() > 0;
-        self.slots.as_ref().is_none_or(free)
+    /// `None` when the account is quarantined or removed.
+    pub async fn ask<T>(&self, message: impl Fn(Reply<T>) -> Message) -> Option<T> {
+        match self.view().presence {
+            Presence::Quarantined { .. } => None,
+            Presence::Running | Presence::Starting => self.address.ask(message).await,
+        }
     }
 
-    pub fn take_slot(&self) -> Option<Slot> {
-        let permit = self.slots.clone().map(Semaphore::try_acquire_owned);
-        let _permit = permit.transpose().ok()?;
-        Some(Slot { _permit })
+    /// Only the pool takes slots, so the answer holds until it does.
+    pub fn has_room(&self, spec: &AccountSpec) -> bool {
+        spec.max_concurrent
+            .is_none_or(|most| self.calls.load(Ordering::Relaxed) < most.get())
+    }
+
+    pub fn take_slot(&self) -> Slot {
+        self.calls.fetch_add(1, Ordering::Relaxed);
+        Slot(self.calls.clone())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, Block, CredentialState, Record};
-use crate::time;
+use super::{AccountSpec, Block, Record, Trouble};
+use crate::{Kind, Progress, Run, TraceLink, time};
 
 /// A key can be refused by mistake, or be allowed again, and nobody tells Brama.
 const REFUSED_KEY_REST: Duration = Duration::from_secs(15 * 60);
@@ -15,6 +15,13 @@ pub struct View {
     pub spec: Arc<AccountSpec>,
     pub presence: Presence,
     pub record: Record,
+    /// Why the last read or refresh of its grant failed.
+    pub trouble: Option<Trouble>,
+    pub signing_in: Option<Progress>,
+    /// Its access token has not been read yet, or was just answered with a 401.
+    pub(crate) lacks_token: bool,
+    /// The request during which its credential was last refused.
+    pub(crate) refused_during: Option<TraceLink>,
     /// It left a call unanswered, and goes last until then.
     pub(crate) slow_until: Option<Timestamp>,
     /// Models that it did not know, and until when it goes last for each.
@@ -34,6 +41,7 @@ pub enum Presence {
 pub enum Hindrance {
     Blocked(Block),
     AwaitingSignIn { cause: Arc<str> },
+    Unreadable(Trouble),
     Quarantined { until: Timestamp },
 }
 
@@ -43,6 +51,10 @@ impl View {
             spec,
             presence,
             record,
+            trouble: None,
+            signing_in: None,
+            lacks_token: false,
+            refused_during: None,
             slow_until: None,
             unknown_models: BTreeMap::new(),
         }
@@ -51,19 +63,74 @@ impl View {
     /// What keeps the account from serving `model`, or with `None` from serving at all.
     pub fn hindrance(&self, model: Option<&str>, now: Timestamp) -> Option<Hindrance> {
         // A refused credential comes before a block: no wait reaches such an account.
-        if let CredentialState::NeedsReauthorization { cause, since } = &self.record.credential
-            && now < time::after(*since, REFUSED_KEY_REST)
-        {
-            let cause = cause.clone();
+        if let Some(cause) = self.awaits_sign_in(now) {
             return Some(Hindrance::AwaitingSignIn { cause });
         }
         if let Some(block) = self.record.block_on(model, now) {
             return Some(Hindrance::Blocked(block.clone()));
         }
+        if let Some(trouble) = &self.trouble
+            && now < trouble.retry_at
+            && !self.has_token(now)
+        {
+            return Some(Hindrance::Unreadable(trouble.clone()));
+        }
         match self.presence {
             Presence::Quarantined { until } => Some(Hindrance::Quarantined { until }),
             Presence::Running | Presence::Starting => None,
         }
+    }
+
+    pub(crate) fn has_token(&self, now: Timestamp) -> bool {
+        !self.lacks_token && !self.token_spent(now)
+    }
+
+    fn token_spent(&self, now: Timestamp) -> bool {
+        let standing = &self.record.credential;
+        standing
+            .rejection
+            .as_ref()
+            .is_some_and(|rejection| rejection.token_dead)
+            || standing.expires_at.is_some_and(|expiry| expiry <= now)
+    }
+
+    pub(crate) fn awaits_sign_in(&self, now: Timestamp) -> Option<Arc<str>> {
+        if let Some(retirement) = &self.record.retirement {
+            return Some(format!("retired by an operator: {}", retirement.reason).into());
+        }
+        let rejection = self
+            .record
+            .credential
+            .rejection
+            .as_ref()
+            .filter(|rejection| {
+                let rested = now >= time::after(rejection.since, REFUSED_KEY_REST);
+                let worth_a_try = rested && !rejection.disowned && !self.spec.signs_in;
+                self.token_spent(now) && !worth_a_try
+            });
+        let running = self.signing_in.is_some() && !self.has_token(now);
+        let cause = rejection.map(|rejection| rejection.cause.clone());
+        cause.or_else(|| running.then(|| "a sign-in is running".into()))
+    }
+
+    /// Maintenance should sign it in, if the gate allows.
+    pub(crate) fn wants_sign_in(&self) -> bool {
+        self.spec.signs_in
+            && self.presence == Presence::Running
+            && self.record.retirement.is_none()
+            && self.record.credential.rejection.is_some()
+    }
+
+    /// Brama can bring it back with no person's help.
+    pub fn heals_itself(&self) -> bool {
+        let stuck = self
+            .record
+            .sign_ins
+            .last_run
+            .as_ref()
+            .is_some_and(Run::is_final)
+            && self.record.standing_failure().is_some();
+        self.signing_in.is_some() || self.wants_sign_in() && !stuck
     }
 
     /// It is asked for `model` only when no other account can be.
@@ -73,10 +140,21 @@ impl View {
 }
 
 impl Hindrance {
+    /// What a caller is told when this is all that stands in the way.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Blocked(block) => block.kind(),
+            Self::AwaitingSignIn { .. } => Kind::ReauthorizationRequired,
+            Self::Unreadable(trouble) => trouble.kind(),
+            Self::Quarantined { .. } => Kind::InternalError,
+        }
+    }
+
     /// When it ends by itself.
     pub fn ends_at(&self) -> Option<Timestamp> {
         match self {
             Self::Blocked(Block { until, .. }) | Self::Quarantined { until } => Some(*until),
+            Self::Unreadable(trouble) => (!trouble.needs_person).then_some(trouble.retry_at),
             Self::AwaitingSignIn { .. } => None,
         }
     }
@@ -95,6 +173,7 @@ impl std::fmt::Display for Hindrance {
                 write!(f, "{state} {}: {}", time::utc(block.until), block.reason)
             }
             Self::AwaitingSignIn { cause } => write!(f, "awaiting sign-in: {cause}"),
+            Self::Unreadable(trouble) => f.write_str(&trouble.cause),
             Self::Quarantined { until } => {
                 let until = time::utc(*until);
                 write!(f, "quarantined after repeated crashes until {until}")

@@ -1,18 +1,23 @@
 //! The maintenance actor's ractor shell, and the pass that it starts.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::time::Instant;
 
-use super::{Wake, rules::Passes};
-use crate::{account, address::Reply, ports::Event, system::System};
+use super::{Summons, Wake, rules::Passes, sign_in};
+use crate::{AccountId, account, address::Reply, ports::Event, system::System};
 
 /// Callers who retry a 503 in a loop must not keep maintenance spinning.
 const REST_AFTER_PASS: Duration = Duration::from_millis(250);
+/// Nor must they keep it asking Weles about one account.
+const REST_AFTER_SIGN_IN_CHECK: Duration = Duration::from_secs(2);
 
 pub(crate) enum Message {
     /// The reply, if any, comes when a pass that began after this wake has ended.
-    Wake(Wake, Option<Reply<()>>),
+    Wake(Summons, Option<Reply<()>>),
+    /// Every credential has been looked at, so it is clear who needs a sign-in.
+    Scanned(Summons, Vec<Reply<()>>),
     Finished,
     #[cfg(feature = "fault-injection")]
     Panic,
@@ -24,6 +29,7 @@ pub(crate) struct MaintenanceActor(pub Arc<System>);
 pub(crate) struct Maintenance {
     passes: Passes,
     waiting: Vec<Reply<()>>,
+    checked: HashMap<AccountId, Instant>,
 }
 
 impl Actor for MaintenanceActor {
@@ -36,7 +42,15 @@ impl Actor for MaintenanceActor {
         myself: ActorRef<Message>,
         (): (),
     ) -> Result<Maintenance, ActorProcessingErr> {
-        let timer = || Message::Wake(Wake::Timer, None);
+        let timer = || {
+            Message::Wake(
+                Summons {
+                    by: Wake::Timer,
+                    link: None,
+                },
+                None,
+            )
+        };
         myself.send_interval(self.0.settings.maintenance_interval, timer);
         // A crash loses pending wakes, so every start scans.
         myself.send_message(timer())?;
@@ -55,34 +69,59 @@ impl Actor for MaintenanceActor {
                 state.waiting.extend(done);
                 state.passes.wake(wake)
             }
-            Message::Finished => state.passes.finished(),
-            #[cfg(feature = "fault-injection")]
-            Message::Panic => crate::supervisor::injected_panic(),
-        };
-        if let Some(woken_by) = due {
-            let (system, waiting) = (self.0.clone(), std::mem::take(&mut state.waiting));
-            tokio::spawn(async move {
-                pass(&system, woken_by).await;
+            Message::Scanned(summons, waiting) => {
+                self.start_sign_ins(summons, &mut state.checked);
                 for done in waiting {
                     let _ = done.send(());
                 }
                 myself.send_after(REST_AFTER_PASS, || Message::Finished);
+                None
+            }
+            Message::Finished => state.passes.finished(),
+            #[cfg(feature = "fault-injection")]
+            Message::Panic => crate::supervisor::injected_panic(),
+        };
+        if let Some(summons) = due {
+            let scan = tokio::spawn(scan(self.0.clone(), summons.by));
+            let waiting = std::mem::take(&mut state.waiting);
+            tokio::spawn(async move {
+                // Even a scan that panicked must let the next pass begin.
+                let _ = scan.await;
+                myself.send_message(Message::Scanned(summons, waiting)).ok()
             });
         }
         Ok(())
     }
 }
 
-async fn pass(system: &System, woken_by: Wake) {
-    let ports = &system.ports;
-    ports.observer.observe(Event::MaintenancePass { woken_by });
-    for (id, seat) in &system.seats {
-        // An account that is down takes the new value when it restarts.
-        if ports.credentials.reread(id).await {
-            let (adopted, wait) = tokio::sync::oneshot::channel();
-            let changed = account::Message::CredentialChanged(adopted);
-            seat.address.tell(changed);
-            let _ = wait.await;
+impl MaintenanceActor {
+    fn start_sign_ins(&self, summons: Summons, checked: &mut HashMap<AccountId, Instant>) {
+        checked.retain(|_, at| summons.by < Wake::Timer && at.elapsed() < REST_AFTER_SIGN_IN_CHECK);
+        for seat in self.0.seats() {
+            let view = seat.view();
+            if !view.wants_sign_in() {
+                checked.remove(&seat.id);
+            } else if !checked.contains_key(&seat.id) {
+                checked.insert(seat.id.clone(), Instant::now());
+                sign_in::start(self.0.clone(), seat, summons.link.or(view.refused_during));
+            }
         }
     }
+}
+
+/// Has each account take up a replaced credential, and renew its grant if that is due.
+async fn scan(system: Arc<System>, woken_by: Wake) {
+    let ports = &system.ports;
+    ports.observer.observe(Event::MaintenancePass { woken_by });
+    let seats = system.seats();
+    let looks = seats.iter().map(|seat| async {
+        let in_trouble = seat.view().record.credential.rejection.is_some();
+        ports
+            .credentials
+            .reread(&seat.id, in_trouble && woken_by >= Wake::Timer)
+            .await;
+        seat.ask(|looked| account::Message::Look(Some(looked)))
+            .await;
+    });
+    futures_util::future::join_all(looks).await;
 }

@@ -1,18 +1,29 @@
-//! Looks after the accounts between requests.
+//! Looks after the accounts between requests: renews their grants, else signs them in.
 
 mod actor;
+mod gate;
+mod history;
 mod rules;
+mod sign_in;
 
-pub(crate) use self::actor::{MaintenanceActor, Message};
+pub(crate) use self::{
+    actor::{MaintenanceActor, Message},
+    rules::Summons,
+    sign_in::order_sign_in,
+};
+pub use self::{
+    history::{Attempt, Progress, Revisions, Run, SignInFailure, SignIns},
+    sign_in::SignInStart,
+};
 
-/// Why a maintenance pass runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Why a maintenance pass runs, from the lightest pass to the most thorough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wake {
-    Timer,
+    /// An account's credential was refused, or an operator changed something.
+    StateChange,
     /// A caller was told that reauthorization is required.
     Refusal,
-    /// An account's credential was refused.
-    StateChange,
+    Timer,
     Operator,
 }
 

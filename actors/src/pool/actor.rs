@@ -14,9 +14,8 @@ use super::{
     rota::{Choice, Rota},
 };
 use crate::{
-    AccountId, Kind, Presence, ProviderId, Refusal, View, Wake,
+    AccountId, AccountSpec, Kind, Presence, ProviderId, Refusal, View, Wake,
     account::{self, Seat, Slot},
-    maintenance,
     system::System,
 };
 
@@ -28,6 +27,8 @@ pub(crate) enum Message {
     Route(Ticket),
     /// The account published a new view.
     Changed(Arc<Seat>),
+    /// The account has left this provider's pool.
+    Left(ProviderId, AccountId),
     Returned {
         seat: Arc<Seat>,
         slot: Slot,
@@ -53,6 +54,10 @@ struct Pool {
 }
 
 impl Pools {
+    fn update(&mut self, view: Arc<View>) {
+        self.of(&view.spec.provider).rota.update(view);
+    }
+
     fn of(&mut self, provider: &ProviderId) -> &mut Pool {
         self.by_provider.entry(provider.clone()).or_default()
     }
@@ -71,8 +76,8 @@ impl Actor for PoolActor {
         // Bound first: a view published from here on also arrives as a message.
         self.0.pool.bind(myself);
         let mut pools = Pools::default();
-        for seat in self.0.seats.values() {
-            pools.of(&seat.spec.provider).rota.update(seat.view());
+        for seat in self.0.seats() {
+            pools.update(seat.view());
         }
         Ok(pools)
     }
@@ -90,14 +95,17 @@ impl Actor for PoolActor {
                 self.route(ticket, pool);
                 anyone_waits = !pool.queue.is_empty();
             }
-            Message::Changed(seat) => pools.of(&seat.spec.provider).rota.update(seat.view()),
+            Message::Changed(seat) if self.0.seat(&seat.id).is_some() => pools.update(seat.view()),
+            Message::Changed(_) => {}
+            Message::Left(provider, account) => pools.of(&provider).rota.remove(&account),
             Message::Returned { seat, slot, served } => {
                 drop(slot);
-                let pool = pools.of(&seat.spec.provider);
+                let spec = seat.spec();
+                let pool = pools.of(&spec.provider);
                 if served {
-                    pool.rota.note_served(&seat.spec.id);
+                    pool.rota.note_served(&seat.id);
                 }
-                self.serve_queue(pool, || seat.has_room());
+                self.serve_queue(pool, || seat.has_room(&spec));
             }
             Message::Sweep => {
                 pools.sweep_due = false;
@@ -121,7 +129,12 @@ impl PoolActor {
     /// Offers the ticket to an account, refuses it, or puts it at the back of the queue.
     fn route(&self, mut ticket: Ticket, pool: &mut Pool) {
         let (system, now) = (&self.0, self.0.now());
-        let has_room = |id: &AccountId| system.seats.get(id).is_some_and(|seat| seat.has_room());
+        let has_room = |spec: &AccountSpec| {
+            spec.max_concurrent.is_none()
+                || system
+                    .seat(&spec.id)
+                    .is_some_and(|seat| seat.has_room(spec))
+        };
         while !ticket.abandoned() {
             let most = system.settings.max_attempts;
             match pool.rota.choose(&mut ticket.walk, most, has_room, now) {
@@ -137,8 +150,11 @@ impl PoolActor {
 
     /// Gives the ticket back when the account's actor is down.
     fn offer(&self, ticket: Ticket, account: &AccountId, pool: &mut Pool) -> Option<Ticket> {
-        let seat = self.0.seats.get(account)?;
-        let offer = account::Message::Offer(ticket, seat.take_slot()?);
+        let Some(seat) = self.0.seat(account) else {
+            pool.rota.remove(account);
+            return Some(ticket);
+        };
+        let offer = account::Message::Offer(ticket, seat.take_slot());
         let account::Message::Offer(ticket, _) = seat.address.try_send(offer).err()?? else {
             return None;
         };
@@ -183,8 +199,7 @@ impl PoolActor {
 
     fn refuse(&self, ticket: Ticket, refusal: Refusal) {
         if refusal.kind == Kind::ReauthorizationRequired {
-            let wake = maintenance::Message::Wake(Wake::Refusal, None);
-            self.0.maintenance.tell(wake);
+            self.0.wake(Wake::Refusal, ticket.walk.link);
         }
         ticket.answer(Err(refusal));
     }

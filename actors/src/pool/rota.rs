@@ -12,7 +12,7 @@ use super::{
     verdict::{Reach, verdict},
     walk::Course,
 };
-use crate::{AccountId, Presence, Refusal, View};
+use crate::{AccountId, AccountSpec, Presence, Refusal, View};
 
 /// Lower is asked sooner: by priority, then whoever has waited longest for a turn.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,16 +43,25 @@ pub(super) enum Choice {
 
 impl Rota {
     pub fn update(&mut self, view: Arc<View>) {
-        if let Some(member) = self.member(&view.spec.id) {
-            member.view = view;
-            return;
+        match self.member(&view.spec.id) {
+            Some(member) if member.view.spec == view.spec => member.view = view,
+            _ => {
+                self.remove(&view.spec.id);
+                self.slots += slots(&view);
+                self.line_up(Member {
+                    view,
+                    last_served: None,
+                });
+            }
         }
-        self.slots += view
-            .spec
-            .max_concurrent
-            .map_or(0, |most| most.get() as usize);
-        let last_served = None;
-        self.line_up(Member { view, last_served });
+    }
+
+    pub fn remove(&mut self, account: &AccountId) {
+        let member = self
+            .ranks
+            .remove(account)
+            .and_then(|rank| self.members.remove(&rank));
+        self.slots -= member.map_or(0, |member| slots(&member.view));
     }
 
     pub fn note_served(&mut self, account: &AccountId) {
@@ -71,7 +80,7 @@ impl Rota {
         &mut self,
         walk: &mut Walk,
         max_attempts: u32,
-        has_room: impl Fn(&AccountId) -> bool,
+        has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
     ) -> Choice {
         let course = walk.course(max_attempts);
@@ -81,16 +90,19 @@ impl Rota {
         let model = walk.route.model.clone();
         let mut best: Option<(_, Rank)> = None;
         let mut worth_waiting = false;
-        for (rank, Member { view, last_served }) in &self.members {
+        let repeat = walk
+            .repeat()
+            .and_then(|account| self.members.get_key_value(self.ranks.get(account)?));
+        for (rank, Member { view, last_served }) in repeat.into_iter().chain(&self.members) {
             let account = &view.spec.id;
-            if walk.has_called(account) {
+            if walk.is_done_with(account) {
                 continue;
             }
             if let Some(hindrance) = view.hindrance(Some(&model), now) {
                 walk.record_skip(account, hindrance);
                 continue;
             }
-            if view.presence != Presence::Running || !has_room(account) {
+            if view.presence != Presence::Running || !has_room(&view.spec) {
                 worth_waiting = true;
                 continue;
             }
@@ -144,4 +156,10 @@ impl Rota {
         self.turns += 1;
         self.turns
     }
+}
+
+fn slots(view: &View) -> usize {
+    view.spec
+        .max_concurrent
+        .map_or(0, |most| most.get() as usize)
 }

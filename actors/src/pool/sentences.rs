@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{AccountId, Block, Hindrance, ProviderId, Route, View, time::utc};
+use crate::{AccountId, Block, Hindrance, ProviderId, Record, Route, View, time::utc};
 
 /// A list of members stops growing here, however large the pool.
 const LIST_BYTES: usize = 3000;
@@ -33,13 +33,31 @@ pub(super) fn all_rejected(route: &Route, members: &[&View], now: Timestamp) -> 
             let (until, reason) = (utc(block.until), &block.reason);
             format!(", held until {until} by the provider's answer: {reason}")
         });
-        format!("{}: never ran{}", view.spec.id, held.unwrap_or_default())
+        format!(
+            "{}: {}{}",
+            view.spec.id,
+            sign_in_state(&view.record),
+            held.unwrap_or_default()
+        )
     });
     format!(
         "all bounded '{}' credentials were rejected by the provider; automatic sign-in: {}",
         route.provider,
         list(states),
     )
+}
+
+fn sign_in_state(record: &Record) -> String {
+    if record.retirement.is_some() {
+        return "retired".into();
+    }
+    match (record.standing_failure(), &record.sign_ins.last_attempt) {
+        (Some((attempt, failure)), _) => {
+            format!("failed ({failure} (attempted at {}))", utc(attempt.ended))
+        }
+        (None, Some(attempt)) => format!("last {} at {}", attempt.result(), utc(attempt.ended)),
+        (None, None) => "never ran".into(),
+    }
 }
 
 fn list(mut entries: impl ExactSizeIterator<Item = String>) -> String {

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Walk, sentences};
-use crate::{AccountId, Block, BlockCause, Class, Fault, Hindrance, Kind, Refusal, View};
+use super::{Walk, sentences, walk::earns_repeat};
+use crate::{AccountId, BlockCause, Class, Fault, Fixer, Hindrance, Kind, Refusal, View};
 
 /// How far a walk got.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +24,8 @@ enum Weight {
     Silence,
     Outage,
     ProviderFailure,
+    UnreadableForNow,
+    Unreadable,
     CredentialRefused,
     SpentBlock,
     SuspectBlock,
@@ -57,6 +59,10 @@ impl Evidence<'_> {
                 BlockCause::Suspect => Weight::SuspectBlock,
             },
             Self::Recorded(Hindrance::AwaitingSignIn { .. }) => Weight::CredentialRefused,
+            Self::Recorded(Hindrance::Unreadable(trouble)) => match trouble.needs_person {
+                true => Weight::Unreadable,
+                false => Weight::UnreadableForNow,
+            },
             Self::Recorded(Hindrance::Quarantined { .. }) => Weight::Quarantine,
         }
     }
@@ -82,12 +88,16 @@ pub(super) fn verdict(walk: &Walk, reach: Reach, members: &[&View], now: Timesta
         .filter_map(|view| Some((&view.spec.id, view.hindrance(Some(&route.model), now)?)))
         .collect();
 
+    // What became of the refresh says more than the 401 that started it.
+    let followed_up =
+        |account| walk.is_done_with(account) || hindered.iter().any(|(id, _)| *id == account);
     let answered = walk
         .failed_calls()
+        .filter(|(account, call, fault)| !(earns_repeat(call, fault) && followed_up(account)))
         .map(|(account, _, fault)| (account, Evidence::Answered(fault)));
     let recorded = hindered
         .iter()
-        .filter(|(account, _)| !walk.has_called(account))
+        .filter(|(account, _)| !walk.is_done_with(account))
         .map(|(account, hindrance)| (*account, Evidence::Recorded(hindrance.clone())));
     let most_telling = answered
         .chain(recorded)
@@ -98,26 +108,23 @@ pub(super) fn verdict(walk: &Walk, reach: Reach, members: &[&View], now: Timesta
         return walk.sign(Refusal::new(Kind::CredentialUnauthorized, message));
     };
     let refusal = match &evidence {
-        _ if evidence.weight() == Weight::CredentialRefused => Refusal::new(
-            Kind::ReauthorizationRequired,
-            sentences::all_rejected(route, members, now),
-        ),
+        _ if evidence.weight() == Weight::CredentialRefused => {
+            let message = sentences::all_rejected(route, members, now);
+            let heals = members.iter().any(|view| view.heals_itself());
+            Refusal {
+                fixer: if heals { Fixer::Brama } else { Fixer::Person },
+                ..Refusal::new(Kind::ReauthorizationRequired, message)
+            }
+        }
         Evidence::Answered(fault) => Refusal::new(fault.class.kind(), &*fault.message),
-        Evidence::Recorded(Hindrance::Blocked(Block {
-            cause: BlockCause::SpentBalance,
-            ..
-        })) => Refusal::new(
-            Kind::ProviderQuotaExhausted,
-            sentences::none_can_serve(route, &hindered),
-        ),
-        Evidence::Recorded(Hindrance::Blocked(block)) => Refusal::new(
-            Kind::SubscriptionUnavailable,
-            sentences::blocked(route, account, block),
-        ),
-        Evidence::Recorded(_) => Refusal::new(
-            Kind::InternalError,
-            sentences::none_can_serve(route, &hindered),
-        ),
+        Evidence::Recorded(why @ Hindrance::Blocked(block))
+            if why.kind() == Kind::SubscriptionUnavailable =>
+        {
+            Refusal::new(why.kind(), sentences::blocked(route, account, block))
+        }
+        Evidence::Recorded(why) => {
+            Refusal::new(why.kind(), sentences::none_can_serve(route, &hindered))
+        }
     };
     // No wait cures a request's own fault, so it is promised none.
     let returns = (evidence.weight() != Weight::RequestAtFault)

@@ -1,6 +1,8 @@
 //! One request's way through accounts. The refusal and the trace are both views of it.
 
-use crate::{AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, account::Call};
+use crate::{
+    AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, TraceLink, account::Call,
+};
 
 /// An outage is rarely one account's alone, so asking every account only adds to it.
 const MOST_OUTAGES: usize = 3;
@@ -11,6 +13,7 @@ const MOST_NOTED_SKIPS: usize = 64;
 pub struct Walk {
     pub request: RequestId,
     pub route: Route,
+    pub link: Option<TraceLink>,
     steps: Vec<Step>,
 }
 
@@ -41,6 +44,7 @@ impl Walk {
         Self {
             request,
             route,
+            link: None,
             steps: Vec::new(),
         }
     }
@@ -82,8 +86,20 @@ impl Walk {
         self.failed_calls().map(|(_, _, fault)| fault)
     }
 
-    pub(super) fn has_called(&self, account: &AccountId) -> bool {
+    /// The account has had its say: a 401 that a refresh may cure does not count.
+    pub(super) fn is_done_with(&self, account: &AccountId) -> bool {
+        self.failed_calls()
+            .any(|(called, call, fault)| called == account && !earns_repeat(call, fault))
+    }
+
+    pub(crate) fn has_called(&self, account: &AccountId) -> bool {
         self.failed_calls().any(|(called, ..)| called == account)
+    }
+
+    /// The account to ask again once it has refreshed its token.
+    pub(super) fn repeat(&self) -> Option<&AccountId> {
+        let (account, call, fault) = self.failed_calls().last()?;
+        earns_repeat(call, fault).then_some(account)
     }
 
     pub(super) fn record_skip(&mut self, account: &AccountId, hindrance: Hindrance) {
@@ -120,4 +136,8 @@ impl Walk {
         }
         course
     }
+}
+
+pub(super) fn earns_repeat(call: &Call, fault: &Fault) -> bool {
+    call.repeatable && fault.class == Class::CredentialRefused
 }

@@ -10,8 +10,14 @@ use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SpawnErr, Supervision
 
 use self::rules::Crashes;
 use crate::{
-    AccountId, Presence, View, account::AccountActor, maintenance::MaintenanceActor,
-    pool::PoolActor, ports::Event, system::System, time,
+    AccountId, AccountSpec, Presence, View,
+    account::{self, AccountActor, Seat},
+    address::Reply,
+    maintenance::MaintenanceActor,
+    pool::{self, PoolActor},
+    ports::Event,
+    system::System,
+    time,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +39,8 @@ impl fmt::Display for Child {
 
 pub(crate) enum Message {
     Restart(Child),
+    /// These are the accounts from now on.
+    Reconcile(Vec<AccountSpec>, Reply<()>),
 }
 
 pub(crate) struct Supervisor(pub Arc<System>);
@@ -54,7 +62,11 @@ impl Actor for Supervisor {
         (): (),
     ) -> Result<Children, ActorProcessingErr> {
         let mut children = Children::default();
-        let accounts = self.0.seats.keys().cloned().map(Child::Account);
+        let accounts = self
+            .0
+            .seats()
+            .into_iter()
+            .map(|seat| Child::Account(seat.id.clone()));
         for child in accounts.chain([Child::Pool, Child::Maintenance]) {
             self.start(child, &myself, &mut children).await?;
         }
@@ -64,12 +76,23 @@ impl Actor for Supervisor {
     async fn handle(
         &self,
         myself: ActorRef<Message>,
-        Message::Restart(child): Message,
+        message: Message,
         children: &mut Children,
     ) -> Result<(), ActorProcessingErr> {
-        if self.start(child.clone(), &myself, children).await.is_err() {
-            self.crashed(child, &myself, children);
+        let (due, done) = match message {
+            // An account that was removed and added again during its backoff is running already.
+            Message::Restart(child) if children.running.values().any(|c| *c == child) => {
+                return Ok(());
+            }
+            Message::Restart(child) => (vec![child], None),
+            Message::Reconcile(specs, done) => (self.reconcile(specs, children), Some(done)),
+        };
+        for child in due {
+            if self.start(child.clone(), &myself, children).await.is_err() {
+                self.crashed(child, &myself, children);
+            }
         }
+        let _ = done.map(|done| done.send(()));
         Ok(())
     }
 
@@ -90,6 +113,41 @@ impl Actor for Supervisor {
 }
 
 impl Supervisor {
+    /// Stops the accounts that are gone, updates those that changed, and returns the new ones.
+    fn reconcile(&self, specs: Vec<AccountSpec>, children: &mut Children) -> Vec<Child> {
+        let mut gone: HashMap<_, _> = self
+            .0
+            .seats()
+            .into_iter()
+            .map(|s| (s.id.clone(), s))
+            .collect();
+        let mut new = Vec::new();
+        for spec in specs {
+            match gone.remove(&spec.id) {
+                Some(seat) if *seat.spec() == spec => {}
+                Some(seat) => {
+                    seat.respecify(spec);
+                    seat.address.tell(account::Message::Look(None));
+                }
+                None => {
+                    new.push(Child::Account(spec.id.clone()));
+                    self.0.set_seat(spec.id.clone(), Some(Seat::new(spec)));
+                }
+            }
+        }
+        for (id, seat) in gone {
+            let child = Child::Account(id.clone());
+            children.running.retain(|_, running| *running != child);
+            children.crashes.remove(&child);
+            self.0.set_seat(id.clone(), None);
+            self.0
+                .pool
+                .tell(pool::Message::Left(seat.view().spec.provider.clone(), id));
+            seat.address.close();
+        }
+        new
+    }
+
     async fn start(
         &self,
         child: Child,
@@ -100,7 +158,7 @@ impl Supervisor {
         let id = match &child {
             Child::Pool => link(PoolActor(system), myself).await?,
             Child::Maintenance => link(MaintenanceActor(system), myself).await?,
-            Child::Account(id) => match self.0.seats.get(id).cloned() {
+            Child::Account(id) => match self.0.seat(id) {
                 Some(seat) => link(AccountActor { seat, system }, myself).await?,
                 None => return Ok(()),
             },
@@ -112,7 +170,7 @@ impl Supervisor {
     fn crashed(&self, child: Child, myself: &ActorRef<Message>, children: &mut Children) {
         let now = self.0.now();
         let seat = match &child {
-            Child::Account(id) => self.0.seats.get(id),
+            Child::Account(id) => self.0.seat(id),
             Child::Pool | Child::Maintenance => None,
         };
         let crashes = children.crashes.entry(child.clone()).or_default();

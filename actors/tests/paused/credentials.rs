@@ -1,4 +1,4 @@
-use brama_actors::{Class, CredentialState};
+use brama_actors::Class;
 use tokio::time::sleep;
 
 use crate::world::{MINUTE, World, fault, walk};
@@ -13,10 +13,7 @@ async fn a_refused_key_is_tried_again_after_fifteen_minutes() {
     assert_eq!(world.request("m", &[]).await.calls, ["b"]);
     sleep(MINUTE).await;
     assert_eq!(world.request("m", &[]).await.calls, ["a"]);
-    assert_eq!(
-        world.actors.accounts()[0].record.credential,
-        CredentialState::Active
-    );
+    assert_eq!(world.actors.accounts()[0].record.credential.rejection, None);
 }
 
 #[tokio::test(start_paused = true)]

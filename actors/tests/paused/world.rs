@@ -7,9 +7,9 @@ use std::{
 };
 
 use brama_actors::{
-    AccountId, AccountSpec, Actors, Class, Credential, Fault, Lease, Record, Refusal, RequestId,
-    Route, Settings, Walk,
-    ports::{Clock, Credentials, Event, Job, Ledger, Observer, Ports},
+    AccountId, AccountSpec, Actors, Class, Credential, Fault, Lease, Record, Refusal, Renewal,
+    RequestId, Route, Settings, SignInFailure, TraceLink, Trouble, Walk,
+    ports::{Clock, Credentials, Event, Job, Ledger, Observer, Ports, SignIn},
     time,
 };
 use jiff::Timestamp;
@@ -50,28 +50,40 @@ impl Ledger for Outside {
             .insert(account.clone(), record.clone());
     }
 
-    fn durable(&self) -> Job<()> {
+    fn durable(&self) -> Job<'_, ()> {
         Box::pin(async {})
     }
 }
 
 impl Credentials for Outside {
-    fn current(&self, account: &AccountId) -> Credential {
+    fn current(&self, account: &AccountId) -> Option<Credential> {
         let fingerprint = self
             .keys
             .lock()
             .unwrap()
             .get(account)
             .cloned()
-            .unwrap_or_default();
-        Credential {
+            .unwrap_or("first".into());
+        Some(Credential {
             fingerprint,
             ..Credential::default()
-        }
+        })
     }
 
-    fn reread(&self, _: &AccountId) -> Job<bool> {
-        Box::pin(async { true })
+    fn reread(&self, _: &AccountId, _: bool) -> Job<'_, ()> {
+        Box::pin(async {})
+    }
+
+    fn renew(&self, _: &AccountId, _: Renewal) -> Job<'_, Result<(), Trouble>> {
+        unreachable!("these accounts hold API keys")
+    }
+
+    fn prepare_sign_in(
+        &self,
+        _: &AccountId,
+        _: Option<TraceLink>,
+    ) -> Job<'_, Result<Box<dyn SignIn>, SignInFailure>> {
+        unreachable!("these accounts hold API keys")
     }
 }
 
@@ -96,6 +108,8 @@ pub fn spec(id: &str, priority: u32) -> AccountSpec {
         provider: "p".into(),
         priority,
         max_concurrent: None,
+        holds_grant: false,
+        signs_in: false,
     }
 }
 
@@ -138,6 +152,7 @@ impl World {
             max_attempts: 16,
             queue_wait: 5 * SECOND,
             maintenance_interval: MINUTE,
+            sign_in_cooldown: 30 * MINUTE,
         };
         let actors = Actors::start(accounts, settings, ports).await.unwrap();
         Self { actors, outside }

@@ -2,10 +2,9 @@
 
 mod hooks;
 
-use axum::http::{HeaderName, HeaderValue, header};
 use brama_actors::{Class, Fault};
 
-use super::answer::Refused;
+use super::{KnownOAuth, answer::Refused};
 use crate::dialects::Endpoint::{
     self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses,
 };
@@ -19,10 +18,11 @@ pub struct Profile {
     pub(super) path_prefix: &'static str,
     pub endpoints: &'static [Endpoint],
     /// The header that carries an API key, if it is not a bearer token.
-    key_header: Option<&'static str>,
+    pub(super) key_header: Option<&'static str>,
     pub needs_key: bool,
     /// With no config file, `<PREFIX>_API_KEY` and `<PREFIX>_BASE_URL` make an account.
-    pub env_prefix: &'static str,
+    pub env_prefix: Option<&'static str>,
+    pub oauth: KnownOAuth,
     /// For the first request that Brama suggests.
     pub example_model: &'static str,
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
@@ -42,7 +42,8 @@ const PLAIN: Profile = Profile {
     endpoints: &[Chat],
     key_header: None,
     needs_key: true,
-    env_prefix: "OPENAI_COMPATIBLE",
+    env_prefix: None,
+    oauth: KnownOAuth::NONE,
     example_model: "MODEL",
     otel_name: None,
     doubtful_400: false,
@@ -55,7 +56,7 @@ pub static PROFILES: &[Profile] = &[
         name: "openai",
         base_url: Some("https://api.openai.com/v1"),
         endpoints: &[Chat, Responses, Compact, Embeddings, Moderations],
-        env_prefix: "OPENAI",
+        env_prefix: Some("OPENAI"),
         example_model: "gpt-5-mini",
         ..PLAIN
     },
@@ -65,7 +66,7 @@ pub static PROFILES: &[Profile] = &[
         path_prefix: "/v1",
         endpoints: &[Messages, CountTokens],
         key_header: Some("x-api-key"),
-        env_prefix: "ANTHROPIC",
+        env_prefix: Some("ANTHROPIC"),
         example_model: "claude-haiku-4-5",
         doubtful_400: true,
         codes: &[
@@ -80,7 +81,7 @@ pub static PROFILES: &[Profile] = &[
         name: "gemini",
         base_url: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
         endpoints: &[Chat, Embeddings],
-        env_prefix: "GEMINI",
+        env_prefix: Some("GEMINI"),
         example_model: "gemini-flash-latest",
         otel_name: Some("gcp.gemini"),
         doubtful_400: true,
@@ -95,7 +96,7 @@ pub static PROFILES: &[Profile] = &[
         name: "openrouter",
         base_url: Some("https://openrouter.ai/api/v1"),
         endpoints: &[Chat, Responses, Messages, Embeddings],
-        env_prefix: "OPENROUTER",
+        env_prefix: Some("OPENROUTER"),
         example_model: "openrouter/auto",
         codes: &[
             ("openrouter_in_flight_budget", Class::RateLimit),
@@ -112,14 +113,14 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "deepseek",
         base_url: Some("https://api.deepseek.com"),
-        env_prefix: "DEEPSEEK",
+        env_prefix: Some("DEEPSEEK"),
         example_model: "deepseek-chat",
         ..PLAIN
     },
     Profile {
         name: "groq",
         base_url: Some("https://api.groq.com/openai/v1"),
-        env_prefix: "GROQ",
+        env_prefix: Some("GROQ"),
         example_model: "openai/gpt-oss-20b",
         codes: &[
             ("blocked_api_access", Class::SpentBalance),
@@ -131,7 +132,7 @@ pub static PROFILES: &[Profile] = &[
         name: "mistral",
         base_url: Some("https://api.mistral.ai/v1"),
         endpoints: &[Chat, Embeddings, Moderations],
-        env_prefix: "MISTRAL",
+        env_prefix: Some("MISTRAL"),
         example_model: "mistral-small-latest",
         otel_name: Some("mistral_ai"),
         codes: &[
@@ -145,7 +146,7 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "xai",
         base_url: Some("https://api.x.ai/v1"),
-        env_prefix: "XAI",
+        env_prefix: Some("XAI"),
         example_model: "grok-4",
         otel_name: Some("x_ai"),
         doubtful_400: true,
@@ -155,7 +156,7 @@ pub static PROFILES: &[Profile] = &[
         name: "azure-openai",
         endpoints: &[Chat, Responses, Compact, Embeddings],
         key_header: Some("api-key"),
-        env_prefix: "AZURE_OPENAI",
+        env_prefix: Some("AZURE_OPENAI"),
         example_model: "DEPLOYMENT",
         otel_name: Some("azure.ai.openai"),
         codes: &[
@@ -166,17 +167,69 @@ pub static PROFILES: &[Profile] = &[
         ..PLAIN
     },
     Profile {
+        name: "chatgpt",
+        base_url: Some("https://api.openai.com/v1"),
+        endpoints: &[Responses],
+        example_model: "gpt-5",
+        oauth: KnownOAuth {
+            token_url: Some("https://auth.openai.com/api/accounts/oauth/token"),
+            // OpenAI's documented id for a first sign-in, which then issues the account its own.
+            client_id: Some("dynamic_agent_client"),
+            issuer: Some("https://auth.openai.com"),
+            scopes: &[
+                "openid",
+                "profile",
+                "email",
+                "offline_access",
+                "resource.invoke",
+                "chatgpt.tokens.use.direct",
+            ],
+            resource: Some("https://api.openai.com/v1"),
+            ..KnownOAuth::NONE
+        },
+        ..PLAIN
+    },
+    Profile {
+        name: "codex",
+        base_url: Some("https://chatgpt.com/backend-api/codex"),
+        endpoints: &[Responses, Compact],
+        example_model: "gpt-5",
+        oauth: KnownOAuth {
+            token_url: Some("https://auth.openai.com/oauth/token"),
+            authorize_url: Some("https://auth.openai.com/oauth/authorize"),
+            scopes: &["openid", "profile", "email", "offline_access"],
+            tenant_header: Some("chatgpt-account-id"),
+            ..KnownOAuth::NONE
+        },
+        ..PLAIN
+    },
+    Profile {
+        name: "kimi",
+        base_url: Some("https://api.kimi.com/coding/v1"),
+        endpoints: &[Chat, Messages],
+        example_model: "kimi-for-coding",
+        oauth: KnownOAuth {
+            token_url: Some("https://auth.kimi.com/api/oauth/token"),
+            device_url: Some("https://auth.kimi.com/api/oauth/device_authorization"),
+            forbidden_is_final: true,
+            ..KnownOAuth::NONE
+        },
+
+        ..PLAIN
+    },
+    Profile {
         name: "ollama",
         base_url: Some("http://127.0.0.1:11434/v1"),
         endpoints: &[Chat, Responses, Messages, Embeddings],
         needs_key: false,
-        env_prefix: "OLLAMA",
+        env_prefix: Some("OLLAMA"),
         example_model: "llama3.2",
         ..PLAIN
     },
     Profile {
         endpoints: &[Chat, Embeddings, Moderations],
         needs_key: false,
+        env_prefix: Some("OPENAI_COMPATIBLE"),
         ..PLAIN
     },
 ];
@@ -192,16 +245,5 @@ impl Profile {
 
     pub(super) fn path(&self, endpoint: Endpoint) -> Option<&'static str> {
         self.endpoints.contains(&endpoint).then(|| endpoint.path())
-    }
-
-    /// `None` for a secret that no header can carry.
-    pub fn authorization(&self, secret: &str) -> Option<(HeaderName, HeaderValue)> {
-        let (name, value) = match self.key_header {
-            Some(name) => (HeaderName::from_static(name), secret.to_owned()),
-            None => (header::AUTHORIZATION, format!("Bearer {secret}")),
-        };
-        let mut value = HeaderValue::try_from(value).ok()?;
-        value.set_sensitive(true);
-        Some((name, value))
     }
 }

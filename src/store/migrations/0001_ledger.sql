@@ -1,20 +1,11 @@
 -- Instants are milliseconds since the epoch.
 
-CREATE TABLE accounts (
-    id TEXT PRIMARY KEY,
-    fingerprint TEXT NOT NULL,
-    refused_cause TEXT,
-    refused_at BIGINT
-);
-
-CREATE TABLE blocks (
+-- An account's record, one JSON value for each part that changes by itself.
+CREATE TABLE facts (
     account TEXT NOT NULL,
-    model TEXT NOT NULL, -- empty for every model
-    cause TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    since BIGINT NOT NULL,
-    until BIGINT NOT NULL,
-    PRIMARY KEY (account, model, cause)
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (account, name)
 );
 
 CREATE TABLE usage_totals (
@@ -24,4 +15,24 @@ CREATE TABLE usage_totals (
     input_tokens BIGINT NOT NULL,
     output_tokens BIGINT NOT NULL,
     unmeasured_calls BIGINT NOT NULL
+);
+
+-- Accounts added through the admin routes; the config file holds the others.
+CREATE TABLE accounts (
+    id TEXT PRIMARY KEY,
+    definition TEXT NOT NULL
+);
+
+CREATE TABLE grants (
+    account TEXT PRIMARY KEY,
+    generation BIGINT NOT NULL DEFAULT 0,
+    sealed TEXT,
+    notes TEXT NOT NULL DEFAULT '{}',
+    claim_holder TEXT,
+    claim_until BIGINT
+);
+
+CREATE TABLE settings (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
 );

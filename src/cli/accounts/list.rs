@@ -1,24 +1,11 @@
-//! `brama accounts`.
+//! `brama accounts list`.
 
-use clap::Subcommand;
+use crate::{
+    cli::{Options, banner::NO_ACCOUNT, output},
+    report::{PoolReport, Subscription},
+};
 
-use super::{Options, Outcome, banner::NO_ACCOUNT, output, remote::Remote};
-use crate::report::{PoolReport, Subscription};
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Show each account's state, blocks and usage
-    List,
-}
-
-pub async fn run(options: &Options, command: Command) -> Outcome {
-    let remote = Remote::find(options)?;
-    match command {
-        Command::List => Ok(list(options, &remote.get("/v1/subscription-pool").await?)),
-    }
-}
-
-fn list(options: &Options, report: &PoolReport) -> bool {
+pub fn show(options: &Options, report: &PoolReport) -> bool {
     if options.json {
         output::json(report);
     } else if report.subscriptions.is_empty() {
@@ -35,13 +22,7 @@ fn list(options: &Options, report: &PoolReport) -> bool {
             "WHY",
         ];
         output::table(header, report.subscriptions.iter().map(row));
-        for error in report
-            .errors
-            .iter()
-            .filter_map(|error| error["detail"].as_str())
-        {
-            eprintln!("error: {}", output::inert(error));
-        }
+        output::errors(&report.errors);
     }
     report.ok
 }
@@ -49,6 +30,8 @@ fn list(options: &Options, report: &PoolReport) -> bool {
 fn row(account: &Subscription) -> [String; 8] {
     let state = match account.credential.state.as_str() {
         _ if account.quarantined_until_ms.is_some() => "quarantined",
+        "disabled" => "retired",
+        _ if account.automatic_sign_in.state == "running" => "signing in",
         "active" if account.blocks.iter().any(|block| block.model.is_none()) => "blocked",
         "active" if !account.blocks.is_empty() => "partly blocked",
         "active" => "ready",
@@ -64,6 +47,13 @@ fn row(account: &Subscription) -> [String; 8] {
         .cause
         .clone()
         .into_iter()
+        .chain(
+            account
+                .automatic_sign_in
+                .waiting_for
+                .as_ref()
+                .map(|what| format!("waiting for a person: {what}")),
+        )
         .chain(blocks)
         .collect();
     let measured = account.measured;

@@ -1,0 +1,237 @@
+//! A credential's life: taken up, refreshed, refused. Pure, like the rest of the account's rules.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    Credential, Rejection,
+    rules::{Account, Blame, Call, Effect},
+};
+use crate::{
+    Kind, TraceLink,
+    time::{self, Doubling},
+};
+
+const RETRY: Doubling = Doubling {
+    first: Duration::from_secs(1),
+    longest: Duration::from_secs(60),
+};
+/// A token that is refused this soon after a forced refresh will not be cured by another.
+const PROBATION: Duration = Duration::from_secs(60);
+
+/// A request for another access token.
+#[derive(Clone, Debug)]
+pub struct Renewal {
+    /// The fingerprint to get away from; `None` when nothing has been read yet.
+    pub stale: Option<Arc<str>>,
+    pub urgency: Urgency,
+    pub link: Option<TraceLink>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    /// The token still works, and expires soon.
+    Early,
+    /// No call can be made without it.
+    Now,
+    Ordered {
+        reason: Arc<str>,
+    },
+}
+
+/// A read or refresh that failed without the provider disowning the grant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trouble {
+    pub cause: Arc<str>,
+    pub retry_at: Timestamp,
+    /// Trying again will not help until someone supplies a grant.
+    pub needs_person: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Renewing {
+    running: bool,
+    failures: u32,
+    /// The credential that the running renewal is to replace.
+    stale: Option<Arc<str>>,
+    /// When a 401 last forced a refresh that no success has vindicated yet.
+    forced_at: Option<Timestamp>,
+}
+
+impl Trouble {
+    /// One that may be gone by the next try.
+    pub fn passing(cause: impl Into<Arc<str>>) -> Self {
+        Self {
+            cause: cause.into(),
+            retry_at: Timestamp::UNIX_EPOCH,
+            needs_person: false,
+        }
+    }
+
+    pub const fn kind(&self) -> Kind {
+        match self.needs_person {
+            true => Kind::CredentialUnauthorized,
+            false => Kind::DependencyUnavailable,
+        }
+    }
+}
+
+impl Renewing {
+    pub fn proved(&mut self) {
+        self.forced_at = None;
+    }
+}
+
+impl Account {
+    pub fn is_renewing(&self) -> bool {
+        self.renewing.running
+    }
+
+    /// Takes up the credential that its source holds now.
+    pub fn adopt(&mut self, credential: Credential, now: Timestamp) -> Option<Effect> {
+        let (view, first_read) = (&mut self.view, self.credential.fingerprint.is_empty());
+        let before = view.record.credential.clone();
+        let standing = &mut view.record.credential;
+        let lacked_token = view.lacks_token;
+        if standing.fingerprint != credential.fingerprint {
+            standing.fingerprint = credential.fingerprint.clone();
+            standing.rejection = None;
+            if credential.disowned.is_none() {
+                standing.renewed_at = Some(now);
+            }
+            (view.lacks_token, view.trouble) = (false, None);
+            // Another key may be another customer's; a refreshed grant is the same one's.
+            if !view.spec.holds_grant {
+                view.record.blocks.clear();
+                self.blame = Blame::default();
+            }
+        }
+        view.lacks_token &= !first_read && credential.fingerprint == self.credential.fingerprint;
+        standing.expires_at = credential.expires_at;
+        if let Some(cause) = &credential.disowned {
+            let earlier = standing.rejection.as_ref();
+            standing.rejection = Some(Rejection {
+                cause: cause.clone(),
+                since: earlier.map_or(now, |earlier| earlier.since),
+                disowned: true,
+                token_dead: earlier.is_some_and(|earlier| earlier.token_dead)
+                    || view.lacks_token
+                    || credential.secret.is_none(),
+            });
+        }
+        self.credential = credential;
+        match (&before.rejection, &standing.rejection) {
+            _ if before == *standing => (lacked_token != view.lacks_token).then_some(Effect::Shown),
+            (None, Some(rejection)) => Some(Effect::CredentialRefused(rejection.cause.clone())),
+            (Some(_), None) => Some(Effect::CredentialRestored),
+            _ => Some(Effect::Recorded),
+        }
+    }
+
+    /// A 401 on the current credential: a grant gets one refresh, and anything else is refused.
+    pub(super) fn unauthorized(&mut self, call: &Call, cause: Arc<str>, now: Timestamp) -> Effect {
+        self.view.refused_during = call.link;
+        if self.view.lacks_token {
+            return Effect::Shown;
+        }
+        let on_probation = self
+            .renewing
+            .forced_at
+            .is_some_and(|at| now < time::after(at, PROBATION));
+        let rejection = &mut self.view.record.credential.rejection;
+        match rejection {
+            None if call.repeatable && !on_probation => {
+                (self.view.lacks_token, self.view.trouble) = (true, None);
+                self.renewing.forced_at = Some(now);
+                Effect::Shown
+            }
+            None => {
+                *rejection = Some(Rejection {
+                    cause: cause.clone(),
+                    since: now,
+                    disowned: false,
+                    token_dead: true,
+                });
+                Effect::CredentialRefused(cause)
+            }
+            Some(rejection) => {
+                (rejection.since, rejection.token_dead) = (now, true);
+                Effect::Recorded
+            }
+        }
+    }
+
+    /// The renewal to start now, if one is due or `ordered`. At most one runs at a time.
+    pub fn begin_renewal(&mut self, ordered: Option<Arc<str>>, now: Timestamp) -> Option<Renewal> {
+        let view = &self.view;
+        if !view.spec.holds_grant || self.renewing.running || view.signing_in.is_some() {
+            return None;
+        }
+        let resting = view
+            .trouble
+            .as_ref()
+            .is_some_and(|trouble| now < trouble.retry_at);
+        let hopeless = self.credential.disowned.is_some() || view.awaits_sign_in(now).is_some();
+        let urgency = match ordered {
+            Some(reason) => Urgency::Ordered { reason },
+            None if resting || hopeless => return None,
+            None if !view.has_token(now) => Urgency::Now,
+            None if self.credential.renew_at.is_some_and(|at| at <= now) => Urgency::Early,
+            None => return None,
+        };
+        self.renewing.running = true;
+        self.renewing.stale =
+            Some(self.credential.fingerprint.clone()).filter(|read| !read.is_empty());
+        Some(Renewal {
+            stale: self.renewing.stale.clone(),
+            link: view.refused_during.filter(|_| view.lacks_token),
+            urgency,
+        })
+    }
+
+    pub fn end_renewal(&mut self, outcome: Result<(), Trouble>, now: Timestamp) -> Effect {
+        self.renewing.running = false;
+        self.view.slow_until = None;
+        let failures = std::mem::take(&mut self.renewing.failures);
+        // Without a pause, an endpoint that hands the same token back would be asked in a loop.
+        let futile = self
+            .renewing
+            .stale
+            .take()
+            .is_some_and(|stale| stale == self.credential.fingerprint)
+            && self.credential.disowned.is_none();
+        let futile = futile.then(|| Trouble::passing("the refresh brought no new access token"));
+        self.view.trouble = outcome.err().or(futile).map(|trouble| {
+            self.renewing.failures = failures.saturating_add(1);
+            let retry_at = trouble.retry_at.max(time::after(now, RETRY.at(failures)));
+            Trouble {
+                retry_at,
+                ..trouble
+            }
+        });
+        Effect::Shown
+    }
+
+    /// Requests have waited long for the token endpoint; any other account should have them.
+    pub fn renewal_drags(&mut self, now: Timestamp) -> Option<Effect> {
+        self.renewing.running.then(|| {
+            self.view.slow_until = Some(time::after(now, RETRY.longest));
+            Effect::Shown
+        })
+    }
+
+    /// Why the account is not freshly renewed, for an operator who asked for that.
+    pub fn renewal_verdict(&self) -> Result<(), Arc<str>> {
+        let view = &self.view;
+        let running = view
+            .signing_in
+            .as_ref()
+            .map(|_| "a sign-in is running".into());
+        let trouble = view.trouble.as_ref().map(|trouble| trouble.cause.clone());
+        running
+            .or(trouble)
+            .or(self.credential.disowned.clone())
+            .map_or(Ok(()), Err)
+    }
+}

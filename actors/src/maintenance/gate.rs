@@ -1,0 +1,78 @@
+//! Whether another sign-in may run. Pure. It keeps a wrong password from being retried into a
+//! lockout.
+
+use std::{fmt, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{Revisions, Run, SignInFailure};
+use crate::time;
+
+/// Runs that bring no served request must not follow each other for ever.
+const MOST_FRUITLESS_RUNS: u32 = 3;
+/// These say nothing about the account, and a new request may simply rejoin the run.
+const INCONCLUSIVE: [&str; 3] = [
+    SignInFailure::UNCONFIRMED,
+    "authentication_response_invalid",
+    "run_cancelled",
+];
+/// No new build of Weles cures these.
+const ACCOUNTS_OWN: [&str; 3] = [
+    "provider_challenge_refused",
+    "GOOGLE_PASSWORD_REJECTED",
+    "oauth_identity_mismatch",
+];
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Closed {
+    UntilAccountChanges,
+    UntilAccountOrWelesChanges,
+    Until(Timestamp),
+}
+
+pub(super) fn check(
+    last: &Run,
+    resolved: &Revisions,
+    automatic: bool,
+    cooldown: Duration,
+    now: Timestamp,
+) -> Result<(), Closed> {
+    let cooled_at = time::after(last.at, cooldown);
+    let cooling = if now < cooled_at {
+        Err(Closed::Until(cooled_at))
+    } else {
+        Ok(())
+    };
+    let same_source = last.revisions.source == resolved.source;
+    match &last.failure {
+        None => {}
+        Some(_) if last.revisions.account != resolved.account => {}
+        Some(failure) if INCONCLUSIVE.contains(&&*failure.code) => {}
+        Some(failure) if failure.is_final && ACCOUNTS_OWN.contains(&&*failure.code) => {
+            return Err(Closed::UntilAccountChanges);
+        }
+        Some(failure) if failure.is_final && same_source => {
+            return Err(Closed::UntilAccountOrWelesChanges);
+        }
+        Some(_) if same_source => return cooling,
+        Some(_) => {}
+    }
+    match automatic && last.fruitless_runs >= MOST_FRUITLESS_RUNS {
+        true => cooling,
+        false => Ok(()),
+    }
+}
+
+impl fmt::Display for Closed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UntilAccountChanges => {
+                f.write_str("until the account's data in the vault changes")
+            }
+            Self::UntilAccountOrWelesChanges => {
+                f.write_str("until the account's data in the vault or the build of Weles changes")
+            }
+            Self::Until(instant) => write!(f, "until its cooldown ends at {}", time::utc(*instant)),
+        }
+    }
+}

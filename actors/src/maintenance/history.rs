@@ -1,0 +1,93 @@
+//! What is remembered of an account's sign-ins. The serde forms here are the stored format.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Two memories, so that an attempt which never reached a browser cannot erase a wrong password.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SignIns {
+    /// What refusals and reports show.
+    pub last_attempt: Option<Attempt>,
+    /// What the gate goes by.
+    pub last_run: Option<Run>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub began: Timestamp,
+    pub ended: Timestamp,
+    pub stages: Vec<Arc<str>>,
+    pub failure: Option<SignInFailure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub at: Timestamp,
+    pub revisions: Revisions,
+    pub failure: Option<SignInFailure>,
+    /// Runs, this one included, since the account last served a request.
+    pub fruitless_runs: u32,
+}
+
+/// What a run depended on; a change in either may change its result. Empty where there is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revisions {
+    /// The account's data in the vault, its password included.
+    pub account: Arc<str>,
+    /// The build of Weles.
+    pub source: Arc<str>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{code}: {detail}")]
+pub struct SignInFailure {
+    pub code: Arc<str>,
+    pub detail: Arc<str>,
+    pub stage: Option<Arc<str>>,
+    /// The HTTP status with which Weles refused, if it did.
+    pub status: Option<u16>,
+    /// A browser may have run, and running it again as things stand gives the same result.
+    pub is_final: bool,
+}
+
+/// How far a running sign-in has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    pub stages: Vec<Arc<str>>,
+    /// What a person is being asked to do.
+    pub waiting_for: Option<Arc<str>>,
+}
+
+impl Attempt {
+    pub const fn result(&self) -> &'static str {
+        match self.failure {
+            Some(_) => "failed",
+            None => "signed_in",
+        }
+    }
+}
+
+impl Run {
+    pub fn is_final(&self) -> bool {
+        self.failure
+            .as_ref()
+            .is_some_and(|failure| failure.is_final)
+    }
+}
+
+impl SignInFailure {
+    /// Nobody saw how the run ended, so it may be going on still.
+    pub const UNCONFIRMED: &str = "weles_execution_unconfirmed";
+
+    pub fn new(code: &str, stage: &str, detail: impl Into<Arc<str>>) -> Self {
+        Self {
+            code: code.into(),
+            detail: detail.into(),
+            stage: Some(stage.into()),
+            status: None,
+            is_final: false,
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! `brama accounts`.
+
+mod add;
+mod list;
+mod sign_in;
+
+use clap::{Args, Subcommand};
+use serde::Serialize;
+
+use super::{Options, Outcome, output, remote::Remote};
+use crate::report::ActionReport;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show each account's state, blocks and usage
+    List,
+    /// Add an account; its key or grant is read from stdin, or asked for
+    Add(add::Addition),
+    /// Remove an added account and its secret
+    Remove(Target),
+    /// Refresh a grant now
+    Refresh(Target),
+    /// Have Weles or the account's command sign it in, and show the stages
+    SignIn(Target),
+    /// Take an account out of service, keeping its credential
+    Retire(Target),
+    /// Put a retired account back
+    Reinstate(Target),
+    /// Lift an account's blocks, and give a refused key another try
+    Unblock(Target),
+}
+
+#[derive(Args, Serialize)]
+pub struct Target {
+    #[arg(value_name = "ID")]
+    subscription_id: String,
+    /// Kept in the journal
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+pub async fn run(options: &Options, command: Command) -> Outcome {
+    let remote = Remote::find(options)?;
+    let report = match command {
+        Command::List => {
+            return Ok(list::show(
+                options,
+                &remote.get("/v1/subscription-pool").await?,
+            ));
+        }
+        Command::SignIn(target) => sign_in::follow(options, &remote, &target).await?,
+        Command::Add(addition) => remote.act("add", &addition.with_secret()?).await?,
+        Command::Remove(target) => remote.act("remove", &target).await?,
+        Command::Refresh(target) => remote.act("refresh", &target).await?,
+        Command::Retire(target) => remote.act("retire", &target).await?,
+        Command::Reinstate(target) => remote.act("reinstate", &target).await?,
+        Command::Unblock(target) => remote.act("unblock", &target).await?,
+    };
+    Ok(show(options, &report))
+}
+
+fn show(options: &Options, report: &ActionReport) -> bool {
+    if options.json {
+        output::json(report);
+    } else {
+        let said = report
+            .detail
+            .clone()
+            .unwrap_or_else(|| report.result.replace('_', " "));
+        output::print(output::inert(&format!(
+            "{}: {said}",
+            report.subscription.id
+        )));
+    }
+    report.ok
+}

@@ -1,0 +1,60 @@
+//! `brama accounts sign-in`: starts one, and shows its stages as they happen.
+
+use std::time::Duration;
+
+use super::Target;
+use crate::{
+    cli::{
+        Options, output,
+        remote::{Remote, RemoteError},
+    },
+    report::{ActionReport, PoolReport},
+};
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+pub async fn follow(
+    options: &Options,
+    remote: &Remote,
+    target: &Target,
+) -> Result<ActionReport, RemoteError> {
+    let mut report = remote.act("sign-in", target).await?;
+    let say = |line: String| match options.json {
+        true => eprintln!("{}", output::inert(&line)),
+        false => output::print(output::inert(&line)),
+    };
+    let (mut stages_shown, mut wait_shown) = (0, None);
+    while report.result == "started" {
+        let sign_in = &report.subscription.automatic_sign_in;
+        for stage in sign_in.stages.iter().skip(stages_shown) {
+            say(format!("  {stage}"));
+        }
+        stages_shown = stages_shown.max(sign_in.stages.len());
+        if let Some(instruction) = sign_in
+            .waiting_for
+            .as_ref()
+            .filter(|_| sign_in.waiting_for != wait_shown)
+        {
+            say(format!("  waiting for a person: {instruction}"));
+        }
+        wait_shown.clone_from(&sign_in.waiting_for);
+        if sign_in.state != "running" {
+            report.detail = sign_in
+                .failure
+                .as_ref()
+                .map(|failure| format!("{}: {}", failure.code, failure.detail));
+            report.ok = sign_in.state == "signed_in";
+            report.result = sign_in.state.clone();
+            break;
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+        let pool: PoolReport = remote.get("/v1/subscription-pool").await?;
+        let row = pool
+            .subscriptions
+            .into_iter()
+            .find(|row| row.id == target.subscription_id);
+        report.subscription =
+            row.ok_or_else(|| RemoteError::Refused("the account was removed".into()))?;
+    }
+    Ok(report)
+}

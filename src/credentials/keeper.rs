@@ -1,0 +1,277 @@
+//! One account's grant: where it is read from, and how a new one is stored before it is used.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use arc_swap::{ArcSwap, ArcSwapOption};
+use brama_actors::{AccountId, Credential, time};
+use jiff::{SignedDuration, Timestamp};
+use secrecy::ExposeSecret;
+use tokio::sync::Mutex;
+
+use super::{Grant, GrantError, Member, Services, Source, claim::Claim, fingerprint, notes::Notes};
+use crate::{store::GrantRow, telemetry::renewal as record};
+
+const REFRESH_AHEAD: SignedDuration = SignedDuration::from_mins(5);
+/// For a grant that states no expiry, only when it was last refreshed.
+const LONGEST_UNREFRESHED: Duration = Duration::from_hours(8 * 24);
+const LONGEST_WAIT_FOR_CLAIM: Duration = Duration::from_secs(45);
+const SAVE_AGAIN_EVERY: Duration = Duration::from_secs(1);
+const WRITE_BACK_AGAIN_AT_LEAST_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Keeper {
+    pub id: AccountId,
+    pub member: ArcSwap<Member>,
+    pub services: Arc<Services>,
+    pub current: ArcSwapOption<Credential>,
+    /// The newest grant is in memory only.
+    pub unsaved: AtomicBool,
+    /// The newest grant is sealed in the ledger, and not yet in the vault.
+    pub vault_lags: AtomicBool,
+    local_claim: Arc<Mutex<()>>,
+}
+
+/// An account's grant, with the row that it was read beside.
+#[derive(Clone)]
+pub struct Held {
+    pub grant: Option<Grant>,
+    pub row: GrantRow<Notes>,
+}
+
+impl Keeper {
+    pub fn new(member: Arc<Member>, services: Arc<Services>) -> Arc<Self> {
+        Arc::new(Self {
+            id: member.spec.id.clone(),
+            member: ArcSwap::new(member),
+            services,
+            current: ArcSwapOption::empty(),
+            unsaved: AtomicBool::new(false),
+            vault_lags: AtomicBool::new(false),
+            local_claim: Arc::default(),
+        })
+    }
+
+    pub async fn claim(&self) -> Result<Claim, GrantError> {
+        if self.unsaved.load(Ordering::Relaxed) {
+            return Err(GrantError::Unsaved);
+        }
+        let claim = Claim::take(&self.services.store, &self.id, &self.local_claim);
+        Ok(tokio::time::timeout(LONGEST_WAIT_FOR_CLAIM, claim)
+            .await
+            .map_err(|_| GrantError::Busy)??)
+    }
+
+    /// Reads the grant and makes it current, unless a refresh or sign-in is about to anyway.
+    pub async fn look(self: &Arc<Self>) -> Result<(), GrantError> {
+        if let Ok(_alone) = self.local_claim.try_lock() {
+            self.publish(&self.load().await?);
+        }
+        Ok(())
+    }
+
+    pub async fn load(self: &Arc<Self>) -> Result<Held, GrantError> {
+        let row: GrantRow<Notes> = self.services.store.grant(&self.id).await?;
+        let own = self.unseal(&row)?;
+        let Source::Vault(vault, item) = &self.member.load_full().source else {
+            return Ok(Held { grant: own, row });
+        };
+        let Some(own) = own else {
+            let grant = vault.get(item).await?.grant();
+            return Ok(Held { grant, row });
+        };
+        self.keep_writing_back();
+        let in_vault = vault.get(item).await.ok().and_then(|item| item.grant());
+        let newer = in_vault.filter(|theirs| !is_behind(theirs, &own, &row.notes));
+        Ok(Held {
+            grant: newer.or(Some(own)),
+            row,
+        })
+    }
+
+    /// Takes over the account's file, unless that has been done with the grant now in it.
+    pub async fn take_over_file(self: &Arc<Self>) -> Result<(), GrantError> {
+        let Source::File(path) = self.member.load().source.clone() else {
+            return Ok(());
+        };
+        let read = tokio::task::spawn_blocking(move || Grant::read(&path)).await;
+        let grant = read.unwrap_or(Err(GrantError::Absent))?;
+        let is_old = |notes: &Notes| notes.taken.contains(&grant.mark()) || notes.is_spent(&grant);
+        if is_old(&self.services.store.grant(&self.id).await?.notes) {
+            return Ok(());
+        }
+        let claim = self.claim().await?;
+        let mut held = self.load().await?;
+        if !is_old(&held.row.notes) {
+            held.row.notes.taken.push(grant.mark());
+            self.replace(Arc::new(claim), held, grant, None).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores `grant` in place of the held one, and only then makes it current. If the ledger
+    /// refuses, the grant is used all the same, and the claim is kept until it has been stored.
+    pub async fn replace(
+        self: &Arc<Self>,
+        claim: Arc<Claim>,
+        Held {
+            grant: old,
+            mut row,
+        }: Held,
+        grant: Grant,
+        refreshed_at: Option<Timestamp>,
+    ) -> Result<(), GrantError> {
+        row.notes.succeed(
+            old.as_ref(),
+            &grant,
+            self.vault_lags.load(Ordering::Relaxed),
+        );
+        row.notes.refreshed_at = refreshed_at;
+        row.sealed = Some(self.services.seal.seal(&self.id, &grant.to_json())?);
+        row.generation += 1;
+        let held = Held {
+            grant: Some(grant),
+            row,
+        };
+        match self.commit(&held).await {
+            Ok(true) => self.publish(&held),
+            Ok(false) => self.publish(&self.load().await?),
+            Err(error) => {
+                record::persist_failed(&self.id, &error);
+                self.unsaved.store(true, Ordering::Relaxed);
+                self.publish(&held);
+                let keeper = self.clone();
+                self.services.rotations.spawn(async move {
+                    while keeper.commit(&held).await.is_err() {
+                        tokio::time::sleep(SAVE_AGAIN_EVERY).await;
+                    }
+                    keeper.unsaved.store(false, Ordering::Relaxed);
+                    record::persisted(&keeper.id);
+                    drop(claim);
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// False when someone else's grant got there first. A vault's grant passes through the ledger
+    /// too, because a vault cannot be written atomically with a claim.
+    async fn commit(self: &Arc<Self>, held: &Held) -> Result<bool, GrantError> {
+        let stored = self
+            .services
+            .store
+            .put_grant(&self.id, held.row.generation - 1, &held.row)
+            .await?;
+        if stored && let Err(error) = self.write_back().await {
+            record::persist_failed(&self.id, &error);
+            self.keep_writing_back();
+        }
+        Ok(stored)
+    }
+
+    /// Moves a sealed grant into the account's vault item, if it has one. Needs the claim.
+    async fn write_back(&self) -> Result<(), GrantError> {
+        let Source::Vault(vault, id) = &self.member.load_full().source else {
+            return Ok(());
+        };
+        let mut row: GrantRow<Notes> = self.services.store.grant(&self.id).await?;
+        let Some(own) = self.unseal(&row)? else {
+            return Ok(());
+        };
+        let item = vault.get(id).await?;
+        if item
+            .grant()
+            .is_none_or(|theirs| is_behind(&theirs, &own, &row.notes))
+        {
+            vault.put(id, item, &own).await?;
+        }
+        row.sealed = None;
+        self.services
+            .store
+            .put_grant(&self.id, row.generation, &row)
+            .await?;
+        Ok(())
+    }
+
+    fn keep_writing_back(self: &Arc<Self>) {
+        if self.vault_lags.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let keeper = self.clone();
+        tokio::spawn(async move {
+            let mut pause = SAVE_AGAIN_EVERY;
+            loop {
+                if let Ok(_claim) = keeper.claim().await
+                    && keeper.write_back().await.is_ok()
+                {
+                    keeper.vault_lags.store(false, Ordering::Relaxed);
+                    return record::persisted(&keeper.id);
+                }
+                tokio::time::sleep(pause).await;
+                pause = WRITE_BACK_AGAIN_AT_LEAST_EVERY.min(pause * 2);
+            }
+        });
+    }
+
+    fn unseal(&self, row: &GrantRow<Notes>) -> Result<Option<Grant>, GrantError> {
+        let Some(sealed) = &row.sealed else {
+            return Ok(None);
+        };
+        let text = self.services.seal.open(&self.id, sealed)?;
+        let grant = Grant::parse(text.expose_secret());
+        grant
+            .map(Some)
+            .map_err(|why| GrantError::NotAGrant("the sealed grant".into(), why))
+    }
+
+    pub fn publish(&self, held: &Held) {
+        let signs_in = self.member.load().spec.signs_in;
+        let credential = held.credential().or_else(|| {
+            signs_in.then(|| Credential {
+                fingerprint: "absent".into(),
+                disowned: Some(GrantError::Absent.to_string().into()),
+                ..Credential::default()
+            })
+        });
+        if let Some(credential) = credential {
+            self.current.store(Some(Arc::new(credential)));
+        }
+    }
+}
+
+impl Held {
+    pub fn credential(&self) -> Option<Credential> {
+        let (grant, notes) = (self.grant.as_ref()?, &self.row.notes);
+        let access_token = grant.access_token();
+        // A fresh token that is expired by its own account has a wrong date, not a short life.
+        let stated = grant
+            .expires_at()
+            .filter(|expiry| notes.refreshed_at < Some(*expiry));
+        let expires_at = access_token.map_or(Some(Timestamp::UNIX_EPOCH), |_| stated);
+        let renew_at = expires_at.and_then(|expiry| {
+            let half_life = notes.refreshed_at.map(|at| expiry.duration_since(at) / 2);
+            expiry
+                .checked_sub(half_life.unwrap_or(REFRESH_AHEAD).min(REFRESH_AHEAD))
+                .ok()
+        });
+        let unrefreshed = || Some(time::after(grant.last_refresh()?, LONGEST_UNREFRESHED));
+        Some(Credential {
+            secret: access_token.map(|token| Arc::new(token.into())),
+            fingerprint: fingerprint(&format!("{access_token:?} {} {expires_at:?}", grant.mark())),
+            is_grant: true,
+            tenant: grant.workspace().map(Arc::from),
+            expires_at,
+            renew_at: renew_at.or_else(unrefreshed),
+            disowned: notes.disowned(grant),
+        })
+    }
+}
+
+/// The vault's grant is an earlier state of Brama's own, and not one that a sign-in delivered.
+fn is_behind(in_vault: &Grant, own: &Grant, notes: &Notes) -> bool {
+    notes.is_spent(in_vault) || in_vault.mark() == own.mark()
+}

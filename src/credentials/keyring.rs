@@ -1,0 +1,252 @@
+//! Every account's secret, behind the actors' port.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use arc_swap::ArcSwap;
+use brama_actors::{
+    AccountId, Credential, ProviderId, Renewal, SignInFailure, TraceLink, Trouble,
+    ports::{Credentials, Job, SignIn},
+};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+use super::{
+    Grant, GrantError, Member, Seal, Services, Source, fingerprint, keeper::Keeper, token_endpoint,
+};
+use crate::{config::SecretSource, store::Store};
+
+const MOST_RENEWALS_AT_ONCE: usize = 16;
+const LONGEST_WAIT_FOR_ROTATIONS: Duration = token_endpoint::DEADLINE.saturating_mul(2);
+
+pub struct Keyring {
+    entries: ArcSwap<HashMap<AccountId, Entry>>,
+    services: Arc<Services>,
+}
+
+#[derive(Clone)]
+enum Entry {
+    Key(Arc<Key>),
+    Grant(Arc<Keeper>),
+}
+
+struct Key {
+    current: ArcSwap<Credential>,
+    file: Option<PathBuf>,
+}
+
+impl Keyring {
+    pub fn new(store: Arc<Store>, seal: Seal) -> Self {
+        let (rotations, at_once) = (TaskTracker::new(), Semaphore::new(MOST_RENEWALS_AT_ONCE));
+        Self {
+            entries: ArcSwap::default(),
+            services: Arc::new(Services {
+                store,
+                seal,
+                rotations,
+                at_once,
+            }),
+        }
+    }
+
+    /// Makes these the accounts. An account that has a grant neither stored nor in its file, and
+    /// no way to sign in, is an error, and then nothing changes.
+    pub async fn hold(&self, members: &[Arc<Member>]) -> Result<(), (AccountId, GrantError)> {
+        let mut entries = HashMap::new();
+        for member in members {
+            let id = member.spec.id.clone();
+            let entry = match &member.source {
+                Source::Nothing => Entry::key(None, None),
+                Source::Key { value, file } => Entry::key(Some(value.clone()), file.clone()),
+                _ => Entry::Grant(
+                    self.keeper_for(member)
+                        .await
+                        .map_err(|error| (id.clone(), error))?,
+                ),
+            };
+            entries.insert(id, entry);
+        }
+        for member in members {
+            if let Some(Entry::Grant(keeper)) = entries.get(&member.spec.id) {
+                keeper.member.store(member.clone());
+            }
+        }
+        self.entries.store(Arc::new(entries));
+        Ok(())
+    }
+
+    /// An account keeps its keeper, which may be in the middle of a rotation.
+    async fn keeper_for(&self, member: &Arc<Member>) -> Result<Arc<Keeper>, GrantError> {
+        if let Some(keeper) = self.keeper(&member.spec.id) {
+            return Ok(keeper);
+        }
+        let keeper = Keeper::new(member.clone(), self.services.clone());
+        if !matches!(member.source, Source::Vault(..)) {
+            let taken = keeper.take_over_file().await;
+            keeper.publish(&keeper.load().await?);
+            if keeper.current.load().is_none() {
+                taken?;
+            }
+        }
+        Ok(keeper)
+    }
+
+    pub fn seal(&self) -> &Seal {
+        &self.services.seal
+    }
+
+    /// Renews an account in place with a grant that a person obtained.
+    pub async fn install(&self, account: &AccountId, grant: Grant) -> Result<(), GrantError> {
+        let keeper = self.keeper(account).ok_or(GrantError::Absent)?;
+        let install = async move { keeper.install(Arc::new(keeper.claim().await?), grant).await };
+        self.services
+            .rotations
+            .spawn(install)
+            .await
+            .unwrap_or(Err(GrantError::Busy))
+    }
+
+    /// An account whose grant is `wanted`.
+    pub async fn holder_of(
+        &self,
+        provider: &ProviderId,
+        wanted: impl Fn(&Grant) -> bool,
+    ) -> Option<AccountId> {
+        for keeper in self.keepers() {
+            if keeper.member.load().spec.provider == *provider
+                && let Ok(held) = keeper.load().await
+                && held.grant.as_ref().is_some_and(&wanted)
+            {
+                return Some(keeper.id.clone());
+            }
+        }
+        None
+    }
+
+    pub fn holder_of_item(&self, item: &str) -> Option<AccountId> {
+        let holds = |keeper: &Arc<Keeper>| matches!(&keeper.member.load().source, Source::Vault(_, own) if own == item);
+        self.keepers()
+            .into_iter()
+            .find(holds)
+            .map(|keeper| keeper.id.clone())
+    }
+
+    /// Accounts whose newest grant is not yet where it belongs.
+    pub fn unsaved(&self) -> Vec<AccountId> {
+        let lags = |keeper: &Arc<Keeper>| {
+            [&keeper.unsaved, &keeper.vault_lags]
+                .iter()
+                .any(|flag| flag.load(Ordering::Relaxed))
+        };
+        self.keepers()
+            .into_iter()
+            .filter(lags)
+            .map(|keeper| keeper.id.clone())
+            .collect()
+    }
+
+    /// Starts no more refreshes, and waits until those that have begun are stored.
+    pub async fn finish(&self) {
+        self.services.at_once.close();
+        self.services.rotations.close();
+        let _ =
+            tokio::time::timeout(LONGEST_WAIT_FOR_ROTATIONS, self.services.rotations.wait()).await;
+    }
+
+    fn keeper(&self, account: &AccountId) -> Option<Arc<Keeper>> {
+        match self.entries.load().get(account)? {
+            Entry::Grant(keeper) => Some(keeper.clone()),
+            Entry::Key(_) => None,
+        }
+    }
+
+    fn keepers(&self) -> Vec<Arc<Keeper>> {
+        self.entries
+            .load()
+            .keys()
+            .filter_map(|account| self.keeper(account))
+            .collect()
+    }
+}
+
+impl Credentials for Keyring {
+    fn current(&self, account: &AccountId) -> Option<Credential> {
+        let current = match self.entries.load().get(account)? {
+            Entry::Key(key) => key.current.load_full(),
+            Entry::Grant(keeper) => keeper.current.load_full()?,
+        };
+        Some(Credential::clone(&current))
+    }
+
+    /// A source that is missing or half written for a moment leaves the last secret in place.
+    fn reread(&self, account: &AccountId, thorough: bool) -> Job<'_, ()> {
+        let entry = self.entries.load().get(account).cloned();
+        Box::pin(async move {
+            match entry {
+                Some(Entry::Key(key)) => key.reread().await,
+                Some(Entry::Grant(keeper)) if thorough => {
+                    let _bounded = self.services.at_once.acquire().await;
+                    let _ = (keeper.take_over_file().await, keeper.look().await);
+                }
+                Some(Entry::Grant(keeper)) => drop(keeper.take_over_file().await),
+                None => {}
+            }
+        })
+    }
+
+    fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>> {
+        let keeper = self
+            .keeper(account)
+            .ok_or_else(|| Trouble::passing(GrantError::Absent.to_string()));
+        Box::pin(async { keeper?.renew(renewal).await })
+    }
+
+    fn prepare_sign_in(
+        &self,
+        account: &AccountId,
+        link: Option<TraceLink>,
+    ) -> Job<'_, Result<Box<dyn SignIn>, SignInFailure>> {
+        let gone = || {
+            SignInFailure::new(
+                "subscription_not_found",
+                "admission",
+                "the account was removed",
+            )
+        };
+        let keeper = self.keeper(account).ok_or_else(gone);
+        Box::pin(async move { keeper?.prepare_sign_in(link).await })
+    }
+}
+
+impl Entry {
+    fn key(secret: Option<SecretString>, file: Option<PathBuf>) -> Self {
+        Self::Key(Arc::new(Key {
+            current: ArcSwap::new(key_credential(secret)),
+            file,
+        }))
+    }
+}
+
+impl Key {
+    async fn reread(&self) {
+        let Some(file) = self.file.clone().map(SecretSource::File) else {
+            return;
+        };
+        if let Ok(Ok(secret)) = tokio::task::spawn_blocking(move || file.read()).await {
+            self.current.store(key_credential(Some(secret)));
+        }
+    }
+}
+
+fn key_credential(secret: Option<SecretString>) -> Arc<Credential> {
+    Arc::new(Credential {
+        fingerprint: fingerprint(secret.as_ref().map_or("", ExposeSecret::expose_secret)),
+        secret: secret.map(Arc::new),
+        ..Credential::default()
+    })
+}

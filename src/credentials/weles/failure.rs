@@ -1,0 +1,82 @@
+//! Each shape in which Weles says no, as one kind of failure. Process output is never read.
+
+use axum::http::StatusCode;
+use brama_actors::SignInFailure;
+use serde_json::Value;
+
+use super::Weles;
+use crate::providers::client;
+
+pub(super) fn unreachable(stage: &str, error: reqwest::Error) -> SignInFailure {
+    let detail = format!("Weles could not be reached: {}", client::cause(error));
+    SignInFailure::new("weles_unreachable", stage, detail)
+}
+
+/// No browser has started, so it is never final.
+pub(super) fn of_resolve(weles: &Weles, status: StatusCode, answer: &Value) -> SignInFailure {
+    let said = Some(&answer["failure"])
+        .filter(|failure| failure.is_object())
+        .unwrap_or(answer);
+    let code = slug(&said["code"]).or(slug(&said["error"]));
+    let words = weles
+        .words(&said["message"])
+        .or_else(|| weles.words(&said["error"]));
+    let stage = slug(&said["stage"]).unwrap_or("identity");
+    refusal(
+        code.unwrap_or("account_resolution_refused_unnamed"),
+        stage,
+        words,
+        status,
+    )
+}
+
+/// A `result` line or a buffered body that is not a success.
+pub(super) fn of_run(
+    weles: &Weles,
+    status: StatusCode,
+    result: &Value,
+    last_stage: Option<&str>,
+) -> SignInFailure {
+    let failure = &result["failure"];
+    if let Some(code) = slug(&failure["code"]) {
+        let stage = slug(&failure["stage"])
+            .or(last_stage)
+            .unwrap_or("weles_response");
+        return SignInFailure {
+            is_final: failure["retryable"] == false && failure["browser_started"] != false,
+            ..refusal(code, stage, weles.words(&failure["message"]), status)
+        };
+    }
+    let stage = slug(&result["stage"]).unwrap_or("weles_response");
+    let words = ["message", "detail", "error"]
+        .iter()
+        .find_map(|field| weles.words(&result[field]));
+    match slug(&result["error"]) {
+        // Refused at admission, or no run could be launched: nothing has touched the account.
+        Some(code) => refusal(code, stage, words, status),
+        None => SignInFailure {
+            is_final: status.is_success(),
+            ..refusal("weles_response_incomplete", stage, words, status)
+        },
+    }
+}
+
+fn refusal(code: &str, stage: &str, words: Option<String>, status: StatusCode) -> SignInFailure {
+    let words = words.unwrap_or_else(|| "it gave no reason".into());
+    SignInFailure {
+        status: (!status.is_success()).then_some(status.as_u16()),
+        ..SignInFailure::new(
+            code,
+            stage,
+            format!("Weles refused at stage {stage}: {words}"),
+        )
+    }
+}
+
+/// A code or a stage name, as opposed to a sentence in its place.
+pub(super) fn slug(value: &Value) -> Option<&str> {
+    let letter = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+    value
+        .as_str()
+        .filter(|text| (1..=64).contains(&text.len()) && text.bytes().all(letter))
+}

@@ -1,0 +1,261 @@
+//! The operator's actions on one account. Each takes effect before it is answered.
+
+use std::{num::NonZeroU32, sync::Arc};
+
+use axum::{
+    Json, Router,
+    extract::{Path, State},
+    routing::{get, post},
+};
+use brama_actors::{AccountId, Order, ProviderId, Refusal, SignInStart, View, ports::Ledger};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
+use crate::{
+    config::well_formed_secret,
+    credentials::{Grant, Vault},
+    providers::OAuth,
+    report::{ActionReport, Subscription},
+    roster::{self, Brings, Newcomer},
+    store::{Decider, Decision},
+};
+
+const LONGEST_REASON: usize = 500;
+const NO_REASON: &str = "no reason given";
+
+type Acted = Result<Json<ActionReport>, Refused>;
+
+#[derive(Deserialize)]
+struct Action {
+    subscription_id: AccountId,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Addition {
+    subscription_id: AccountId,
+    provider: ProviderId,
+    priority: Option<u32>,
+    max_concurrent: Option<NonZeroU32>,
+    api_key: Option<String>,
+    grant: Option<Value>,
+    skarbiec: Option<String>,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Login {
+    subscription_id: Option<AccountId>,
+    provider: ProviderId,
+    grant: Value,
+}
+
+pub fn routes() -> Router<Arc<App>> {
+    let actions = Router::new()
+        .route("/retire", post(retire))
+        .route("/reinstate", post(reinstate))
+        .route("/unblock", post(unblock))
+        .route("/refresh", post(refresh))
+        .route("/sign-in", post(sign_in))
+        .route("/add", post(add))
+        .route("/remove", post(remove))
+        .route("/login", post(login));
+    Router::new()
+        .nest("/v1/admin/subscription-pool", actions)
+        .route("/v1/admin/providers/{provider}/oauth", get(oauth))
+}
+
+async fn retire(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    let order = Order::Retire {
+        reason: reason(&action.reason),
+    };
+    obey(&app, action, order, "subscription_retire", "retired").await
+}
+
+async fn reinstate(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    obey(
+        &app,
+        action,
+        Order::Reinstate,
+        "subscription_reinstate",
+        "reinstated",
+    )
+    .await
+}
+
+async fn unblock(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    obey(
+        &app,
+        action,
+        Order::Unblock,
+        "subscription_unblock",
+        "unblocked",
+    )
+    .await
+}
+
+async fn obey(app: &App, action: Action, order: Order, kind: &'static str, result: &str) -> Acted {
+    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    actors.order(id, order).await?;
+    Ok(journaled(app, &*actors.account(id)?, kind, &action.reason, result).await)
+}
+
+async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
+        Ok(()) => ("refreshed", None),
+        Err(cause) => ("failed", Some(cause.to_string())),
+    };
+    Ok(report(&app, &*actors.account(id)?, result, failure))
+}
+
+async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
+        SignInStart::Started => ("started", None),
+        SignInStart::NotRun(why) => ("not_run", Some(why)),
+        SignInStart::Failed(failure) => ("failed", Some(failure.to_string())),
+    };
+    Ok(report(&app, &*actors.account(id)?, result, failure))
+}
+
+async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Addition>) -> Acted {
+    let brings = match (addition.api_key, addition.grant, addition.skarbiec) {
+        (None, None, None) => Brings::Nothing,
+        (Some(key), None, None) => {
+            let malformed =
+                || Refusal::bad_field("api_key", "`api_key` must be one line of plain ASCII");
+            Brings::Key(well_formed_secret(&key).ok_or_else(malformed)?)
+        }
+        (None, Some(grant), None) => Brings::Grant(parse_grant(&grant)?),
+        (None, None, Some(item)) if Vault::is_item_id(&item) => Brings::VaultItem(item),
+        (None, None, Some(_)) => {
+            return Err(Refusal::bad_field("skarbiec", "`skarbiec` is not an item's id").into());
+        }
+        _ => {
+            return Err(Refusal::bad_field(
+                "api_key",
+                "give only one of `api_key`, `grant` and `skarbiec`",
+            )
+            .into());
+        }
+    };
+    let (actors, id) = (&app.dispatcher.actors, addition.subscription_id);
+    let newcomer = Newcomer {
+        id: id.clone(),
+        provider: addition.provider,
+        priority: addition.priority,
+        max_concurrent: addition.max_concurrent,
+        brings,
+    };
+    app.roster.add(actors, newcomer).await?;
+    Ok(journaled(
+        &app,
+        &*actors.account(&id)?,
+        "subscription_add",
+        &addition.reason,
+        "added",
+    )
+    .await)
+}
+
+async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let account = actors.account(id)?;
+    app.roster.remove(actors, id).await?;
+    Ok(journaled(
+        &app,
+        &account,
+        "subscription_remove",
+        &action.reason,
+        "removed",
+    )
+    .await)
+}
+
+async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) -> Acted {
+    let (actors, grant) = (&app.dispatcher.actors, parse_grant(&login.grant)?);
+    let (id, is_new) = app
+        .roster
+        .log_in(actors, login.subscription_id, login.provider, grant)
+        .await?;
+    let (reason, result) = (
+        Some("brama accounts login".into()),
+        if is_new { "added" } else { "renewed" },
+    );
+    Ok(journaled(
+        &app,
+        &*actors.account(&id)?,
+        "subscription_login",
+        &reason,
+        result,
+    )
+    .await)
+}
+
+async fn oauth(
+    _: Admin,
+    State(app): State<Arc<App>>,
+    Path(id): Path<ProviderId>,
+) -> Result<Json<OAuth>, Refused> {
+    let provider = app
+        .roster
+        .provider(&id)
+        .ok_or_else(|| roster::unknown_provider(&id))?;
+    Ok(Json(
+        provider
+            .oauth
+            .clone()
+            .ok_or_else(|| roster::no_oauth(&id))?,
+    ))
+}
+
+fn parse_grant(document: &Value) -> Result<Grant, Refusal> {
+    Grant::parse(&document.to_string())
+        .map_err(|why| Refusal::bad_field("grant", format!("the grant {why}")))
+}
+
+fn reason(given: &Option<String>) -> Arc<str> {
+    let given = given
+        .as_deref()
+        .map(str::trim)
+        .filter(|reason| !reason.is_empty());
+    given
+        .unwrap_or(NO_REASON)
+        .chars()
+        .take(LONGEST_REASON)
+        .collect::<String>()
+        .into()
+}
+
+async fn journaled(
+    app: &App,
+    account: &View,
+    kind: &'static str,
+    given: &Option<String>,
+    result: &str,
+) -> Json<ActionReport> {
+    let (store, reason) = (&app.dispatcher.store, reason(given));
+    let by = Decider::Operator(&reason);
+    store.journal(Decision {
+        kind,
+        account: &account.spec,
+        by,
+        result,
+        detail: None,
+    });
+    store.durable().await;
+    report(app, account, result, None)
+}
+
+fn report(app: &App, account: &View, result: &str, failure: Option<String>) -> Json<ActionReport> {
+    let measured = app.dispatcher.store.measured(&account.spec.id);
+    Json(ActionReport {
+        ok: failure.is_none(),
+        result: result.into(),
+        detail: failure,
+        subscription: Subscription::new(account, measured, app.dispatcher.actors.now()),
+    })
+}

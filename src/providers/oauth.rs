@@ -1,0 +1,57 @@
+//! Where a provider's grants are issued and refreshed.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OAuth {
+    pub token_url: Url,
+    pub client_id: String,
+    pub encoding: Encoding,
+    pub authorize_url: Option<Url>,
+    pub device_url: Option<Url>,
+    /// Where OpenID discovery finds the endpoints for a sign-in.
+    pub issuer: Option<Url>,
+    pub scopes: Vec<String>,
+    pub resource: Option<String>,
+    pub redirect_port: Option<u16>,
+}
+
+/// How a token request's body is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Encoding {
+    #[default]
+    Form,
+    Json,
+}
+
+/// What a profile knows of its provider's OAuth. A client id is here only if it is meant for anyone.
+#[derive(Debug)]
+pub struct KnownOAuth {
+    pub token_url: Option<&'static str>,
+    pub client_id: Option<&'static str>,
+    pub authorize_url: Option<&'static str>,
+    pub device_url: Option<&'static str>,
+    pub issuer: Option<&'static str>,
+    pub scopes: &'static [&'static str],
+    pub resource: Option<&'static str>,
+    /// A 403 from the token endpoint ends the grant; elsewhere it is about the region.
+    pub forbidden_is_final: bool,
+    /// The header that names a grant's workspace on each call.
+    pub tenant_header: Option<&'static str>,
+}
+
+impl KnownOAuth {
+    pub const NONE: Self = Self {
+        token_url: None,
+        client_id: None,
+        authorize_url: None,
+        device_url: None,
+        issuer: None,
+        scopes: &[],
+        resource: None,
+        forbidden_is_final: false,
+        tenant_header: None,
+    };
+}

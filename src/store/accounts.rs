@@ -1,0 +1,107 @@
+//! Accounts added through the admin routes, and the ledger's few settings.
+
+use std::num::NonZeroU32;
+
+use brama_actors::{AccountId, ProviderId};
+use serde::{Deserialize, Serialize};
+use sqlx::{query, query_as, query_scalar};
+
+use super::Store;
+
+/// The stored format of an added account.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Definition {
+    pub provider: ProviderId,
+    pub priority: u32,
+    pub max_concurrent: Option<NonZeroU32>,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holds {
+    Nothing,
+    SealedKey(String),
+    Grant,
+    VaultItem(String),
+}
+
+impl Store {
+    pub async fn added_accounts(&self) -> sqlx::Result<Vec<(AccountId, Definition)>> {
+        let rows = query_as("SELECT id, definition FROM accounts ORDER BY id").fetch_all(&self.db);
+        let read = |(id, definition): (String, String)| {
+            Ok((
+                id.as_str().into(),
+                serde_json::from_str(&definition).map_err(super::undecodable)?,
+            ))
+        };
+        rows.await?.into_iter().map(read).collect()
+    }
+
+    /// Adds the account together with its grant, if it has one; false if the id is taken.
+    pub async fn add_account(
+        &self,
+        id: &AccountId,
+        definition: &Definition,
+        sealed_grant: Option<&str>,
+    ) -> sqlx::Result<bool> {
+        let definition = serde_json::to_string(definition).map_err(super::undecodable)?;
+        let mut transaction = self.db.begin().await?;
+        let add =
+            query("INSERT INTO accounts (id, definition) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        if add
+            .bind(&**id)
+            .bind(definition)
+            .execute(&mut *transaction)
+            .await?
+            .rows_affected()
+            == 0
+        {
+            return Ok(false);
+        }
+        let grant = query(
+            "INSERT INTO grants AS held (account, sealed) VALUES ($1, $2)
+             ON CONFLICT (account) DO UPDATE SET sealed = $2, generation = held.generation + 1",
+        );
+        grant
+            .bind(&**id)
+            .bind(sealed_grant)
+            .execute(&mut *transaction)
+            .await?;
+        transaction.commit().await.map(|()| true)
+    }
+
+    /// Removes the account and its secret. Its usage stays on the books.
+    pub async fn remove_account(&self, id: &AccountId) -> sqlx::Result<()> {
+        let mut transaction = self.db.begin().await?;
+        for removal in [
+            "DELETE FROM accounts WHERE id = $1",
+            "UPDATE grants SET sealed = NULL, generation = generation + 1 WHERE account = $1",
+        ] {
+            query(removal)
+                .bind(&**id)
+                .execute(&mut *transaction)
+                .await?;
+        }
+        transaction.commit().await
+    }
+
+    pub async fn holds_sealed_secrets(&self) -> sqlx::Result<bool> {
+        let grants = query_scalar("SELECT COUNT(sealed) FROM grants").fetch_one(&self.db);
+        let grants: i64 = grants.await?;
+        let sealed = |(_, added): &(_, Definition)| matches!(added.holds, Holds::SealedKey(_));
+        Ok(grants > 0 || self.added_accounts().await?.iter().any(sealed))
+    }
+
+    pub async fn setting(&self, name: &str) -> sqlx::Result<Option<String>> {
+        let value = query_scalar("SELECT value FROM settings WHERE name = $1").bind(name);
+        value.fetch_optional(&self.db).await
+    }
+
+    pub async fn set(&self, name: &str, value: &str) -> sqlx::Result<()> {
+        let set = query(
+            "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
+        );
+        set.bind(name).bind(value).execute(&self.db).await.map(drop)
+    }
+}

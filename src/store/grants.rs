@@ -1,0 +1,96 @@
+//! Sealed grants, and the claim that lets one holder at a time spend an account's refresh token.
+//! Unlike the rest of the ledger these are written at once: a rotation waits for each step.
+
+use std::time::Duration;
+
+use brama_actors::AccountId;
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{query, query_as};
+
+use super::Store;
+
+#[derive(Clone, Default)]
+pub struct GrantRow<Notes> {
+    /// Counts the grants that this account has had.
+    pub generation: i64,
+    pub sealed: Option<String>,
+    pub notes: Notes,
+}
+
+impl Store {
+    pub async fn grant<N: DeserializeOwned + Default>(
+        &self,
+        account: &AccountId,
+    ) -> sqlx::Result<GrantRow<N>> {
+        let row = query_as("SELECT generation, sealed, notes FROM grants WHERE account = $1");
+        let row: Option<(i64, Option<String>, String)> =
+            row.bind(&**account).fetch_optional(&self.db).await?;
+        let Some((generation, sealed, notes)) = row else {
+            return Ok(GrantRow::default());
+        };
+        let notes = serde_json::from_str(&notes).map_err(super::undecodable)?;
+        Ok(GrantRow {
+            generation,
+            sealed,
+            notes,
+        })
+    }
+
+    /// Writes `row` only if the stored one is still at generation `read`; says whether it was.
+    pub async fn put_grant(
+        &self,
+        account: &AccountId,
+        read: i64,
+        row: &GrantRow<impl Serialize>,
+    ) -> sqlx::Result<bool> {
+        let notes = serde_json::to_string(&row.notes).map_err(super::undecodable)?;
+        let put = query(
+            "UPDATE grants SET generation = $3, sealed = $4, notes = $5 WHERE account = $1 AND generation = $2",
+        );
+        let put = put
+            .bind(&**account)
+            .bind(read)
+            .bind(row.generation)
+            .bind(&row.sealed)
+            .bind(notes);
+        Ok(put.execute(&self.db).await?.rows_affected() == 1)
+    }
+
+    /// Takes or extends the claim, unless another holder's is still running.
+    pub async fn claim(
+        &self,
+        account: &AccountId,
+        holder: &str,
+        term: Duration,
+    ) -> sqlx::Result<bool> {
+        let now = jiff::Timestamp::now().as_millisecond();
+        let claim = query(
+            "INSERT INTO grants AS held (account, claim_holder, claim_until) VALUES ($1, $2, $3 + $4)
+             ON CONFLICT (account) DO UPDATE SET claim_holder = $2, claim_until = $3 + $4
+             WHERE held.claim_holder IS NULL OR held.claim_holder = $2 OR held.claim_until < $3",
+        );
+        let claim = claim
+            .bind(&**account)
+            .bind(holder)
+            .bind(now)
+            .bind(term.as_millis() as i64);
+        Ok(claim.execute(&self.db).await?.rows_affected() == 1)
+    }
+
+    pub async fn release(&self, account: &AccountId, holder: &str) -> sqlx::Result<()> {
+        let release =
+            query("UPDATE grants SET claim_holder = NULL WHERE account = $1 AND claim_holder = $2");
+        release
+            .bind(&**account)
+            .bind(holder)
+            .execute(&self.db)
+            .await
+            .map(drop)
+    }
+
+    /// Only this process uses the database, so any claim in it is a dead process's.
+    pub(super) async fn release_all(&self) -> sqlx::Result<()> {
+        let release = query("UPDATE grants SET claim_holder = NULL WHERE claim_holder IS NOT NULL");
+        release.execute(&self.db).await.map(drop)
+    }
+}

@@ -1,0 +1,67 @@
+//! `journal.jsonl`: the decisions made about accounts. It is only ever appended to, and no decision
+//! depends on reading it.
+
+use std::{
+    io::{self, Write},
+    os::unix::fs::FileExt,
+    path::Path,
+};
+
+use brama_actors::{AccountSpec, time::utc};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::state_dir::private_file;
+
+pub struct Decision<'a> {
+    pub kind: &'static str,
+    pub account: &'a AccountSpec,
+    pub by: Decider<'a>,
+    pub result: &'a str,
+    pub detail: Option<&'a str>,
+}
+
+/// Who decided, and why.
+#[derive(Clone, Copy)]
+pub enum Decider<'a> {
+    Brama(&'a str),
+    Operator(&'a str),
+}
+
+impl Decision<'_> {
+    pub(super) fn line(&self, at: Timestamp) -> String {
+        let (actor, reason) = match self.by {
+            Decider::Brama(reason) => ("brama", reason),
+            Decider::Operator(reason) => ("operator", reason),
+        };
+        let entry = json!({
+            "at": utc(at),
+            "at_ms": at.as_millisecond(),
+            "kind": self.kind,
+            "subscription_id": self.account.id,
+            "provider": self.account.provider,
+            "actor": actor,
+            "reason": reason,
+            "result": self.result,
+            "detail": self.detail,
+        });
+        entry.to_string()
+    }
+}
+
+/// Opens the file anew each time, so that it can be rotated by renaming.
+pub(super) fn append(path: &Path, lines: &[String]) -> io::Result<()> {
+    let mut file = private_file()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(path)?;
+    let mut last = *b"\n";
+    if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        file.read_exact_at(&mut last, end)?;
+    }
+    // A line torn by a crash is closed, so that it cannot swallow the next one.
+    let mend = if last == *b"\n" { "" } else { "\n" };
+    file.write_all(format!("{mend}{}\n", lines.join("\n")).as_bytes())?;
+    file.sync_data()
+}
