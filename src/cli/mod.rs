@@ -3,6 +3,7 @@
 mod accounts;
 mod banner;
 mod check;
+mod login;
 mod output;
 mod remote;
 mod serve;
@@ -63,6 +64,8 @@ enum CliError {
     Telemetry(#[from] TelemetryError),
     #[error(transparent)]
     Remote(#[from] remote::RemoteError),
+    #[error(transparent)]
+    Login(#[from] login::LoginError),
     #[error(
         "provider '{0}' points at this gateway's own address; unset or correct its base URL, which \
          belongs in the clients' shell"

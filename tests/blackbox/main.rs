@@ -20,6 +20,7 @@ mod first_run;
 mod framing;
 mod guidance;
 mod lifecycle;
+mod login;
 mod pass_through;
 mod precedence;
 mod provider_answers;

@@ -7,7 +7,7 @@ mod sign_in;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{Options, Outcome, output, remote::Remote};
+use super::{Options, Outcome, login, output, remote::Remote};
 use crate::report::ActionReport;
 
 #[derive(Subcommand)]
@@ -16,6 +16,8 @@ pub enum Command {
     List,
     /// Add an account; its key or grant is read from stdin, or asked for
     Add(add::Addition),
+    /// Sign in at a provider yourself, to add an account or renew one
+    Login(login::Args),
     /// Remove an added account and its secret
     Remove(Target),
     /// Refresh a grant now
@@ -50,6 +52,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         }
         Command::SignIn(target) => sign_in::follow(options, &remote, &target).await?,
         Command::Add(addition) => remote.act("add", &addition.with_secret()?).await?,
+        Command::Login(args) => login::run(&remote, args).await?,
         Command::Remove(target) => remote.act("remove", &target).await?,
         Command::Refresh(target) => remote.act("refresh", &target).await?,
         Command::Retire(target) => remote.act("retire", &target).await?,

@@ -25,7 +25,7 @@ pub use reply::{Gate, Reply};
 pub use report::Report;
 pub use secrets::{ADMIN, CLIENT, SECRET_MARK, assert_absent, secret};
 pub use setup::Setup;
-pub use sockets::{ClosedPort, RawConnection, SilentPort};
+pub use sockets::{ClosedPort, RawConnection, SilentPort, listen};
 pub use sse::events;
 pub use wait::{Moment, eventually, now_ms, within};
 

@@ -143,7 +143,7 @@ impl Setup {
         self.path("brama.toml")
     }
 
-    pub(super) fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         self.config_file();
         let mut command = Command::new(env!("CARGO_BIN_EXE_brama"));
         command
