@@ -87,3 +87,22 @@ async fn a_named_account_needs_no_provider() {
     output.says("work: renewed");
     world.assert_serves_with("work", "access-2").await;
 }
+
+#[tokio::test]
+async fn the_grant_keeps_the_answers_other_fields_and_gains_an_expiry() {
+    let world = World::start().await;
+    let began = Moment::whole_second();
+    for (organisation, result) in [("one", "added"), ("two", "added"), ("one", "renewed")] {
+        world.authority.script().tokens = json!({
+            "id_token": null,
+            "expires_in": "7200",
+            "account": {"uuid": "user-1"},
+            "organization": {"uuid": organisation},
+        });
+        let (found, id) = world.sign_in(organisation, &[]).await;
+        assert_eq!(found, result);
+        let report = world.gateway.report().await;
+        let expiry = report.account(&id)["credential"]["expires_at_ms"].as_i64();
+        began.assert_deadline(expiry.unwrap(), 7200);
+    }
+}
