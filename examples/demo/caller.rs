@@ -27,8 +27,8 @@ impl Caller {
     }
 
     /// Sends one chat request and returns the wait that the gateway asked for, if any.
-    pub async fn ask(&self) -> Result<Duration> {
-        let body = json!({"model": "demo/small", "messages": [{"role": "user", "content": "Hi"}]});
+    pub async fn ask(&self, model: &str) -> Result<Duration> {
+        let body = json!({"model": model, "messages": [{"role": "user", "content": "Hi"}]});
         let request = self.http.post(format!("{}/v1/chat/completions", self.url));
         let response = request
             .bearer_auth(&self.client_key)
@@ -56,7 +56,9 @@ impl Caller {
             .as_slice()
         };
         for name in shown {
-            println!("     {name}: {}", header(*name).unwrap_or_default());
+            if let Some(value) = header(*name) {
+                println!("     {name}: {value}");
+            }
         }
         Ok(Duration::from_secs(
             header("retry-after").map_or(Ok(0), str::parse)?,
@@ -64,11 +66,8 @@ impl Caller {
     }
 
     /// Prints each account's line of the operator's report.
-    pub async fn show_pool(&self) -> Result<()> {
-        let request = self.http.get(format!("{}/v1/subscription-pool", self.url));
-        let response = request.bearer_auth(&self.admin_token).send().await?;
-        let report: Value = response.error_for_status()?.json().await?;
-        for account in report["subscriptions"].as_array().into_iter().flatten() {
+    pub async fn show_pool(&self, provider: &str) -> Result<()> {
+        for account in self.accounts(provider).await? {
             let id = account["id"].as_str().unwrap_or_default();
             let block = &account["blocks"][0];
             match block["blocked_until_ms"].as_i64() {
@@ -83,5 +82,37 @@ impl Caller {
             }
         }
         Ok(())
+    }
+
+    /// Prints the stages of the sign-in of a provider's only account, until it ends.
+    pub async fn follow_sign_in(&self, provider: &str) -> Result<()> {
+        let mut shown = 0;
+        loop {
+            let account = self.accounts(provider).await?.pop().unwrap_or_default();
+            let sign_in = &account["automatic_sign_in"];
+            for stage in sign_in["stages"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .skip(shown)
+            {
+                println!("   report: stage {stage}");
+                shown += 1;
+            }
+            if !sign_in["last_attempt"].is_null() {
+                println!("   report: the sign-in ended as {}", sign_in["state"]);
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    async fn accounts(&self, provider: &str) -> Result<Vec<Value>> {
+        let request = self.http.get(format!("{}/v1/subscription-pool", self.url));
+        let response = request.bearer_auth(&self.admin_token).send().await?;
+        let mut report: Value = response.error_for_status()?.json().await?;
+        let mut accounts: Vec<Value> = serde_json::from_value(report["subscriptions"].take())?;
+        accounts.retain(|account| account["provider"] == provider);
+        Ok(accounts)
     }
 }

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing::post};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::Mutex};
 
 pub enum Trouble {
@@ -53,7 +53,6 @@ async fn complete(State(provider): State<Provider>, headers: HeaderMap) -> Respo
         .lock()
         .await
         .remove(bearer.unwrap_or_default());
-    let refusal = |code, message| Json(json!({"error": {"code": code, "message": message}}));
     match trouble {
         Some(Trouble::RateLimit { seconds }) => (
             StatusCode::TOO_MANY_REQUESTS,
@@ -66,12 +65,20 @@ async fn complete(State(provider): State<Provider>, headers: HeaderMap) -> Respo
             refusal("insufficient_quota", "The balance is spent."),
         )
             .into_response(),
-        None => Json(json!({
-            "object": "chat.completion",
-            "choices": [{"index": 0, "finish_reason": "stop",
-                         "message": {"role": "assistant", "content": "Hello!"}}],
-            "usage": {"prompt_tokens": 9, "completion_tokens": 2},
-        }))
-        .into_response(),
+        None => greeting(),
     }
+}
+
+pub fn greeting() -> Response {
+    Json(json!({
+        "object": "chat.completion",
+        "choices": [{"index": 0, "finish_reason": "stop",
+                     "message": {"role": "assistant", "content": "Hello!"}}],
+        "usage": {"prompt_tokens": 9, "completion_tokens": 2},
+    }))
+    .into_response()
+}
+
+pub fn refusal(code: &str, message: &str) -> Json<Value> {
+    Json(json!({"error": {"code": code, "message": message}}))
 }

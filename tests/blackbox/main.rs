@@ -25,6 +25,7 @@ mod pass_through;
 mod precedence;
 mod provider_answers;
 mod redaction;
+mod renewal;
 mod report;
 mod routing;
 mod second_opinion;

@@ -13,6 +13,8 @@ fn contract(code: &str) -> (&[u16], &str, bool, &[&str]) {
         "context_length_exceeded" => (&[400], "request_error", false, &["caller"]),
         "unauthenticated" => (&[401], "authentication_error", false, &["caller"]),
         "forbidden" => (&[403], "authorization_error", false, &["person"]),
+        "subscription_not_found" => (&[404], "state_error", false, &["caller"]),
+        "state_conflict" => (&[409], "state_error", false, &["caller"]),
         "request_too_large" => (&[413], "request_error", false, &["caller"]),
         "secure_transport_required" => (&[426], "transport_error", false, &["caller"]),
         "provider_rate_limited" | "subscription_unavailable" => {

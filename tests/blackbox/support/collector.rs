@@ -35,6 +35,8 @@ pub struct Span {
     pub end_ms: i64,
     pub attributes: Attributes,
     pub events: Vec<(String, Attributes)>,
+    /// The trace and id of each linked span.
+    pub links: Vec<(String, String)>,
 }
 
 /// One request's spans, checked to form a single tree.
@@ -96,6 +98,15 @@ impl Collector {
             .flat_map(|scope| &scope.spans)
             .map(Span::from)
             .collect()
+    }
+
+    /// Waits for the `nth` span of a name to end, counted from one.
+    pub async fn span(&self, name: &str, nth: usize) -> Span {
+        eventually(&format!("a `{name}` span"), async || {
+            let mut named = self.spans().into_iter().filter(|span| span.name == name);
+            named.nth(nth - 1)
+        })
+        .await
     }
 
     /// Waits for a trace's request span and its attempts.
@@ -189,6 +200,9 @@ impl From<&otlp::Span> for Span {
             attributes: attributes(&span.attributes),
             events: (span.events.iter())
                 .map(|event| (event.name.clone(), attributes(&event.attributes)))
+                .collect(),
+            links: (span.links.iter())
+                .map(|link| (hex::encode(&link.trace_id), hex::encode(&link.span_id)))
                 .collect(),
         }
     }

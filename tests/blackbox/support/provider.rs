@@ -83,7 +83,7 @@ struct State {
 
 #[derive(Clone)]
 pub struct Provider {
-    url: String,
+    pub url: String,
     state: Arc<Mutex<State>>,
 }
 
@@ -249,6 +249,7 @@ fn play(reply: Reply, in_flight: InFlight) -> Body {
                     yield Ok(bytes);
                 }
                 Step::Wait(gate) => gate.opened().await,
+                Step::Do(action) => action(),
                 Step::Cut => yield Err(io::Error::from(io::ErrorKind::ConnectionAborted)),
             }
             // Lets hyper flush, so that each step is its own write.

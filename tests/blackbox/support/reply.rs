@@ -1,5 +1,7 @@
 //! What a scripted service sends back, step by step.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -22,6 +24,7 @@ impl Gate {
 pub(super) enum Step {
     Send(Bytes),
     Wait(Gate),
+    Do(Arc<dyn Fn() + Send + Sync>),
     Cut,
 }
 
@@ -152,6 +155,11 @@ impl Reply {
 
     pub fn wait(self, gate: &Gate) -> Self {
         self.step(Step::Wait(gate.clone()))
+    }
+
+    /// Runs `action` when the reply gets this far.
+    pub fn then(self, action: impl Fn() + Send + Sync + 'static) -> Self {
+        self.step(Step::Do(Arc::new(action)))
     }
 
     /// Keeps the connection open and sends no more.

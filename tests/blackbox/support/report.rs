@@ -35,6 +35,17 @@ impl Report {
     }
 
     #[track_caller]
+    pub fn cause(&self, id: &str) -> &str {
+        let cause = &self.account(id)["credential"]["cause"];
+        cause.as_str().unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn sign_in(&self, id: &str) -> &Value {
+        &self.account(id)["automatic_sign_in"]
+    }
+
+    #[track_caller]
     pub fn blocks(&self, id: &str) -> Vec<Block> {
         Vec::deserialize(&self.account(id)["blocks"]).unwrap()
     }

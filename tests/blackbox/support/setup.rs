@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -111,6 +112,24 @@ impl Setup {
     /// Runs a command to its end.
     pub async fn run(&self, args: &[&str]) -> Output {
         Output::of(self.command(args)).await
+    }
+
+    /// The same, with `input` on its stdin.
+    pub async fn run_with_input(&self, args: &[&str], input: &str) -> Output {
+        let mut stdin = tempfile::tempfile().unwrap();
+        stdin.write_all(input.as_bytes()).unwrap();
+        stdin.rewind().unwrap();
+        let mut command = self.command(args);
+        command.stdin(stdin);
+        Output::of(command).await
+    }
+
+    /// Starts a command whose stdout and stderr both go to the file `name`.
+    pub fn spawn(&self, args: &[&str], name: &str) -> tokio::process::Child {
+        let file = fs::File::create(self.path(name)).unwrap();
+        let mut command = tokio::process::Command::from(self.command(args));
+        command.stdout(file.try_clone().unwrap()).stderr(file);
+        command.kill_on_drop(true).spawn().unwrap()
     }
 
     /// Runs `brama serve` where it is expected to stop by itself.

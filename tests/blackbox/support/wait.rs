@@ -33,6 +33,12 @@ pub fn eventually<T>(
     })
 }
 
+/// Polls until `condition` holds.
+#[track_caller]
+pub fn until(what: &str, mut condition: impl AsyncFnMut() -> bool) -> impl Future<Output = ()> {
+    eventually(what, async move || condition().await.then_some(()))
+}
+
 pub fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }

@@ -1,0 +1,241 @@
+//! A rotation that is interrupted ends with a working grant or a sign-in.
+
+use sqlx::{AssertSqlSafe, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
+
+use super::world::*;
+use crate::support::*;
+
+/// The account `a`, with an expired grant in a file or in the vault, and a way to sign in.
+fn both_homes() -> [(World, Setup); 2] {
+    let (own, shared) = (World::new(), World::new());
+    let command = json!({"command": ["/bin/echo", Grant::fresh("a.1").flat().to_string()]});
+    let file = own.with_file(&Grant::expired("a").flat());
+    let vault = shared.with_weles(&["a"], Grant::expired);
+    [
+        (own, file.set("accounts.a.sign_in", command)),
+        (shared, vault),
+    ]
+}
+
+#[tokio::test]
+async fn a_kill_before_the_token_is_spent_loses_nothing() {
+    for (world, setup) in both_homes() {
+        world.tokens.once(Reply::silence());
+        let mut gateway = setup.start().await;
+        world.tokens.until_presented(1).await;
+
+        gateway.restart().await;
+        assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+        assert_eq!(world.tokens.presented(), ["a-R1", "a-R1"]);
+        assert_eq!(gateway.report().await.sign_in("a")["state"], "never_ran");
+    }
+}
+
+#[tokio::test]
+async fn a_kill_before_the_answer_arrives_tries_the_old_token_once_and_then_signs_in() {
+    for (world, setup) in both_homes() {
+        world.tokens.hold_once();
+        let mut gateway = setup.start().await;
+        world.tokens.until_presented(1).await;
+
+        gateway.restart().await;
+        gateway.until_sign_in("a", "signed_in").await;
+        assert!(world.token_used(&gateway, "a").await.starts_with("a.1-"));
+        let presented = world.tokens.presented();
+        assert_eq!(presented.iter().filter(|name| *name == "a-R1").count(), 2);
+    }
+}
+
+#[tokio::test]
+async fn after_an_exchange_of_unknown_outcome_the_access_token_is_used_while_it_lasts() {
+    let world = World::new();
+    world.tokens.hold_once();
+    let mut gateway = world.with_file(&Grant::due("a").flat()).start().await;
+    world.tokens.until_presented(1).await;
+
+    gateway.restart().await;
+    for _ in 0..3 {
+        gateway.maintain().await;
+        assert_eq!(world.token_used(&gateway, "a").await, "a-T1");
+    }
+    assert_eq!(world.tokens.presented(), ["a-R1"]);
+}
+
+#[tokio::test]
+async fn a_kill_as_soon_as_the_new_token_is_used_never_brings_the_old_one_back() {
+    for (world, setup) in both_homes() {
+        world.provider.once("a-T2", Reply::silence());
+        let mut gateway = setup.start().await;
+        let _cut_off = tokio::spawn(gateway.request(Chat, "main/m").send());
+        world.provider.call(1).await;
+
+        gateway.restart().await;
+        assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+        gateway.act("refresh", "a", "refreshed").await;
+        assert_eq!(world.tokens.presented(), ["a-R1", "a-R2"]);
+    }
+}
+
+#[tokio::test]
+async fn a_kill_during_the_vault_write_ends_with_a_working_grant_in_the_vault() {
+    for write_lands in [true, false] {
+        let world = World::new();
+        world.vault.hold("set-json");
+        let mut gateway = world.with_weles(&["a"], Grant::expired).start().await;
+        world.vault.held().await;
+
+        gateway.kill();
+        if !write_lands {
+            world.vault.abandon_held();
+        }
+        world.vault.allow("set-json");
+        gateway.restart().await;
+        gateway.until_served_by("a", Chat, "main/m").await;
+        let working = world.provider.last_call().account.clone();
+        world.vault.until_holds("a", &working).await;
+        gateway.act("refresh", "a", "refreshed").await;
+    }
+}
+
+#[tokio::test]
+async fn a_kill_during_a_sign_in_ends_with_the_grant_of_that_run_or_the_next() {
+    for run in [Run::started(), Run::started().delivers()] {
+        let world = World::new();
+        world.weles.once("a", run.asks("Confirm").stall());
+        let mut gateway = world.with_dead(&["a"]).start().await;
+        until("the run to wait", async || {
+            gateway.report().await.sign_in("a")["waiting_for"].is_string()
+        })
+        .await;
+
+        gateway.restart().await;
+        gateway.until_served_by("a", Chat, "main/m").await;
+        assert!(world.weles.runs("a") <= 2);
+    }
+}
+
+#[tokio::test]
+async fn sigterm_waits_for_a_running_refresh_and_saves_its_grant() {
+    for (world, setup) in both_homes() {
+        let gate = world.tokens.hold_once();
+        let mut gateway = setup.start().await;
+        world.tokens.until_presented(1).await;
+
+        gateway.terminate();
+        gateway.until_logged("draining", 1).await;
+        gate.open();
+        assert_eq!(gateway.exited().await.code(), Some(0));
+        if !world.vault.item("a").is_null() {
+            assert_eq!(world.vault.grant("a")["refresh_token"], secret("a-R2"));
+        }
+
+        gateway.restart().await;
+        assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+        assert_eq!(world.tokens.presented(), ["a-R1"]);
+    }
+}
+
+#[tokio::test]
+async fn sigterm_does_not_wait_for_a_sign_in() {
+    let world = World::new();
+    world.weles.once("a", Run::started().stall());
+    let mut gateway = world.with_dead(&["a"]).start().await;
+    world.weles.until_runs("a", 1).await;
+    gateway.stop().await;
+}
+
+/// A second connection to the gateway's database.
+struct Ledger(SqliteConnection);
+
+impl Ledger {
+    async fn of(gateway: &Gateway) -> Self {
+        let file = gateway.setup.path("state/ledger.sqlite");
+        let options = SqliteConnectOptions::new().filename(file);
+        Self(SqliteConnection::connect_with(&options).await.unwrap())
+    }
+
+    async fn run(&mut self, sql: &str) {
+        let sql = sqlx::raw_sql(AssertSqlSafe(sql));
+        sql.execute(&mut self.0).await.unwrap();
+    }
+
+    /// File modes do not stop an open connection, or root, so triggers refuse the writes.
+    async fn set_writable(&mut self, writable: bool) {
+        let tables =
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite*'";
+        let tables: Vec<String> =
+            (sqlx::query_scalar(tables).fetch_all(&mut self.0).await).unwrap();
+        let mut sql = "BEGIN IMMEDIATE;".to_owned();
+        for table in tables {
+            for verb in ["INSERT", "UPDATE"] {
+                sql += &match writable {
+                    true => format!("DROP TRIGGER no_{verb}_{table};"),
+                    false => format!(
+                        "CREATE TRIGGER no_{verb}_{table} BEFORE {verb} ON {table} \
+                         BEGIN SELECT RAISE(ABORT, 'no space left'); END;"
+                    ),
+                };
+            }
+        }
+        self.run(&(sql + "COMMIT;")).await;
+    }
+}
+
+#[tokio::test]
+async fn a_grant_that_cannot_be_stored_is_kept_raises_an_alarm_and_is_saved_later() {
+    let world = World::new();
+    let gate = world.tokens.hold_once();
+    let mut gateway = world.with_file(&Grant::expired("a").flat()).start().await;
+    world.tokens.until_presented(1).await;
+    let mut ledger = Ledger::of(&gateway).await;
+    ledger.set_writable(false).await;
+    gate.open();
+
+    let line = &gateway.until_logged("credential_persist_failed", 1).await[0];
+    let envelope = &line["envelope"];
+    let impact = "the refreshed grant every later request would have reused";
+    assert_eq!(
+        envelope["failure_point"],
+        "brama.gateway.credential-persist"
+    );
+    assert_eq!(envelope["impact"], impact);
+    gateway.until_unsaved_grants(1).await;
+
+    ledger.set_writable(true).await;
+    gateway.until_unsaved_grants(0).await;
+    gateway.restart().await;
+    assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+    gateway.act("refresh", "a", "refreshed").await;
+    assert_eq!(world.tokens.presented(), ["a-R1", "a-R2"]);
+}
+
+#[tokio::test]
+async fn no_token_is_spent_before_its_claim_is_stored_or_used_before_it_is_stored_itself() {
+    let world = World::new();
+    world.provider.always("a-T1", Reply::bad_key());
+    let gate = world.tokens.hold_once();
+    let gateway = world
+        .settled(world.with_file(&Grant::fresh("a").flat()))
+        .await;
+    let mut ledger = Ledger::of(&gateway).await;
+    let give_it_time = async || {
+        for _ in 0..20 {
+            gateway.report().await;
+        }
+    };
+
+    ledger.run("BEGIN IMMEDIATE").await;
+    let waiting = gateway.request(Chat, "main/m").in_background();
+    world.provider.call(1).await;
+    give_it_time().await;
+    assert!(world.tokens.presented().is_empty());
+    ledger.run("ROLLBACK").await;
+
+    world.tokens.until_presented(1).await;
+    ledger.run("BEGIN IMMEDIATE").await;
+    gate.open();
+    give_it_time().await;
+    assert_eq!(world.provider.callers(), ["a-T1"]);
+    ledger.run("ROLLBACK").await;
+    waiting.await.unwrap().served_by("a");
+}

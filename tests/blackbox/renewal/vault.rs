@@ -1,0 +1,138 @@
+//! The Skarbiec vault as a grant's home.
+
+use rustix::process::test_kill_process;
+
+use super::world::*;
+use crate::support::*;
+
+#[tokio::test]
+async fn a_rotated_grant_goes_back_on_stdin_with_the_rest_of_its_item_unchanged() {
+    let world = World::new();
+    let setup = world.with_vault(&[("a", Grant::expired("a").flat())]);
+    let mut before = world.vault.item("a");
+    let mut gateway = setup.start().await;
+
+    assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+    world.vault.until_holds("a", "a-R2").await;
+    let after = world.vault.item("a");
+    before["fields"]["value"] = after["fields"]["value"].clone();
+    assert_eq!(after, before);
+    for call in world.vault.calls() {
+        let known = ["get item-a", "set-json item-a --type bundle"];
+        assert!(known.contains(&&*call), "{call}");
+    }
+    gateway.stop_and_assert_nowhere(&[SECRET_MARK]).await;
+}
+
+#[tokio::test]
+async fn a_healthy_account_runs_the_vault_for_no_request_and_no_pass() {
+    let world = World::new();
+    let setup = world.with_vault(&[("a", Grant::fresh("a").flat())]);
+    let gateway = setup.set("maintenance.interval", OFTEN).start().await;
+    gateway.chat("main/m").await.served_by("a");
+
+    let calls = world.vault.calls();
+    for _ in 0..10 {
+        gateway.maintain().await;
+        gateway.chat("main/m").await.served_by("a");
+    }
+    assert_eq!(world.vault.calls(), calls);
+}
+
+#[tokio::test]
+async fn a_vault_that_hangs_is_ended_at_its_deadline_and_asked_again_later() {
+    let world = World::new();
+    world.vault.hold("get");
+    let setup = world.with_weles(&["a"], Grant::fresh);
+    let setup = setup.set("skarbiec.timeout", "300ms");
+    let gateway = setup.set("maintenance.interval", OFTEN).start().await;
+    let child = world.vault.held().await;
+
+    let answer = gateway.chat("main/m").await;
+    answer.refused("dependency_unavailable").after_attempts(0);
+    until("the child to end", async || {
+        test_kill_process(child).is_err()
+    })
+    .await;
+
+    world.vault.allow("get");
+    gateway.until_served_by("a", Chat, "main/m").await;
+    assert_eq!(world.weles.runs("a"), 0);
+}
+
+#[tokio::test]
+async fn a_vault_that_refuses_or_is_missing_is_named_as_the_cause_and_others_serve() {
+    for (missing, words) in [(false, "the vault is sealed"), (true, "no-such-program")] {
+        let world = World::new();
+        world.vault.refuse("get");
+        let mut setup = world.with_vault(&[("a", Grant::fresh("a").flat())]);
+        if missing {
+            let program = setup.path("no-such-program");
+            setup = setup.set("skarbiec.bin", program.to_str().unwrap());
+        }
+        let gateway = setup.spare_key("b").start().await;
+        gateway.chat("main/m").await.served_by("b");
+
+        gateway.order("retire", "b").await;
+        let answer = gateway.chat("main/m").await;
+        let code = answer.json()["error"]["code"].as_str().unwrap().to_owned();
+        let unreadable = ["dependency_unavailable", "credential_unauthorized"];
+        assert!(unreadable.contains(&&*code), "{answer:?}");
+        answer.refused(&code).after_attempts(0).says(words);
+    }
+}
+
+#[tokio::test]
+async fn an_item_that_holds_no_grant_leads_to_a_sign_in() {
+    let world = World::new();
+    let setup = world.with_weles(&["a"], Grant::fresh);
+    world.vault.put("a", &json!({"password": secret("a")}));
+    let mut gateway = setup.start().await;
+
+    gateway.until_sign_in("a", "signed_in").await;
+    assert_eq!(world.token_used(&gateway, "a").await, "a.1-T2");
+    gateway.stop_and_assert_nowhere(&[SECRET_MARK]).await;
+}
+
+#[tokio::test]
+async fn a_write_that_the_vault_refuses_is_an_alarm_and_is_made_later() {
+    let world = World::new();
+    world.vault.refuse("set-json");
+    let gateway = world.with_weles(&["a"], Grant::expired).start().await;
+
+    gateway.until_logged("credential_persist_failed", 1).await;
+    gateway.until_unsaved_grants(1).await;
+    gateway.maintain().await;
+    assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+
+    world.vault.allow("set-json");
+    world.vault.until_holds("a", "a-R2").await;
+    gateway.until_unsaved_grants(0).await;
+    assert_eq!(world.tokens.presented(), ["a-R1"]);
+}
+
+#[tokio::test]
+async fn a_grant_put_into_the_vault_by_hand_heals_a_dead_account_at_the_next_pass() {
+    let world = World::new();
+    world.tokens.revoke("a");
+    let setup = world.with_vault(&[("a", Grant::expired("a").flat())]);
+    let gateway = setup.start().await;
+    gateway.chat("main/m").await.refused(REAUTHORIZE);
+
+    world.vault.put("a", &Grant::fresh("new").flat());
+    gateway.maintain().await;
+    gateway.until_served_by("a", Chat, "main/m").await;
+    assert_eq!(world.provider.callers(), ["new-T1"]);
+}
+
+#[tokio::test]
+async fn a_grant_replaced_in_the_vault_is_found_before_the_old_one_is_called_dead() {
+    let world = World::new();
+    let gateway = world.settled(world.with_weles(&["a"], Grant::fresh)).await;
+
+    world.vault.put("a", &Grant::fresh("new").flat());
+    world.disown("a");
+    gateway.until_served_by("a", Chat, "main/m").await;
+    assert!(world.provider.last_call().account.starts_with("new-"));
+    assert_eq!(world.weles.runs("a"), 0);
+}
