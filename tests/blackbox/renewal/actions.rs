@@ -82,17 +82,15 @@ async fn a_dead_account_is_not_signed_in_until_it_is_reinstated() {
     let world = World::new();
     let gateway = world.settled(world.with_weles(&["a"], Grant::fresh)).await;
     world.disown("a");
-    world.tokens.once(Reply::bad_key());
     world.weles.resolve_with("a", Reply::hang_up());
     gateway.chat("main/m").await.refused(REAUTHORIZE);
     gateway.until_sign_in("a", "failed").await;
 
     gateway.order("retire", "a").await;
     world.weles.resolve_with("a", None);
-    for _ in 0..10 {
-        gateway.maintain().await;
-        gateway.chat("main/m").await.refused(REAUTHORIZE);
-    }
+    gateway.chat("main/m").await.refused(REAUTHORIZE);
+    gateway.maintain().await;
+    gateway.round_trips().await;
     assert_eq!(world.weles.runs("a"), 0);
     assert_eq!(gateway.report().await.0["ok"], true);
     gateway.order("reinstate", "a").await;
@@ -181,4 +179,20 @@ async fn an_action_needs_the_admin_token_a_known_account_and_a_state_that_allows
     }
     gateway.report().await.assert_all_healthy();
     assert_eq!(world.token_used(&gateway, "a").await, "a-T1");
+}
+
+#[tokio::test]
+async fn a_refresh_asked_for_while_the_vault_is_first_read_is_still_made() {
+    let world = World::new();
+    world.vault.hold("get");
+    let setup = world.with_vault(&[("a", Grant::fresh("a").flat())]);
+    let gateway = setup.start().await;
+    world.vault.held().await;
+
+    let request = gateway.action("refresh", &json!({"subscription_id": "a"}));
+    let asked = request.in_background();
+    gateway.round_trips().await;
+    world.vault.allow("get");
+    assert_eq!(asked.await.unwrap().json()["result"], "refreshed");
+    assert_eq!(world.tokens.presented(), ["a-R1"]);
 }

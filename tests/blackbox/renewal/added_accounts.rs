@@ -165,7 +165,6 @@ async fn a_bad_add_changes_nothing_and_echoes_no_secret() {
         with(key.clone(), "priority", json!(secret("misplaced"))),
         with(key.clone(), "subscription_id", json!("")),
         with(key.clone(), "subscription_id", json!("two\nlines")),
-        with(grant, "provider", json!("keys")),
         account("new", "api_key", ""),
         account("new", "api_key", secret("two\nlines")),
         account("new", "grant", json!({"token": secret("new")})),
@@ -178,6 +177,12 @@ async fn a_bad_add_changes_nothing_and_echoes_no_secret() {
     }
     let taken = gateway.action("add", &with(key, "subscription_id", json!("old")));
     taken.answer().await.refused("state_conflict");
+    let no_oauth = gateway.action("add", &with(grant, "provider", json!("keys")));
+    no_oauth
+        .answer()
+        .await
+        .refused("state_conflict")
+        .says("oauth");
 
     assert_eq!(gateway.report().await.ids(), ["old"]);
     assert_eq!(world.token_used(&gateway, "old").await, "old");

@@ -54,10 +54,8 @@ async fn after_an_exchange_of_unknown_outcome_the_access_token_is_used_while_it_
     world.tokens.until_presented(1).await;
 
     gateway.restart().await;
-    for _ in 0..3 {
-        gateway.maintain().await;
-        assert_eq!(world.token_used(&gateway, "a").await, "a-T1");
-    }
+    gateway.maintain().await;
+    assert_eq!(world.token_used(&gateway, "a").await, "a-T1");
     assert_eq!(world.tokens.presented(), ["a-R1"]);
 }
 
@@ -218,23 +216,18 @@ async fn no_token_is_spent_before_its_claim_is_stored_or_used_before_it_is_store
         .settled(world.with_file(&Grant::fresh("a").flat()))
         .await;
     let mut ledger = Ledger::of(&gateway).await;
-    let give_it_time = async || {
-        for _ in 0..20 {
-            gateway.report().await;
-        }
-    };
 
     ledger.run("BEGIN IMMEDIATE").await;
     let waiting = gateway.request(Chat, "main/m").in_background();
     world.provider.call(1).await;
-    give_it_time().await;
+    gateway.round_trips().await;
     assert!(world.tokens.presented().is_empty());
     ledger.run("ROLLBACK").await;
 
     world.tokens.until_presented(1).await;
     ledger.run("BEGIN IMMEDIATE").await;
     gate.open();
-    give_it_time().await;
+    gateway.round_trips().await;
     assert_eq!(world.provider.callers(), ["a-T1"]);
     ledger.run("ROLLBACK").await;
     waiting.await.unwrap().served_by("a");

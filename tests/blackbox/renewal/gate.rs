@@ -1,5 +1,7 @@
 //! What an earlier failure forbids, so that a wrong password is never retried into a lockout.
 
+use futures_util::future::join_all;
+
 use super::world::*;
 use crate::support::*;
 
@@ -39,15 +41,17 @@ fn no_login() -> Reply {
 
 #[tokio::test]
 async fn a_success_or_a_run_of_unknown_outcome_starts_no_cooldown() {
-    for run in [
+    let runs = [
         Run::success(),
         Run::started().cut(),
         Run::answered(Reply::html(200, "Welcome")),
         Run::failure("run_cancelled", true),
-    ] {
+    ];
+    join_all(runs.map(async |run| {
         let (world, gateway) = after(run, "1h").await;
         assert_open(&world, &gateway).await;
-    }
+    }))
+    .await;
 }
 
 #[tokio::test]
@@ -165,7 +169,8 @@ async fn maintenance_tries_again_when_the_cooldown_ends() {
 #[tokio::test]
 async fn three_runs_that_lead_to_no_served_request_start_the_cooldown_whatever_the_gate_says() {
     // A cancelled run ignores the cooldown, and each delivery changes the account's revision.
-    for run in [Run::failure("run_cancelled", true), Run::success()] {
+    let runs = [Run::failure("run_cancelled", true), Run::success()];
+    join_all(runs.map(async |run| {
         let world = World::new();
         world.weles.always("a", run);
         for chain in ["a.1", "a.2", "a.3"] {
@@ -176,13 +181,12 @@ async fn three_runs_that_lead_to_no_served_request_start_the_cooldown_whatever_t
         gateway.journal("subscription_sign_in", 3).await;
 
         gateway.restart().await;
-        for _ in 0..20 {
-            gateway.maintain().await;
-            gateway.report().await;
-        }
+        gateway.maintain().await;
+        gateway.round_trips().await;
         assert_eq!(world.weles.runs("a"), 3);
         assert_open(&world, &gateway).await;
-    }
+    }))
+    .await;
 }
 
 #[tokio::test]

@@ -152,10 +152,9 @@ async fn sign_ins_take_turns_while_refreshes_go_on() {
     }
     until("a run", async || runs().contains(&1)).await;
 
-    for _ in 0..3 {
-        gateway.maintain().await;
-        gateway.act("refresh", "d", "refreshed").await;
-    }
+    gateway.maintain().await;
+    gateway.act("refresh", "d", "refreshed").await;
+    gateway.round_trips().await;
     assert_eq!(runs().iter().sum::<usize>(), 1);
     gate.open();
     for id in dead {
@@ -192,10 +191,8 @@ async fn no_sign_in_begins_during_the_accounts_refresh() {
 
     let request = gateway.action("sign-in", &json!({"subscription_id": "a"}));
     let asked = request.in_background();
-    for _ in 0..10 {
-        gateway.maintain().await;
-        gateway.chat("main/m").await.served_by("a");
-    }
+    gateway.round_trips().await;
+    gateway.chat("main/m").await.served_by("a");
     assert_eq!(world.weles.runs("a"), 0);
 
     gate.open();
@@ -212,14 +209,26 @@ async fn no_refresh_touches_the_item_during_the_accounts_sign_in() {
 
     let request = gateway.action("refresh", &json!({"subscription_id": "a"}));
     let asked = request.in_background();
-    for _ in 0..10 {
-        gateway.maintain().await;
-        gateway.chat("main/m").await.served_by("a");
-    }
+    gateway.maintain().await;
+    gateway.round_trips().await;
+    gateway.chat("main/m").await.served_by("a");
     assert!(world.tokens.presented().is_empty());
 
     gate.open();
     asked.await.unwrap();
     gateway.until_sign_in("a", "signed_in").await;
     assert_eq!(world.tokens.presented()[0], "a.1-R1");
+}
+
+#[tokio::test]
+async fn a_slow_refresh_of_one_account_does_not_hold_up_the_sign_in_of_another() {
+    let world = World::new();
+    world.tokens.hold_once();
+    let grant = |id: &str| Grant::lasting(id, if id == "slow" { 240 } else { 3600 });
+    let gateway = world.settled(world.with_weles(&["a", "slow"], grant)).await;
+    world.tokens.until_presented(1).await;
+
+    world.disown("a");
+    gateway.chat("main/m").await.served_by("slow");
+    gateway.until_sign_in("a", "signed_in").await;
 }

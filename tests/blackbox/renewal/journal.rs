@@ -34,6 +34,9 @@ async fn an_operators_decision_is_one_line_with_its_reason_and_time() {
             body = json!({"subscription_id": "a", "provider": "main", "skarbiec": "item-a"});
         }
         assert_eq!(gateway.verdict(verb, &body).await["ok"], true, "{verb}");
+        if verb == "add" {
+            gateway.chat("main/m").await.served_by("a");
+        }
 
         let kind = format!("subscription_{}", verb.replace('-', "_"));
         let lines = gateway.journal(&kind, 1).await;

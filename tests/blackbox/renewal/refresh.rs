@@ -18,9 +18,7 @@ async fn callers_the_timer_and_an_operator_share_one_exchange_that_outlives_its_
     let manual = gateway.action("refresh", &json!({"subscription_id": "a"}));
     let manual = manual.in_background();
     let others: Vec<_> = (0..49).map(|_| ask()).collect();
-    for _ in 0..5 {
-        gateway.maintain().await;
-    }
+    gateway.round_trips().await;
     first.abort();
     assert!(world.provider.calls().is_empty());
     gate.open();
@@ -110,8 +108,8 @@ async fn a_401_for_the_refreshed_token_too_ends_in_reauthorization_and_not_in_a_
     for attempts in [2, 0, 0] {
         let answer = gateway.chat("main/m").await;
         answer.refused(REAUTHORIZE).after_attempts(attempts);
-        gateway.maintain().await;
     }
+    gateway.maintain().await;
     let report = gateway.report().await;
     assert_eq!(report.state("a"), DISOWNED);
     assert!(

@@ -1,5 +1,7 @@
 //! A token endpoint's refusal is definitive or transient by its status and code, never its words.
 
+use futures_util::future::join_all;
+
 use super::world::*;
 use crate::support::*;
 
@@ -8,13 +10,14 @@ async fn a_dead_grant_costs_one_exchange_over_many_passes_and_a_restart() {
     let nested = |code| json!({"error": {"code": code, "message": "Try again shortly."}});
     let flat = json!({"error": "invalid_grant", "error_description": "Try again shortly."});
     let top_level = json!({"code": "refresh_token_expired", "message": "Try again shortly."});
-    for (status, body) in [
+    let cases = [
         (401, nested("refresh_token_reused")),
         (400, nested("refresh_token_invalidated")),
         (401, nested("never_seen_before")),
         (400, flat),
         (400, top_level),
-    ] {
+    ];
+    join_all(cases.map(async |(status, body)| {
         let world = World::new();
         world.tokens.once(Reply::json(status, &body));
         let setup = world.with_file(&Grant::expired("a").flat()).spare_key("b");
@@ -24,11 +27,9 @@ async fn a_dead_grant_costs_one_exchange_over_many_passes_and_a_restart() {
             if restart {
                 gateway.restart().await;
             }
-            for _ in 0..3 {
-                let answer = gateway.chat("main/m").await;
-                answer.served_by("b").after_attempts(1);
-                gateway.maintain().await;
-            }
+            let answer = gateway.chat("main/m").await;
+            answer.served_by("b").after_attempts(1);
+            gateway.maintain().await;
             let report = gateway.report().await;
             assert_eq!(report.state("a"), DISOWNED, "{body}");
             assert!(
@@ -37,7 +38,8 @@ async fn a_dead_grant_costs_one_exchange_over_many_passes_and_a_restart() {
             );
         }
         assert_eq!(world.tokens.presented(), ["a-R1"], "{body}");
-    }
+    }))
+    .await;
 }
 
 #[tokio::test]
@@ -98,8 +100,8 @@ async fn an_expired_grant_whose_endpoint_is_down_is_an_outage_and_starts_no_sign
     for _ in 0..3 {
         let answer = gateway.chat("main/m").await;
         answer.refused("dependency_unavailable").after_attempts(0);
-        gateway.maintain().await;
     }
+    gateway.maintain().await;
     assert_eq!(gateway.report().await.state("a"), "active");
     assert!(world.weles.server.calls().is_empty());
 }

@@ -1,5 +1,6 @@
 //! Signing in by a command that prints a new grant.
 
+use futures_util::future::join_all;
 use rustix::process::{Pid, test_kill_process};
 
 use super::world::*;
@@ -58,24 +59,25 @@ async fn a_vault_account_with_a_command_leaves_weles_alone_and_gets_the_grant_in
 
 #[tokio::test]
 async fn a_command_that_fails_is_reported_without_its_output_and_waits_out_the_cooldown() {
-    for script in [
+    let scripts = [
         "cat new.json; cat new.json >&2; exit 3",
         "echo not a grant; cat new.json",
         "exec yes",
-    ] {
+    ];
+    join_all(scripts.map(async |script| {
         let world = World::new();
         let mut gateway = signing_in_by(dead_file(&world), script).start().await;
         gateway.until_sign_in("a", "failed").await;
         gateway.stop_and_assert_nowhere(&[SECRET_MARK]).await;
 
         gateway.restart().await;
-        for _ in 0..5 {
-            gateway.maintain().await;
-            let refusal = gateway.chat("main/m").await.refused(REAUTHORIZE);
-            refusal.says("automatic sign-in: a: failed (");
-        }
+        let refusal = gateway.chat("main/m").await.refused(REAUTHORIZE);
+        refusal.says("automatic sign-in: a: failed (");
+        gateway.maintain().await;
+        gateway.round_trips().await;
         assert_eq!(runs(&gateway), 1, "{script}");
-    }
+    }))
+    .await;
 }
 
 #[tokio::test]

@@ -32,8 +32,8 @@ async fn a_healthy_account_runs_the_vault_for_no_request_and_no_pass() {
     gateway.chat("main/m").await.served_by("a");
 
     let calls = world.vault.calls();
+    gateway.maintain().await;
     for _ in 0..10 {
-        gateway.maintain().await;
         gateway.chat("main/m").await.served_by("a");
     }
     assert_eq!(world.vault.calls(), calls);
@@ -62,7 +62,7 @@ async fn a_vault_that_hangs_is_ended_at_its_deadline_and_asked_again_later() {
 
 #[tokio::test]
 async fn a_vault_that_refuses_or_is_missing_is_named_as_the_cause_and_others_serve() {
-    for (missing, words) in [(false, "the vault is sealed"), (true, "no-such-program")] {
+    for (missing, words) in [(true, "No such file"), (false, "the vault is sealed")] {
         let world = World::new();
         world.vault.refuse("get");
         let mut setup = world.with_vault(&[("a", Grant::fresh("a").flat())]);

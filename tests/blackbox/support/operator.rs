@@ -40,6 +40,13 @@ impl Client {
         assert_eq!(answer.await.status, 200);
     }
 
+    /// Gives the gateway time to do what it must not, at whatever pace the machine has.
+    pub async fn round_trips(&self) {
+        for _ in 0..30 {
+            self.report().await;
+        }
+    }
+
     /// The first report in which the account's credential is in `state`.
     pub async fn until_credential(&self, id: &str, state: &str) -> Report {
         eventually(&format!("`{id}` to be {state}"), async || {
