@@ -66,13 +66,17 @@ async fn a_sign_in_that_ends_after_a_retirement_does_not_undo_it() {
     (world.weles).once("a", Run::started().wait(&gate).signs_in());
     let gateway = world.with_dead(&["a"]).start().await;
     world.weles.until_runs("a", 1).await;
+    let assert_left_to_a_person = async || {
+        let answer = gateway.chat("main/m").await;
+        answer.refused(REAUTHORIZE).says("a: retired");
+        assert_eq!(answer.header("x-brama-fixer"), Some("person"));
+    };
 
     gateway.order("retire", "a").await;
+    assert_left_to_a_person().await;
     gate.open();
     gateway.journal("subscription_sign_in", 1).await;
-    let answer = gateway.chat("main/m").await;
-    answer.refused(REAUTHORIZE).says("a: retired");
-    assert_eq!(answer.header("x-brama-fixer"), Some("person"));
+    assert_left_to_a_person().await;
     gateway.order("reinstate", "a").await;
     gateway.until_served_by("a", Chat, "main/m").await;
 }
