@@ -111,6 +111,11 @@ impl Keyring {
             .unwrap_or(Err(GrantError::Busy))
     }
 
+    pub async fn issued_client(&self, account: &AccountId) -> Option<String> {
+        let held = self.keeper(account)?.load().await.ok()?;
+        held.grant?.client_id().map(str::to_owned)
+    }
+
     /// An account whose grant is `wanted`.
     pub async fn holder_of(
         &self,

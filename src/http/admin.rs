@@ -65,6 +65,10 @@ pub fn routes() -> Router<Arc<App>> {
     Router::new()
         .nest("/v1/admin/subscription-pool", actions)
         .route("/v1/admin/providers/{provider}/oauth", get(oauth))
+        .route(
+            "/v1/admin/providers/{provider}/oauth/{account}",
+            get(account_oauth),
+        )
 }
 
 async fn retire(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
@@ -210,6 +214,19 @@ async fn oauth(
             .clone()
             .ok_or_else(|| roster::no_oauth(&id))?,
     ))
+}
+
+/// The provider's settings, with the client id that it issued to this account, if any.
+async fn account_oauth(
+    admin: Admin,
+    State(app): State<Arc<App>>,
+    Path((provider, account)): Path<(ProviderId, AccountId)>,
+) -> Result<Json<OAuth>, Refused> {
+    let mut settings = oauth(admin, State(app.clone()), Path(provider)).await?;
+    if let Some(issued) = app.roster.keyring.issued_client(&account).await {
+        settings.client_id = issued;
+    }
+    Ok(settings)
 }
 
 fn parse_grant(document: &Value) -> Result<Grant, Refusal> {

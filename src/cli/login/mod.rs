@@ -43,7 +43,9 @@ pub struct Args {
 
 pub async fn run(remote: &Remote, args: Args) -> Result<ActionReport, CliError> {
     let provider = provider_of(remote, &args).await?;
-    let oauth: OAuth = remote.get(&oauth_path(&provider)).await?;
+    let oauth: OAuth = remote
+        .get(&oauth_path(&provider, args.id.as_deref()))
+        .await?;
     let tokens = sign_in(&Authority { oauth }, &args).await?;
     if !tokens.is_renewable() {
         eprintln!(
@@ -81,9 +83,11 @@ async fn provider_of(remote: &Remote, args: &Args) -> Result<String, CliError> {
     }?)
 }
 
-fn oauth_path(provider: &str) -> String {
+/// An account may have a client id of its own.
+fn oauth_path(provider: &str, account: Option<&str>) -> String {
     let provider: String = byte_serialize(provider.as_bytes()).collect();
-    format!("/v1/admin/providers/{provider}/oauth")
+    let account = account.map(|id| format!("/{id}")).unwrap_or_default();
+    format!("/v1/admin/providers/{provider}/oauth{account}")
 }
 
 async fn sign_in(authority: &Authority, args: &Args) -> Result<Tokens, LoginError> {

@@ -64,6 +64,23 @@ async fn a_registration_that_issues_no_client_is_not_exchanged() {
 }
 
 #[tokio::test]
+async fn renewing_an_account_uses_its_client_and_registers_no_other() {
+    let world = world().await;
+    world.sign_in("one", &["plan"]).await;
+    let (terminal, address) = world.approved(&["plan"]).await;
+    let asked = query(&address);
+    assert_eq!(asked["client_id"], "issued-to-one");
+    assert!(asked.contains_key("ext_agent_host_id") && !asked.contains_key("agent_name_hint"));
+    terminal.succeeds().await;
+    world.assert_serves_with("plan", "access-2").await;
+
+    let mut terminal = world.login(&["plan"]);
+    let other = [("code", "code"), ("client_id", "issued-to-two")];
+    visit(&redirect(&terminal.address().await, &other)).await;
+    terminal.fails().await.says("another client");
+}
+
+#[tokio::test]
 async fn a_flow_that_the_provider_lacks_names_the_missing_key() {
     let output = world().await.login(&["--device"]).fails().await;
     output.says("oauth.device_url");
