@@ -291,11 +291,10 @@ impl Roster {
 /// Readable where the grant names its owner, and different for each of that owner's organisations.
 fn suggested_id(provider: &ProviderId, grant: &Grant) -> AccountId {
     let identity = grant.identity();
-    let known = identity.subject.is_some() || identity.email.is_some();
-    let distinct = fingerprint(&if known {
-        format!("{provider} {identity:?}")
-    } else {
-        grant.mark().to_string()
+    let owner = identity.subject.clone().or(identity.email.clone());
+    let organisation = identity.organisation.unwrap_or_default();
+    let distinct = owner.map_or(grant.mark(), |owner| {
+        fingerprint(&format!("{provider} {owner} {organisation}"))
     });
     let name = identity
         .email

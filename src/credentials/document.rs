@@ -255,7 +255,7 @@ fn number(value: &Value) -> Option<f64> {
 }
 
 /// A JWT's claims, unverified: they only date and label a token that its issuer will judge.
-fn claims(token: &str) -> Option<Value> {
+pub fn claims(token: &str) -> Option<Value> {
     let payload = token.split('.').nth(1)?.trim_end_matches('=');
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
 }

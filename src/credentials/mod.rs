@@ -23,7 +23,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 pub use self::{
-    document::{Grant, LARGEST_GRANT, NotAGrant},
+    document::{Grant, LARGEST_GRANT, NotAGrant, claims},
     keyring::Keyring,
     seal::{Seal, SealError},
     sign_in::{Method, SignInCommand},

@@ -35,10 +35,20 @@ pub async fn exchange(provider: &Provider, oauth: &OAuth, grant: &Grant) -> Exch
     let Some(refresh_token) = grant.refresh_token() else {
         return Exchange::Refused("the grant holds no refresh token".into());
     };
+    let client_id = grant.client_id().unwrap_or(&oauth.client_id);
+    if provider.profile.oauth.client_id == Some(client_id) {
+        // The profile's id only starts a first sign-in; presenting it could get the grant refused.
+        let cause = "the grant lacks the `client_id` issued with it; log in again".into();
+        return Exchange::Failed {
+            cause,
+            status: None,
+            retry_at: None,
+        };
+    }
     let mut fields = BTreeMap::from([
         ("grant_type", "refresh_token"),
         ("refresh_token", refresh_token),
-        ("client_id", grant.client_id().unwrap_or(&oauth.client_id)),
+        ("client_id", client_id),
     ]);
     fields.extend(
         oauth

@@ -25,6 +25,7 @@ pub struct Subscription {
     pub id: String,
     pub provider: String,
     pub priority: u32,
+    pub holds_grant: bool,
     pub retired: bool,
     pub quarantined_until_ms: Option<i64>,
     pub credential: Credential,
@@ -128,6 +129,7 @@ impl Subscription {
             id: view.spec.id.to_string(),
             provider: view.spec.provider.to_string(),
             priority: view.spec.priority,
+            holds_grant: view.spec.holds_grant,
             retired: record.retirement.is_some(),
             quarantined_until_ms: quarantine(view).map(Timestamp::as_millisecond),
             credential: Credential {

@@ -8,6 +8,10 @@ use crate::{cli::output, providers::Redactor, state_dir::StateError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginError {
+    #[error("account '{0}' does not hold a grant; log in under a new id instead")]
+    HoldsKey(String),
+    #[error("account '{0}' is being signed in right now; wait for that to end")]
+    SigningIn(String),
     #[error("that cannot be an account's id: {}", crate::config::NAME_RULE)]
     BadName,
     #[error("there is no account '{0}'; to add one of that name, pass --provider")]

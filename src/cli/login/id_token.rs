@@ -1,11 +1,11 @@
 //! Ties an OpenID id token to this sign-in. It came straight from the token endpoint, so OpenID
 //! Connect lets that connection vouch for it in place of its signature.
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 use url::Url;
 
 use super::{LoginError, authority::names_issuer};
+use crate::credentials::claims;
 
 pub fn check(
     token: &str,
@@ -29,9 +29,4 @@ pub fn check(
         return Ok(());
     };
     Err(LoginError::Unusable(fault))
-}
-
-fn claims(token: &str) -> Option<Value> {
-    let payload = token.split('.').nth(1)?.trim_end_matches('=');
-    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
 }

@@ -77,6 +77,10 @@ async fn provider_of(remote: &Remote, args: &Args) -> Result<String, CliError> {
                 provider: account.provider,
             })
         }
+        (Some(account), _) if !account.holds_grant => Err(LoginError::HoldsKey(account.id)),
+        (Some(account), _) if account.automatic_sign_in.state == "running" => {
+            Err(LoginError::SigningIn(account.id))
+        }
         (Some(account), _) => Ok(account.provider),
         (None, Some(given)) => Ok(given.clone()),
         (None, None) => Err(LoginError::NoAccount(args.id.clone().unwrap_or_default())),
