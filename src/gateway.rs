@@ -9,22 +9,28 @@ use std::{
 
 use axum::Router;
 use brama_actors::{
-    Actors, Settings,
+    Actors,
     ports::{Ports, WallClock},
 };
 use tokio::{
     net::{TcpListener, TcpSocket},
-    sync::watch,
+    sync::{Semaphore, watch},
     task::JoinHandle,
 };
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Config,
+    admission::Admission,
+    app::App,
+    catalog::{Catalog, Scores},
+    conversation::Conversations,
     credentials::{Keyring, Seal, SealError},
-    dispatch::Dispatcher,
-    http::{self, Admission, App, Client, Keys},
-    roster::{Roster, RosterError},
-    state_dir::{self, StateDir, StateError},
+    dispatch::{ALL_KEPT_REQUESTS, WaitingRoom},
+    http,
+    quota::UsageReports,
+    roster::{Live, Roster, RosterError},
+    state_dir::{self, Lock, StateDir, StateError},
     store::{Store, StoreError, Writer},
     telemetry::LogObserver,
 };
@@ -56,44 +62,21 @@ pub struct Gateway {
     closing: watch::Sender<()>,
     server: JoinHandle<()>,
     writer: Writer,
+    upkeep: AbortOnDropHandle<()>,
     state: StateDir,
+    _lock: Lock,
 }
 
 impl Gateway {
     /// Returns once the gateway is serving.
     pub async fn start(config: Config, state_dir: &Path) -> Result<Self, StartError> {
-        let state = StateDir::claim(state_dir)?;
+        let (state, lock) = StateDir::claim(state_dir)?;
         let (store, writer) = Store::open(&state).await?;
-        let seal = Seal::for_ledger(config.master_key.as_ref(), &state, &store).await?;
-        let keys = keys(&config, &state)?;
-        let address = config.listen;
-        let (listener, url) =
-            listen(address).map_err(|source| StartError::Listen { address, source })?;
+        let (address, limits) = (config.listen, config.limits);
+        let unheard = |source| StartError::Listen { address, source };
+        let (listener, url) = listen(address).map_err(unheard)?;
+        let app = Arc::new(assemble(config, store, &state).await?);
 
-        let limits = config.limits;
-        let settings = Settings {
-            max_attempts: limits.max_attempts.get(),
-            queue_wait: limits.queue_wait,
-            maintenance_interval: config.maintenance_interval,
-            sign_in_cooldown: config.sign_in_cooldown,
-        };
-        let trusted_peers = config.trusted_peers.clone();
-        let roster = Roster::new(config, store.clone(), Keyring::new(store.clone(), seal));
-        let ports = Ports {
-            clock: Arc::new(WallClock),
-            ledger: store.clone(),
-            credentials: roster.keyring.clone(),
-            observer: Arc::new(LogObserver(store.clone())),
-        };
-        let actors = Actors::start(roster.muster().await?, settings, ports).await?;
-
-        let app = Arc::new(App {
-            dispatcher: Dispatcher::new(actors, store, limits),
-            roster,
-            keys,
-            trusted_peers,
-            admission: Admission::new(limits),
-        });
         let (closing, closed) = watch::channel(());
         let server = tokio::spawn(http::server::serve(
             listener,
@@ -101,14 +84,17 @@ impl Gateway {
             limits,
             closed,
         ));
-        state.announce(&url)?;
+        let upkeep = AbortOnDropHandle::new(tokio::spawn(app.clone().upkeep()));
+        lock.announce(&url).map_err(unheard)?;
         Ok(Self {
             app,
             url,
             closing,
             server,
             writer,
+            upkeep,
             state,
+            _lock: lock,
         })
     }
 
@@ -122,11 +108,16 @@ impl Gateway {
     }
 
     pub fn actors(&self) -> &Actors {
-        &self.app.dispatcher.actors
+        &self.app.actors
     }
 
-    pub(crate) fn providers(&self) -> Arc<crate::roster::Providers> {
-        self.app.roster.providers.load_full()
+    pub(crate) fn live(&self) -> Arc<Live> {
+        self.app.live()
+    }
+
+    /// Reads the config again. A bad one is logged, and the old one keeps running.
+    pub async fn reload(&self) {
+        let _logged = self.app.roster.reload(&self.app).await;
     }
 
     /// Where the generated client key is, when the config names no client.
@@ -136,16 +127,17 @@ impl Gateway {
 
     /// Turns readiness off and lets running requests end, for `limits.drain` at most.
     pub async fn drain(&self) {
-        let patience = self.app.dispatcher.limits.drain;
+        let patience = self.app.live().config.limits.drain;
         let _ = tokio::time::timeout(patience, self.app.admission.drain()).await;
     }
 
     /// Cuts what is still running, and writes the ledger out.
     pub async fn stop(self) {
+        self.upkeep.abort();
         self.closing.send_replace(());
         let _ = self.server.await;
         self.app.roster.keyring.finish().await;
-        self.app.dispatcher.actors.stop().await;
+        self.app.actors.stop().await;
         self.writer.finish().await;
     }
 
@@ -155,20 +147,37 @@ impl Gateway {
     }
 }
 
-fn keys(config: &Config, state: &StateDir) -> Result<Keys, StateError> {
-    let admin = match &config.admin_token {
-        Some(token) => token.clone(),
-        None => state.secret(state_dir::ADMIN_TOKEN, "brama-admin-")?,
+async fn assemble(config: Config, store: Arc<Store>, state: &StateDir) -> Result<App, StartError> {
+    let seal = Seal::for_ledger(config.master_key.as_ref(), state, &store).await?;
+    let roster = Roster::open(
+        config,
+        store.clone(),
+        state.clone(),
+        Keyring::new(store.clone(), seal),
+    )
+    .await?;
+    let catalog = Catalog::new(Scores::load(&store).await.map_err(StoreError::from)?);
+    let conversations = Conversations::load(store.clone())
+        .await
+        .map_err(StoreError::from)?;
+    let live = roster.live();
+    let ports = Ports {
+        clock: Arc::new(WallClock),
+        ledger: store.clone(),
+        credentials: roster.keyring.clone(),
+        observer: Arc::new(LogObserver(store.clone())),
     };
-    let configured = config.clients.iter();
-    let mut clients: Vec<_> = configured
-        .map(|client| Client::new(&client.name, &client.key.value, client.models.clone()))
-        .collect();
-    if clients.is_empty() {
-        let key = state.secret(state_dir::CLIENT_KEY, "brama-")?;
-        clients.push(Client::new("default", &key, None));
-    }
-    Ok(Keys::new(&admin, clients))
+    Ok(App {
+        actors: Actors::start(live.specs(), live.config.settings(), ports).await?,
+        admission: Admission::new(live.config.limits),
+        waiting: WaitingRoom::new(live.config.limits.max_waiting),
+        usage: UsageReports::default(),
+        kept_requests: Arc::new(Semaphore::new(ALL_KEPT_REQUESTS)),
+        store,
+        roster,
+        catalog,
+        conversations,
+    })
 }
 
 /// The listener, and the URL at which this machine reaches it.

@@ -3,15 +3,22 @@
 //! To follow one request, start at `http/inference.rs`, which admits and reads it, and go on to
 //! `dispatch/mod.rs`, which walks it through accounts. CORE.md states the rules that hold on the way.
 
+mod admission;
+mod app;
+mod catalog;
 pub mod cli;
+mod clients;
 mod config;
+mod conversation;
 mod core;
 mod credentials;
 mod dialects;
 mod dispatch;
 mod gateway;
 mod http;
+mod measure;
 mod providers;
+mod quota;
 mod report;
 mod roster;
 mod state_dir;

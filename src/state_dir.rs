@@ -34,10 +34,18 @@ pub enum StateError {
     Secret(#[from] SecretError),
 }
 
-/// Held for as long as the gateway runs; the system releases it however the process ends.
+#[derive(Clone)]
 pub struct StateDir {
     path: PathBuf,
-    lock: File,
+}
+
+/// Held for as long as the gateway runs; the system releases it however the process ends.
+pub struct Lock(File);
+
+impl Lock {
+    pub fn announce(&self, url: &str) -> io::Result<()> {
+        (&self.0).write_all(url.as_bytes())
+    }
 }
 
 pub fn locate() -> Result<PathBuf, StateError> {
@@ -65,7 +73,7 @@ pub fn private_file() -> OpenOptions {
 }
 
 impl StateDir {
-    pub fn claim(path: &Path) -> Result<Self, StateError> {
+    pub fn claim(path: &Path) -> Result<(Self, Lock), StateError> {
         let path = std::path::absolute(path).map_err(at(path))?;
         let folder = fs::DirBuilder::new()
             .recursive(true)
@@ -82,17 +90,11 @@ impl StateDir {
             Err(TryLockError::WouldBlock) => return Err(StateError::InUse(path)),
             Err(TryLockError::Error(error)) => return Err(at(&path)(error)),
         }
-        Ok(Self { path, lock })
+        Ok((Self { path }, Lock(lock)))
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
         self.path.join(name)
-    }
-
-    pub fn announce(&self, url: &str) -> Result<(), StateError> {
-        (&self.lock)
-            .write_all(url.as_bytes())
-            .map_err(at(&self.path))
     }
 
     /// The secret in the file `name`, generated on first use.

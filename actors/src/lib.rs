@@ -19,15 +19,15 @@ mod system;
 pub mod time;
 
 pub use account::{
-    AccountSpec, Block, BlockCause, Credential, Hindrance, Lease, Order, Presence, Record,
-    Rejection, Renewal, Retirement, Standing, Trouble, Urgency, View,
+    AccountSpec, Block, BlockCause, Credential, Hindrance, Lease, Order, Presence, Reading, Record,
+    Rejection, Renewal, Retirement, Standing, Trouble, Urgency, View, Window,
 };
 pub use fault::{Class, Fault};
 pub use maintenance::{
     Attempt, Progress, Revisions, Run, SignInFailure, SignInStart, SignIns, Wake,
 };
 pub use names::{AccountId, ProviderId, RequestId, Route, TraceLink};
-pub use pool::{Outcome, Step, Walk};
+pub use pool::{Affinity, Candidate, Gap, Outcome, Outlook, Plan, Step, Walk};
 pub use refusal::{Fixer, Kind, Refusal};
 pub use supervisor::Child;
 pub use system::{Actors, Settings, StartError};

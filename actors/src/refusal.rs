@@ -202,6 +202,7 @@ impl Refusal {
             Kind::SecureTransportRequired => {
                 "Connect through the TLS proxy, or have your address added to server.trusted_peers."
             }
+            Kind::SubscriptionUnavailable if self.retry_after.is_none() => "Retry with backoff.",
             Kind::ProviderRateLimited | Kind::SubscriptionUnavailable => {
                 "Wait for the time in retry-after, then send the request again."
             }

@@ -9,10 +9,11 @@ use std::{
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use ractor::{Actor, ActorRef};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::{
-    AccountId, AccountSpec, Kind, Lease, Order, Refusal, SignInStart, TraceLink, View, Wake, Walk,
+    AccountId, AccountSpec, Credential, Hindrance, Kind, Lease, Order, Outlook, Refusal,
+    SignInStart, TraceLink, View, Wake, Walk,
     account::{self, Seat},
     address::{Address, Reply},
     maintenance::{self, Summons},
@@ -21,12 +22,8 @@ use crate::{
     supervisor::{self, Supervisor},
 };
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// Provider calls that one request may make.
-    pub max_attempts: u32,
-    /// How long a request waits when every account that could serve it is full.
-    pub queue_wait: Duration,
     pub maintenance_interval: Duration,
     /// The least time from a failed sign-in to the next run for that account.
     pub sign_in_cooldown: Duration,
@@ -39,7 +36,7 @@ pub struct StartError(#[from] ractor::SpawnErr);
 /// What every actor knows: the outside world and where the others are. It outlives their crashes.
 pub(crate) struct System {
     pub ports: Ports,
-    pub settings: Settings,
+    settings: watch::Sender<Settings>,
     seats: RwLock<BTreeMap<AccountId, Arc<Seat>>>,
     /// One sign-in runs at a time, also across a crash of the maintenance actor.
     pub sign_in_turn: Semaphore,
@@ -50,6 +47,10 @@ pub(crate) struct System {
 impl System {
     pub fn now(&self) -> Timestamp {
         self.ports.clock.now()
+    }
+
+    pub fn settings(&self) -> watch::Receiver<Settings> {
+        self.settings.subscribe()
     }
 
     pub fn seat(&self, account: &AccountId) -> Option<Arc<Seat>> {
@@ -102,7 +103,7 @@ impl Actors {
             .collect();
         let system = Arc::new(System {
             ports,
-            settings,
+            settings: watch::Sender::new(settings),
             seats: RwLock::new(seats),
             sign_in_turn: Semaphore::new(1),
             pool: Address::new(),
@@ -127,6 +128,41 @@ impl Actors {
         answer
     }
 
+    /// Whether waiting would cure the refusal that this walk ended in.
+    pub fn outlook(&self, walk: &Walk) -> Outlook {
+        pool::outlook(walk, self.accounts().iter().map(Arc::as_ref), self.now())
+    }
+
+    /// A working credential for a call that spends nothing, whatever blocks the account has.
+    pub async fn credential(&self, account: &AccountId) -> Result<Credential, Refusal> {
+        let renewal = self
+            .ask(account, |ended| account::Message::Renew(None, ended))
+            .await?;
+        let (view, now) = (self.account(account)?, self.now());
+        if let Some(cause) = view.awaits_sign_in(now) {
+            let why = Hindrance::AwaitingSignIn { cause };
+            return Err(Refusal::new(why.kind(), why.to_string()));
+        }
+        let current = self.system.ports.credentials.current(account);
+        current
+            .filter(|_| view.has_token(now) || !view.spec.holds_grant)
+            .ok_or_else(|| {
+                let cause = renewal
+                    .err()
+                    .unwrap_or_else(|| "it has no access token".into());
+                Refusal::new(Kind::DependencyUnavailable, &*cause)
+            })
+    }
+
+    /// Tells an account what a read of its provider found.
+    pub async fn inform(&self, account: &AccountId, news: Order) {
+        let _ = self
+            .ask(account, |noted| {
+                account::Message::Order(news.clone(), noted)
+            })
+            .await;
+    }
+
     /// Every account as it last published itself, in order of id.
     pub fn accounts(&self) -> Vec<Arc<View>> {
         self.system.seats().iter().map(|seat| seat.view()).collect()
@@ -141,7 +177,10 @@ impl Actors {
     }
 
     /// Makes these the accounts. Those that stay keep their state and their running calls.
-    pub async fn reconcile(&self, accounts: Vec<AccountSpec>) {
+    pub async fn reconcile(&self, accounts: Vec<AccountSpec>, settings: Settings) {
+        self.system
+            .settings
+            .send_if_modified(|old| std::mem::replace(old, settings) != settings);
         let (done, reconciled) = oneshot::channel();
         let _ = self
             .supervisor

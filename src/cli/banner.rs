@@ -18,7 +18,10 @@ pub struct Banner {
 
 impl Banner {
     pub fn new(config: &Config) -> Self {
-        let unrestricted = config.clients.iter().find(|client| client.models.is_none());
+        let unrestricted = config
+            .clients
+            .iter()
+            .find(|entry| entry.client.models.is_none());
         let client = unrestricted.or(config.clients.first());
         Self {
             key: client.map(|client| client.key.source.clone()),
@@ -26,17 +29,14 @@ impl Banner {
     }
 
     pub fn text(&self, gateway: &Gateway) -> String {
-        let (url, accounts, providers) = (
-            gateway.url(),
-            gateway.actors().accounts(),
-            gateway.providers(),
-        );
+        let (url, accounts, live) = (gateway.url(), gateway.actors().accounts(), gateway.live());
         let example = accounts.iter().find_map(|account| {
-            let provider = providers.get(&account.spec.provider)?;
+            let provider = live.providers.get(&account.spec.provider)?;
             let model = provider
+                .configured
                 .models
                 .first()
-                .map_or(provider.profile.example_model, |m| m);
+                .map_or(provider.profile.example_model, |model| &model.id);
             Some((
                 provider.profile.endpoints.first()?,
                 format!("{}/{model}", provider.id),

@@ -4,9 +4,11 @@ mod accounts;
 mod banner;
 mod check;
 mod login;
+mod models;
 mod output;
 mod remote;
 mod serve;
+mod tasks;
 
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
 
@@ -50,6 +52,13 @@ enum Command {
     /// See and manage the accounts of the running gateway
     #[command(subcommand)]
     Accounts(accounts::Command),
+    /// List the models, aliases and selectors
+    Models,
+    /// Measure models at a task
+    #[command(subcommand)]
+    Tasks(tasks::Command),
+    /// Have the running gateway read its config again
+    Reload,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -94,6 +103,9 @@ fn run(Cli { options, command }: Cli) -> Outcome {
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve { listen } => serve::run(&options, listen).await,
+            Command::Models => models::run(&options).await,
+            Command::Tasks(command) => tasks::run(&options, command).await,
+            Command::Reload => serve::reload(&options).await,
             Command::Check => check::run(&options),
             Command::Accounts(command) => accounts::run(&options, command).await,
         }

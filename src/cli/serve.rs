@@ -1,10 +1,10 @@
-//! `brama serve`.
+//! `brama serve`, and `brama reload`.
 
 use std::net::SocketAddr;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::{Options, Outcome, banner::Banner, output};
+use super::{Options, Outcome, banner::Banner, output, remote::Remote};
 use crate::{Gateway, state_dir, telemetry::Telemetry};
 
 pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
@@ -14,6 +14,7 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,
     ];
+    let mut hangups = signal(SignalKind::hangup())?;
     // Each stream takes two descriptors, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 
@@ -26,7 +27,12 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     );
     output::print(banner.text(&gateway));
 
-    any_of(&mut signals).await;
+    loop {
+        tokio::select! {
+            () = any_of(&mut signals) => break,
+            _ = hangups.recv() => gateway.reload().await,
+        }
+    }
     tracing::info!("draining");
     tokio::select! {
         () = gateway.drain() => {}
@@ -34,6 +40,25 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     }
     gateway.stop().await;
     tracing::info!("stopped");
+    Ok(true)
+}
+
+pub async fn reload(options: &Options) -> Outcome {
+    let report: serde_json::Value = Remote::find(options)?.post("/v1/admin/reload", &()).await?;
+    let later: Vec<_> = report["needs_restart"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|key| key.as_str())
+        .collect();
+    match (options.json, later.is_empty()) {
+        (true, _) => output::json(&report),
+        (false, true) => output::print("Reloaded."),
+        (false, false) => output::print(format!(
+            "Reloaded. These take a restart: {}.",
+            later.join(", ")
+        )),
+    }
     Ok(true)
 }
 

@@ -102,11 +102,7 @@ fn grant_source(
         }
         GrantSource::Vault { .. } => return Err(invalid("this is not a vault item's id".into())),
     };
-    let same = |other: &&Account| match (&other.member.source, &source) {
-        (Source::File(theirs), Source::File(ours)) => theirs == ours,
-        (Source::Vault(_, theirs), Source::Vault(_, ours)) => theirs == ours,
-        _ => false,
-    };
+    let same = |other: &&Account| other.member.source.is_same_grant(&source);
     match config.accounts.iter().find(same) {
         Some(twin) => Err(invalid(format!(
             "account '{}' holds this grant too, and each would spend the other's refresh token; keep one",

@@ -18,6 +18,8 @@ pub struct Limits {
     pub max_buffered: usize,
     pub max_requests: NonZeroU32,
     pub max_attempts: NonZeroU32,
+    /// Requests held by `Prefer: wait` or `max_wait`.
+    pub max_waiting: u32,
     #[serde(deserialize_with = "positive")]
     pub buffered_answer: Duration,
     #[serde(deserialize_with = "positive")]
@@ -42,6 +44,7 @@ impl Default for Limits {
             max_buffered: GIB as usize,
             max_requests: count(8192),
             max_attempts: count(16),
+            max_waiting: 1024,
             buffered_answer: Duration::from_mins(15),
             stream_idle: Duration::from_mins(5),
             stream_hold: Duration::from_secs(10),
@@ -50,6 +53,38 @@ impl Default for Limits {
             queue_wait: Duration::from_secs(5),
             drain: Duration::from_mins(5),
         }
+    }
+}
+
+impl Limits {
+    /// The keys that differ from `started` and that only a restart applies.
+    pub fn fixed_at_start(&self, started: &Self) -> Vec<&'static str> {
+        let changes = [
+            (
+                "limits.max_requests",
+                self.max_requests != started.max_requests,
+            ),
+            (
+                "limits.max_buffered",
+                self.max_buffered != started.max_buffered,
+            ),
+            (
+                "limits.max_waiting",
+                self.max_waiting != started.max_waiting,
+            ),
+            (
+                "limits.request_read",
+                self.request_read != started.request_read,
+            ),
+            (
+                "limits.slow_reader",
+                self.slow_reader != started.slow_reader,
+            ),
+        ];
+        changes
+            .into_iter()
+            .filter_map(|(key, changed)| changed.then_some(key))
+            .collect()
     }
 }
 

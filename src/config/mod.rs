@@ -7,6 +7,7 @@ mod limits;
 mod oauth;
 mod providers;
 mod resolve;
+mod routes;
 mod schema;
 mod secret;
 
@@ -18,7 +19,7 @@ use std::{
     time::Duration,
 };
 
-use brama_actors::{AccountId, ProviderId};
+use brama_actors::{AccountId, ProviderId, Route, Settings};
 use ipnet::IpNet;
 use secrecy::SecretString;
 
@@ -30,6 +31,7 @@ pub use self::{
     secret::{Secret, SecretError, SecretSource, well_formed_secret},
 };
 use crate::{
+    clients::Client,
     credentials::{Member, Method, Source, Vault, Weles},
     providers::{Profile, Provider},
 };
@@ -46,7 +48,13 @@ pub struct Config {
     pub(crate) sign_in_cooldown: Duration,
     pub(crate) sign_in_timeout: Duration,
     pub(crate) trusted_peers: Vec<IpNet>,
-    pub(crate) clients: Vec<Client>,
+    pub(crate) clients: Vec<ClientEntry>,
+    /// `None` when it came from the environment.
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) aliases: BTreeMap<String, Alias>,
+    pub(crate) tasks: BTreeMap<String, Vec<Route>>,
+    /// Every route that the config names, `best` first: those that a selector may pay for.
+    pub(crate) named_routes: Vec<Route>,
     pub(crate) providers: BTreeMap<ProviderId, Arc<Provider>>,
     pub(crate) accounts: Vec<Account>,
     pub(crate) maintenance_interval: Duration,
@@ -54,10 +62,24 @@ pub struct Config {
 }
 
 #[derive(Debug)]
-pub struct Client {
-    pub name: String,
+pub struct ClientEntry {
     pub key: Secret,
-    pub models: Option<Vec<String>>,
+    pub client: Arc<Client>,
+}
+
+#[derive(Debug)]
+pub enum Alias {
+    Routes(Vec<Route>),
+    Retired { replaced_by: String },
+}
+
+impl Alias {
+    fn routes(&self) -> &[Route] {
+        match self {
+            Self::Routes(routes) => routes,
+            Self::Retired { .. } => &[],
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -96,6 +118,10 @@ impl Default for Config {
             sign_in_timeout: Duration::from_mins(15),
             trusted_peers: Vec::new(),
             clients: Vec::new(),
+            file: None,
+            aliases: BTreeMap::new(),
+            tasks: BTreeMap::new(),
+            named_routes: Vec::new(),
             providers: BTreeMap::new(),
             accounts: Vec::new(),
             maintenance_interval: Duration::from_secs(60),
@@ -106,7 +132,24 @@ impl Default for Config {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        resolve::resolve(&Document::read(path)?)
+        Ok(Self {
+            file: Some(path.to_owned()),
+            ..resolve::resolve(&Document::read(path)?)?
+        })
+    }
+
+    /// The same source, read again.
+    pub(crate) fn reloaded(&self) -> Result<Self, ConfigError> {
+        self.file
+            .as_deref()
+            .map_or_else(Self::from_environment, Self::load)
+    }
+
+    pub(crate) const fn settings(&self) -> Settings {
+        Settings {
+            maintenance_interval: self.maintenance_interval,
+            sign_in_cooldown: self.sign_in_cooldown,
+        }
     }
 
     pub fn from_environment() -> Result<Self, ConfigError> {

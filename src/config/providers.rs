@@ -9,7 +9,10 @@ use toml::Spanned;
 use url::Url;
 
 use super::{ConfigError, Limits, document::Document, schema};
-use crate::providers::{PROFILES, Profile, Provider, client};
+use crate::{
+    catalog::Inventory,
+    providers::{PROFILES, Profile, Provider, client},
+};
 
 /// Why an address cannot be called. It is never repeated: it may hold a key.
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +23,8 @@ pub enum Unreachable {
     Malformed,
     #[error("must not hold a user or password")]
     HoldsPassword,
+    #[error("must use the same scheme as base_url")]
+    OtherScheme,
     #[error("must use https, unless its host is loopback or private")]
     Insecure,
     #[error("cannot be called, because no HTTP client can be set up: {0}")]
@@ -62,8 +67,12 @@ impl Connector {
             oauth,
             http,
             weles_name: profile.name.into(),
+            usage_url: profile
+                .usage_path
+                .and_then(|path| usage_url(&base_url, path)),
             base_url,
-            models: Vec::new(),
+            configured: Arc::default(),
+            vision_models: Vec::new(),
             headers: HeaderMap::new(),
         })
     }
@@ -85,6 +94,13 @@ impl Connector {
         }
         Ok(client)
     }
+}
+
+fn usage_url(base: &Url, relative: &str) -> Option<Url> {
+    Url::parse(&format!("{}/", base.as_str().trim_end_matches('/')))
+        .ok()?
+        .join(relative)
+        .ok()
 }
 
 pub fn safe_url(written: &str) -> Result<Url, Unreachable> {
@@ -138,6 +154,15 @@ pub fn resolve(
         .as_ref()
         .map_or(&provider.base_url, |oauth| &oauth.token_url);
     let oauth_http = connector.client(token_url, roots.unwrap_or_default());
+    let usage_url = table.usage_url.as_ref().map(|written| {
+        let url = safe_url(written.get_ref()).and_then(|url| {
+            match url.scheme() == provider.base_url.scheme() {
+                true => Ok(url),
+                false => Err(Unreachable::OtherScheme),
+            }
+        });
+        url.map_err(|why| document.error(written.span(), format!("usage_url {why}")))
+    });
     Ok(Arc::new(Provider {
         oauth_http: oauth_http.map_err(|why| in_oauth(format!("oauth.token_url {why}")))?,
         oauth,
@@ -145,11 +170,9 @@ pub fn resolve(
             .weles_name
             .clone()
             .unwrap_or(provider.weles_name.clone()),
-        models: table
-            .models
-            .iter()
-            .map(|model| model.as_str().into())
-            .collect(),
+        configured: Inventory::configured(&table.models),
+        vision_models: table.vision_models.clone(),
+        usage_url: usage_url.transpose()?.or(provider.usage_url.clone()),
         headers: headers(document, &table.headers)?,
         ..provider
     }))

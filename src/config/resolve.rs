@@ -6,12 +6,13 @@ use std::{net::IpAddr, sync::Arc};
 use toml::Spanned;
 
 use super::{
-    Client, Config, ConfigError, Limits, accounts,
+    ClientEntry, Config, ConfigError, Limits, accounts,
     document::Document,
     providers::{self, Connector},
-    schema,
+    routes, schema,
 };
 use crate::{
+    clients::Client,
     credentials::{Seal, Weles},
     providers::Profile,
 };
@@ -59,6 +60,7 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
         let account = accounts::resolve(document, name, table, &config)?;
         config.accounts.push(account);
     }
+    routes::resolve(document, &file, &mut config)?;
     Ok(config)
 }
 
@@ -86,20 +88,24 @@ fn client(
     name: &Spanned<String>,
     table: &schema::Client,
     config: &Config,
-) -> Result<Client, ConfigError> {
+) -> Result<ClientEntry, ConfigError> {
     let key = document.secret(&table.key)?;
     let same = |other: &SecretString| other.expose_secret() == key.value.expose_secret();
     let twin = config.clients.iter().find(|other| same(&other.key.value));
-    let owner = twin.map(|twin| format!("client '{}'", twin.name));
+    let owner = twin.map(|twin| format!("client '{}'", twin.client.name));
     let admin = config.admin_token.as_ref().filter(|token| same(token));
     if let Some(owner) = owner.or(admin.map(|_| "the admin token".into())) {
         let problem = format!("this key is the same as that of {owner}; give each its own");
         return Err(document.error(table.key.span(), problem));
     }
-    Ok(Client {
-        name: document.name(name)?.to_owned(),
-        key,
+    let client = Client {
+        name: document.name(name)?.into(),
         models: table.models.clone(),
+        max_wait: table.max_wait.map(|span| span.0),
+    };
+    Ok(ClientEntry {
+        key,
+        client: Arc::new(client),
     })
 }
 

@@ -17,6 +17,8 @@ pub struct File {
     pub clients: Tables<Client>,
     pub providers: Tables<Provider>,
     pub accounts: Tables<Account>,
+    pub aliases: Tables<Alias>,
+    pub tasks: Tables<Vec<String>>,
     pub weles: Option<Weles>,
     pub skarbiec: Skarbiec,
     pub maintenance: Maintenance,
@@ -37,6 +39,18 @@ pub struct Server {
 pub struct Client {
     pub key: Spanned<SecretSource>,
     pub models: Option<Vec<String>>,
+    pub max_wait: Option<Span>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"write an alias as ["provider/model", …] or { replaced_by = "NAME" }"#
+)]
+pub enum Alias {
+    Routes(Vec<String>),
+    Retired { replaced_by: String },
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +59,8 @@ pub struct Provider {
     pub profile: Option<Spanned<String>>,
     pub base_url: Option<Spanned<String>>,
     pub models: Vec<String>,
+    pub vision_models: Vec<String>,
+    pub usage_url: Option<Spanned<String>>,
     pub headers: Tables<Header>,
     pub ca_file: Option<Spanned<PathBuf>>,
     pub oauth: Option<Spanned<OAuth>>,

@@ -2,10 +2,11 @@
 //!
 //! Severity, retryability and outage are never decided here: `wisent-errors` derives them.
 
-use brama_actors::{Block, Class, Fault, Kind, Refusal, SignInFailure};
+use brama_actors::{AccountId, Block, Class, Fault, Kind, Refusal, SignInFailure};
+use jiff::Timestamp;
 use wisent_errors::{Code, Failure};
 
-use crate::credentials::GrantError;
+use crate::{credentials::GrantError, providers::ReadError};
 
 /// A seam at which Brama can fail.
 #[derive(Clone, Copy)]
@@ -20,6 +21,8 @@ pub enum Point {
     CredentialRedeem,
     CredentialPersist,
     AutomaticSignIn,
+    Discovery,
+    Usage,
 }
 
 impl Point {
@@ -41,6 +44,8 @@ impl Point {
                 "brama.subscriptions.automatic-sign-in",
                 "one automatic sign-in",
             ),
+            Self::Discovery => ("brama.subscriptions.discovery", "subscription inventory"),
+            Self::Usage => ("brama.subscriptions.usage", "one subscription usage report"),
             Self::CredentialBlock => (
                 "brama.dispatch.credential-block",
                 "this subscription until its block expires",
@@ -151,6 +156,38 @@ pub fn of_sign_in(failure: &SignInFailure) -> Failure {
         .fold(envelope, |envelope, (key, value)| {
             envelope.with_context(key, value)
         })
+}
+
+pub fn of_read(point: Point, error: &ReadError) -> Failure {
+    envelope(
+        point,
+        error
+            .status
+            .map_or(fleet_code(error.kind), Code::from_upstream_status),
+        &error.detail,
+    )
+}
+
+/// An envelope as reports carry it: with its account, and when the failed thing was tried.
+#[derive(Clone, Debug)]
+pub struct Dated(pub Failure);
+
+impl Dated {
+    pub fn new(failure: Failure, account: &AccountId, at: Timestamp) -> Self {
+        Self::at(failure.with_context("subscription", &**account), at)
+    }
+
+    pub fn at(failure: Failure, at: Timestamp) -> Self {
+        Self(failure.with_context("attempted_at_ms", at.as_millisecond().to_string()))
+    }
+
+    pub fn detail(&self) -> &str {
+        self.0.detail.as_deref().unwrap_or_default()
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.0.to_json()).unwrap_or_default()
+    }
 }
 
 fn envelope(point: Point, code: Code, detail: impl Into<String>) -> Failure {

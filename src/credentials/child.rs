@@ -1,5 +1,4 @@
-//! Runs a helper program under a deadline. Secrets go in on stdin only, and its stderr is discarded
-//! because nothing vouches for what is in it.
+//! Runs a helper program under a deadline. Secrets go in on stdin only.
 
 use std::{
     io,
@@ -13,18 +12,48 @@ use tokio::{
     process::Command,
 };
 
+const LARGEST_COMPLAINT: u64 = 4096;
 const LARGEST_OUTPUT: u64 = 1024 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChildError {
     #[error("could not be run: {0}")]
     Io(#[from] io::Error),
-    #[error("failed ({0}); run it by hand to see why")]
-    Failed(ExitStatus),
+    #[error("failed ({status}); run it by hand to see why")]
+    Failed {
+        status: ExitStatus,
+        /// Nothing vouches for what is in it, so it is never shown as it is.
+        stderr: Untrusted,
+    },
     #[error("did not finish within {}", humantime::format_duration(*.0))]
     Late(Duration),
     #[error("printed more than 1 MiB")]
     Verbose,
+}
+
+pub struct Untrusted(String);
+
+impl std::fmt::Debug for Untrusted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
+
+impl Untrusted {
+    /// The last line's short, plain words: enough for a reason, and too little for a secret.
+    pub fn plain_words(&self, known: &str) -> Option<String> {
+        let line = self.0.lines().rfind(|line| !line.trim().is_empty())?;
+        let words = line.split_whitespace().take(30).map(|word| {
+            let core = word.trim_matches(['\'', '"', '`', '(', ')', ',', '.', ':', ';']);
+            let plain = core.len() <= 14 && core.bytes().all(|byte| byte.is_ascii_alphabetic());
+            if plain || core == known {
+                word
+            } else {
+                "[redacted]"
+            }
+        });
+        Some(words.collect::<Vec<_>>().join(" "))
+    }
 }
 
 /// Ends a program that is given up on, with all that it started.
@@ -45,10 +74,22 @@ pub async fn run(
     let command = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+        .stderr(Stdio::piped());
     let mut child = command.process_group(0).spawn()?;
     let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-    let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let complaints = tokio::spawn(async move {
+        let (mut stderr, mut said) = (stderr?, Vec::new());
+        (&mut stderr)
+            .take(LARGEST_COMPLAINT)
+            .read_to_end(&mut said)
+            .await
+            .ok()?;
+        tokio::io::copy(&mut stderr, &mut tokio::io::sink())
+            .await
+            .ok()?;
+        String::from_utf8(said).ok()
+    });
     let feed = async move {
         // A program that wants no input may have closed it already.
         stdin?.write_all(input.as_bytes()).await.ok()
@@ -65,11 +106,12 @@ pub async fn run(
             return Err(ChildError::Verbose);
         }
         let status = child.wait().await?;
-        group.0 = None;
-        status
-            .success()
-            .then_some(output)
-            .ok_or(ChildError::Failed(status))
+        if status.success() {
+            group.0 = None;
+            return Ok(output);
+        }
+        let stderr = Untrusted(complaints.await.ok().flatten().unwrap_or_default());
+        Err(ChildError::Failed { status, stderr })
     };
     let both = tokio::time::timeout(deadline, async { tokio::join!(feed, collect).1 });
     both.await.unwrap_or(Err(ChildError::Late(deadline)))

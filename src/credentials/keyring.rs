@@ -82,7 +82,10 @@ impl Keyring {
 
     /// An account keeps its keeper, which may be in the middle of a rotation.
     async fn keeper_for(&self, member: &Arc<Member>) -> Result<Arc<Keeper>, GrantError> {
-        if let Some(keeper) = self.keeper(&member.spec.id) {
+        if let Some(keeper) = self
+            .keeper(&member.spec.id)
+            .filter(|keeper| keeper.member.load().source.is_same_grant(&member.source))
+        {
             return Ok(keeper);
         }
         let keeper = Keeper::new(member.clone(), self.services.clone());

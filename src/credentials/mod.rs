@@ -124,6 +124,15 @@ impl Member {
 }
 
 impl Source {
+    pub fn is_same_grant(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Own, Self::Own) => true,
+            (Self::File(ours), Self::File(theirs)) => ours == theirs,
+            (Self::Vault(_, ours), Self::Vault(_, theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+
     pub const fn is_grant(&self) -> bool {
         !matches!(self, Self::Nothing | Self::Key { .. })
     }

@@ -107,10 +107,10 @@ impl Keeper {
 
         let exchange = token_endpoint::exchange(&member.provider, oauth, &grant).await;
         let journal = |result, detail: Option<&str>| {
-            let (kind, account) = ("subscription_refresh", &member.spec);
+            let (kind, about) = ("subscription_refresh", Decision::about(&member.spec));
             store.journal(Decision {
                 kind,
-                account,
+                about,
                 by,
                 result,
                 detail,

@@ -18,8 +18,10 @@ pub struct Vault {
 
 #[derive(Debug, thiserror::Error)]
 pub enum VaultError {
-    #[error("`skarbiec {0}` {1}")]
+    #[error("`{0}` {1}")]
     Program(String, ChildError),
+    #[error("`{0}` failed: {1}")]
+    Refused(String, String),
     #[error("`skarbiec get {0}` printed no item")]
     NoItem(String),
 }
@@ -60,6 +62,15 @@ impl Vault {
 
     async fn run(&self, arguments: &[&str], input: &str) -> Result<String, VaultError> {
         let output = child::run(Command::new(&self.bin).args(arguments), input, self.timeout).await;
-        output.map_err(|error| VaultError::Program(arguments.join(" "), error))
+        let name = self.bin.file_name().unwrap_or_default().to_string_lossy();
+        let call = format!("{name} {}", arguments.join(" "));
+        output.map_err(|error| match &error {
+            ChildError::Failed { stderr, .. }
+                if let Some(reason) = stderr.plain_words(arguments[1]) =>
+            {
+                VaultError::Refused(call, reason)
+            }
+            _ => VaultError::Program(call, error),
+        })
     }
 }

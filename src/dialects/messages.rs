@@ -95,6 +95,7 @@ pub(super) fn summarise(json: &str) -> Option<Summary> {
         id: label(message.id),
         model: label(message.model),
         finish_reason: label(message.stop_reason),
+        reasoning: Vec::new(),
         usage: parse::<Tokens>(message.usage).unwrap_or_default().usage(),
     })
 }

@@ -16,6 +16,15 @@ pub use self::{
     summary::{Summary, Usage},
 };
 
+/// Each names one conversation.
+pub const SESSION_HEADERS: [&str; 5] = [
+    "session_id",
+    "session-id",
+    "conversation_id",
+    "x-session-id",
+    "x-claude-code-session-id",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Chat,
@@ -97,6 +106,11 @@ impl Endpoint {
         matches!(self, Self::Chat | Self::Messages | Self::Responses)
     }
 
+    /// Its request is a conversation.
+    pub const fn converses(self) -> bool {
+        !matches!(self, Self::Embeddings | Self::Moderations)
+    }
+
     /// `gen_ai.operation.name`.
     pub const fn operation(self) -> &'static str {
         match self {
@@ -151,9 +165,7 @@ impl Dialect {
             let allowed = match name.as_str() {
                 "anthropic-version" | "anthropic-beta" => self == Self::Messages,
                 "openai-beta" => self != Self::Messages,
-                "session_id" | "session-id" | "conversation_id" | "x-session-id" => true,
-                "x-claude-code-session-id" | "x-codex-turn-state" => true,
-                _ => false,
+                name => SESSION_HEADERS.contains(&name) || name == "x-codex-turn-state",
             };
             if allowed {
                 forwarded.append(name, value.clone());

@@ -1,6 +1,6 @@
-//! Reads the two fields of a request that Brama acts on, and leaves every other byte alone.
+//! Reads the few fields of a request that Brama acts on, and leaves every other byte alone.
 
-use std::{borrow::Cow, fmt, ops::Range};
+use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
 
 use brama_actors::{Kind, Refusal};
 use bytes::Bytes;
@@ -12,12 +12,15 @@ use serde_json::value::RawValue;
 
 const LONGEST_MODEL: usize = 256;
 
-#[derive(Debug)]
+#[derive(Clone)]
 pub struct Scanned {
-    pub model: String,
+    pub model: Arc<str>,
     pub stream: bool,
     body: Bytes,
     model_at: Range<usize>,
+    turns: Option<Range<usize>>,
+    cache_key: Option<Range<usize>>,
+    previous_response: Option<Range<usize>>,
 }
 
 impl Scanned {
@@ -51,14 +54,42 @@ impl Scanned {
                 ));
             }
         };
-        let start = raw_model.as_ptr().addr() - body.as_ptr().addr();
-        let model_at = start..start + raw_model.len();
+        let place = |raw: &str| {
+            let start = raw.as_ptr().addr() - body.as_ptr().addr();
+            start..start + raw.len()
+        };
+        let given = |field: Option<&RawValue>| {
+            field
+                .map(RawValue::get)
+                .filter(|raw| !matches!(*raw, "null" | "\"\""))
+                .map(place)
+        };
         Ok(Self {
-            model,
+            model: model.into(),
             stream,
+            model_at: place(raw_model),
+            turns: given(fields.turns),
+            cache_key: given(fields.cache_key),
+            previous_response: given(fields.previous_response),
             body,
-            model_at,
         })
+    }
+
+    pub const fn bytes(&self) -> &Bytes {
+        &self.body
+    }
+
+    /// The JSON of `messages` or `input`.
+    pub fn turns(&self) -> Option<&[u8]> {
+        self.body.get(self.turns.clone()?)
+    }
+
+    pub fn cache_key(&self) -> Option<&[u8]> {
+        self.body.get(self.cache_key.clone()?)
+    }
+
+    pub fn previous_response(&self) -> Option<&[u8]> {
+        self.body.get(self.previous_response.clone()?)
     }
 
     /// The body before and after the model's name, without a copy.
@@ -95,6 +126,9 @@ fn model_name(raw: &str) -> Result<String, Refusal> {
 struct Fields<'a> {
     model: Option<&'a RawValue>,
     stream: Option<&'a RawValue>,
+    turns: Option<&'a RawValue>,
+    cache_key: Option<&'a RawValue>,
+    previous_response: Option<&'a RawValue>,
     doubled: Option<&'static str>,
 }
 
@@ -117,16 +151,19 @@ impl<'de> Visitor<'de> for Fields<'de> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(Key(key)) = map.next_key()? {
             // Servers written in Go match keys in any case, so `Model` would override `model`.
-            let (name, slot) = match key {
-                key if key.eq_ignore_ascii_case("model") => ("model", &mut self.model),
-                key if key == "stream" => ("stream", &mut self.stream),
+            let (decisive, slot) = match &*key {
+                key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
+                "stream" => (Some("stream"), &mut self.stream),
+                "messages" | "input" => (None, &mut self.turns),
+                "prompt_cache_key" => (None, &mut self.cache_key),
+                "previous_response_id" => (None, &mut self.previous_response),
                 _ => {
                     map.next_value::<IgnoredAny>()?;
                     continue;
                 }
             };
             if slot.replace(map.next_value()?).is_some() {
-                self.doubled = Some(name);
+                self.doubled = self.doubled.or(decisive);
             }
         }
         Ok(self)

@@ -12,6 +12,8 @@ pub struct Summary {
     pub model: Option<String>,
     pub finish_reason: Option<String>,
     pub usage: Usage,
+    /// The marks of the sealed reasoning in it.
+    pub reasoning: Vec<u64>,
 }
 
 /// Unknown is `None`, never zero. 32 bits, so that no provider's figure can overflow a total.

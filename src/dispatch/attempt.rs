@@ -3,32 +3,38 @@
 use std::{sync::Arc, time::Instant};
 
 use axum::http::{HeaderMap, StatusCode};
-use brama_actors::{AccountId, Class, Credential, Fault, Lease, Walk};
+use brama_actors::{AccountId, Class, Credential, Fault, Lease, Route, Walk};
 use bytes::Bytes;
-use secrecy::SecretString;
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::{Instrument, Span};
 
-use super::{Dispatcher, Errand, Payload, Receipt};
+use super::{
+    Errand, Receipt,
+    outgoing::{FOREIGN_REASONING, Outgoing},
+};
 use crate::{
-    dialects::Summary,
+    config::Limits,
+    conversation::reasoning,
+    dialects::{Dialect, Endpoint, Summary},
     providers::{Answer, Provider, Redactor},
+    quota,
     store::Measured,
     telemetry::{record, spans},
 };
 
 /// A stream's request stays in memory, to redact a late error against, only within these bounds.
 const LARGEST_KEPT_REQUEST: u32 = 1024 * 1024;
-pub(super) const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
+pub const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
+const MOST_REASONING_MARKS: usize = 256;
 
 pub(super) struct Attempt {
-    pub dispatcher: Dispatcher,
+    pub route: Route,
     pub errand: Arc<Errand>,
     pub provider: Arc<Provider>,
     pub credential: Credential,
     pub span: Span,
     pub summary: Summary,
-    account: AccountId,
+    pub account: AccountId,
     number: u32,
     began: Instant,
     lease: Option<Lease>,
@@ -50,42 +56,63 @@ enum Ending {
 
 impl Attempt {
     pub fn begin(
-        dispatcher: &Dispatcher,
         errand: &Arc<Errand>,
-        provider: &Arc<Provider>,
+        provider: Arc<Provider>,
         lease: Lease,
         walk: &Walk,
-        payload: &Payload,
+        outgoing: &Outgoing,
     ) -> Self {
-        let (account, number) = (lease.account().clone(), walk.failures() + 1);
+        let (route, account, number) = (
+            lease.route().clone(),
+            lease.account().clone(),
+            walk.failures() + 1,
+        );
         Self {
-            dispatcher: dispatcher.clone(),
             errand: errand.clone(),
-            provider: provider.clone(),
             credential: lease.credential().clone(),
-            span: spans::attempt(errand, provider, &account, number),
+            span: spans::attempt(errand, &provider, &route.model, &account, number),
             summary: Summary::default(),
+            provider,
+            route,
             account,
             number,
             began: Instant::now(),
             lease: Some(lease),
-            request: Some(payload.body.around_model()),
+            request: Some(outgoing.body.around_model()),
             kept: None,
             ending: Ending::Abandoned,
         }
     }
 
+    pub fn limits(&self) -> &Limits {
+        &self.errand.live.config.limits
+    }
+
+    pub fn responded(&self, status: StatusCode, headers: &HeaderMap) {
+        spans::responded(&self.span, status, headers);
+        if let Some(lease) = &self.lease {
+            lease.note_windows(quota::windows(headers, self.errand.app.actors.now()));
+        }
+    }
+
+    /// Remembers which sealed reasoning is this account's own.
+    pub fn note_reasoning(&mut self, json: &[u8]) {
+        if self.errand.endpoint.dialect() != Dialect::Chat {
+            let room = MOST_REASONING_MARKS - self.summary.reasoning.len();
+            self.summary
+                .reasoning
+                .extend(reasoning::marks(json).take(room));
+        }
+    }
+
     /// Classes and redacts a provider's refusal.
     pub async fn read(&self, status: StatusCode, headers: HeaderMap, body: Bytes) -> Fault {
-        let configured = self.provider.headers.values().filter(|v| v.is_sensitive());
-        let configured = configured.filter_map(|value| value.to_str().ok());
-        let secrets = configured.map(|value| Arc::new(SecretString::from(value)));
         let redactor = Redactor {
-            secrets: secrets.chain(self.credential.secret.clone()).collect(),
             request: self.request.iter().flatten().cloned().collect(),
             request_freed: self.request.is_none(),
+            ..self.provider.redactor(&self.credential)
         };
-        let (profile, now) = (self.provider.profile, self.dispatcher.actors.now());
+        let (profile, now) = (self.provider.profile, self.errand.app.actors.now());
         // Searching a large request takes long enough to stall other callers.
         let reading = tokio::task::spawn_blocking(move || {
             let (headers, body) = (&headers, &*body);
@@ -106,7 +133,24 @@ impl Attempt {
     }
 
     /// From here on the caller gets this account's answer, whatever becomes of it.
-    pub fn served(&mut self, walk: &Walk, headers: HeaderMap) -> Receipt {
+    pub fn served(&mut self, walk: &Walk, outgoing: Outgoing, headers: HeaderMap) -> Receipt {
+        let (errand, conversations) = (&self.errand, &self.errand.app.conversations);
+        if errand.live.accounts > 1 {
+            let response = self
+                .summary
+                .id
+                .as_deref()
+                .filter(|_| errand.endpoint == Endpoint::Responses);
+            conversations.served(errand.thread, response, &self.account, &self.route);
+        }
+        if outgoing
+            .dropped
+            .iter()
+            .any(|what| what == FOREIGN_REASONING)
+        {
+            conversations.make_strict(errand.thread, &self.account, &self.route);
+            record::reasoning_dropped(errand, &self.account);
+        }
         if let Some(lease) = &mut self.lease {
             lease.served(walk);
         }
@@ -116,11 +160,13 @@ impl Attempt {
             let size = u32::try_from(size)
                 .ok()
                 .filter(|size| *size <= LARGEST_KEPT_REQUEST);
-            let room = self.dispatcher.kept_requests.clone();
+            let room = self.errand.app.kept_requests.clone();
             self.kept = size.and_then(|size| room.try_acquire_many_owned(size).ok());
             self.request.take_if(|_| self.kept.is_none());
         }
         Receipt {
+            route: self.route.clone(),
+            dropped: outgoing.dropped,
             account: self.account.clone(),
             attempts: self.number,
             headers,
@@ -137,7 +183,7 @@ impl Attempt {
             true => Ending::Broken,
             false => Ending::Refused,
         };
-        record::provider_rejected(&self.errand, &self.span, &self.account, &fault);
+        record::provider_rejected(&self.errand, &self.span, &self.route, &self.account, &fault);
         if let Some(lease) = self.lease.take() {
             lease
                 .failed(fault, walk)
@@ -158,12 +204,19 @@ impl Drop for Attempt {
             output_tokens: usage.output.map_or(0, u64::from),
             unmeasured_calls: (!measured).into(),
         };
-        self.dispatcher.store.count(&self.account, call);
+        errand.app.store.count(&self.account, call);
+        errand.app.conversations.remember(
+            self.summary.reasoning.iter().copied(),
+            &self.account,
+            &self.route,
+        );
         spans::answered(&self.span, &self.summary);
         spans::end_now(&self.span);
         match self.ending {
-            Ending::Completed => record::served(errand, &self.account, self.number, usage),
-            Ending::Abandoned => record::abandoned(errand, &self.account, usage),
+            Ending::Completed => {
+                record::served(errand, &self.route, &self.account, self.number, usage)
+            }
+            Ending::Abandoned => record::abandoned(errand, &self.route, &self.account, usage),
             Ending::Refused | Ending::Broken => {}
         }
     }

@@ -10,8 +10,8 @@ use reqwest::{Body, Method, Request, Response};
 
 use tokio::time::timeout;
 
-use super::{Payload, attempt::Attempt, upstream::Upstream};
-use crate::{providers::client, telemetry::spans};
+use super::{attempt::Attempt, outgoing::Outgoing, upstream::Upstream};
+use crate::providers::client;
 
 const LARGEST_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
@@ -27,16 +27,16 @@ pub(super) enum Reply {
 
 pub(super) async fn send(
     attempt: &mut Attempt,
-    payload: &Payload,
+    outgoing: &Outgoing,
 ) -> Result<(HeaderMap, Reply), Fault> {
-    let (limits, stream) = (attempt.dispatcher.limits, attempt.errand.stream);
+    let (limits, stream) = (*attempt.limits(), attempt.errand.stream);
     let patience = if stream {
         limits.stream_idle
     } else {
         limits.buffered_answer
     };
     let deadline = tokio::time::Instant::now() + patience;
-    let sending = attempt.provider.http.execute(request(attempt, payload)?);
+    let sending = attempt.provider.http.execute(request(attempt, outgoing)?);
     let mut response = tokio::time::timeout_at(deadline, sending)
         .await
         .map_err(|_| silence(patience))?
@@ -44,7 +44,7 @@ pub(super) async fn send(
 
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
-    spans::responded(&attempt.span, status, &headers);
+    attempt.responded(status, &headers);
     if !status.is_success() {
         let body = timeout(ERROR_BODY_WAIT, whole(response, LARGEST_ERROR_BODY)).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
@@ -72,26 +72,22 @@ pub(super) async fn send(
         )),
         Some(summary) => {
             attempt.summary = summary;
+            attempt.note_reasoning(&body);
             Ok((returned, Reply::Whole(body)))
         }
         None => Err(attempt.read(status, headers, body).await),
     }
 }
 
-fn request(attempt: &Attempt, payload: &Payload) -> Result<Request, Fault> {
+fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
     let (errand, provider) = (&attempt.errand, &attempt.provider);
-    let Some(url) = provider.url(errand.endpoint) else {
-        return Err(Fault::new(
-            Class::BadRequest,
-            "the provider has no such endpoint",
-        ));
-    };
-    let pieces = payload.body.naming(&errand.route.model);
+    let url = provider.below_base(errand.endpoint.path());
+    let pieces = outgoing.body.naming(&attempt.route.model);
     let length: usize = pieces.iter().map(Bytes::len).sum();
 
     let mut request = Request::new(Method::POST, url);
     let headers = request.headers_mut();
-    headers.clone_from(&payload.headers);
+    headers.clone_from(&outgoing.headers);
     headers.insert(
         header::CONTENT_TYPE,
         HeaderValue::from_static("application/json"),

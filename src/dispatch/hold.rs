@@ -13,13 +13,13 @@ use crate::{core::error_body, telemetry::record};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-/// A walk that ends within `hold` is answered as it ended. After that the caller gets a 200 and
+/// A walk that ends within `stream_hold` is answered as it ended. After that the caller gets a 200 and
 /// keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
 pub(super) async fn patiently(
     errand: Arc<Errand>,
-    hold: Duration,
     walk: impl Future<Output = Result<Answer, Refusal>> + Send + 'static,
 ) -> Result<Answer, Refusal> {
+    let hold = errand.live.config.limits.stream_hold;
     let mut walk = Box::pin(walk.instrument(errand.span.clone()));
     if let Ok(ended) = timeout(hold, &mut walk).await {
         return ended;
@@ -39,7 +39,7 @@ pub(super) async fn patiently(
             },
             Ok(Content::Whole(body)) => yield body,
             Err(refusal) => {
-                record::refused(errand.id, &errand.span, Some(&errand.route), &refusal);
+                record::refused(errand.id, &errand.span, Some(&errand.model), &refusal);
                 yield dialect.watch().error_event(error_body::error(&refusal));
             }
         }

@@ -1,26 +1,34 @@
-//! Walks one request through a provider's accounts until one serves it.
+//! Walks one request through routes and accounts until one serves it.
 
 mod attempt;
 mod call;
 mod hold;
+mod outgoing;
 mod relay;
 mod upstream;
+mod wait;
 
-use std::{any::Any, sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::http::HeaderMap;
-use brama_actors::{AccountId, Actors, Kind, Refusal, RequestId, Route, Walk};
+use brama_actors::{AccountId, Affinity, Kind, Plan, Refusal, RequestId, Route, Walk};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
-use tokio::sync::Semaphore;
 use tracing::Span;
 
-use self::{attempt::Attempt, call::Reply};
+pub use self::{attempt::ALL_KEPT_REQUESTS, wait::WaitingRoom};
+use self::{attempt::Attempt, call::Reply, outgoing::Outgoing, wait::Waited};
 use crate::{
-    config::Limits,
+    admission::Room,
+    app::App,
+    catalog::Selector,
+    clients::Client,
+    conversation::Thread,
     dialects::{Endpoint, Scanned},
-    providers::Provider,
-    store::Store,
+    roster::Live,
     telemetry::{record, spans},
 };
 
@@ -29,32 +37,24 @@ pub struct Errand {
     pub id: RequestId,
     pub span: Span,
     pub arrived: Instant,
-    pub client: Arc<str>,
+    pub app: Arc<App>,
+    /// The configuration as it was on arrival.
+    pub live: Arc<Live>,
+    pub client: Arc<Client>,
     pub endpoint: Endpoint,
-    pub route: Route,
+    /// As the caller wrote it.
+    pub model: Arc<str>,
     pub stream: bool,
+    /// How long the caller would rather wait than be refused.
+    pub wait: Duration,
+    pub thread: Thread,
 }
 
-impl Drop for Errand {
-    fn drop(&mut self) {
-        spans::end_now(&self.span);
-    }
-}
-
-/// What goes to the provider. It is dropped once an account serves.
+/// What the caller sent. It is dropped once an account serves.
 pub struct Payload {
     pub body: Scanned,
     pub headers: HeaderMap,
-    /// The body's share of the admission limit.
-    pub _room: Box<dyn Any + Send + Sync>,
-}
-
-#[derive(Clone)]
-pub struct Dispatcher {
-    pub actors: Actors,
-    pub store: Arc<Store>,
-    pub limits: Limits,
-    kept_requests: Arc<Semaphore>,
+    pub _room: Room,
 }
 
 pub struct Answer {
@@ -64,8 +64,11 @@ pub struct Answer {
 }
 
 pub struct Receipt {
+    pub route: Route,
     pub account: AccountId,
     pub attempts: u32,
+    /// What the provider was not sent.
+    pub dropped: Vec<String>,
     /// The provider's headers that the caller gets.
     pub headers: HeaderMap,
 }
@@ -76,65 +79,123 @@ pub enum Content {
     Events(BoxStream<'static, Bytes>),
 }
 
-impl Dispatcher {
-    pub fn new(actors: Actors, store: Arc<Store>, limits: Limits) -> Self {
-        let kept_requests = Arc::new(Semaphore::new(attempt::ALL_KEPT_REQUESTS));
-        Self {
-            actors,
-            store,
-            limits,
-            kept_requests,
-        }
+impl Drop for Errand {
+    fn drop(&mut self) {
+        spans::end_now(&self.span);
     }
+}
 
-    /// `provider` is `None` for a built-in one that has no account.
-    pub async fn dispatch(
-        &self,
-        errand: Arc<Errand>,
-        provider: Option<Arc<Provider>>,
-        payload: Payload,
-    ) -> Result<Answer, Refusal> {
-        if !errand.stream {
-            return self.walk(errand, provider, payload).await;
-        }
-        let (dispatcher, walker) = (self.clone(), errand.clone());
-        let walk = async move { dispatcher.walk(walker, provider, payload).await };
-        hold::patiently(errand, self.limits.stream_hold, walk).await
+pub async fn dispatch(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
+    match errand.stream {
+        true => hold::patiently(errand.clone(), serve(errand, payload)).await,
+        false => serve(errand, payload).await,
     }
+}
 
-    async fn walk(
-        &self,
-        errand: Arc<Errand>,
-        provider: Option<Arc<Provider>>,
-        payload: Payload,
-    ) -> Result<Answer, Refusal> {
-        let mut walk = Walk::new(errand.id, errand.route.clone());
-        walk.link = spans::link_to(&errand.span);
-        loop {
-            let known_steps = walk.steps().len();
-            let lease = self.actors.next(&mut walk).await;
-            record::skipped(&errand, walk.steps().iter().skip(known_steps));
-            let lease = lease?;
-            let Some(provider) = &provider else {
-                let message = "an account was chosen for a provider that is not configured";
-                return Err(walk.sign(Refusal::new(Kind::InternalError, message)));
-            };
+/// Walks, and for a caller who would rather wait, walks again once its refusal is cured.
+async fn serve(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
+    let mut walk = Walk::new(errand.id, plan(&errand, &payload).await?);
+    walk.link = spans::link_to(&errand.span);
+    let mut may_wait = !errand.wait.is_zero();
+    loop {
+        let refusal = match walk_once(&errand, &payload, &mut walk).await {
+            Err(refusal) if may_wait => refusal,
+            ended => return ended,
+        };
+        match wait::wait(&errand.app, &errand, &walk, &refusal).await {
+            Waited::NotAtAll => return Err(refusal),
+            Waited::UntilCured => {}
+            // One more walk, so that the refusal is true as of now.
+            Waited::InVain => may_wait = false,
+        }
+        walk.plan = plan(&errand, &payload)
+            .await
+            .map_err(|refusal| walk.sign(refusal))?;
+        walk.start_over();
+    }
+}
 
-            let mut attempt = Attempt::begin(self, &errand, provider, lease, &walk, &payload);
-            match call::send(&mut attempt, &payload).await {
-                Err(fault) => attempt.failed(fault, &mut walk).await,
-                Ok((headers, reply)) => {
-                    let receipt = Some(attempt.served(&walk, headers));
-                    let content = match reply {
-                        Reply::Whole(body) => {
-                            attempt.completed();
-                            Content::Whole(body)
-                        }
-                        Reply::Begun(events) => {
-                            Content::Events(relay::relay(attempt, events, walk))
-                        }
-                    };
-                    return Ok(Answer { receipt, content });
+async fn plan(errand: &Errand, payload: &Payload) -> Result<Arc<Plan>, Refusal> {
+    let (app, live) = (&errand.app, errand.app.live());
+    let selector = Selector {
+        app,
+        live: &live,
+        client: &errand.client,
+        endpoint: errand.endpoint,
+    };
+    let mut selection = selector.select(&errand.model).await?;
+    let provider_of =
+        |account: &AccountId| Some(app.actors.account(account).ok()?.spec.provider.clone());
+    let affinity = match live.accounts > 1 {
+        true => app.conversations.affinity(
+            errand.thread,
+            &payload.body,
+            &mut selection.candidates,
+            provider_of,
+        ),
+        false => Affinity::None,
+    };
+    Ok(Arc::new(Plan {
+        candidates: selection.candidates,
+        is_list: selection.is_list,
+        gaps: selection.gaps,
+        affinity,
+        max_attempts: live.config.limits.max_attempts.get(),
+        queue_wait: live.config.limits.queue_wait,
+    }))
+}
+
+async fn walk_once(
+    errand: &Arc<Errand>,
+    payload: &Payload,
+    walk: &mut Walk,
+) -> Result<Answer, Refusal> {
+    let mut repaired = None;
+    loop {
+        let known_steps = walk.steps().len();
+        let lease = errand.app.actors.next(walk).await;
+        record::skipped(errand, walk.steps().iter().skip(known_steps));
+        let lease = lease?;
+        let Some(provider) = errand
+            .app
+            .live()
+            .providers
+            .get(&lease.route().provider)
+            .cloned()
+        else {
+            let message = "the provider was removed from the config during this request";
+            return Err(walk.sign(Refusal::new(Kind::DependencyUnavailable, message)));
+        };
+
+        let outgoing = Outgoing::new(
+            errand,
+            payload,
+            &lease,
+            repaired.as_ref() == Some(lease.account()),
+        );
+        let mut attempt = Attempt::begin(errand, provider, lease, walk, &outgoing);
+        match call::send(&mut attempt, &outgoing).await {
+            Ok((headers, reply)) => {
+                let receipt = Some(attempt.served(walk, outgoing, headers));
+                let content = match reply {
+                    Reply::Whole(body) => {
+                        attempt.completed();
+                        Content::Whole(body)
+                    }
+                    Reply::Begun(events) => {
+                        Content::Events(relay::relay(attempt, events, walk.clone()))
+                    }
+                };
+                return Ok(Answer { receipt, content });
+            }
+            Err(mut fault) => {
+                let account = attempt.account.clone();
+                let repairable =
+                    repaired.is_none() && outgoing.diagnose(errand, &account, &mut fault);
+                attempt.failed(fault, walk).await;
+                if repairable {
+                    walk.repair();
+                    repaired = Some(account);
                 }
             }
         }

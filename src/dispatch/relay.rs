@@ -21,7 +21,7 @@ pub(super) fn relay(
     async_stream::stream! {
         let fault = loop {
             let error = loop {
-                match upstream.next_beat(&mut attempt.summary) {
+                match upstream.next_beat(&mut attempt) {
                     Ok(Some(_)) => {}
                     Ok(None) => break None,
                     Err(event) => break Some(event),
@@ -46,12 +46,12 @@ pub(super) fn relay(
             }
         };
 
-        let (errand, dispatcher) = (attempt.errand.clone(), attempt.dispatcher.clone());
+        let errand = attempt.errand.clone();
         let refusal = Refusal::new(fault.class.kind(), &*fault.message);
         attempt.failed(fault, &mut walk).await;
-        dispatcher.store.durable().await;
+        errand.app.store.durable().await;
         let refusal = walk.sign(refusal);
-        record::refused(errand.id, &errand.span, Some(&errand.route), &refusal);
+        record::refused(errand.id, &errand.span, Some(&errand.model), &refusal);
         let event = upstream.watch.error_event(error_body::error(&refusal));
         drop(upstream);
         yield event;

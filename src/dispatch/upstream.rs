@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::{attempt::Attempt, call};
 use crate::dialects::{
-    Beat, Summary, Watch,
+    Beat, Watch,
     sse::{Event, Frames},
 };
 
@@ -44,7 +44,7 @@ impl Upstream {
     /// can be rotated past like any other.
     pub async fn begin(mut self: Box<Self>, attempt: &mut Attempt) -> Result<Box<Self>, Fault> {
         while !self.complete {
-            match self.next_beat(&mut attempt.summary) {
+            match self.next_beat(attempt) {
                 Ok(Some(Beat::Output)) => break,
                 Ok(Some(_)) => {}
                 Ok(None) => self.fill(attempt).await?,
@@ -55,13 +55,14 @@ impl Upstream {
     }
 
     /// Reads the next buffered event and lets it through, unless it is an error.
-    pub fn next_beat(&mut self, summary: &mut Summary) -> Result<Option<Beat>, ErrorEvent> {
+    pub fn next_beat(&mut self, attempt: &mut Attempt) -> Result<Option<Beat>, ErrorEvent> {
         let Some(frame) = self.frames.next_frame() else {
             return Ok(None);
         };
+        attempt.note_reasoning(frame);
         let text = String::from_utf8_lossy(frame);
         let beat = match Event::parse(&text) {
-            Some(event) => match self.watch.see(&event, summary) {
+            Some(event) => match self.watch.see(&event, &mut attempt.summary) {
                 Beat::Error => return Err(ErrorEvent(event.data.into_owned().into())),
                 beat => beat,
             },
@@ -83,7 +84,7 @@ impl Upstream {
 
     /// Waits for more bytes. A stream that has none left is complete, or else a fault.
     pub async fn fill(&mut self, attempt: &Attempt) -> Result<(), Fault> {
-        let limits = &attempt.dispatcher.limits;
+        let limits = attempt.limits();
         if self.frames.held() > limits.max_body {
             return Err(call::oversized(limits.max_body));
         }

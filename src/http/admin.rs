@@ -101,13 +101,13 @@ async fn unblock(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Actio
 }
 
 async fn obey(app: &App, action: Action, order: Order, kind: &'static str, result: &str) -> Acted {
-    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let (actors, id) = (&app.actors, &action.subscription_id);
     actors.order(id, order).await?;
     Ok(journaled(app, &*actors.account(id)?, kind, &action.reason, result).await)
 }
 
 async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let (actors, id) = (&app.actors, &action.subscription_id);
     let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
         Ok(()) => ("refreshed", None),
         Err(cause) => ("failed", Some(cause.to_string())),
@@ -116,7 +116,7 @@ async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Actio
 }
 
 async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let (actors, id) = (&app.actors, &action.subscription_id);
     let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
         SignInStart::Started => ("started", None),
         SignInStart::NotRun(why) => ("not_run", Some(why)),
@@ -146,7 +146,7 @@ async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Additio
             .into());
         }
     };
-    let (actors, id) = (&app.dispatcher.actors, addition.subscription_id);
+    let (actors, id) = (&app.actors, addition.subscription_id);
     let newcomer = Newcomer {
         id: id.clone(),
         provider: addition.provider,
@@ -154,7 +154,7 @@ async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Additio
         max_concurrent: addition.max_concurrent,
         brings,
     };
-    app.roster.add(actors, newcomer).await?;
+    app.roster.add(&app, newcomer).await?;
     Ok(journaled(
         &app,
         &*actors.account(&id)?,
@@ -166,9 +166,9 @@ async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Additio
 }
 
 async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let (actors, id) = (&app.dispatcher.actors, &action.subscription_id);
+    let (actors, id) = (&app.actors, &action.subscription_id);
     let account = actors.account(id)?;
-    app.roster.remove(actors, id).await?;
+    app.roster.remove(&app, id).await?;
     Ok(journaled(
         &app,
         &account,
@@ -180,10 +180,10 @@ async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action
 }
 
 async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) -> Acted {
-    let (actors, grant) = (&app.dispatcher.actors, parse_grant(&login.grant)?);
+    let (actors, grant) = (&app.actors, parse_grant(&login.grant)?);
     let (id, is_new) = app
         .roster
-        .log_in(actors, login.subscription_id, login.provider, grant)
+        .log_in(&app, login.subscription_id, login.provider, grant)
         .await?;
     let (reason, result) = (
         Some("brama accounts login".into()),
@@ -254,11 +254,11 @@ async fn journaled(
     given: &Option<String>,
     result: &str,
 ) -> Json<ActionReport> {
-    let (store, reason) = (&app.dispatcher.store, reason(given));
+    let (store, reason) = (&app.store, reason(given));
     let by = Decider::Operator(&reason);
     store.journal(Decision {
         kind,
-        account: &account.spec,
+        about: Decision::about(&account.spec),
         by,
         result,
         detail: None,
@@ -268,11 +268,10 @@ async fn journaled(
 }
 
 fn report(app: &App, account: &View, result: &str, failure: Option<String>) -> Json<ActionReport> {
-    let measured = app.dispatcher.store.measured(&account.spec.id);
     Json(ActionReport {
         ok: failure.is_none(),
         result: result.into(),
         detail: failure,
-        subscription: Subscription::new(account, measured, app.dispatcher.actors.now()),
+        subscription: Subscription::new(app, account),
     })
 }

@@ -14,7 +14,8 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
-use super::{App, admission::Room, auth::Admin, exchange::Refused};
+use super::{App, auth::Admin, exchange::Refused};
+use crate::admission::Room;
 use crate::config::Limits;
 
 /// Each of these that arrives buys the sender another second, so a slow link is not a trickle.
@@ -39,7 +40,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for AdminJson<T> {
         Admin::from_request_parts(&mut head, app).await?;
         let limits = Limits {
             max_body: LARGEST_ADMIN_BODY,
-            ..app.dispatcher.limits
+            ..app.live().config.limits
         };
         let (body, _) = read(&head.headers, body, &limits, app.admission.room()).await?;
         let parsed = serde_json::from_slice(&body).map_err(|error| {

@@ -8,7 +8,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use brama_actors::{Kind, Refusal, RequestId, Route};
+use brama_actors::{Kind, Refusal, RequestId};
 use serde_json::json;
 use tracing::{Instrument, Span};
 
@@ -25,14 +25,14 @@ const LONGEST_SHOWN_ENDPOINT: usize = 120;
 #[derive(Clone)]
 pub struct Refused {
     pub refusal: Box<Refusal>,
-    pub route: Option<Route>,
+    pub model: Option<Arc<str>>,
 }
 
 impl From<Refusal> for Refused {
     fn from(refusal: Refusal) -> Self {
         Self {
             refusal: Box::new(refusal),
-            route: None,
+            model: None,
         }
     }
 }
@@ -69,8 +69,8 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
         Refused::from(Refusal::new(Kind::SecureTransportRequired, message)).into_response()
     };
 
-    if let Some(Refused { refusal, route }) = response.extensions_mut().remove() {
-        record::refused(id, &span, route.as_ref(), &refusal);
+    if let Some(Refused { refusal, model }) = response.extensions_mut().remove() {
+        record::refused(id, &span, model.as_deref(), &refusal);
         let (kind, document) = match wants_problem {
             true => (
                 PROBLEM_JSON,
@@ -112,7 +112,13 @@ pub fn set(response: &mut Response, name: &'static str, value: impl TryInto<Head
 fn is_trusted(app: &App, request: &Request) -> bool {
     let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
     peer.map(|peer| peer.ip().to_canonical()).is_some_and(|ip| {
-        ip.is_loopback() || app.trusted_peers.iter().any(|peers| peers.contains(&ip))
+        ip.is_loopback()
+            || app
+                .live()
+                .config
+                .trusted_peers
+                .iter()
+                .any(|peers| peers.contains(&ip))
     })
 }
 

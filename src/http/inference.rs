@@ -1,38 +1,51 @@
 //! A model request from its first byte to its last: admit, read, resolve, dispatch, answer.
 
-use std::{convert::Infallible, sync::Arc, time::Instant};
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use axum::{body::Body, extract::Request, response::Response};
-use brama_actors::{Refusal, RequestId, Route};
+use axum::{body::Body, extract::Request, http::HeaderMap, response::Response};
+use brama_actors::RequestId;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::Span;
 
 use super::{
-    App, Client, body,
+    body,
     exchange::{Refused, set},
 };
 use crate::{
+    app::App,
+    clients::Client,
+    conversation::Thread,
     dialects::{Endpoint, Scanned},
-    dispatch::{Answer, Content, Errand, Payload},
-    providers::{PROFILES, Profile},
+    dispatch::{Answer, Content, Errand, Payload, dispatch},
     telemetry::spans,
 };
+
+/// Longer than the longest plan window.
+const LONGEST_WAIT: Duration = Duration::from_hours(8 * 24);
 
 pub async fn handle(
     app: Arc<App>,
     endpoint: Endpoint,
     request: Request,
 ) -> Result<Response, Refused> {
-    let arrived = Instant::now();
+    let (arrived, live) = (Instant::now(), app.live());
     let (head, body) = request.into_parts();
-    let client = app.keys.client(&head.headers)?;
-    let permit = app.admission.admit()?;
-    let limits = &app.dispatcher.limits;
-    let (body, room) = body::read(&head.headers, body, limits, app.admission.room()).await?;
+    let client = live.keys.client(&head.headers)?;
+    let _permit = app.admission.admit()?;
+    let (body, _room) = body::read(
+        &head.headers,
+        body,
+        &live.config.limits,
+        app.admission.room(),
+    )
+    .await?;
     let body = Scanned::new(body)?;
-    let route = resolve(&app, client, endpoint, &body.model)?;
 
     let errand = Arc::new(Errand {
         id: head
@@ -42,76 +55,57 @@ pub async fn handle(
             .unwrap_or_else(RequestId::random),
         span: Span::current(),
         arrived,
-        client: client.name.clone(),
         endpoint,
-        route,
+        model: body.model.clone(),
         stream: body.stream && endpoint.generates(),
+        wait: wait(&head.headers, &client),
+        thread: if endpoint.converses() {
+            Thread::of(&head.headers, &body)
+        } else {
+            Thread::default()
+        },
+        app,
+        live,
+        client,
     });
     spans::routed(&errand);
-    let provider = app
-        .roster
-        .providers
-        .load()
-        .get(&errand.route.provider)
-        .cloned();
-    let payload = Payload {
-        body,
-        headers: endpoint.dialect().forwarded(&head.headers),
-        _room: Box::new(room),
-    };
-    match app
-        .dispatcher
-        .dispatch(errand.clone(), provider, payload)
-        .await
+    match dispatch(
+        errand.clone(),
+        Payload {
+            body,
+            headers: head.headers,
+            _room,
+        },
+    )
+    .await
     {
-        Ok(answer) => Ok(respond(
-            answer,
-            InFlight {
-                errand,
-                _permit: permit,
-            },
-        )),
+        Ok(answer) => Ok(respond(answer, InFlight { errand, _permit })),
         Err(refusal) => Err(Refused {
-            route: Some(errand.route.clone()),
+            model: Some(errand.model.clone()),
             ..refusal.into()
         }),
     }
 }
 
-fn resolve(app: &App, client: &Client, endpoint: Endpoint, model: &str) -> Result<Route, Refusal> {
-    let providers = app.roster.providers.load();
-    let known = || {
-        let configured: Vec<&str> = providers.keys().map(|id| &**id).collect();
-        let built_in: Vec<_> = PROFILES.iter().map(|profile| profile.name).collect();
-        match configured.is_empty() {
-            true => format!("none is configured; built in: {}", built_in.join(", ")),
-            false => format!("known providers: {}", configured.join(", ")),
-        }
-    };
-    let Some(route) = Route::parse(model) else {
-        let message = format!("`model` must be written as provider/model; {}", known());
-        return Err(Refusal::bad_field("model", message));
-    };
-    let configured = providers.get(&route.provider).map(|p| p.profile);
-    let Some(profile) = configured.or_else(|| Profile::named(&route.provider)) else {
-        let message = format!("unknown provider '{}'; {}", route.provider, known());
-        return Err(Refusal::bad_field("model", message));
-    };
-    if !client.may_use(model) {
-        let message = format!("client '{}' may not use {route}", client.name);
-        return Err(Refusal::forbidden("model_not_allowed", message));
-    }
-    if !profile.endpoints.contains(&endpoint) {
-        let offered: Vec<_> = profile
-            .endpoints
-            .iter()
-            .map(|offered| offered.path())
-            .collect();
-        let (provider, asked, offered) = (&route.provider, endpoint.path(), offered.join(", /v1"));
-        let message = format!("'{provider}' does not serve /v1{asked}; it serves /v1{offered}");
-        return Err(Refusal::bad_field("model", message));
-    }
-    Ok(route)
+/// `Prefer: wait=N`, within the client's `max_wait`, which is also its default.
+fn wait(headers: &HeaderMap, client: &Client) -> Duration {
+    let values = headers
+        .get_all("prefer")
+        .into_iter()
+        .filter_map(|value| value.to_str().ok());
+    let asked = values
+        .flat_map(|value| value.split([',', ';']))
+        .find_map(|preference| {
+            let (name, seconds) = preference.split_once('=')?;
+            let seconds = seconds.trim().trim_matches('"').parse().ok()?;
+            name.trim()
+                .eq_ignore_ascii_case("wait")
+                .then(|| Duration::from_secs(seconds))
+        });
+    asked
+        .or(client.max_wait)
+        .unwrap_or_default()
+        .min(client.max_wait.unwrap_or(LONGEST_WAIT))
 }
 
 /// Keeps the request admitted, and its span open, until the last byte has been written.
@@ -133,15 +127,16 @@ impl AsRef<[u8]> for Whole {
 
 fn respond(answer: Answer, in_flight: InFlight) -> Response {
     let mut response = Response::default();
-    set(
-        &mut response,
-        "x-brama-route",
-        in_flight.errand.route.to_string(),
-    );
     if let Some(receipt) = answer.receipt {
+        set(&mut response, "x-brama-route", receipt.route.to_string());
+        if !receipt.dropped.is_empty() {
+            set(&mut response, "x-brama-dropped", receipt.dropped.join(", "));
+        }
         response.headers_mut().extend(receipt.headers);
         set(&mut response, "x-brama-account", &*receipt.account);
         set(&mut response, "x-brama-attempts", receipt.attempts);
+    } else if in_flight.errand.model.contains('/') {
+        set(&mut response, "x-brama-route", &*in_flight.errand.model);
     }
     *response.body_mut() = match answer.content {
         Content::Whole(body) => {

@@ -1,7 +1,7 @@
 //! The HTTP edge: who may call, what they may send, and how they are answered.
 
 mod admin;
-mod admission;
+
 mod auth;
 mod body;
 mod exchange;
@@ -19,22 +19,9 @@ use axum::{
     routing::{get, post},
 };
 use brama_actors::{Kind, Refusal};
-use ipnet::IpNet;
 
 use self::exchange::Refused;
-pub use self::{
-    admission::Admission,
-    auth::{Client, Keys},
-};
-use crate::{dialects::Endpoint, dispatch::Dispatcher, roster::Roster};
-
-pub struct App {
-    pub dispatcher: Dispatcher,
-    pub roster: Roster,
-    pub keys: Keys,
-    pub trusted_peers: Vec<IpNet>,
-    pub admission: Admission,
-}
+use crate::{app::App, dialects::Endpoint};
 
 pub fn router(app: Arc<App>) -> Router {
     let mut router = admin::routes();
@@ -43,7 +30,11 @@ pub fn router(app: Arc<App>) -> Router {
         router = router.route(&format!("/v1{}", endpoint.path()), post(handler));
     }
     router
-        .route("/v1/models", get(models::list))
+        .route("/v1/models", get(models::for_client))
+        .route("/v1/admin/models", get(models::for_operator))
+        .route("/v1/plan-usage", post(operator::plan_usage))
+        .route("/v1/admin/reload", post(operator::reload))
+        .route("/v1/admin/tasks/measure", post(operator::measure))
         .route("/v1/subscription-pool", get(operator::pool))
         .route("/v1/admin/maintain", post(operator::maintain))
         .route("/health", get(operator::health))

@@ -5,23 +5,19 @@ use std::sync::Arc;
 use axum::{Json, extract::State, http::StatusCode};
 use serde_json::{Value, json};
 
-use super::{App, auth::Admin};
-use crate::report::{PoolReport, Readiness};
+use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
+use crate::{
+    measure::{self, Measurement, Trial},
+    quota,
+    report::{PoolReport, Readiness},
+};
 
 pub async fn health() -> Json<Value> {
     Json(json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION") }))
 }
 
 pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readiness>) {
-    let (actors, store) = (&app.dispatcher.actors, &app.dispatcher.store);
-    let draining = app.admission.is_draining();
-    let readiness = Readiness::new(
-        app.roster.providers.load().keys(),
-        actors,
-        store,
-        &app.roster.keyring,
-        draining,
-    );
+    let readiness = Readiness::new(&app);
     let status = match readiness.ready {
         true => StatusCode::OK,
         false => StatusCode::SERVICE_UNAVAILABLE,
@@ -30,14 +26,32 @@ pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readine
 }
 
 pub async fn pool(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
-    Json(PoolReport::new(
-        &app.dispatcher.actors,
-        &app.dispatcher.store,
-        &app.roster.keyring,
-    ))
+    Json(PoolReport::new(&app))
 }
 
-pub async fn maintain(admin: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
-    app.dispatcher.actors.maintain().await;
-    pool(admin, State(app)).await
+pub async fn plan_usage(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
+    quota::read(&app, |_| true).await;
+    Json(PoolReport::new(&app))
+}
+
+pub async fn maintain(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
+    app.actors.maintain().await;
+    app.catalog.refresh(&app, std::time::Duration::ZERO).await;
+    Json(PoolReport::new(&app))
+}
+
+pub async fn reload(_: Admin, State(app): State<Arc<App>>) -> Result<Json<Value>, Refused> {
+    let needs_restart = app
+        .roster
+        .reload(&app)
+        .await
+        .map_err(brama_actors::Refusal::from)?;
+    Ok(Json(json!({ "ok": true, "needs_restart": needs_restart })))
+}
+
+pub async fn measure(
+    State(app): State<Arc<App>>,
+    AdminJson(trial): AdminJson<Trial>,
+) -> Result<Json<Measurement>, Refused> {
+    Ok(Json(measure::measure(&app, &trial).await?))
 }

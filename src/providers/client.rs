@@ -57,8 +57,12 @@ pub fn cause(error: reqwest::Error) -> String {
     causes.last().unwrap_or(&error).to_string()
 }
 
-/// A JSON body of at most `limit` bytes; `None` for anything else.
-pub async fn json(response: reqwest::Response, limit: usize) -> Option<serde_json::Value> {
+/// `None` for a body that is cut, or longer than `limit`.
+pub async fn body(response: reqwest::Response, limit: usize) -> Option<bytes::Bytes> {
     let body = axum::body::Body::new(reqwest::Body::from(response));
-    serde_json::from_slice(&axum::body::to_bytes(body, limit).await.ok()?).ok()
+    axum::body::to_bytes(body, limit).await.ok()
+}
+
+pub async fn json(response: reqwest::Response, limit: usize) -> Option<serde_json::Value> {
+    serde_json::from_slice(&body(response, limit).await?).ok()
 }

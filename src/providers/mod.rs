@@ -5,13 +5,14 @@ mod classify;
 pub mod client;
 mod oauth;
 mod profiles;
+mod read;
 mod redact;
 mod reset;
 
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, HeaderValue};
-use brama_actors::{Credential, ProviderId};
+use brama_actors::{Credential, ProviderId, Route};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -19,10 +20,11 @@ pub use self::{
     answer::Answer,
     oauth::{Encoding, KnownOAuth, OAuth},
     profiles::{PROFILES, Profile},
+    read::ReadError,
     redact::Redactor,
     reset::retry_after,
 };
-use crate::dialects::Endpoint;
+use crate::catalog::{Inventory, Model};
 
 /// A profile at an address, as the operator configured it.
 #[derive(Debug)]
@@ -30,7 +32,10 @@ pub struct Provider {
     pub id: ProviderId,
     pub profile: &'static Profile,
     pub base_url: Url,
-    pub models: Vec<Arc<str>>,
+    /// The models that the config names; with none, they are discovered.
+    pub configured: Arc<Inventory>,
+    pub vision_models: Vec<String>,
+    pub usage_url: Option<Url>,
     /// Sent on every call.
     pub headers: HeaderMap,
     pub http: reqwest::Client,
@@ -65,13 +70,33 @@ impl Provider {
         Some(())
     }
 
-    /// `None` when the provider does not offer the endpoint.
-    pub fn url(&self, endpoint: Endpoint) -> Option<Url> {
-        let path = self.profile.path(endpoint)?;
+    /// Knows every secret that a call with this credential carries.
+    pub fn redactor(&self, credential: &Credential) -> Redactor {
+        let configured = self.headers.values().filter(|value| value.is_sensitive());
+        let configured = configured.filter_map(|value| Some(Arc::new(value.to_str().ok()?.into())));
+        Redactor::of(configured.chain(credential.secret.clone()).collect())
+    }
+
+    pub fn below_base(&self, path: &str) -> Url {
         let mut url = self.base_url.clone();
         // Not `Url::join`, which would drop a query such as Azure's `api-version`.
         let base = self.base_url.path().trim_end_matches('/');
         url.set_path(&format!("{base}{}{path}", self.profile.path_prefix));
-        Some(url)
+        url
+    }
+
+    pub fn route(&self, model: &str) -> Route {
+        Route {
+            provider: self.id.clone(),
+            model: model.into(),
+        }
+    }
+
+    pub fn is_discovered(&self) -> bool {
+        self.profile.lists_models && self.configured.models.is_empty()
+    }
+
+    pub fn sees(&self, model: &Model) -> bool {
+        model.sees || self.vision_models.iter().any(|named| **named == *model.id)
     }
 }

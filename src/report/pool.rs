@@ -1,16 +1,20 @@
 //! `/v1/subscription-pool`: every account's state, as the gateway sends and the CLI reads it.
 
-use brama_actors::{Actors, BlockCause, Hindrance, Kind, Presence, View};
+use std::time::Duration;
+
+use brama_actors::{BlockCause, Hindrance, Kind, Presence, View, time};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wisent_errors::Failure;
 
 use crate::{
-    core::failure::{self, Point},
-    credentials::Keyring,
-    store::{Measured, Store},
+    app::App,
+    core::failure::{self, Dated, Point},
+    store::Measured,
 };
+
+/// A reading older than this is no longer current.
+const FRESH_FOR: Duration = Duration::from_mins(15);
 
 #[derive(Serialize, Deserialize)]
 pub struct PoolReport {
@@ -30,7 +34,7 @@ pub struct Subscription {
     pub quarantined_until_ms: Option<i64>,
     pub credential: Credential,
     pub blocks: Vec<Block>,
-    pub limits: Vec<Value>,
+    pub limits: Vec<Limit>,
     pub stale: bool,
     pub measured: Measured,
     pub automatic_sign_in: SignIn,
@@ -49,6 +53,14 @@ pub struct Block {
     pub blocked_until_ms: i64,
     pub quota_exhausted: bool,
     pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Limit {
+    pub limit_id: String,
+    pub used_fraction: Option<f64>,
+    pub resets_at_ms: Option<i64>,
+    pub recorded_at_ms: i64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,33 +98,44 @@ pub struct ActionReport {
 }
 
 impl PoolReport {
-    pub fn new(actors: &Actors, store: &Store, keyring: &Keyring) -> Self {
-        let (accounts, now) = (actors.accounts(), actors.now());
-        let mut errors: Vec<_> = accounts.iter().flat_map(|view| errors(view, now)).collect();
+    pub fn new(app: &App) -> Self {
+        let (accounts, now) = (app.actors.accounts(), app.actors.now());
+        let mut errors: Vec<_> = accounts
+            .iter()
+            .flat_map(|view| errors(app, view, now))
+            .collect();
         let unavailable = |point, why| failure::of_kind(point, Kind::DependencyUnavailable, why);
-        errors.extend(keyring.unsaved().iter().map(|account| {
-            let failure = unavailable(
-                Point::CredentialPersist,
-                "its newest grant is not stored yet".into(),
-            );
-            dated(failure.with_context("subscription", &**account), now)
-        }));
+        let unsaved = |account| {
+            Dated::new(
+                unavailable(
+                    Point::CredentialPersist,
+                    "its newest grant is not stored yet".into(),
+                ),
+                account,
+                now,
+            )
+        };
+        errors.extend(app.roster.keyring.unsaved().iter().map(unsaved));
         errors.extend(
-            store
+            app.store
                 .trouble()
-                .map(|why| dated(unavailable(Point::CredentialBlock, why), now)),
+                .map(|why| Dated::at(unavailable(Point::CredentialBlock, why), now)),
         );
-        let row = |view: &View| Subscription::new(view, store.measured(&view.spec.id), now);
+        errors.extend(app.catalog.errors());
         Self {
             ok: errors.is_empty(),
-            errors,
-            subscriptions: accounts.iter().map(|view| row(view)).collect(),
+            errors: errors.iter().map(Dated::to_json).collect(),
+            subscriptions: accounts
+                .iter()
+                .map(|view| Subscription::new(app, view))
+                .collect(),
         }
     }
 }
 
 impl Subscription {
-    pub fn new(view: &View, measured: Measured, now: Timestamp) -> Self {
+    pub fn new(app: &App, view: &View) -> Self {
+        let now = app.actors.now();
         let record = &view.record;
         let (state, cause) = match (&record.retirement, &record.credential.rejection) {
             (Some(retirement), _) => ("disabled", Some(&retirement.reason)),
@@ -138,9 +161,22 @@ impl Subscription {
                 expires_at_ms: record.credential.expires_at.map(Timestamp::as_millisecond),
             },
             blocks: blocks.collect(),
-            limits: Vec::new(),
-            stale: false,
-            measured,
+            limits: record
+                .windows
+                .iter()
+                .map(|window| Limit {
+                    limit_id: window.id.to_string(),
+                    used_fraction: window.used,
+                    resets_at_ms: window.resets_at.map(Timestamp::as_millisecond),
+                    recorded_at_ms: window.recorded_at.as_millisecond(),
+                })
+                .collect(),
+            stale: record.windows.iter().any(|window| {
+                app.usage.failure(&view.spec.id).is_some()
+                    || window.resets_at.is_some_and(|reset| reset <= now)
+                    || time::until(now, window.recorded_at) > FRESH_FOR
+            }),
+            measured: app.store.measured(&view.spec.id),
             automatic_sign_in: SignIn::new(view),
         }
     }
@@ -183,7 +219,10 @@ impl SignIn {
 }
 
 /// What is wrong with an account, beyond what its provider answered a request with.
-fn errors(view: &View, now: Timestamp) -> Vec<Value> {
+fn errors(app: &App, view: &View, now: Timestamp) -> Vec<Dated> {
+    if view.record.retirement.is_some() {
+        return Vec::new();
+    }
     let quarantined = quarantine(view).map(|until| {
         let why = Hindrance::Quarantined { until };
         (
@@ -201,13 +240,9 @@ fn errors(view: &View, now: Timestamp) -> Vec<Value> {
         .record
         .standing_failure()
         .map(|(attempt, failure)| (failure::of_sign_in(failure), attempt.ended));
-    let in_service = [quarantined, unrenewed, unsigned]
-        .into_iter()
-        .flatten()
-        .filter(|_| view.record.retirement.is_none());
-    in_service
-        .map(|(failure, at)| dated(failure.with_context("subscription", &*view.spec.id), at))
-        .collect()
+    let own = [quarantined, unrenewed, unsigned].into_iter().flatten();
+    let own = own.map(|(failure, at)| Dated::new(failure, &view.spec.id, at));
+    own.chain(app.usage.failure(&view.spec.id)).collect()
 }
 
 fn quarantine(view: &View) -> Option<Timestamp> {
@@ -215,9 +250,4 @@ fn quarantine(view: &View) -> Option<Timestamp> {
         Presence::Quarantined { until } => Some(until),
         Presence::Running | Presence::Starting => None,
     }
-}
-
-fn dated(failure: Failure, at: Timestamp) -> Value {
-    let failure = failure.with_context("attempted_at_ms", at.as_millisecond().to_string());
-    serde_json::from_str(&failure.to_json()).unwrap_or_default()
 }

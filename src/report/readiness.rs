@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use brama_actors::{Actors, Hindrance, Kind, ProviderId, time::utc};
+use brama_actors::{Hindrance, Kind, ProviderId, time::utc};
 use serde::Serialize;
 
-use crate::{credentials::Keyring, store::Store};
+use crate::app::App;
 
 #[derive(Serialize)]
 pub struct Readiness {
@@ -27,14 +27,10 @@ struct Verdict {
 }
 
 impl Readiness {
-    pub fn new<'a>(
-        providers: impl Iterator<Item = &'a ProviderId>,
-        actors: &Actors,
-        store: &Store,
-        keyring: &Keyring,
-        draining: bool,
-    ) -> Self {
-        let now = actors.now();
+    pub fn new(app: &App) -> Self {
+        let (actors, store, keyring) = (&app.actors, &app.store, &app.roster.keyring);
+        let (now, live, draining) = (actors.now(), app.live(), app.admission.is_draining());
+        let providers = live.providers.keys();
         let mut pools: BTreeMap<_, Vec<_>> = providers.map(|id| (id.clone(), vec![])).collect();
         for view in actors.accounts() {
             let pool = pools.entry(view.spec.provider.clone()).or_default();

@@ -98,6 +98,13 @@ impl Store {
         value.fetch_optional(&self.db).await
     }
 
+    pub async fn settings(&self, prefix: &str) -> sqlx::Result<Vec<(String, String)>> {
+        query_as("SELECT name, value FROM settings WHERE name LIKE $1")
+            .bind(format!("{prefix}%"))
+            .fetch_all(&self.db)
+            .await
+    }
+
     pub async fn set(&self, name: &str, value: &str) -> sqlx::Result<()> {
         let set = query(
             "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",

@@ -23,6 +23,7 @@ fn facts(record: &Record) -> BTreeMap<String, String> {
         fact("credential", &record.credential),
         fact("retirement", &record.retirement),
         fact("sign_ins", &record.sign_ins),
+        fact("windows", &record.windows),
     ];
     parts.into_iter().chain(blocks).flatten().collect()
 }
@@ -32,6 +33,7 @@ fn restore(record: &mut Record, name: &str, value: &str) -> serde_json::Result<(
         "credential" => record.credential = serde_json::from_str(value)?,
         "retirement" => record.retirement = serde_json::from_str(value)?,
         "sign_ins" => record.sign_ins = serde_json::from_str(value)?,
+        "windows" => record.windows = serde_json::from_str(value)?,
         _ => record.blocks.push(serde_json::from_str(value)?),
     }
     Ok(())

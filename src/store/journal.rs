@@ -9,13 +9,14 @@ use std::{
 
 use brama_actors::{AccountSpec, time::utc};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::state_dir::private_file;
 
 pub struct Decision<'a> {
     pub kind: &'static str,
-    pub account: &'a AccountSpec,
+    /// The fields that say what was decided on.
+    pub about: Value,
     pub by: Decider<'a>,
     pub result: &'a str,
     pub detail: Option<&'a str>,
@@ -29,23 +30,22 @@ pub enum Decider<'a> {
 }
 
 impl Decision<'_> {
+    pub fn about(account: &AccountSpec) -> Value {
+        json!({ "subscription_id": account.id, "provider": account.provider })
+    }
+
     pub(super) fn line(&self, at: Timestamp) -> String {
         let (actor, reason) = match self.by {
             Decider::Brama(reason) => ("brama", reason),
             Decider::Operator(reason) => ("operator", reason),
         };
-        let entry = json!({
-            "at": utc(at),
-            "at_ms": at.as_millisecond(),
-            "kind": self.kind,
-            "subscription_id": self.account.id,
-            "provider": self.account.provider,
-            "actor": actor,
-            "reason": reason,
-            "result": self.result,
-            "detail": self.detail,
-        });
-        entry.to_string()
+        let when = json!({ "at": utc(at), "at_ms": at.as_millisecond(), "kind": self.kind });
+        let what = json!({ "actor": actor, "reason": reason, "result": self.result, "detail": self.detail });
+        let fields = [&when, &self.about, &what]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flatten();
+        Value::from_iter(fields.map(|(name, value)| (name, value.clone()))).to_string()
     }
 }
 

@@ -6,6 +6,7 @@ mod facts;
 mod grants;
 mod journal;
 mod open;
+mod pins;
 mod usage;
 mod writer;
 
@@ -26,6 +27,7 @@ pub use self::{
     grants::GrantRow,
     journal::{Decider, Decision},
     open::StoreError,
+    pins::Pin,
     usage::Measured,
     writer::Writer,
 };
@@ -41,8 +43,7 @@ const MOST_UNWRITTEN_LINES: usize = 10_000;
 
 pub struct Store {
     db: Db,
-    /// This process, as the holder of claims.
-    node: String,
+
     books: Mutex<Books>,
     urgent: Notify,
     progress: watch::Sender<Progress>,
@@ -61,6 +62,7 @@ struct Books {
 struct Batch {
     facts: facts::Changes,
     usage: usage::Totals,
+    pins: pins::Changes,
     journal: Vec<String>,
 }
 
@@ -83,7 +85,7 @@ impl Store {
         };
         let store = Arc::new(Self {
             db,
-            node: format!("{:016x}", fastrand::u64(..)),
+
             books: Mutex::new(books),
             urgent: Notify::new(),
             progress: watch::Sender::default(),
@@ -93,10 +95,6 @@ impl Store {
             store.clone(),
             Writer::start(store, state.file(state_dir::JOURNAL)),
         ))
-    }
-
-    pub fn node(&self) -> &str {
-        &self.node
     }
 
     pub fn count(&self, account: &AccountId, call: Measured) {

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::{sync::oneshot, task::JoinHandle};
 
-use super::{Batch, Store, facts, journal, usage};
+use super::{Batch, Store, facts, journal, pins, usage};
 
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 
@@ -82,13 +82,15 @@ async fn write_journal(path: &Path, batch: &mut Batch) -> std::io::Result<()> {
 
 /// All or nothing, so that a failed write can be repeated without counting usage twice.
 async fn write_rows(store: &Store, batch: &mut Batch) -> sqlx::Result<()> {
-    if batch.facts.is_empty() && batch.usage.is_empty() {
+    if batch.facts.is_empty() && batch.usage.is_empty() && batch.pins.is_empty() {
         return Ok(());
     }
     let mut transaction = store.db.begin().await?;
     facts::write(&mut transaction, &batch.facts).await?;
     usage::add(&mut transaction, &batch.usage).await?;
+    pins::write(&mut transaction, &batch.pins).await?;
     transaction.commit().await?;
+    batch.pins.clear();
     batch.facts.clear();
     batch.usage.clear();
     Ok(())
@@ -98,6 +100,7 @@ async fn write_rows(store: &Store, batch: &mut Batch) -> sqlx::Result<()> {
 fn put_back(store: &Store, mut batch: Batch) {
     let newer = &mut store.books().unwritten;
     batch.facts.append(&mut newer.facts);
+    batch.pins.extend(newer.pins.drain());
     batch.journal.append(&mut newer.journal);
     for (account, usage) in newer.usage.drain() {
         batch.usage.entry(account).or_default().add(usage);

@@ -50,7 +50,7 @@ impl Observer for LogObserver {
                 let detail = attempt.failure.as_ref().map(ToString::to_string);
                 self.0.journal(Decision {
                     kind: "subscription_sign_in",
-                    account,
+                    about: Decision::about(account),
                     by: ordered.map_or(
                         Decider::Brama("automatic OAuth credential renewal"),
                         Decider::Operator,

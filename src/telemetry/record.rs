@@ -1,10 +1,14 @@
 //! What is said about a request. Each event is a log line and, when tracing, a span event too.
 
-use brama_actors::{AccountId, Fault, Outcome, Refusal, RequestId, Route, Step};
+use brama_actors::{AccountId, Fault, Kind, Outcome, Refusal, RequestId, Route, Step};
 use tracing::{Span, debug, info, warn};
 
 use super::spans;
-use crate::{core::failure, dialects::Usage, dispatch::Errand};
+use crate::{
+    core::failure::{self, Dated},
+    dialects::Usage,
+    dispatch::Errand,
+};
 
 pub fn skipped<'a>(errand: &Errand, steps: impl Iterator<Item = &'a Step>) {
     for step in steps {
@@ -20,16 +24,22 @@ pub fn skipped<'a>(errand: &Errand, steps: impl Iterator<Item = &'a Step>) {
     }
 }
 
-pub fn provider_rejected(errand: &Errand, attempt: &Span, account: &AccountId, fault: &Fault) {
+pub fn provider_rejected(
+    errand: &Errand,
+    attempt: &Span,
+    route: &Route,
+    account: &AccountId,
+    fault: &Fault,
+) {
     let envelope = failure::of_fault(fault)
-        .with_context("model", errand.route.to_string())
+        .with_context("model", route.to_string())
         .with_context("subscription", &**account);
     spans::failed(attempt, fault.class.kind().code());
     warn!(
         parent: attempt,
         request_id = %errand.id,
         code = fault.class.kind().code(),
-        model = %errand.route,
+        model = %route,
         account = &**account,
         status = fault.status,
         envelope = envelope.to_json(),
@@ -38,10 +48,10 @@ pub fn provider_rejected(errand: &Errand, attempt: &Span, account: &AccountId, f
 }
 
 /// Holds both readings: `code` and `retryable` are the client's, the envelope is the fleet's.
-pub fn refused(request: RequestId, span: &Span, route: Option<&Route>, refusal: &Refusal) {
+pub fn refused(request: RequestId, span: &Span, model: Option<&str>, refusal: &Refusal) {
     let mut envelope = failure::of_refusal(refusal);
-    if let Some(route) = route {
-        envelope = envelope.with_context("model", route.to_string());
+    if let Some(model) = model {
+        envelope = envelope.with_context("model", model);
     }
     spans::failed(span, refusal.kind.code());
     warn!(
@@ -52,18 +62,18 @@ pub fn refused(request: RequestId, span: &Span, route: Option<&Route>, refusal: 
         retryable = refusal.kind.retryable(),
         fixer = refusal.fixer.as_str(),
         attempts = refusal.attempts,
-        model = route.map(display),
+        model,
         envelope = envelope.to_json(),
         "dispatch_refused"
     );
 }
 
-pub fn served(errand: &Errand, account: &AccountId, attempts: u32, usage: &Usage) {
+pub fn served(errand: &Errand, route: &Route, account: &AccountId, attempts: u32, usage: &Usage) {
     info!(
         parent: None,
         request_id = %errand.id,
-        client = &*errand.client,
-        model = %errand.route,
+        client = &*errand.client.name,
+        model = %route,
         account = &**account,
         attempts,
         input_tokens = usage.input,
@@ -73,15 +83,28 @@ pub fn served(errand: &Errand, account: &AccountId, attempts: u32, usage: &Usage
     );
 }
 
-pub fn abandoned(errand: &Errand, account: &AccountId, usage: &Usage) {
+pub fn abandoned(errand: &Errand, route: &Route, account: &AccountId, usage: &Usage) {
     info!(
         parent: &errand.span,
         request_id = %errand.id,
-        client = &*errand.client,
-        model = %errand.route,
+        client = &*errand.client.name,
+        model = %route,
         account = &**account,
         input_tokens = usage.input,
         output_tokens = usage.output,
         "request_abandoned"
     );
+}
+
+pub fn waiting(errand: &Errand, instead_of: &Refusal) {
+    let (code, model) = (instead_of.kind.code(), &*errand.model);
+    info!(parent: &errand.span, request_id = %errand.id, model, code, "request_waiting");
+}
+
+pub fn reasoning_dropped(errand: &Errand, account: &AccountId) {
+    info!(parent: &errand.span, request_id = %errand.id, account = &**account, "reasoning_dropped");
+}
+
+pub fn read_failed(event: &str, kind: Kind, failure: &Dated) {
+    warn!(parent: None, code = kind.code(), envelope = failure.0.to_json(), "{event}");
 }

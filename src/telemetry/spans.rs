@@ -53,10 +53,10 @@ pub fn routed(errand: &Errand) {
     if !errand.span.is_disabled() {
         errand
             .span
-            .set_attribute("brama.client", errand.client.clone());
+            .set_attribute("brama.client", errand.client.name.clone());
         errand
             .span
-            .set_attribute("brama.route", errand.route.to_string());
+            .set_attribute("brama.model", errand.model.clone());
     }
 }
 
@@ -64,8 +64,14 @@ pub fn finished(span: &Span, status: StatusCode) {
     span.set_attribute("http.response.status_code", i64::from(status.as_u16()));
 }
 
-pub fn attempt(errand: &Errand, provider: &Provider, account: &AccountId, number: u32) -> Span {
-    let (operation, model) = (errand.endpoint.operation(), &*errand.route.model);
+pub fn attempt(
+    errand: &Errand,
+    provider: &Provider,
+    model: &str,
+    account: &AccountId,
+    number: u32,
+) -> Span {
+    let operation = errand.endpoint.operation();
     info_span!(
         parent: &errand.span,
         "attempt",

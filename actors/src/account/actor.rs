@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 use super::{
-    Lease, Order, Seat, Slot, Trouble,
+    Lease, Order, Seat, Slot, Trouble, Window,
     rules::{Account, Call, Effect},
 };
 use crate::{
@@ -23,6 +23,8 @@ pub(crate) enum Message {
     /// The pool's choice; the account has the last word.
     Offer(Ticket, Slot),
     Served(Call),
+    /// From the headers of an answer.
+    Windows(Vec<Window>),
     Failed(Call, Fault, Reply<()>),
     Outdone(Call, Fault),
     Order(Order, Reply<()>),
@@ -84,6 +86,7 @@ impl Actor for AccountActor {
                 state.waiting.extend(self.consider(ticket, slot, account));
             }
             Message::Served(call) => self.carry_out(account.served(&call), account),
+            Message::Windows(windows) => self.carry_out(account.note_windows(windows), account),
             Message::Failed(call, fault, noted) => {
                 self.carry_out(account.failed(&call, &fault, now), account);
                 let _ = noted.send(());
@@ -128,8 +131,8 @@ impl AccountActor {
     /// Answers with a lease, hands the ticket back, or returns it to wait for a token.
     fn consider(&self, ticket: Ticket, slot: Slot, account: &Account) -> Option<(Ticket, Slot)> {
         let (walk, view, now) = (&ticket.walk, &account.view, self.system.now());
-        if view.spec.provider != walk.route.provider
-            || view.hindrance(Some(&walk.route.model), now).is_some()
+        let route = walk.route()?.clone();
+        if view.spec.provider != route.provider || view.hindrance(Some(&route.model), now).is_some()
         {
             // The pool chose from an older view; the newer one is ahead of this in its mailbox.
             self.system.pool.tell(pool::Message::Route(ticket));
@@ -140,7 +143,7 @@ impl AccountActor {
         }
         let call = Call {
             request: walk.request,
-            model: walk.route.model.clone(),
+            model: route.model.clone(),
             fingerprint: account.credential.fingerprint.clone(),
             began: now,
             repeatable: view.spec.holds_grant && !walk.has_called(&self.seat.id),
@@ -151,6 +154,7 @@ impl AccountActor {
             seat: self.seat.clone(),
             credential: account.credential.clone(),
             call,
+            route,
             slot: Some(slot),
             served: false,
         }));

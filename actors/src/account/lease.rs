@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{Credential, Message, Seat, Slot, rules::Call};
-use crate::{AccountId, Fault, Walk, pool, system::System};
+use crate::{AccountId, Fault, Route, Walk, Window, pool, system::System};
 
 /// Long enough for a restart; a quarantined account must not hold the request.
 const LONGEST_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
@@ -14,6 +14,7 @@ pub struct Lease {
     pub(super) seat: Arc<Seat>,
     pub(super) credential: Credential,
     pub(super) call: Call,
+    pub(super) route: Route,
     pub(super) slot: Option<Slot>,
     pub(super) served: bool,
 }
@@ -27,6 +28,16 @@ impl Lease {
         &self.credential
     }
 
+    pub fn route(&self) -> &Route {
+        &self.route
+    }
+
+    pub fn note_windows(&self, windows: Vec<Window>) {
+        if !windows.is_empty() {
+            self.seat.address.tell(Message::Windows(windows));
+        }
+    }
+
     pub fn has_served(&self) -> bool {
         self.served
     }
@@ -35,7 +46,7 @@ impl Lease {
     pub fn served(&mut self, walk: &Walk) {
         self.served = true;
         self.seat.address.tell(Message::Served(self.call.clone()));
-        for (account, call, fault) in walk.failed_calls() {
+        for (account, call, fault) in walk.outdone() {
             if let Some(seat) = self.system.seat(account) {
                 let outdone = Message::Outdone(call.clone(), fault.clone());
                 seat.address.tell(outdone);

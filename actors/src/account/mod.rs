@@ -2,6 +2,7 @@
 
 mod actor;
 mod lease;
+mod quota;
 mod record;
 mod renewal;
 mod rules;
@@ -20,6 +21,7 @@ pub(crate) use self::{
 };
 pub use self::{
     lease::Lease,
+    quota::{Reading, Window},
     record::{Block, BlockCause, Record, Rejection, Retirement, Standing},
     renewal::{Renewal, Trouble, Urgency},
     rules::Order,

@@ -5,17 +5,19 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Kind, SignInFailure, SignIns};
+use crate::{Attempt, Kind, SignInFailure, SignIns, Window};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MOST_BLOCKS: usize = 256;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
     pub credential: Standing,
     pub retirement: Option<Retirement>,
     pub sign_ins: SignIns,
+    /// An expired block stays until a success shows that the account works again.
     pub blocks: Vec<Block>,
+    pub windows: Vec<Window>,
 }
 
 /// What is known about the credential, without the credential.
@@ -67,6 +69,10 @@ pub enum BlockCause {
 }
 
 impl Block {
+    pub(crate) fn covers(&self, model: Option<&str>) -> bool {
+        self.model.is_none() || self.model.as_deref() == model
+    }
+
     pub const fn kind(&self) -> Kind {
         match self.cause {
             BlockCause::RateLimit | BlockCause::Suspect => Kind::SubscriptionUnavailable,
@@ -89,7 +95,7 @@ impl Record {
     /// The block that keeps `model` away longest. With no model, only account-wide blocks count.
     pub fn block_on(&self, model: Option<&str>, now: Timestamp) -> Option<&Block> {
         self.blocks_in_force(now)
-            .filter(|block| block.model.is_none() || block.model.as_deref() == model)
+            .filter(|block| block.covers(model))
             .max_by_key(|block| block.until)
     }
 

@@ -52,7 +52,10 @@ pub struct Trouble {
 #[derive(Default)]
 pub(super) struct Renewing {
     running: bool,
+    only_reading: bool,
     failures: u32,
+    /// An operator's order that met a first read, which exchanges nothing, and so comes after it.
+    deferred: Option<Arc<str>>,
     /// The credential that the running renewal is to replace.
     stale: Option<Arc<str>>,
     /// When a 401 last forced a refresh that no success has vindicated yet.
@@ -164,7 +167,11 @@ impl Account {
 
     /// The renewal to start now, if one is due or `ordered`. At most one runs at a time.
     pub fn begin_renewal(&mut self, ordered: Option<Arc<str>>, now: Timestamp) -> Option<Renewal> {
-        let view = &self.view;
+        let (view, renewing) = (&self.view, &mut self.renewing);
+        let ordered = ordered.or(renewing.deferred.take());
+        if renewing.running && renewing.only_reading {
+            renewing.deferred.clone_from(&ordered);
+        }
         if !view.spec.holds_grant || self.renewing.running || view.signing_in.is_some() {
             return None;
         }
@@ -181,6 +188,8 @@ impl Account {
             None => return None,
         };
         self.renewing.running = true;
+        self.renewing.only_reading =
+            self.credential.fingerprint.is_empty() && urgency == Urgency::Now;
         self.renewing.stale =
             Some(self.credential.fingerprint.clone()).filter(|read| !read.is_empty());
         Some(Renewal {

@@ -1,12 +1,12 @@
 //! What a provider's answers do to an account. Pure: time is an argument, effects are returned.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
 use super::{
-    AccountSpec, Block, BlockCause, Credential, Presence, Record, Retirement, View,
-    renewal::Renewing,
+    AccountSpec, Block, BlockCause, Credential, Presence, Reading, Record, Rejection, Retirement,
+    View, renewal::Renewing,
 };
 use crate::{
     Attempt, Class, Fault, RequestId, Run, TraceLink,
@@ -23,7 +23,7 @@ const SUSPECT_BLOCK: Doubling = Doubling {
     longest: MINUTE.saturating_mul(15),
 };
 const UNSTATED_BALANCE_BLOCK: Duration = MINUTE.saturating_mul(15);
-const LONGEST_STATED_BLOCK: Duration = Duration::from_secs(35 * 24 * 60 * 60);
+pub(super) const LONGEST_STATED_BLOCK: Duration = Duration::from_secs(35 * 24 * 60 * 60);
 const LAST_AFTER_SILENCE: Duration = MINUTE;
 const LAST_FOR_UNKNOWN_MODEL: Duration = Duration::from_secs(5);
 const MOST_UNKNOWN_MODELS: usize = 256;
@@ -51,6 +51,9 @@ pub enum Order {
     Reinstate,
     /// Lifts every block, and gives a refused credential another try.
     Unblock,
+    NoteReading(Reading),
+    /// The models that other accounts of its provider list, and it does not.
+    NoteLacking(Arc<BTreeSet<Arc<str>>>),
     NoteRun(Run),
     NoteAttempt(Attempt),
 }
@@ -104,12 +107,18 @@ impl Account {
             Order::Reinstate => record.retirement = None,
             Order::Unblock => {
                 record.blocks.clear();
+                record.windows.retain(|window| window.used < Some(1.0));
                 record
                     .credential
                     .rejection
                     .take_if(|rejection| !rejection.disowned);
                 self.blame = Blame::default();
                 (self.view.slow_until, self.view.trouble) = (None, None);
+            }
+            Order::NoteReading(reading) => self.note_reading(reading, now),
+            Order::NoteLacking(models) => {
+                self.view.lacks_models = models;
+                return Effect::Shown;
             }
             Order::NoteRun(run) => record.sign_ins.last_run = Some(run),
             Order::NoteAttempt(attempt) => record.sign_ins.last_attempt = Some(attempt),
@@ -126,18 +135,21 @@ impl Account {
         let Record {
             credential,
             sign_ins,
+            blocks,
             ..
         } = &mut self.view.record;
-        let disproved =
-            |refusal: &mut super::Rejection| !refusal.disowned && call.began > refusal.since;
+        let held = blocks.len();
+        blocks.retain(|block| block.until > call.began || !block.covers(Some(&call.model)));
+        let disproved = |refusal: &mut Rejection| !refusal.disowned && call.began > refusal.since;
         if credential.rejection.take_if(disproved).is_some() {
             return Some(Effect::CredentialRestored);
         }
-        let fruitful = sign_ins
+        let last_run = sign_ins
             .last_run
             .as_mut()
-            .filter(|_| credential.rejection.is_none())?;
-        (std::mem::take(&mut fruitful.fruitless_runs) > 0).then_some(Effect::Recorded)
+            .filter(|_| credential.rejection.is_none());
+        let bore_fruit = last_run.is_some_and(|run| std::mem::take(&mut run.fruitless_runs) > 0);
+        (bore_fruit || blocks.len() < held).then_some(Effect::Recorded)
     }
 
     pub fn failed(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
@@ -149,8 +161,17 @@ impl Account {
         let stated = stated_wait(fault, now);
         match fault.class {
             Class::RateLimit => {
-                let model = (!fault.account_wide).then(|| call.model.clone());
-                let span = stated.unwrap_or(UNSTATED_RATE_BLOCK.at(self.blame.rate_level));
+                // A refusal that explains nothing is explained by a window known to be full.
+                let full = self
+                    .view
+                    .record
+                    .full_until(now)
+                    .filter(|_| stated.is_none());
+                let full = full.map(|reset| time::until(reset, now).min(LONGEST_STATED_BLOCK));
+                let model = (!fault.account_wide && full.is_none()).then(|| call.model.clone());
+                let span = stated
+                    .or(full)
+                    .unwrap_or(UNSTATED_RATE_BLOCK.at(self.blame.rate_level));
                 self.block(model, BlockCause::RateLimit, span, call, fault, now)
             }
             Class::SpentBalance => {

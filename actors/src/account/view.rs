@@ -1,6 +1,10 @@
 //! An account as others may see it: no secret, and true at whatever time it is read.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use jiff::Timestamp;
 
@@ -22,6 +26,8 @@ pub struct View {
     pub(crate) lacks_token: bool,
     /// The request during which its credential was last refused.
     pub(crate) refused_during: Option<TraceLink>,
+    /// Models that other accounts of its provider list, and it does not.
+    pub(crate) lacks_models: Arc<BTreeSet<Arc<str>>>,
     /// It left a call unanswered, and goes last until then.
     pub(crate) slow_until: Option<Timestamp>,
     /// Models that it did not know, and until when it goes last for each.
@@ -55,6 +61,7 @@ impl View {
             signing_in: None,
             lacks_token: false,
             refused_during: None,
+            lacks_models: Arc::default(),
             slow_until: None,
             unknown_models: BTreeMap::new(),
         }
@@ -130,12 +137,29 @@ impl View {
             .as_ref()
             .is_some_and(Run::is_final)
             && self.record.standing_failure().is_some();
-        self.signing_in.is_some() || self.wants_sign_in() && !stuck
+        self.signing_in.is_some() && self.record.retirement.is_none()
+            || self.wants_sign_in() && !stuck
     }
 
     /// It is asked for `model` only when no other account can be.
     pub(crate) fn goes_last(&self, model: &str, now: Timestamp) -> bool {
-        self.slow_until > Some(now) || self.unknown_models.get(model) > Some(&now)
+        self.slow_until > Some(now)
+            || self.unknown_models.get(model) > Some(&now)
+            || self.record.full_until(now).is_some()
+            || self.lacks_models.contains(model)
+    }
+
+    /// It has been blocked for `model`, and has not served it since.
+    pub(crate) fn is_fresh_from_block(&self, model: &str) -> bool {
+        self.record
+            .blocks
+            .iter()
+            .any(|block| block.covers(Some(model)))
+    }
+
+    pub(crate) fn sign_in_is_imminent(&self) -> bool {
+        self.signing_in.is_some()
+            || self.wants_sign_in() && self.record.standing_failure().is_none()
     }
 }
 

@@ -3,10 +3,10 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 
 use super::{Summons, Wake, rules::Passes, sign_in};
-use crate::{AccountId, account, address::Reply, ports::Event, system::System};
+use crate::{AccountId, Settings, account, address::Reply, ports::Event, system::System};
 
 /// Callers who retry a 503 in a loop must not keep maintenance spinning.
 const REST_AFTER_PASS: Duration = Duration::from_millis(250);
@@ -42,18 +42,7 @@ impl Actor for MaintenanceActor {
         myself: ActorRef<Message>,
         (): (),
     ) -> Result<Maintenance, ActorProcessingErr> {
-        let timer = || {
-            Message::Wake(
-                Summons {
-                    by: Wake::Timer,
-                    link: None,
-                },
-                None,
-            )
-        };
-        myself.send_interval(self.0.settings.maintenance_interval, timer);
-        // A crash loses pending wakes, so every start scans.
-        myself.send_message(timer())?;
+        tokio::spawn(tick(myself.clone(), self.0.settings()));
         self.0.maintenance.bind(myself);
         Ok(Maintenance::default())
     }
@@ -124,4 +113,16 @@ async fn scan(system: Arc<System>, woken_by: Wake) {
             .await;
     });
     futures_util::future::join_all(looks).await;
+}
+
+/// Begins with a wake, because a crash loses the pending ones. Ends with the actor.
+async fn tick(actor: ActorRef<Message>, mut settings: watch::Receiver<Settings>) {
+    let summons = Summons {
+        by: Wake::Timer,
+        link: None,
+    };
+    while actor.send_message(Message::Wake(summons, None)).is_ok() {
+        let interval = settings.borrow_and_update().maintenance_interval;
+        let _ = tokio::time::timeout(interval, settings.changed()).await;
+    }
 }

@@ -113,7 +113,10 @@ impl Job {
         };
         let last = system.ports.ledger.record(&self.seat.id).sign_ins.last_run;
         if let Some(last) = &last {
-            let (automatic, cooldown) = (self.ordered.is_none(), system.settings.sign_in_cooldown);
+            let (automatic, cooldown) = (
+                self.ordered.is_none(),
+                system.settings().borrow().sign_in_cooldown,
+            );
             if let Err(closed) = gate::check(last, &sign_in.revisions(), automatic, cooldown, began)
             {
                 let why = format!(

@@ -1,4 +1,4 @@
-//! The pool's ractor shell, and the queue for accounts that are full.
+//! The pool's ractor shell, and the queues for accounts that are full.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::{
     Ticket,
-    rota::{Choice, Rota},
+    rules::{Decision, Rotas},
 };
 use crate::{
     AccountId, AccountSpec, Kind, Presence, ProviderId, Refusal, View, Wake,
@@ -42,83 +42,64 @@ pub(crate) enum Message {
 pub(crate) struct PoolActor(pub Arc<System>);
 
 #[derive(Default)]
-pub(crate) struct Pools {
-    by_provider: HashMap<ProviderId, Pool>,
+pub(crate) struct Pool {
+    rotas: Rotas,
+    /// Only those in which someone waits.
+    queues: HashMap<ProviderId, VecDeque<Ticket>>,
     sweep_due: bool,
-}
-
-#[derive(Default)]
-struct Pool {
-    rota: Rota,
-    queue: VecDeque<Ticket>,
-}
-
-impl Pools {
-    fn update(&mut self, view: Arc<View>) {
-        self.of(&view.spec.provider).rota.update(view);
-    }
-
-    fn of(&mut self, provider: &ProviderId) -> &mut Pool {
-        self.by_provider.entry(provider.clone()).or_default()
-    }
 }
 
 impl Actor for PoolActor {
     type Msg = Message;
-    type State = Pools;
+    type State = Pool;
     type Arguments = ();
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
         (): (),
-    ) -> Result<Pools, ActorProcessingErr> {
+    ) -> Result<Pool, ActorProcessingErr> {
         // Bound first: a view published from here on also arrives as a message.
         self.0.pool.bind(myself);
-        let mut pools = Pools::default();
+        let mut pool = Pool::default();
         for seat in self.0.seats() {
-            pools.update(seat.view());
+            pool.rotas.update(seat.view(), self.0.now());
         }
-        Ok(pools)
+        Ok(pool)
     }
 
     async fn handle(
         &self,
         myself: ActorRef<Message>,
         message: Message,
-        pools: &mut Pools,
+        pool: &mut Pool,
     ) -> Result<(), ActorProcessingErr> {
-        let mut anyone_waits = false;
         match message {
-            Message::Route(ticket) => {
-                let pool = pools.of(&ticket.walk.route.provider);
-                self.route(ticket, pool);
-                anyone_waits = !pool.queue.is_empty();
+            Message::Route(ticket) => self.route(ticket, pool),
+            Message::Changed(seat) if self.0.seat(&seat.id).is_some() => {
+                pool.rotas.update(seat.view(), self.0.now())
             }
-            Message::Changed(seat) if self.0.seat(&seat.id).is_some() => pools.update(seat.view()),
             Message::Changed(_) => {}
-            Message::Left(provider, account) => pools.of(&provider).rota.remove(&account),
+            Message::Left(provider, account) => pool.rotas.of(&provider).leave(&account),
             Message::Returned { seat, slot, served } => {
                 drop(slot);
                 let spec = seat.spec();
-                let pool = pools.of(&spec.provider);
-                if served {
-                    pool.rota.note_served(&seat.id);
-                }
-                self.serve_queue(pool, || seat.has_room(&spec));
+                pool.rotas
+                    .of(&spec.provider)
+                    .note_returned(&seat.id, served);
+                self.serve_queue(&spec.provider, pool, || seat.has_room(&spec));
             }
             Message::Sweep => {
-                pools.sweep_due = false;
-                for pool in pools.by_provider.values_mut() {
-                    self.serve_queue(pool, || true);
-                    anyone_waits |= !pool.queue.is_empty();
+                pool.sweep_due = false;
+                for provider in pool.queues.keys().cloned().collect::<Vec<_>>() {
+                    self.serve_queue(&provider, pool, || true);
                 }
             }
             #[cfg(feature = "fault-injection")]
             Message::Panic => crate::supervisor::injected_panic(),
         }
-        if anyone_waits && !pools.sweep_due {
-            pools.sweep_due = true;
+        if !pool.queues.is_empty() && !pool.sweep_due {
+            pool.sweep_due = true;
             myself.send_after(SWEEP_EVERY, || Message::Sweep);
         }
         Ok(())
@@ -126,9 +107,9 @@ impl Actor for PoolActor {
 }
 
 impl PoolActor {
-    /// Offers the ticket to an account, refuses it, or puts it at the back of the queue.
+    /// Offers the ticket to an account, refuses it, or puts it at the back of a queue.
     fn route(&self, mut ticket: Ticket, pool: &mut Pool) {
-        let (system, now) = (&self.0, self.0.now());
+        let system = &self.0;
         let has_room = |spec: &AccountSpec| {
             spec.max_concurrent.is_none()
                 || system
@@ -136,11 +117,10 @@ impl PoolActor {
                     .is_some_and(|seat| seat.has_room(spec))
         };
         while !ticket.abandoned() {
-            let most = system.settings.max_attempts;
-            match pool.rota.choose(&mut ticket.walk, most, has_room, now) {
-                Choice::Refuse(refusal) => return self.refuse(ticket, refusal),
-                Choice::Wait => return self.enqueue(ticket, pool),
-                Choice::Offer(account) => match self.offer(ticket, &account, pool) {
+            match pool.rotas.decide(&mut ticket.walk, has_room, system.now()) {
+                Decision::Refuse(refusal) => return self.refuse(ticket, refusal),
+                Decision::Wait(provider) => return self.enqueue(ticket, provider, pool),
+                Decision::Offer(account) => match self.offer(ticket, &account, pool) {
                     Some(returned) => ticket = returned,
                     None => return,
                 },
@@ -148,53 +128,66 @@ impl PoolActor {
         }
     }
 
-    /// Gives the ticket back when the account's actor is down.
+    /// Gives the ticket back when the account's actor is down or gone.
     fn offer(&self, ticket: Ticket, account: &AccountId, pool: &mut Pool) -> Option<Ticket> {
         let Some(seat) = self.0.seat(account) else {
-            pool.rota.remove(account);
+            pool.rotas.of(&ticket.walk.route()?.provider).leave(account);
             return Some(ticket);
         };
         let offer = account::Message::Offer(ticket, seat.take_slot());
         let account::Message::Offer(ticket, _) = seat.address.try_send(offer).err()?? else {
             return None;
         };
-        pool.rota.update(Arc::new(View {
+        let down = View {
             presence: Presence::Starting,
             ..(*seat.view()).clone()
-        }));
+        };
+        pool.rotas.update(Arc::new(down), self.0.now());
         Some(ticket)
     }
 
-    fn enqueue(&self, mut ticket: Ticket, pool: &mut Pool) {
-        let (wait, now) = (self.0.settings.queue_wait, Instant::now());
+    fn enqueue(&self, mut ticket: Ticket, provider: ProviderId, pool: &mut Pool) {
+        let (wait, now) = (ticket.walk.plan.queue_wait, Instant::now());
         // Without any `max_concurrent` a request waits only for a restart, bounded by admission.
-        let room = match pool.rota.slots() {
+        let room = match pool.rotas.of(&provider).slots() {
             0 => usize::MAX,
             slots => slots * QUEUED_PER_SLOT,
         };
         let why = match ticket.deadline {
-            None if pool.queue.len() >= room => format!("{room} requests are already waiting"),
+            None if pool
+                .queues
+                .get(&provider)
+                .is_some_and(|queue| queue.len() >= room) =>
+            {
+                format!("{room} requests are already waiting")
+            }
             Some(deadline) if deadline <= now => format!("none came free within {wait:?}"),
             _ => {
                 ticket.deadline.get_or_insert(now + wait);
-                return pool.queue.push_back(ticket);
+                return pool.queues.entry(provider).or_default().push_back(ticket);
             }
         };
-        let provider = &ticket.walk.route.provider;
         let message = format!("every '{provider}' account that could serve is full, and {why}");
-        let refusal = pool.rota.give_up(&ticket.walk, message, self.0.now());
+        let refusal = pool.rotas.give_up(&ticket.walk, message, self.0.now());
         self.refuse(ticket, refusal);
     }
 
     /// Routes waiting tickets, oldest first, for as long as that is `worthwhile`.
-    fn serve_queue(&self, pool: &mut Pool, worthwhile: impl Fn() -> bool) {
-        let mut waiting = std::mem::take(&mut pool.queue);
+    fn serve_queue(&self, provider: &ProviderId, pool: &mut Pool, worthwhile: impl Fn() -> bool) {
+        let Some(mut waiting) = pool.queues.remove(provider) else {
+            return;
+        };
         while worthwhile()
             && let Some(ticket) = waiting.pop_front()
         {
             self.route(ticket, pool);
         }
-        pool.queue.append(&mut waiting);
+        if !waiting.is_empty() {
+            pool.queues
+                .entry(provider.clone())
+                .or_default()
+                .append(&mut waiting);
+        }
     }
 
     fn refuse(&self, ticket: Ticket, refusal: Refusal) {

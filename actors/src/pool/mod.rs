@@ -1,13 +1,25 @@
 //! Routes each request to an account, and folds a failed walk into its most telling refusal.
 
 mod actor;
+mod evidence;
+mod ledger;
+mod outlook;
+mod plan;
 mod rota;
+mod rules;
 mod sentences;
 mod verdict;
 mod walk;
 
-pub(crate) use self::actor::{Message, PoolActor};
-pub use self::walk::{Outcome, Step, Walk};
+pub(crate) use self::{
+    actor::{Message, PoolActor},
+    outlook::outlook,
+};
+pub use self::{
+    outlook::Outlook,
+    plan::{Affinity, Candidate, Gap, Plan},
+    walk::{Outcome, Step, Walk},
+};
 use crate::{Lease, Refusal, address::Reply};
 
 type Answer = (Walk, Result<Lease, Refusal>);

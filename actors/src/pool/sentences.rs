@@ -2,12 +2,14 @@
 
 use jiff::Timestamp;
 
-use crate::{AccountId, Block, Hindrance, ProviderId, Record, Route, View, time::utc};
+use super::{Candidate, ledger::Member};
+use crate::{AccountId, Block, Hindrance, Record, Refusal, Route, View, time::utc};
 
 /// A list of members stops growing here, however large the pool.
 const LIST_BYTES: usize = 3000;
 
-pub(super) fn no_account(provider: &ProviderId) -> String {
+pub(super) fn no_account(candidates: &[Candidate]) -> String {
+    let provider = candidates.first().map_or("", |first| &first.route.provider);
     format!("no active '{provider}' credential is configured: this provider has no account")
 }
 
@@ -21,7 +23,7 @@ pub(super) fn blocked(route: &Route, soonest: &AccountId, block: &Block) -> Stri
     )
 }
 
-pub(super) fn none_can_serve(route: &Route, hindered: &[(&AccountId, Hindrance)]) -> String {
+pub(super) fn none_can_serve(route: &Route, hindered: &[(&AccountId, &Hindrance)]) -> String {
     let reasons = hindered.iter().map(|(id, why)| format!("{id}: {why}"));
     let provider = &route.provider;
     format!("no '{provider}' account can serve: {}", list(reasons))
@@ -47,6 +49,66 @@ pub(super) fn all_rejected(route: &Route, members: &[&View], now: Timestamp) -> 
     )
 }
 
+pub(super) fn resend_history(owner: &AccountId, refusal: &Refusal) -> String {
+    format!(
+        "`previous_response_id` is stored with account '{owner}', which cannot serve now ({}); \
+         resend the full history without it, and another account will",
+        refusal.kind.code(),
+    )
+}
+
+pub(super) fn refused_by_ledger(members: &[Member<'_>]) -> String {
+    let (reasons, ending) = (reasons(members), failed_sign_ins(members));
+    format!("every subscription is refused by the ledger before any is read: {reasons}{ending}")
+}
+
+pub(super) fn undiscovered(members: &[Member<'_>]) -> String {
+    let (reasons, ending) = (reasons(members), failed_sign_ins(members));
+    format!("could not discover native provider models: {reasons}{ending}")
+}
+
+pub(super) fn all_need_sign_in(members: &[Member<'_>]) -> String {
+    let entries = members.iter().map(|member| {
+        let renewal = match member.view.record.standing_failure() {
+            Some((_, failure)) => {
+                format!("the automatic Weles sign-in that renews it failed: {failure}")
+            }
+            None if member.view.heals_itself() => "renewed by the automatic Weles sign-in".into(),
+            None => "not renewed by the automatic Weles sign-in".into(),
+        };
+        format!("{} ({renewal})", reason(member).unwrap_or_default())
+    });
+    format!(
+        "no model: every member of the subscription pool needs a new sign-in, so no request was \
+         sent: {}",
+        list(entries),
+    )
+}
+
+fn reason(member: &Member<'_>) -> Option<String> {
+    let why = member.hindrance.as_ref().map(ToString::to_string);
+    let why = why.or(member.undiscovered.as_deref().map(str::to_owned))?;
+    Some(format!("{}: {why}", member.view.spec.id))
+}
+
+fn reasons(members: &[Member<'_>]) -> String {
+    list(members.iter().filter_map(reason))
+}
+
+fn failed_sign_ins(members: &[Member<'_>]) -> String {
+    let failures = members
+        .iter()
+        .filter(|member| member.awaits_sign_in())
+        .filter_map(|member| {
+            let (_, failure) = member.view.record.standing_failure()?;
+            Some(format!("{}: {failure}", member.view.spec.id))
+        });
+    match list(failures) {
+        none if none.is_empty() => none,
+        failures => format!("; the automatic sign-in that renews them failed: {failures}"),
+    }
+}
+
 fn sign_in_state(record: &Record) -> String {
     if record.retirement.is_some() {
         return "retired".into();
@@ -60,14 +122,14 @@ fn sign_in_state(record: &Record) -> String {
     }
 }
 
-fn list(mut entries: impl ExactSizeIterator<Item = String>) -> String {
+fn list(mut entries: impl Iterator<Item = String>) -> String {
     let mut text = entries.next().unwrap_or_default();
     while text.len() < LIST_BYTES
         && let Some(entry) = entries.next()
     {
         text = text + "; " + &entry;
     }
-    match entries.len() {
+    match entries.count() {
         0 => text,
         more => format!("{text}; and {more} more"),
     }

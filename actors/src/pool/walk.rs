@@ -1,27 +1,38 @@
-//! One request's way through accounts. The refusal and the trace are both views of it.
+//! One request's way through accounts and routes. The refusal and the trace are both views of it.
 
+use std::sync::Arc;
+
+use super::{Affinity, Candidate, Plan};
 use crate::{
-    AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, TraceLink, account::Call,
+    AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, TraceLink, View, account::Call,
 };
 
 /// An outage is rarely one account's alone, so asking every account only adds to it.
 const MOST_OUTAGES: usize = 3;
 /// Skips noted on the way to an account that serves. A refusal weighs them all.
-const MOST_NOTED_SKIPS: usize = 64;
+pub(super) const MOST_NOTED_SKIPS: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Walk {
     pub request: RequestId,
-    pub route: Route,
     pub link: Option<TraceLink>,
+    pub plan: Arc<Plan>,
+    /// The candidate that the last lease was for.
+    pub(crate) leg: usize,
     steps: Vec<Step>,
+    /// Where the steps of this round begin; a request that waited starts a fresh one.
+    round: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Step {
     pub account: AccountId,
     pub outcome: Outcome,
+    /// The candidate's place in the plan.
+    pub leg: usize,
     call: Option<Call>,
+    /// A refresh or a repair may cure this failure, so the account is asked once more.
+    excused: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -30,7 +41,7 @@ pub enum Outcome {
     Failed(Fault),
 }
 
-/// Whether a walk goes on.
+/// Whether the walk goes on along one route.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Course {
     Onward,
@@ -40,13 +51,20 @@ pub(super) enum Course {
 }
 
 impl Walk {
-    pub fn new(request: RequestId, route: Route) -> Self {
+    pub fn new(request: RequestId, plan: Arc<Plan>) -> Self {
         Self {
             request,
-            route,
             link: None,
+            plan,
+            leg: 0,
             steps: Vec::new(),
+            round: 0,
         }
+    }
+
+    /// The route of the lease last given.
+    pub fn route(&self) -> Option<&Route> {
+        Some(&self.plan.candidates.get(self.leg)?.route)
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -55,68 +73,115 @@ impl Walk {
 
     /// Provider calls that have failed so far.
     pub fn failures(&self) -> u32 {
-        self.faults().count() as u32
+        self.steps.iter().filter_map(Step::fault).count() as u32
     }
 
     /// Adds to a refusal what the walk knows about the calls made.
     pub fn sign(&self, refusal: Refusal) -> Refusal {
         Refusal {
             attempts: Some(self.failures()),
-            maybe_billed: self.faults().any(|fault| fault.class == Class::Silence),
+            maybe_billed: self.met_silence(),
             ..refusal
         }
+    }
+
+    /// The request has been changed to suit the account that just refused it.
+    pub fn repair(&mut self) {
+        if let Some(step) = self.steps.last_mut() {
+            step.excused = true;
+        }
+    }
+
+    /// Gives every account another chance. The calls made still count.
+    pub fn start_over(&mut self) {
+        self.round = self.steps.len();
+    }
+
+    /// No more calls may be made: the bound is reached, or one may have been billed.
+    pub fn is_spent(&self) -> bool {
+        self.met_silence() || self.failures() >= self.plan.max_attempts
     }
 
     pub(crate) fn record_failure(&mut self, account: AccountId, call: Call, fault: Fault) {
         self.steps.push(Step {
             account,
+            leg: self.leg,
+            excused: call.repeatable && fault.class == Class::CredentialRefused,
             outcome: Outcome::Failed(fault),
             call: Some(call),
         });
     }
 
-    pub(crate) fn failed_calls(&self) -> impl Iterator<Item = (&AccountId, &Call, &Fault)> {
-        self.steps.iter().filter_map(|step| match &step.outcome {
-            Outcome::Failed(fault) => Some((&step.account, step.call.as_ref()?, fault)),
-            Outcome::Skipped(_) => None,
-        })
-    }
-
-    pub(super) fn faults(&self) -> impl Iterator<Item = &Fault> {
-        self.failed_calls().map(|(_, _, fault)| fault)
-    }
-
-    /// The account has had its say: a 401 that a refresh may cure does not count.
-    pub(super) fn is_done_with(&self, account: &AccountId) -> bool {
-        self.failed_calls()
-            .any(|(called, call, fault)| called == account && !earns_repeat(call, fault))
+    /// Calls on the current route that another account's success shows to be their account's fault.
+    pub(crate) fn outdone(&self) -> impl Iterator<Item = (&AccountId, &Call, &Fault)> {
+        let settled = self.failed_on(self.leg).filter(|step| !step.excused);
+        settled.filter_map(|step| Some((&step.account, step.call.as_ref()?, step.fault()?)))
     }
 
     pub(crate) fn has_called(&self, account: &AccountId) -> bool {
-        self.failed_calls().any(|(called, ..)| called == account)
+        self.failed_on(self.leg)
+            .any(|step| step.account == *account)
     }
 
-    /// The account to ask again once it has refreshed its token.
-    pub(super) fn repeat(&self) -> Option<&AccountId> {
-        let (account, call, fault) = self.failed_calls().last()?;
-        earns_repeat(call, fault).then_some(account)
+    pub(super) fn this_round(&self) -> &[Step] {
+        self.steps.get(self.round..).unwrap_or_default()
     }
 
-    pub(super) fn record_skip(&mut self, account: &AccountId, hindrance: Hindrance) {
-        let known = |step: &Step| step.account == *account;
-        if self.steps.len() < MOST_NOTED_SKIPS && !self.steps.iter().any(known) {
-            self.steps.push(Step {
-                account: account.clone(),
-                outcome: Outcome::Skipped(hindrance),
-                call: None,
-            });
+    pub(super) fn failed_on(&self, leg: usize) -> impl Iterator<Item = &Step> {
+        self.this_round()
+            .iter()
+            .filter(move |step| step.leg == leg && step.call.is_some())
+    }
+
+    /// The account has had its say on this route.
+    pub(super) fn is_done_with(&self, leg: usize, account: &AccountId) -> bool {
+        self.failed_on(leg)
+            .any(|step| step.account == *account && !step.excused)
+    }
+
+    /// Whether this request may use the account for this candidate at all.
+    pub(super) fn admits(&self, candidate: &Candidate, view: &View) -> bool {
+        let bound_elsewhere =
+            matches!(&self.plan.affinity, Affinity::Needs(owner) if *owner != view.spec.id);
+        !bound_elsewhere && (view.spec.holds_grant || !candidate.plans_only)
+    }
+
+    /// The account to ask before all others.
+    pub(super) fn favourite(&self, leg: usize) -> Option<&AccountId> {
+        let repeat = self.failed_on(leg).last().filter(|step| step.excused);
+        repeat
+            .map(|step| &step.account)
+            .or(match &self.plan.affinity {
+                Affinity::Prefers(account) | Affinity::Needs(account) => Some(account),
+                Affinity::None => None,
+            })
+    }
+
+    pub(super) fn record_skips(&mut self, leg: usize, skips: &[(AccountId, Hindrance)]) {
+        let earlier = self.steps.len();
+        for (account, hindrance) in skips.iter().take(MOST_NOTED_SKIPS.saturating_sub(earlier)) {
+            let known = |step: &Step| step.leg == leg && step.account == *account;
+            if !self.steps.iter().take(earlier).any(known) {
+                let (account, outcome) = (account.clone(), Outcome::Skipped(hindrance.clone()));
+                self.steps.push(Step {
+                    account,
+                    outcome,
+                    leg,
+                    call: None,
+                    excused: false,
+                });
+            }
         }
     }
 
-    pub(super) fn course(&self, max_attempts: u32) -> Course {
+    pub(super) fn course(&self, leg: usize) -> Course {
         let mut course = Course::Onward;
         let mut outages = 0;
-        for fault in self.faults() {
+        for fault in self
+            .failed_on(leg)
+            .filter(|step| !step.excused)
+            .filter_map(Step::fault)
+        {
             course = match fault.class {
                 _ if course != Course::Onward => Course::Ended,
                 Class::ContextTooLong | Class::BadRequest | Class::Silence => Course::Ended,
@@ -131,13 +196,30 @@ impl Walk {
                 | Class::UnknownModel => Course::Onward,
             };
         }
-        if outages >= MOST_OUTAGES || self.failures() >= max_attempts {
-            return Course::Ended;
+        if outages >= MOST_OUTAGES {
+            Course::Ended
+        } else {
+            course
         }
-        course
+    }
+
+    fn met_silence(&self) -> bool {
+        self.steps
+            .iter()
+            .filter_map(Step::fault)
+            .any(|fault| fault.class == Class::Silence)
     }
 }
 
-pub(super) fn earns_repeat(call: &Call, fault: &Fault) -> bool {
-    call.repeatable && fault.class == Class::CredentialRefused
+impl Step {
+    pub fn fault(&self) -> Option<&Fault> {
+        match &self.outcome {
+            Outcome::Failed(fault) => Some(fault),
+            Outcome::Skipped(_) => None,
+        }
+    }
+
+    pub(super) fn is_excused(&self) -> bool {
+        self.excused
+    }
 }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use brama_actors::{
-    AccountId, AccountSpec, Actors, Class, Credential, Fault, Lease, Record, Refusal, Renewal,
-    RequestId, Route, Settings, SignInFailure, TraceLink, Trouble, Walk,
+    AccountId, AccountSpec, Actors, Affinity, Class, Credential, Fault, Lease, Plan, Record,
+    Refusal, Renewal, RequestId, Route, Settings, SignInFailure, TraceLink, Trouble, Walk,
     ports::{Clock, Credentials, Event, Job, Ledger, Observer, Ports, SignIn},
     time,
 };
@@ -114,10 +114,15 @@ pub fn spec(id: &str, priority: u32) -> AccountSpec {
 }
 
 pub fn walk(model: &str) -> Walk {
-    Walk::new(
-        RequestId::random(),
-        Route::parse(&format!("p/{model}")).unwrap(),
-    )
+    let plan = Plan {
+        candidates: vec![Route::parse(&format!("p/{model}")).unwrap().into()],
+        is_list: false,
+        gaps: Vec::new(),
+        affinity: Affinity::None,
+        max_attempts: 16,
+        queue_wait: 5 * SECOND,
+    };
+    Walk::new(RequestId::random(), Arc::new(plan))
 }
 
 pub fn fault(class: Class) -> Fault {
@@ -149,8 +154,6 @@ impl World {
             observer: outside.clone(),
         };
         let settings = Settings {
-            max_attempts: 16,
-            queue_wait: 5 * SECOND,
             maintenance_interval: MINUTE,
             sign_in_cooldown: 30 * MINUTE,
         };

@@ -3,6 +3,7 @@
 mod add;
 mod list;
 mod sign_in;
+mod usage;
 
 use clap::{Args, Subcommand};
 use serde::Serialize;
@@ -14,6 +15,8 @@ use crate::report::ActionReport;
 pub enum Command {
     /// Show each account's state, blocks and usage
     List,
+    /// Read what is left of each plan
+    Usage,
     /// Add an account; its key or grant is read from stdin, or asked for
     Add(add::Addition),
     /// Sign in at a provider yourself, to add an account or renew one
@@ -48,6 +51,12 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
             return Ok(list::show(
                 options,
                 &remote.get("/v1/subscription-pool").await?,
+            ));
+        }
+        Command::Usage => {
+            return Ok(usage::show(
+                options,
+                &remote.post("/v1/plan-usage", &()).await?,
             ));
         }
         Command::SignIn(target) => sign_in::follow(options, &remote, &target).await?,

@@ -5,6 +5,7 @@ mod hooks;
 use brama_actors::{Class, Fault};
 
 use super::{KnownOAuth, answer::Refused};
+use crate::dialects::Dialect;
 use crate::dialects::Endpoint::{
     self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses,
 };
@@ -23,6 +24,15 @@ pub struct Profile {
     /// With no config file, `<PREFIX>_API_KEY` and `<PREFIX>_BASE_URL` make an account.
     pub env_prefix: Option<&'static str>,
     pub oauth: KnownOAuth,
+    /// Its model list names what a request can name.
+    pub lists_models: bool,
+    pub models_query: &'static [(&'static str, &'static str)],
+    /// The query parameter that asks for the list's next page.
+    pub page_cursor: &'static str,
+    /// Its free usage report, relative to the base URL.
+    pub usage_path: Option<&'static str>,
+    /// The field that bounds a Chat answer.
+    pub output_limit: &'static str,
     /// For the first request that Brama suggests.
     pub example_model: &'static str,
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
@@ -43,6 +53,11 @@ const PLAIN: Profile = Profile {
     key_header: None,
     needs_key: true,
     env_prefix: None,
+    lists_models: true,
+    models_query: &[],
+    page_cursor: "after",
+    usage_path: None,
+    output_limit: "max_tokens",
     oauth: KnownOAuth::NONE,
     example_model: "MODEL",
     otel_name: None,
@@ -57,6 +72,7 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.openai.com/v1"),
         endpoints: &[Chat, Responses, Compact, Embeddings, Moderations],
         env_prefix: Some("OPENAI"),
+        output_limit: "max_completion_tokens",
         example_model: "gpt-5-mini",
         ..PLAIN
     },
@@ -67,6 +83,8 @@ pub static PROFILES: &[Profile] = &[
         endpoints: &[Messages, CountTokens],
         key_header: Some("x-api-key"),
         env_prefix: Some("ANTHROPIC"),
+        models_query: &[("limit", "1000")],
+        page_cursor: "after_id",
         example_model: "claude-haiku-4-5",
         doubtful_400: true,
         codes: &[
@@ -97,6 +115,7 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://openrouter.ai/api/v1"),
         endpoints: &[Chat, Responses, Messages, Embeddings],
         env_prefix: Some("OPENROUTER"),
+        usage_path: Some("key"),
         example_model: "openrouter/auto",
         codes: &[
             ("openrouter_in_flight_budget", Class::RateLimit),
@@ -114,6 +133,7 @@ pub static PROFILES: &[Profile] = &[
         name: "deepseek",
         base_url: Some("https://api.deepseek.com"),
         env_prefix: Some("DEEPSEEK"),
+        usage_path: Some("user/balance"),
         example_model: "deepseek-chat",
         ..PLAIN
     },
@@ -157,6 +177,9 @@ pub static PROFILES: &[Profile] = &[
         endpoints: &[Chat, Responses, Compact, Embeddings],
         key_header: Some("api-key"),
         env_prefix: Some("AZURE_OPENAI"),
+        output_limit: "max_completion_tokens",
+        // It lists base models, where a request names a deployment.
+        lists_models: false,
         example_model: "DEPLOYMENT",
         otel_name: Some("azure.ai.openai"),
         codes: &[
@@ -193,6 +216,8 @@ pub static PROFILES: &[Profile] = &[
         name: "codex",
         base_url: Some("https://chatgpt.com/backend-api/codex"),
         endpoints: &[Responses, Compact],
+        models_query: &[("client_version", env!("CARGO_PKG_VERSION"))],
+        usage_path: Some("../wham/usage"),
         example_model: "gpt-5",
         oauth: KnownOAuth {
             token_url: Some("https://auth.openai.com/oauth/token"),
@@ -208,6 +233,7 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.kimi.com/coding/v1"),
         endpoints: &[Chat, Messages],
         example_model: "kimi-for-coding",
+        usage_path: Some("usages"),
         oauth: KnownOAuth {
             token_url: Some("https://auth.kimi.com/api/oauth/token"),
             device_url: Some("https://auth.kimi.com/api/oauth/device_authorization"),
@@ -243,7 +269,14 @@ impl Profile {
         self.otel_name.unwrap_or(self.name)
     }
 
-    pub(super) fn path(&self, endpoint: Endpoint) -> Option<&'static str> {
-        self.endpoints.contains(&endpoint).then(|| endpoint.path())
+    pub fn serves(&self, endpoint: Endpoint) -> bool {
+        self.endpoints.contains(&endpoint)
+    }
+
+    /// The dialect that it speaks best.
+    pub fn native(&self) -> Dialect {
+        self.endpoints
+            .first()
+            .map_or(Dialect::Chat, |endpoint| endpoint.dialect())
     }
 }

@@ -36,3 +36,11 @@ CREATE TABLE settings (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL
 );
+
+-- A mark is the hash of a conversation's key, of a response's id or of a piece of reasoning.
+CREATE TABLE pins (
+    mark BIGINT PRIMARY KEY,
+    account TEXT NOT NULL,
+    model TEXT NOT NULL,
+    used_at BIGINT NOT NULL
+);

@@ -58,6 +58,10 @@ impl Admission {
         }
     }
 
+    pub const fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     pub fn is_draining(&self) -> bool {
         self.draining.load(Ordering::Relaxed)
     }

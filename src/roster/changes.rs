@@ -1,33 +1,18 @@
-//! Who the accounts are: the config file's, and those added while the gateway runs.
+//! Adding, removing and logging in accounts while the gateway runs.
 
-use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc};
+use std::num::NonZeroU32;
 
-use arc_swap::ArcSwap;
-use brama_actors::{
-    AccountId, AccountSpec, Actors, Kind, ProviderId, Record, Refusal, ports::Ledger,
-};
+use brama_actors::{AccountId, Kind, ProviderId, Record, Refusal, ports::Ledger};
 use secrecy::{ExposeSecret, SecretString};
-use tokio::sync::Mutex;
 
+use super::{Roster, RosterError};
 use crate::{
-    Config,
+    app::App,
     config::{self, DEFAULT_PRIORITY},
-    credentials::{Grant, GrantError, Keyring, Member, Source, fingerprint},
+    credentials::{Grant, fingerprint},
     providers::Provider,
-    store::{Definition, Holds, Store},
+    store::{Definition, Holds},
 };
-
-pub type Providers = BTreeMap<ProviderId, Arc<Provider>>;
-
-pub struct Roster {
-    config: Config,
-    store: Arc<Store>,
-    pub keyring: Arc<Keyring>,
-    /// The configured providers, and the built-in ones that added accounts use.
-    pub providers: ArcSwap<Providers>,
-    /// One change at a time.
-    changing: Mutex<()>,
-}
 
 pub struct Newcomer {
     pub id: AccountId,
@@ -44,83 +29,8 @@ pub enum Brings {
     VaultItem(String),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum RosterError {
-    #[error("{place}: account '{account}' has no usable credential: {cause}")]
-    Credential {
-        place: String,
-        account: AccountId,
-        cause: GrantError,
-    },
-    #[error("the ledger is unavailable: {0}")]
-    Store(#[from] sqlx::Error),
-}
-
-impl From<RosterError> for Refusal {
-    fn from(error: RosterError) -> Self {
-        Self::new(Kind::DependencyUnavailable, error.to_string())
-    }
-}
-
 impl Roster {
-    pub fn new(config: Config, store: Arc<Store>, keyring: Keyring) -> Self {
-        Self {
-            providers: ArcSwap::from_pointee(config.providers.clone()),
-            config,
-            store,
-            keyring: Arc::new(keyring),
-            changing: Mutex::new(()),
-        }
-    }
-
-    /// Readies every account's provider and secret, and returns the accounts for the actors.
-    pub async fn muster(&self) -> Result<Vec<AccountSpec>, RosterError> {
-        let mut providers = self.config.providers.clone();
-        let mut members: Vec<_> = self
-            .config
-            .accounts
-            .iter()
-            .map(|account| account.member.clone())
-            .collect();
-        for (id, definition) in self.store.added_accounts().await? {
-            let provider = self
-                .provider(&definition.provider)
-                .filter(|_| !self.is_configured(&id));
-            let Some(provider) = provider else {
-                // It stays stored, and comes back when the config makes room for it.
-                tracing::warn!(
-                    account = &*id,
-                    provider = &*definition.provider,
-                    "added_account_left_out"
-                );
-                continue;
-            };
-            providers.insert(provider.id.clone(), provider.clone());
-            members.push(
-                self.member(&id, definition, provider)
-                    .map_err(|cause| self.unusable(id, cause))?,
-            );
-        }
-        self.keyring
-            .hold(&members)
-            .await
-            .map_err(|(id, cause)| self.unusable(id, cause))?;
-        self.providers.store(Arc::new(providers));
-        Ok(members.iter().map(|member| member.spec.clone()).collect())
-    }
-
-    /// A configured provider, or a built-in one that needs no settings.
-    pub fn provider(&self, id: &ProviderId) -> Option<Arc<Provider>> {
-        let in_use = || self.providers.load().get(id).cloned();
-        self.config
-            .providers
-            .get(id)
-            .cloned()
-            .or_else(in_use)
-            .or_else(|| self.config.built_in(id))
-    }
-
-    pub async fn add(&self, actors: &Actors, newcomer: Newcomer) -> Result<(), Refusal> {
+    pub async fn add(&self, app: &App, newcomer: Newcomer) -> Result<(), Refusal> {
         let _alone = self.changing.lock().await;
         let Newcomer { id, brings, .. } = &newcomer;
         if !config::is_name(id) {
@@ -151,17 +61,17 @@ impl Roster {
         let add = self
             .store
             .add_account(id, &definition, sealed_grant.as_deref());
-        if self.is_configured(id) || !add.await.map_err(RosterError::from)? {
+        if self.live().config.account(id).is_some() || !add.await.map_err(RosterError::from)? {
             return Err(conflict(format!("there already is an account '{id}'")));
         }
         self.store.save(id, &Record::default());
-        actors.reconcile(self.muster().await?).await;
+        self.apply(app, self.live().config.clone()).await?;
         Ok(())
     }
 
-    pub async fn remove(&self, actors: &Actors, id: &AccountId) -> Result<(), Refusal> {
+    pub async fn remove(&self, app: &App, id: &AccountId) -> Result<(), Refusal> {
         let _alone = self.changing.lock().await;
-        if self.is_configured(id) {
+        if self.live().config.account(id).is_some() {
             return Err(conflict(format!(
                 "account '{id}' comes from the config; remove it there, or retire it"
             )));
@@ -170,7 +80,7 @@ impl Roster {
             .remove_account(id)
             .await
             .map_err(RosterError::from)?;
-        actors.reconcile(self.muster().await?).await;
+        self.apply(app, self.live().config.clone()).await?;
         self.store.save(id, &Record::default());
         Ok(())
     }
@@ -178,7 +88,7 @@ impl Roster {
     /// Renews the account that the grant belongs to, or adds one. Says which, and whether it is new.
     pub async fn log_in(
         &self,
-        actors: &Actors,
+        app: &App,
         named: Option<AccountId>,
         provider: ProviderId,
         grant: Grant,
@@ -199,7 +109,7 @@ impl Roster {
         let id = named
             .or(owner)
             .unwrap_or_else(|| suggested_id(&provider, &grant));
-        let Ok(existing) = actors.account(&id) else {
+        let Ok(existing) = app.actors.account(&id) else {
             let brings = Brings::Grant(grant);
             let newcomer = Newcomer {
                 id: id.clone(),
@@ -208,7 +118,7 @@ impl Roster {
                 max_concurrent: None,
                 brings,
             };
-            return self.add(actors, newcomer).await.map(|()| (id, true));
+            return self.add(app, newcomer).await.map(|()| (id, true));
         };
         if existing.spec.provider != provider || !existing.spec.holds_grant {
             return Err(conflict(format!(
@@ -218,7 +128,7 @@ impl Roster {
         let installed = self.keyring.install(&id, grant).await;
         installed
             .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
-        actors.maintain().await;
+        app.actors.maintain().await;
         Ok((id, false))
     }
 
@@ -245,46 +155,6 @@ impl Roster {
                 "account '{twin}' already holds this grant"
             )))
         })
-    }
-
-    fn member(
-        &self,
-        id: &AccountId,
-        definition: Definition,
-        provider: Arc<Provider>,
-    ) -> Result<Arc<Member>, GrantError> {
-        let source = match definition.holds {
-            Holds::Nothing => Source::Nothing,
-            Holds::SealedKey(sealed) => Source::Key {
-                value: self.keyring.seal().open(id, &sealed)?,
-                file: None,
-            },
-            Holds::Grant => Source::Own,
-            Holds::VaultItem(item) => Source::Vault(self.config.vault.clone(), item),
-        };
-        let spec = AccountSpec {
-            priority: definition.priority,
-            max_concurrent: definition.max_concurrent,
-            ..config::plain_spec(id, &provider)
-        };
-        let sign_in = self.config.default_sign_in(&source);
-        Ok(Member::new(spec, provider, source, sign_in))
-    }
-
-    fn is_configured(&self, id: &AccountId) -> bool {
-        self.config.account(id).is_some()
-    }
-
-    fn unusable(&self, account: AccountId, cause: GrantError) -> RosterError {
-        let place = self
-            .config
-            .account(&account)
-            .map_or("the ledger".into(), |account| account.place.clone());
-        RosterError::Credential {
-            place,
-            account,
-            cause,
-        }
     }
 }
 

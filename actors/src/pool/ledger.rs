@@ -1,0 +1,123 @@
+//! The refusal of a selector or alias for which no provider had to be asked. Pure.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{
+    Walk,
+    evidence::{Legs, Weight},
+    sentences,
+    verdict::reauthorization,
+};
+use crate::{Hindrance, Kind, Refusal, View};
+
+/// An account that the request could have used.
+pub(super) struct Member<'a> {
+    pub view: &'a View,
+    /// What keeps it from every candidate; of several, the one that ends first.
+    pub hindrance: Option<Hindrance>,
+    pub undiscovered: Option<Arc<str>>,
+}
+
+impl Member<'_> {
+    /// The ledger's own reasons, known without reading a credential.
+    pub fn refused(&self) -> Option<&Hindrance> {
+        let own = |why: &&Hindrance| {
+            matches!(
+                why,
+                Hindrance::Blocked(_) | Hindrance::AwaitingSignIn { .. }
+            )
+        };
+        self.hindrance.as_ref().filter(own)
+    }
+
+    pub fn awaits_sign_in(&self) -> bool {
+        matches!(self.hindrance, Some(Hindrance::AwaitingSignIn { .. }))
+    }
+}
+
+/// `gaps` are the accounts whose models are unknown, each with the cause of its failed discovery.
+pub(super) fn refusal<'a>(
+    walk: &Walk,
+    legs: &Legs<'a>,
+    gaps: Vec<(&'a View, Option<Arc<str>>)>,
+    now: Timestamp,
+) -> Option<Refusal> {
+    let members = members(walk, legs, gaps, now);
+    let returns = members
+        .iter()
+        .filter_map(|member| member.hindrance.as_ref()?.ends_at())
+        .min();
+    let Some(reasons) = members
+        .iter()
+        .map(Member::refused)
+        .collect::<Option<Vec<_>>>()
+    else {
+        let unread = |member: &Member<'_>| {
+            member.undiscovered.is_some()
+                || matches!(member.hindrance, Some(Hindrance::Unreadable(_)))
+        };
+        let failed = members
+            .iter()
+            .any(|member| member.refused().is_none() && unread(member));
+        return failed.then(|| {
+            Refusal::new(
+                Kind::DependencyUnavailable,
+                sentences::undiscovered(&members),
+            )
+        });
+    };
+    let message = match members.iter().all(Member::awaits_sign_in) {
+        true => sentences::all_need_sign_in(&members),
+        false => sentences::refused_by_ledger(&members),
+    };
+    let refusal = match reasons
+        .into_iter()
+        .map(Weight::of)
+        .min_by_key(|weight| weight.rank(true))?
+    {
+        Weight::SpentBlock => Refusal::new(Kind::ProviderQuotaExhausted, message),
+        Weight::RateBlock => Refusal::new(Kind::ProviderRateLimited, message),
+        Weight::CredentialRefused => {
+            reauthorization(message, members.iter().map(|member| member.view))
+        }
+        _ => Refusal::new(Kind::SubscriptionUnavailable, message),
+    };
+    Some(refusal.returning_at(returns, now))
+}
+
+/// In order of id.
+fn members<'a>(
+    walk: &Walk,
+    legs: &Legs<'a>,
+    gaps: Vec<(&'a View, Option<Arc<str>>)>,
+    now: Timestamp,
+) -> Vec<Member<'a>> {
+    let mut members = BTreeMap::new();
+    for (candidate, views) in walk.plan.candidates.iter().zip(legs) {
+        for view in views {
+            let hindrance = view.hindrance(Some(&candidate.route.model), now);
+            let first = Member {
+                view,
+                hindrance: hindrance.clone(),
+                undiscovered: None,
+            };
+            let known = &mut members.entry(&view.spec.id).or_insert(first).hindrance;
+            *known = known
+                .take()
+                .zip(hindrance)
+                .map(|(a, b)| std::cmp::min_by_key(a, b, Hindrance::ends_at));
+        }
+    }
+    for (view, cause) in gaps {
+        let first = Member {
+            view,
+            hindrance: view.hindrance(None, now),
+            undiscovered: None,
+        };
+        let cause = cause.unwrap_or_else(|| "its models have not been read yet".into());
+        members.entry(&view.spec.id).or_insert(first).undiscovered = Some(cause);
+    }
+    members.into_values().collect()
+}

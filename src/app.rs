@@ -1,0 +1,51 @@
+//! The parts of a running gateway, and the upkeep that runs beside its requests.
+
+use std::sync::Arc;
+
+use brama_actors::Actors;
+use tokio::sync::Semaphore;
+
+use crate::{
+    admission::Admission,
+    catalog::Catalog,
+    conversation::Conversations,
+    dispatch::WaitingRoom,
+    quota::{self, UsageReports},
+    roster::{Live, Roster},
+    store::Store,
+};
+
+pub struct App {
+    pub actors: Actors,
+    pub store: Arc<Store>,
+    pub roster: Roster,
+    pub catalog: Catalog,
+    pub usage: UsageReports,
+    pub conversations: Conversations,
+    pub admission: Admission,
+    pub waiting: WaitingRoom,
+    /// The bytes of requests that running streams may keep.
+    pub kept_requests: Arc<Semaphore>,
+}
+
+impl App {
+    pub fn live(&self) -> Arc<Live> {
+        self.roster.live()
+    }
+
+    /// Keeps model lists and usage readings fresh, with calls that spend no tokens.
+    pub async fn upkeep(self: Arc<Self>) {
+        loop {
+            let interval = self.live().config.maintenance_interval;
+            if tokio::time::timeout(interval, self.roster.changed.notified())
+                .await
+                .is_err()
+            {
+                tokio::join!(
+                    self.catalog.refresh(&self, interval),
+                    quota::poll(&self, interval)
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `brama accounts usage`.
+
+use crate::{
+    cli::{Options, output},
+    report::{PoolReport, Subscription},
+};
+
+const BAR_CELLS: usize = 20;
+
+pub fn show(options: &Options, report: &PoolReport) -> bool {
+    if options.json {
+        output::json(report);
+    } else {
+        output::table(
+            ["ACCOUNT", "WINDOW", "USED", "RESETS"],
+            report.subscriptions.iter().flat_map(rows),
+        );
+        output::errors(&report.errors);
+    }
+    report.ok
+}
+
+fn rows(account: &Subscription) -> Vec<[String; 4]> {
+    if account.limits.is_empty() {
+        return vec![[
+            account.id.clone(),
+            "-".into(),
+            "unknown".into(),
+            String::new(),
+        ]];
+    }
+    let stale = if account.stale { " (stale)" } else { "" };
+    let rows = account.limits.iter().map(|limit| {
+        let used = limit.used_fraction.map_or("unknown".into(), bar);
+        let resets = limit
+            .resets_at_ms
+            .map_or("unknown".into(), output::upcoming);
+        [
+            account.id.clone(),
+            limit.limit_id.clone(),
+            format!("{used}{stale}"),
+            resets,
+        ]
+    });
+    rows.collect()
+}
+
+fn bar(fraction: f64) -> String {
+    let filled = ((fraction * BAR_CELLS as f64).round() as usize).min(BAR_CELLS);
+    format!(
+        "{}{} {:3.0}%",
+        "█".repeat(filled),
+        "░".repeat(BAR_CELLS - filled),
+        fraction * 100.0
+    )
+}

@@ -1,0 +1,100 @@
+//! `brama tasks`.
+
+use std::io::{self, IsTerminal};
+
+use clap::Subcommand;
+
+use super::{Options, Outcome, output, remote::Remote};
+use crate::measure::{Measurement, Trial};
+
+const ROUTE: &str = "/v1/admin/tasks/measure";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Ask models one prompt and score their answers, which `task:NAME` then ranks by
+    Measure {
+        #[arg(value_name = "NAME")]
+        task: String,
+        #[arg(long)]
+        prompt: String,
+        /// An answer passes if it contains this
+        #[arg(long)]
+        expect: String,
+        /// May be repeated [default: the task's list, else `any`]
+        #[arg(long = "model", value_name = "ROUTE")]
+        models: Vec<String>,
+        #[arg(long, value_name = "N", default_value_t = 5)]
+        max_models: usize,
+        /// Accept the cost without being asked
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+pub async fn run(options: &Options, command: Command) -> Outcome {
+    let Command::Measure {
+        task,
+        prompt,
+        expect,
+        models,
+        max_models,
+        yes,
+    } = command;
+    let (remote, mut trial) = (
+        Remote::find(options)?,
+        Trial {
+            task,
+            prompt,
+            expect,
+            models,
+            max_models,
+            confirmed: false,
+        },
+    );
+    let planned: Measurement = remote.post(ROUTE, &trial).await?;
+    // Exactly the models that were shown are the ones that are paid for.
+    trial.models = planned
+        .models
+        .into_iter()
+        .map(|score| score.model)
+        .collect();
+    if trial.models.is_empty() {
+        return Err(
+            io::Error::other("no model is known to measure; name some with --model").into(),
+        );
+    }
+    eprintln!(
+        "This will cost {} requests, each of your prompt and up to {} output tokens: {}",
+        trial.models.len(),
+        planned.max_output_tokens,
+        output::inert(&trial.models.join(", ")),
+    );
+    trial.confirmed = yes || confirm()?;
+    if !trial.confirmed {
+        eprintln!("Nothing was sent. Pass --yes to accept the cost.");
+        return Ok(false);
+    }
+    let measured: Measurement = remote.post(ROUTE, &trial).await?;
+    if options.json {
+        output::json(&measured);
+    } else {
+        let rows = measured.models.iter().map(|one| {
+            [
+                one.model.clone(),
+                one.score.map_or("-".into(), |score| score.to_string()),
+                one.refusal.clone().unwrap_or_default(),
+            ]
+        });
+        output::table(["MODEL", "SCORE", "REFUSED"], rows);
+    }
+    Ok(measured.ok)
+}
+
+fn confirm() -> io::Result<bool> {
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        eprint!("Go on? [y/N] ");
+        io::stdin().read_line(&mut answer)?;
+    }
+    Ok(matches!(answer.trim(), "y" | "Y" | "yes"))
+}

@@ -1,0 +1,185 @@
+//! Measures models at a task. It spends tokens, so it runs only when an operator has confirmed it.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::http::HeaderMap;
+use brama_actors::{Kind, Refusal, RequestId, Route, ports::Ledger};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tracing::Span;
+
+use crate::{
+    app::App,
+    catalog::Selector,
+    clients::Client,
+    config,
+    conversation::Thread,
+    dialects::{Endpoint, Scanned},
+    dispatch::{Content, Errand, Payload, dispatch},
+    store::{Decider, Decision},
+};
+
+const MOST_MODELS: usize = 20;
+const OUTPUT_TOKENS: u32 = 1024;
+const PATIENCE: Duration = Duration::from_mins(2);
+
+#[derive(Serialize, Deserialize)]
+pub struct Trial {
+    pub task: String,
+    pub prompt: String,
+    /// The answer passes if it contains this.
+    pub expect: String,
+    /// With none, the task's own list, else `any`.
+    #[serde(default)]
+    pub models: Vec<String>,
+    pub max_models: usize,
+    /// Without it nothing is called, and the answer says what would be.
+    #[serde(default)]
+    pub confirmed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Measurement {
+    pub ok: bool,
+    pub max_output_tokens: u32,
+    pub models: Vec<Score>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Score {
+    pub model: String,
+    /// `None` for a model that was not asked, or was refused: that says nothing about its quality.
+    pub score: Option<u8>,
+    pub refusal: Option<String>,
+}
+
+pub async fn measure(app: &Arc<App>, trial: &Trial) -> Result<Measurement, Refusal> {
+    if !config::is_name(&trial.task) {
+        return Err(Refusal::bad_field("task", config::NAME_RULE));
+    }
+    if trial.expect.is_empty() {
+        return Err(Refusal::bad_field("expect", "`expect` must not be empty"));
+    }
+    if !(1..=MOST_MODELS).contains(&trial.max_models) {
+        return Err(Refusal::bad_field(
+            "max_models",
+            "`max_models` must be from 1 to 20",
+        ));
+    }
+    let scores = routes(app, trial).await?.into_iter().map(async |route| {
+        let scored = if trial.confirmed {
+            Some(score(app, trial, &route).await)
+        } else {
+            None
+        };
+        let (score, refusal) = (
+            scored.clone().and_then(Result::ok),
+            scored.and_then(Result::err),
+        );
+        Score {
+            model: route.to_string(),
+            score: score.map(u8::from),
+            refusal: refusal.map(|refusal| refusal.to_string()),
+        }
+    });
+    let models = join_all(scores).await;
+    app.store.durable().await;
+    Ok(Measurement {
+        ok: models.iter().all(|model| model.refusal.is_none()),
+        max_output_tokens: OUTPUT_TOKENS,
+        models,
+    })
+}
+
+async fn routes(app: &Arc<App>, trial: &Trial) -> Result<Vec<Route>, Refusal> {
+    let (live, client) = (app.live(), Client::operator());
+    let own_list = [if live.config.tasks.contains_key(&trial.task) {
+        format!("task:{}", trial.task)
+    } else {
+        "any".into()
+    }];
+    let selector = Selector {
+        app,
+        live: &live,
+        client: &client,
+        endpoint: Endpoint::Chat,
+    };
+    let mut routes = Vec::new();
+    for name in if trial.models.is_empty() {
+        &own_list
+    } else {
+        &*trial.models
+    } {
+        for candidate in selector.select(name).await?.candidates {
+            if routes.len() < trial.max_models && !routes.contains(&candidate.route) {
+                routes.push(candidate.route);
+            }
+        }
+    }
+    Ok(routes)
+}
+
+async fn score(app: &Arc<App>, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
+    let late = |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
+    let answer = tokio::time::timeout(PATIENCE, ask(app, &trial.prompt, route))
+        .await
+        .map_err(late)??;
+    let passed = answer["choices"][0]["message"]["content"]
+        .as_str()
+        .is_some_and(|text| text.contains(&trial.expect));
+    let recorded = app
+        .catalog
+        .scores
+        .record(&app.store, &trial.task, route, passed)
+        .await;
+    recorded.map_err(|error| {
+        Refusal::new(
+            Kind::DependencyUnavailable,
+            format!("the score could not be stored: {error}"),
+        )
+    })?;
+    app.store.journal(Decision {
+        kind: "task_score",
+        about: json!({ "task": trial.task, "model": route.to_string(), "score": u8::from(passed) }),
+        by: Decider::Operator("brama tasks measure"),
+        result: if passed { "passed" } else { "failed" },
+        detail: None,
+    });
+    Ok(passed)
+}
+
+async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refusal> {
+    let live = app.live();
+    let limit = live
+        .providers
+        .get(&route.provider)
+        .map_or("max_tokens", |provider| provider.profile.output_limit);
+    let body = json!({ "model": route.to_string(), "messages": [{ "role": "user", "content": prompt }], limit: OUTPUT_TOKENS });
+    let body = Scanned::new(body.to_string().into())?;
+    let errand = Errand {
+        id: RequestId::random(),
+        span: Span::current(),
+        arrived: Instant::now(),
+        app: app.clone(),
+        live,
+        client: Arc::new(Client::operator()),
+        endpoint: Endpoint::Chat,
+        model: body.model.clone(),
+        stream: false,
+        wait: Duration::ZERO,
+        thread: Thread::default(),
+    };
+    let payload = Payload {
+        body,
+        headers: HeaderMap::new(),
+        _room: app.admission.room(),
+    };
+    Ok(match dispatch(Arc::new(errand), payload).await?.content {
+        Content::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
+        Content::Events(_) => Value::Null,
+    })
+}

@@ -1,0 +1,136 @@
+//! What is left of each account's plan: from answers' headers, and from the free usage reports.
+
+mod headers;
+mod report;
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use brama_actors::{AccountId, Kind, Order, Reading, View, time};
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+
+pub use self::headers::windows;
+use crate::{
+    app::App,
+    core::failure::{self, Dated, Point},
+    providers::{Provider, ReadError},
+    telemetry::record,
+};
+
+const READS_AT_ONCE: usize = 16;
+/// Providers throttle these reports, so an account in no trouble is read less often.
+const INTERVALS_BETWEEN_READS: u32 = 5;
+
+/// When each account's report was last asked for, and why that failed, if it did.
+#[derive(Default)]
+pub struct UsageReports(Mutex<HashMap<AccountId, (Timestamp, Option<Dated>)>>);
+
+impl UsageReports {
+    pub fn failure(&self, account: &AccountId) -> Option<Dated> {
+        self.lock().get(account)?.1.clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<AccountId, (Timestamp, Option<Dated>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub async fn poll(app: &App, interval: Duration) {
+    let now = app.actors.now();
+    let due = |view: &View| {
+        let asked_at = app.usage.lock().get(&view.spec.id).map(|(at, _)| *at);
+        let rested =
+            asked_at.is_none_or(|at| time::until(now, at) >= interval * INTERVALS_BETWEEN_READS);
+        rested || view.record.blocks_in_force(now).next().is_some()
+    };
+    read(app, due).await;
+}
+
+/// Reads the reports of the `wanted` accounts that are in service and have one.
+pub async fn read(app: &App, wanted: impl Fn(&View) -> bool) {
+    let (live, accounts) = (app.live(), app.actors.accounts());
+    let in_service = accounts
+        .iter()
+        .filter(|view| view.record.retirement.is_none() && wanted(view));
+    let reads = in_service.filter_map(|view| {
+        Some(read_one(
+            app,
+            live.providers.get(&view.spec.provider)?,
+            &view.spec.id,
+        ))
+    });
+    stream::iter(reads.collect::<Vec<_>>())
+        .buffer_unordered(READS_AT_ONCE)
+        .count()
+        .await;
+}
+
+async fn read_one(app: &App, provider: &Provider, account: &AccountId) {
+    let Some(url) = provider.usage_url.clone() else {
+        return;
+    };
+    let asked_at = app.actors.now();
+    let reading = async {
+        let document = provider
+            .read(url, &app.actors.credential(account).await?)
+            .await?;
+        let unknown = || {
+            ReadError::new(
+                Kind::ProviderFailure,
+                "the usage report is in no shape that Brama knows",
+            )
+        };
+        let (windows, funds) = report::read(&document, app.actors.now()).ok_or_else(unknown)?;
+        Ok(Reading {
+            asked_at,
+            windows,
+            funds,
+        })
+    };
+    let failure = match reading.await {
+        Ok(reading) => {
+            app.actors
+                .inform(account, Order::NoteReading(reading))
+                .await;
+            None
+        }
+        Err::<_, ReadError>(error) => {
+            let failure = Dated::new(failure::of_read(Point::Usage, &error), account, asked_at);
+            record::read_failed("usage_read_failed", error.kind, &failure);
+            Some(failure)
+        }
+    };
+    app.usage
+        .lock()
+        .insert(account.clone(), (asked_at, failure));
+}
+
+/// Windows go by their length, since a provider's "primary" may be either.
+fn window_name(seconds: Option<f64>, otherwise: &str) -> String {
+    match seconds.map(|seconds| seconds as u64) {
+        None | Some(0) => otherwise.into(),
+        Some(seconds) if seconds % 86_400 == 0 => format!("{}d", seconds / 86_400),
+        Some(seconds) if seconds % 3600 == 0 => format!("{}h", seconds / 3600),
+        Some(seconds) => format!("{}m", seconds / 60),
+    }
+}
+
+fn epoch(seconds: f64) -> Option<Timestamp> {
+    Timestamp::from_millisecond((seconds * 1000.0) as i64)
+        .ok()
+        .filter(|_| seconds > 0.0)
+}
+
+fn after(seconds: f64, now: Timestamp) -> Option<Timestamp> {
+    Some(time::after(now, Duration::try_from_secs_f64(seconds).ok()?))
+}
+
+fn fraction(used: f64, of: f64) -> Option<f64> {
+    Some(used / of)
+        .filter(|fraction| fraction.is_finite() && *fraction >= 0.0)
+        .map(|fraction| fraction.min(1.0))
+}

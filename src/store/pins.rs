@@ -1,0 +1,68 @@
+//! Which account a conversation, a stored response or a piece of reasoning belongs to.
+
+use std::{collections::HashMap, sync::Arc};
+
+use brama_actors::AccountId;
+use sqlx::{query, query_as};
+
+use super::{Connection, Store};
+
+/// Pins are a cache, so a ledger that cannot be written loses those past this.
+const MOST_UNWRITTEN: usize = 65_536;
+
+/// `None` deletes the pin.
+pub(super) type Changes = HashMap<u64, Option<Pin>>;
+
+#[derive(Clone)]
+pub struct Pin {
+    pub account: AccountId,
+    pub model: Arc<str>,
+    pub at_ms: i64,
+}
+
+impl Store {
+    /// The newest `most`, oldest first.
+    pub async fn pins(&self, most: usize) -> sqlx::Result<Vec<(u64, Pin)>> {
+        let rows = query_as(
+            "SELECT mark, account, model, used_at FROM pins ORDER BY used_at DESC LIMIT $1",
+        );
+        let rows: Vec<(i64, String, String, i64)> =
+            rows.bind(most as i64).fetch_all(&self.db).await?;
+        let pin = |(mark, account, model, at_ms): (i64, String, String, i64)| {
+            (
+                mark.cast_unsigned(),
+                Pin {
+                    account: account.as_str().into(),
+                    model: model.into(),
+                    at_ms,
+                },
+            )
+        };
+        Ok(rows.into_iter().rev().map(pin).collect())
+    }
+
+    pub fn change_pin(&self, mark: u64, pin: Option<Pin>) {
+        let unwritten = &mut self.books().unwritten.pins;
+        if unwritten.len() < MOST_UNWRITTEN {
+            unwritten.insert(mark, pin);
+        }
+    }
+}
+
+pub(super) async fn write(db: &mut Connection, changes: &Changes) -> sqlx::Result<()> {
+    for (mark, pin) in changes {
+        let change = match pin {
+            None => query("DELETE FROM pins WHERE mark = $1").bind(mark.cast_signed()),
+            Some(pin) => query(
+                "INSERT INTO pins (mark, account, model, used_at) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (mark) DO UPDATE SET account = $2, model = $3, used_at = $4",
+            )
+            .bind(mark.cast_signed())
+            .bind(&*pin.account)
+            .bind(&*pin.model)
+            .bind(pin.at_ms),
+        };
+        change.execute(&mut *db).await?;
+    }
+    Ok(())
+}
