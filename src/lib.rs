@@ -24,6 +24,7 @@ mod roster;
 mod state_dir;
 mod store;
 mod telemetry;
+mod translate;
 
 pub use config::{Config, ConfigError};
 pub use gateway::{Gateway, StartError};

@@ -154,10 +154,13 @@ async fn score(app: &Arc<App>, trial: &Trial, route: &Route) -> Result<bool, Ref
 
 async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refusal> {
     let live = app.live();
+    // A Chat request is translated for a provider of another dialect.
     let limit = live
         .providers
         .get(&route.provider)
-        .map_or("max_tokens", |provider| provider.profile.output_limit);
+        .map_or("max_tokens", |provider| {
+            provider.profile.manners.output_limit()
+        });
     let body = json!({ "model": route.to_string(), "messages": [{ "role": "user", "content": prompt }], limit: OUTPUT_TOKENS });
     let body = Scanned::new(body.to_string().into())?;
     let errand = Errand {

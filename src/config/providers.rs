@@ -72,6 +72,7 @@ impl Connector {
                 .and_then(|path| usage_url(&base_url, path)),
             base_url,
             configured: Arc::default(),
+            translate_to: profile.native(),
             vision_models: Vec::new(),
             headers: HeaderMap::new(),
         })
@@ -163,7 +164,15 @@ pub fn resolve(
         });
         url.map_err(|why| document.error(written.span(), format!("usage_url {why}")))
     });
+    let translate_to = table.translate_to.unwrap_or(provider.translate_to);
+    if !profile.endpoints.contains(&translate_to.endpoint()) {
+        return Err(document.error(
+            name.span(),
+            "`translate_to` names a dialect that this profile does not speak",
+        ));
+    }
     Ok(Arc::new(Provider {
+        translate_to,
         oauth_http: oauth_http.map_err(|why| in_oauth(format!("oauth.token_url {why}")))?,
         oauth,
         weles_name: table

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Limits, SecretSource, limits};
-use crate::providers::Encoding;
+use crate::{dialects::Dialect, providers::Encoding};
 
 pub type Tables<T> = BTreeMap<Spanned<String>, T>;
 
@@ -59,6 +59,7 @@ pub struct Provider {
     pub profile: Option<Spanned<String>>,
     pub base_url: Option<Spanned<String>>,
     pub models: Vec<String>,
+    pub translate_to: Option<Dialect>,
     pub vision_models: Vec<String>,
     pub usage_url: Option<Spanned<String>>,
     pub headers: Tables<Header>,

@@ -1,6 +1,7 @@
 //! The three wire dialects: what Brama must read of their requests, answers and streams.
 
 mod chat;
+mod errors;
 mod messages;
 mod request;
 mod responses;
@@ -9,12 +10,12 @@ mod summary;
 
 use axum::http::{HeaderMap, HeaderValue};
 use bytes::Bytes;
-use serde_json::Value;
 
 pub use self::{
     request::Scanned,
     summary::{Summary, Usage},
 };
+use crate::translate::Codec;
 
 /// Each names one conversation.
 pub const SESSION_HEADERS: [&str; 5] = [
@@ -25,7 +26,8 @@ pub const SESSION_HEADERS: [&str; 5] = [
     "x-claude-code-session-id",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Dialect {
     Chat,
     Messages,
@@ -65,8 +67,10 @@ pub trait Watch: Send {
         false
     }
 
-    /// The event that ends this stream with `error`, the object inside Brama's error body.
-    fn error_event(&self, error: Value) -> Bytes;
+    /// For the dialect that numbers its events.
+    fn next_sequence(&self) -> u64 {
+        0
+    }
 }
 
 impl Endpoint {
@@ -133,11 +137,27 @@ impl Endpoint {
 }
 
 impl Dialect {
+    pub const fn codec(self) -> &'static Codec {
+        match self {
+            Self::Chat => &chat::CODEC,
+            Self::Messages => &messages::CODEC,
+            Self::Responses => &responses::CODEC,
+        }
+    }
+
+    pub const fn endpoint(self) -> Endpoint {
+        match self {
+            Self::Chat => Endpoint::Chat,
+            Self::Messages => Endpoint::Messages,
+            Self::Responses => Endpoint::Responses,
+        }
+    }
+
     pub fn watch(self) -> Box<dyn Watch> {
         match self {
-            Self::Chat => Box::<chat::Stream>::default(),
-            Self::Messages => Box::<messages::Stream>::default(),
-            Self::Responses => Box::<responses::Stream>::default(),
+            Self::Chat => Box::<chat::watch::Stream>::default(),
+            Self::Messages => Box::<messages::watch::Stream>::default(),
+            Self::Responses => Box::<responses::watch::Stream>::default(),
         }
     }
 
@@ -145,9 +165,9 @@ impl Dialect {
     pub fn summarise(self, body: &[u8]) -> Option<Summary> {
         let json = std::str::from_utf8(body).ok()?;
         match self {
-            Self::Chat => chat::summarise(json),
-            Self::Messages => messages::summarise(json),
-            Self::Responses => responses::summarise(json),
+            Self::Chat => chat::watch::summarise(json),
+            Self::Messages => messages::watch::summarise(json),
+            Self::Responses => responses::watch::summarise(json),
         }
     }
 
@@ -177,6 +197,15 @@ impl Dialect {
         }
         forwarded
     }
+}
+
+pub fn session_hints(sent: &HeaderMap) -> HeaderMap {
+    let hints = sent
+        .iter()
+        .filter(|(name, _)| SESSION_HEADERS.contains(&name.as_str()));
+    hints
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
 }
 
 /// Parses a JSON object, and nothing else: serde would also fill a struct from an array.

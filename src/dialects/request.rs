@@ -97,13 +97,6 @@ impl Scanned {
         let Range { start, end } = self.model_at;
         [self.body.slice(..start), self.body.slice(end..)]
     }
-
-    /// The body with only `model` changed.
-    pub fn naming(&self, model: &str) -> [Bytes; 3] {
-        let [before, after] = self.around_model();
-        let name = serde_json::Value::from(model).to_string();
-        [before, name.into(), after]
-    }
 }
 
 fn malformed(message: String) -> Refusal {

@@ -35,6 +35,8 @@ pub(super) struct Attempt {
     pub span: Span,
     pub summary: Summary,
     pub account: AccountId,
+    /// As the provider is asked.
+    endpoint: Endpoint,
     number: u32,
     began: Instant,
     lease: Option<Lease>,
@@ -78,7 +80,8 @@ impl Attempt {
             number,
             began: Instant::now(),
             lease: Some(lease),
-            request: Some(outgoing.body.around_model()),
+            request: Some(outgoing.body.clone()),
+            endpoint: outgoing.endpoint,
             kept: None,
             ending: Ending::Abandoned,
         }
@@ -97,7 +100,7 @@ impl Attempt {
 
     /// Remembers which sealed reasoning is this account's own.
     pub fn note_reasoning(&mut self, json: &[u8]) {
-        if self.errand.endpoint.dialect() != Dialect::Chat {
+        if self.endpoint.dialect() != Dialect::Chat {
             let room = MOST_REASONING_MARKS - self.summary.reasoning.len();
             self.summary
                 .reasoning
@@ -136,15 +139,14 @@ impl Attempt {
     pub fn served(&mut self, walk: &Walk, outgoing: Outgoing, headers: HeaderMap) -> Receipt {
         let (errand, conversations) = (&self.errand, &self.errand.app.conversations);
         if errand.live.accounts > 1 {
-            let response = self
-                .summary
-                .id
-                .as_deref()
-                .filter(|_| errand.endpoint == Endpoint::Responses);
+            let response = self.summary.id.as_deref().filter(|_| {
+                self.endpoint == Endpoint::Responses && errand.endpoint == self.endpoint
+            });
             conversations.served(errand.thread, response, &self.account, &self.route);
         }
         if outgoing
             .dropped
+            .0
             .iter()
             .any(|what| what == FOREIGN_REASONING)
         {
@@ -166,7 +168,7 @@ impl Attempt {
         }
         Receipt {
             route: self.route.clone(),
-            dropped: outgoing.dropped,
+            dropped: outgoing.dropped.0,
             account: self.account.clone(),
             attempts: self.number,
             headers,

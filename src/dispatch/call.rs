@@ -11,7 +11,7 @@ use reqwest::{Body, Method, Request, Response};
 use tokio::time::timeout;
 
 use super::{attempt::Attempt, outgoing::Outgoing, upstream::Upstream};
-use crate::providers::client;
+use crate::{providers::client, translate::read::Misfit};
 
 const LARGEST_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
@@ -29,7 +29,7 @@ pub(super) async fn send(
     attempt: &mut Attempt,
     outgoing: &Outgoing,
 ) -> Result<(HeaderMap, Reply), Fault> {
-    let (limits, stream) = (*attempt.limits(), attempt.errand.stream);
+    let (limits, stream) = (*attempt.limits(), outgoing.stream);
     let patience = if stream {
         limits.stream_idle
     } else {
@@ -57,7 +57,7 @@ pub(super) async fn send(
     });
     let returned = returned.collect();
     if stream && !is_document(&headers) {
-        let events = Upstream::new(response, headers, attempt)
+        let events = Upstream::new(response, headers, attempt, outgoing)
             .begin(attempt)
             .await?;
         return Ok((returned, Reply::Begun(events)));
@@ -65,24 +65,35 @@ pub(super) async fn send(
     let body = tokio::time::timeout_at(deadline, whole(response, limits.max_body))
         .await
         .map_err(|_| silence(patience))??;
-    match attempt.errand.endpoint.dialect().summarise(&body) {
-        Some(_) if stream => Err(Fault::new(
+    match outgoing.endpoint.dialect().summarise(&body) {
+        Some(_) if attempt.errand.stream => Err(Fault::new(
             Class::Unreadable,
             "the provider answered a streamed request with one JSON document",
         )),
         Some(summary) => {
             attempt.summary = summary;
             attempt.note_reasoning(&body);
-            Ok((returned, Reply::Whole(body)))
+            let body = outgoing.answer(&attempt.errand, body, &attempt.summary);
+            Ok((
+                returned,
+                Reply::Whole(body.map_err(|misfit| untranslatable(&misfit))?),
+            ))
         }
         None => Err(attempt.read(status, headers, body).await),
     }
 }
 
 fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
-    let (errand, provider) = (&attempt.errand, &attempt.provider);
-    let url = provider.below_base(errand.endpoint.path());
-    let pieces = outgoing.body.naming(&attempt.route.model);
+    let provider = &attempt.provider;
+    let url = provider.below_base(outgoing.endpoint.path());
+    let [before, after] = outgoing.body.clone();
+    let pieces = [
+        before,
+        serde_json::Value::from(&*attempt.route.model)
+            .to_string()
+            .into(),
+        after,
+    ];
     let length: usize = pieces.iter().map(Bytes::len).sum();
 
     let mut request = Request::new(Method::POST, url);
@@ -137,5 +148,12 @@ pub(super) fn oversized(limit: usize) -> Fault {
     Fault::new(
         Class::Unreadable,
         format!("the provider sent more than {limit} in one piece"),
+    )
+}
+
+pub(super) fn untranslatable(misfit: &Misfit) -> Fault {
+    Fault::new(
+        Class::Unreadable,
+        format!("the provider's answer cannot be translated: {misfit}"),
     )
 }

@@ -7,8 +7,7 @@ use futures_util::StreamExt;
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::{Answer, Content, Errand};
-use crate::{core::error_body, telemetry::record};
+use super::{Answer, Content, Errand, error_event};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -38,10 +37,7 @@ pub(super) async fn patiently(
                 yield event;
             },
             Ok(Content::Whole(body)) => yield body,
-            Err(refusal) => {
-                record::refused(errand.id, &errand.span, Some(&errand.model), &refusal);
-                yield dialect.watch().error_event(error_body::error(&refusal));
-            }
+            Err(refusal) => yield error_event(&errand, refusal, 0),
         }
     };
     Ok(Answer {

@@ -14,7 +14,7 @@ use std::{
 };
 
 use axum::http::HeaderMap;
-use brama_actors::{AccountId, Affinity, Kind, Plan, Refusal, RequestId, Route, Walk};
+use brama_actors::{AccountId, Affinity, Candidate, Kind, Plan, Refusal, RequestId, Route, Walk};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use tracing::Span;
@@ -27,9 +27,10 @@ use crate::{
     catalog::Selector,
     clients::Client,
     conversation::Thread,
-    dialects::{Endpoint, Scanned},
+    dialects::{Dialect, Endpoint, Scanned},
     roster::Live,
     telemetry::{record, spans},
+    translate::estimate,
 };
 
 /// Who asked for what. It lasts as long as the answer does.
@@ -86,15 +87,49 @@ impl Drop for Errand {
 }
 
 pub async fn dispatch(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
-    match errand.stream {
-        true => hold::patiently(errand.clone(), serve(errand, payload)).await,
-        false => serve(errand, payload).await,
+    let dialect = errand.endpoint.dialect();
+    if !errand.stream {
+        return serve(errand, payload)
+            .await
+            .map_err(|refusal| dialect.phrase(refusal));
     }
+    let agent = payload
+        .headers
+        .get("user-agent")
+        .is_some_and(|agent| agent.as_bytes().starts_with(b"codex"));
+    let is_codex =
+        dialect == Dialect::Responses && (agent || payload.headers.contains_key("originator"));
+    match hold::patiently(errand.clone(), serve(errand.clone(), payload)).await {
+        // Codex compacts only when it learns of an overflow inside a stream.
+        Err(refusal) if is_codex && refusal.kind == Kind::ContextLengthExceeded => {
+            let event = std::future::ready(error_event(&errand, refusal, 0));
+            Ok(Answer {
+                receipt: None,
+                content: Content::Events(Box::pin(futures_util::stream::once(event))),
+            })
+        }
+        ended => ended.map_err(|refusal| dialect.phrase(refusal)),
+    }
+}
+
+/// A refusal for a caller whose stream has begun.
+fn error_event(errand: &Errand, refusal: Refusal, sequence_number: u64) -> Bytes {
+    let dialect = errand.endpoint.dialect();
+    let refusal = dialect.phrase(refusal);
+    record::refused(errand.id, &errand.span, Some(&errand.model), &refusal);
+    dialect.error_event(&refusal, sequence_number)
 }
 
 /// Walks, and for a caller who would rather wait, walks again once its refusal is cured.
 async fn serve(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
     let mut walk = Walk::new(errand.id, plan(&errand, &payload).await?);
+    if errand.endpoint == Endpoint::CountTokens && walk.plan.candidates.is_empty() {
+        let estimate = serde_json::json!({ "input_tokens": estimate::tokens(payload.body.bytes()), "estimated": true });
+        return Ok(Answer {
+            receipt: None,
+            content: Content::Whole(estimate.to_string().into()),
+        });
+    }
     walk.link = spans::link_to(&errand.span);
     let mut may_wait = !errand.wait.is_zero();
     loop {
@@ -135,6 +170,19 @@ async fn plan(errand: &Errand, payload: &Payload) -> Result<Arc<Plan>, Refusal> 
         ),
         false => Affinity::None,
     };
+    if errand.endpoint == Endpoint::CountTokens {
+        // Only the model that would answer can count for it; with none, the count is estimated.
+        let counts = |candidate: &Candidate| {
+            live.providers
+                .get(&candidate.route.provider)
+                .is_none_or(|provider| provider.profile.endpoints.contains(&errand.endpoint))
+        };
+        let first_counts = selection.candidates.first().is_some_and(counts);
+        selection
+            .candidates
+            .retain(|candidate| first_counts && counts(candidate));
+        selection.gaps.clear();
+    }
     Ok(Arc::new(Plan {
         candidates: selection.candidates,
         is_list: selection.is_list,
@@ -167,12 +215,17 @@ async fn walk_once(
             return Err(walk.sign(Refusal::new(Kind::DependencyUnavailable, message)));
         };
 
-        let outgoing = Outgoing::new(
-            errand,
-            payload,
-            &lease,
-            repaired.as_ref() == Some(lease.account()),
-        );
+        let repairing = repaired.as_ref() == Some(lease.account());
+        let outgoing = match Outgoing::new(errand, payload, &provider, &lease, repairing) {
+            Ok(outgoing) => outgoing,
+            Err(misfit) => {
+                walk.rule_out(
+                    lease.account().clone(),
+                    format!("{misfit} ({})", lease.route()),
+                );
+                continue;
+            }
+        };
         let mut attempt = Attempt::begin(errand, provider, lease, walk, &outgoing);
         match call::send(&mut attempt, &outgoing).await {
             Ok((headers, reply)) => {
@@ -182,8 +235,11 @@ async fn walk_once(
                         attempt.completed();
                         Content::Whole(body)
                     }
-                    Reply::Begun(events) => {
+                    Reply::Begun(events) if errand.stream => {
                         Content::Events(relay::relay(attempt, events, walk.clone()))
+                    }
+                    Reply::Begun(events) => {
+                        Content::Whole(relay::gather(attempt, events, walk.clone()).await?)
                     }
                 };
                 return Ok(Answer { receipt, content });

@@ -1,33 +1,87 @@
-//! The request as one account is sent it.
+//! The request as one account is sent it, and the way back for its answer.
 
 use axum::http::HeaderMap;
 use brama_actors::{AccountId, Class, Fault, Lease};
+use bytes::Bytes;
 
 use super::{Errand, Payload};
 use crate::{
     conversation::reasoning::{self, Foreign},
-    dialects::{Dialect, Scanned},
+    dialects::{Dialect, Endpoint, Scanned, Summary},
+    providers::Provider,
+    translate::{
+        self, Render, Target, Translation,
+        answer::Wishes,
+        read::{Dropped, Misfit},
+        stream_only::{self, Gathering},
+    },
 };
 
 pub(super) const FOREIGN_REASONING: &str = "foreign_reasoning";
 
 pub(super) struct Outgoing {
-    pub body: Scanned,
+    pub endpoint: Endpoint,
+    /// The provider streams, whether or not the caller does.
+    pub stream: bool,
+    /// The body around the model's name, which is put in last.
+    pub body: [Bytes; 2],
     pub headers: HeaderMap,
-    pub dropped: Vec<String>,
+    pub dropped: Dropped,
+    /// Set when the request was translated.
+    wishes: Option<Wishes>,
 }
 
 impl Outgoing {
-    /// Reasoning that the account did not issue is left out only once it has refused it.
-    pub fn new(errand: &Errand, payload: &Payload, lease: &Lease, repairing: bool) -> Self {
-        let dialect = errand.endpoint.dialect();
+    /// In the same dialect nothing is parsed or copied, unless the provider or a repair needs it.
+    pub fn new(
+        errand: &Errand,
+        payload: &Payload,
+        provider: &Provider,
+        lease: &Lease,
+        repairing: bool,
+    ) -> Result<Self, Misfit> {
+        let (endpoint, manners) = (
+            provider.endpoint_for(errand.endpoint),
+            &provider.profile.manners,
+        );
+        let forced = manners.streams_only.is_some() && endpoint.generates();
         let mut outgoing = Self {
-            body: payload.body.clone(),
-            headers: dialect.forwarded(&payload.headers),
-            dropped: Vec::new(),
+            endpoint,
+            stream: errand.stream || forced,
+            body: payload.body.around_model(),
+            headers: endpoint.dialect().forwarded(&payload.headers),
+            dropped: Dropped::default(),
+            wishes: None,
         };
+        if endpoint != errand.endpoint {
+            let target = Target {
+                dialect: endpoint.dialect(),
+                stream: outgoing.stream,
+                manners,
+                model: &lease.route().model,
+            };
+            let translated = translate::request(
+                errand.endpoint.dialect(),
+                payload.body.bytes(),
+                &target,
+                &mut outgoing.dropped,
+            )?;
+            outgoing.body = translated.around_model;
+            outgoing.wishes = Some(translated.wishes);
+            // The caller's version and beta headers are about a dialect that is not sent.
+            outgoing.headers = endpoint
+                .dialect()
+                .forwarded(&crate::dialects::session_hints(&payload.headers));
+        }
+        if forced
+            && let Some(json) =
+                stream_only::conform(&outgoing.json(), manners, &mut outgoing.dropped)?
+        {
+            outgoing.replace(json);
+        }
+        // Reasoning that the account did not issue is left out only once it has refused it.
         let strict = || {
-            dialect != Dialect::Chat
+            endpoint.dialect() != Dialect::Chat
                 && errand
                     .app
                     .conversations
@@ -35,12 +89,45 @@ impl Outgoing {
         };
         if (repairing || strict())
             && let Foreign::Removable(json) = outgoing.foreign(errand, lease.account())
-            && let Ok(body) = Scanned::new(json.into())
         {
-            outgoing.body = body;
-            outgoing.dropped.push(FOREIGN_REASONING.into());
+            outgoing.replace(json.into());
+            outgoing.dropped.add(FOREIGN_REASONING);
         }
-        outgoing
+        Ok(outgoing)
+    }
+
+    /// What becomes of the provider's stream; with `None` it is passed on as it comes.
+    pub fn render(&self, errand: &Errand) -> Option<Box<dyn Render>> {
+        let (from, to, most) = (
+            self.endpoint.dialect(),
+            errand.endpoint.dialect(),
+            errand.live.config.limits.max_body,
+        );
+        match self.wishes.clone() {
+            Some(wishes) => Some(Box::new(Translation::new(
+                from,
+                to,
+                errand.stream,
+                wishes,
+                most,
+            ))),
+            None if !errand.stream => Some(Box::new(Gathering::new(most))),
+            None => None,
+        }
+    }
+
+    /// The provider's whole answer as the caller gets it.
+    pub fn answer(&self, errand: &Errand, body: Bytes, summary: &Summary) -> Result<Bytes, Misfit> {
+        match &self.wishes {
+            Some(wishes) => translate::answer(
+                self.endpoint.dialect(),
+                errand.endpoint.dialect(),
+                &body,
+                summary,
+                wishes,
+            ),
+            None => Ok(body),
+        }
     }
 
     /// Whether a 400 may be cured by leaving out another account's reasoning. Where that cannot be
@@ -66,9 +153,24 @@ impl Outgoing {
 
     fn foreign(&self, errand: &Errand, account: &AccountId) -> Foreign {
         let is_own = |mark| errand.app.conversations.issued_by(mark, account);
-        match reasoning::marks(self.body.bytes()).all(is_own) {
+        match self
+            .body
+            .iter()
+            .flat_map(|piece| reasoning::marks(piece))
+            .all(is_own)
+        {
             true => Foreign::Nothing,
-            false => reasoning::foreign(self.body.bytes(), is_own),
+            false => reasoning::foreign(&self.json(), is_own),
+        }
+    }
+
+    fn json(&self) -> Vec<u8> {
+        self.body.join(&b"\"\""[..])
+    }
+
+    fn replace(&mut self, json: Bytes) {
+        if let Ok(scanned) = Scanned::new(json) {
+            self.body = scanned.around_model();
         }
     }
 }

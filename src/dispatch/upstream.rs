@@ -6,35 +6,52 @@ use bytes::Bytes;
 use reqwest::Response;
 use tokio::time::timeout;
 
-use super::{attempt::Attempt, call};
-use crate::dialects::{
-    Beat, Watch,
-    sse::{Event, Frames},
+use super::{attempt::Attempt, call, outgoing::Outgoing};
+use crate::{
+    dialects::{
+        Beat, Watch,
+        sse::{Event, Frames},
+    },
+    translate::{Render, read::Misfit},
 };
 
 pub(super) struct Upstream {
     response: Response,
     headers: HeaderMap,
     frames: Frames,
-    pub watch: Box<dyn Watch>,
-    /// The success terminator has been read, or its dialect needs none.
+    watch: Box<dyn Watch>,
+    render: Option<Box<dyn Render>>,
+    /// The whole answer has been read.
     pub complete: bool,
+    /// The success terminator has been read, or its dialect needs none.
+    ended: bool,
     /// The provider has sent its last byte.
     closed: bool,
     spoke_dialect: bool,
 }
 
-/// An error event's data, as yet unread.
-pub(super) struct ErrorEvent(Bytes);
+/// Why the events in the buffer could not all be read.
+pub(super) enum Interruption {
+    /// An error event's data, as yet unread.
+    Error(Bytes),
+    Untranslatable(Misfit),
+}
 
 impl Upstream {
-    pub fn new(response: Response, headers: HeaderMap, attempt: &Attempt) -> Box<Self> {
+    pub fn new(
+        response: Response,
+        headers: HeaderMap,
+        attempt: &Attempt,
+        outgoing: &Outgoing,
+    ) -> Box<Self> {
         Box::new(Self {
             response,
             headers,
             frames: Frames::default(),
-            watch: attempt.errand.endpoint.dialect().watch(),
+            watch: outgoing.endpoint.dialect().watch(),
+            render: outgoing.render(&attempt.errand),
             complete: false,
+            ended: false,
             closed: false,
             spoke_dialect: false,
         })
@@ -43,33 +60,95 @@ impl Upstream {
     /// Holds the opening events back until the first real output, so that a refusal inside a 200
     /// can be rotated past like any other.
     pub async fn begin(mut self: Box<Self>, attempt: &mut Attempt) -> Result<Box<Self>, Fault> {
-        while !self.complete {
+        while !self.ended {
             match self.next_beat(attempt) {
                 Ok(Some(Beat::Output)) => break,
                 Ok(Some(_)) => {}
-                Ok(None) => self.fill(attempt).await?,
-                Err(event) => return Err(self.fault(event, attempt).await),
+                unread => self.go_on(unread.err(), attempt).await?,
             }
         }
         Ok(self)
     }
 
-    /// Reads the next buffered event and lets it through, unless it is an error.
-    pub fn next_beat(&mut self, attempt: &mut Attempt) -> Result<Option<Beat>, ErrorEvent> {
+    /// Lets through every whole event that has arrived.
+    pub fn read_buffered(&mut self, attempt: &mut Attempt) -> Option<Interruption> {
+        loop {
+            match self.next_beat(attempt) {
+                Ok(Some(_)) => {}
+                Err(interruption) if !self.ended => return Some(interruption),
+                Ok(None) | Err(_) => break,
+            }
+        }
+        if self.ended
+            && let Some(Err(misfit)) = self
+                .render
+                .as_mut()
+                .map(|render| render.finish(&attempt.summary))
+        {
+            return Some(Interruption::Untranslatable(misfit));
+        }
+        self.complete = self.ended;
+        None
+    }
+
+    /// What the caller gets of the events let through since the last call.
+    pub fn take(&mut self) -> Bytes {
+        let frames = self.frames.take();
+        self.render.as_mut().map_or(frames, |render| render.take())
+    }
+
+    pub const fn is_rendered(&self) -> bool {
+        self.render.is_some()
+    }
+
+    /// The sequence number of the caller's next event.
+    pub fn next_sequence(&self) -> u64 {
+        self.render
+            .as_ref()
+            .map_or(self.watch.next_sequence(), |render| render.count())
+    }
+
+    /// Waits for more bytes, unless the stream was interrupted.
+    pub async fn go_on(
+        &mut self,
+        interruption: Option<Interruption>,
+        attempt: &Attempt,
+    ) -> Result<(), Fault> {
+        match interruption {
+            None => self.fill(attempt).await,
+            Some(Interruption::Untranslatable(misfit)) => Err(call::untranslatable(&misfit)),
+            Some(Interruption::Error(data)) => Err(attempt
+                .read(StatusCode::OK, std::mem::take(&mut self.headers), data)
+                .await),
+        }
+    }
+
+    /// Reads to the end of the body, which frees the connection for another call.
+    pub async fn finish(mut self: Box<Self>) {
+        while let Ok(Some(_)) = self.response.chunk().await {}
+    }
+
+    fn next_beat(&mut self, attempt: &mut Attempt) -> Result<Option<Beat>, Interruption> {
         let Some(frame) = self.frames.next_frame() else {
             return Ok(None);
         };
         attempt.note_reasoning(frame);
         let text = String::from_utf8_lossy(frame);
-        let beat = match Event::parse(&text) {
-            Some(event) => match self.watch.see(&event, &mut attempt.summary) {
-                Beat::Error => return Err(ErrorEvent(event.data.into_owned().into())),
-                beat => beat,
-            },
-            None => Beat::Foreign,
-        };
+        let mut beat = Beat::Foreign;
+        if let Some(event) = Event::parse(&text) {
+            beat = self.watch.see(&event, &mut attempt.summary);
+            match (beat, &mut self.render) {
+                (Beat::Error, _) => {
+                    return Err(Interruption::Error(event.data.into_owned().into()));
+                }
+                (_, Some(render)) => render
+                    .event(&event.data, &attempt.summary)
+                    .map_err(Interruption::Untranslatable)?,
+                (_, None) => {}
+            }
+        }
         self.spoke_dialect |= beat != Beat::Foreign;
-        self.complete |= beat == Beat::End;
+        self.ended |= beat == Beat::End;
         // What a cut leaves of an event would only make the client's parser fail.
         if !(self.closed && beat == Beat::Foreign) {
             self.frames.accept();
@@ -77,13 +156,8 @@ impl Upstream {
         Ok(Some(beat))
     }
 
-    /// The events let through since the last call.
-    pub fn take(&mut self) -> Bytes {
-        self.frames.take()
-    }
-
-    /// Waits for more bytes. A stream that has none left is complete, or else a fault.
-    pub async fn fill(&mut self, attempt: &Attempt) -> Result<(), Fault> {
+    /// A stream that has no bytes left has ended, or else failed.
+    async fn fill(&mut self, attempt: &Attempt) -> Result<(), Fault> {
         let limits = attempt.limits();
         if self.frames.held() > limits.max_body {
             return Err(call::oversized(limits.max_body));
@@ -105,17 +179,7 @@ impl Upstream {
             Ok(Err(error)) => call::outage("the provider's stream was cut", error),
             Err(_) => call::silence(limits.stream_idle),
         };
-        self.complete = self.watch.may_end_here();
-        if self.complete { Ok(()) } else { Err(fault) }
-    }
-
-    pub async fn fault(&mut self, ErrorEvent(data): ErrorEvent, attempt: &Attempt) -> Fault {
-        let headers = std::mem::take(&mut self.headers);
-        attempt.read(StatusCode::OK, headers, data).await
-    }
-
-    /// Reads to the end of the body, which frees the connection for another call.
-    pub async fn finish(mut self: Box<Self>) {
-        while let Ok(Some(_)) = self.response.chunk().await {}
+        self.ended = self.watch.may_end_here();
+        if self.ended { Ok(()) } else { Err(fault) }
     }
 }

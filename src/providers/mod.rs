@@ -24,7 +24,10 @@ pub use self::{
     redact::Redactor,
     reset::retry_after,
 };
-use crate::catalog::{Inventory, Model};
+use crate::{
+    catalog::{Inventory, Model},
+    dialects::{Dialect, Endpoint},
+};
 
 /// A profile at an address, as the operator configured it.
 #[derive(Debug)]
@@ -36,6 +39,8 @@ pub struct Provider {
     pub configured: Arc<Inventory>,
     pub vision_models: Vec<String>,
     pub usage_url: Option<Url>,
+    /// The dialect for a caller whose own it does not speak.
+    pub translate_to: Dialect,
     /// Sent on every call.
     pub headers: HeaderMap,
     pub http: reqwest::Client,
@@ -83,6 +88,14 @@ impl Provider {
         let base = self.base_url.path().trim_end_matches('/');
         url.set_path(&format!("{base}{}{path}", self.profile.path_prefix));
         url
+    }
+
+    pub fn endpoint_for(&self, asked: Endpoint) -> Endpoint {
+        if self.profile.endpoints.contains(&asked) {
+            asked
+        } else {
+            self.translate_to.endpoint()
+        }
     }
 
     pub fn route(&self, model: &str) -> Route {

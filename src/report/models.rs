@@ -44,15 +44,15 @@ pub struct ModelRow {
 impl ModelList {
     pub async fn new(app: &Arc<App>, client: &Client) -> Self {
         let live = app.live();
-        let selector = |endpoint| Selector {
+        let selector = Selector {
             app,
             live: &live,
             client,
-            endpoint,
+            endpoint: Endpoint::Chat,
         };
         let (mut data, mut errors) = (Vec::new(), Vec::new());
-        let chat = selector(Endpoint::Chat);
-        for (provider, inventory) in chat
+
+        for (provider, inventory) in selector
             .inventories(|provider| client.may_reach(&provider.id, ""), true)
             .await
         {
@@ -87,20 +87,13 @@ impl ModelList {
             .chain(tasks)
             .collect();
         for name in names.into_iter().filter(|name| client.may_use(name)) {
-            for endpoint in [Endpoint::Chat, Endpoint::Messages, Endpoint::Responses] {
-                let candidates = selector(endpoint)
-                    .select(&name)
-                    .await
-                    .unwrap_or_default()
-                    .candidates;
-                if !candidates.is_empty() {
-                    data.push(ModelRow::new(
-                        name,
-                        "brama",
-                        candidates.iter().map(|one| one.route.to_string()).collect(),
-                    ));
-                    break;
-                }
+            let candidates = selector.select(&name).await.unwrap_or_default().candidates;
+            if !candidates.is_empty() {
+                data.push(ModelRow::new(
+                    name,
+                    "brama",
+                    candidates.iter().map(|one| one.route.to_string()).collect(),
+                ));
             }
         }
         Self {

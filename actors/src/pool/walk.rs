@@ -73,7 +73,7 @@ impl Walk {
 
     /// Provider calls that have failed so far.
     pub fn failures(&self) -> u32 {
-        self.steps.iter().filter_map(Step::fault).count() as u32
+        self.steps.iter().filter(|step| step.call.is_some()).count() as u32
     }
 
     /// Adds to a refusal what the walk knows about the calls made.
@@ -90,6 +90,18 @@ impl Walk {
         if let Some(step) = self.steps.last_mut() {
             step.excused = true;
         }
+    }
+
+    /// The request cannot be put to the current route at all, so no call was made.
+    pub fn rule_out(&mut self, account: AccountId, why: String) {
+        let outcome = Outcome::Failed(Fault::new(Class::BadRequest, why));
+        self.steps.push(Step {
+            account,
+            outcome,
+            leg: self.leg,
+            call: None,
+            excused: false,
+        });
     }
 
     /// Gives every account another chance. The calls made still count.
@@ -130,7 +142,7 @@ impl Walk {
     pub(super) fn failed_on(&self, leg: usize) -> impl Iterator<Item = &Step> {
         self.this_round()
             .iter()
-            .filter(move |step| step.leg == leg && step.call.is_some())
+            .filter(move |step| step.leg == leg && step.fault().is_some())
     }
 
     /// The account has had its say on this route.

@@ -9,6 +9,7 @@ use crate::dialects::Dialect;
 use crate::dialects::Endpoint::{
     self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses,
 };
+use crate::translate::request::Manners;
 
 #[derive(Debug)]
 pub struct Profile {
@@ -31,8 +32,7 @@ pub struct Profile {
     pub page_cursor: &'static str,
     /// Its free usage report, relative to the base URL.
     pub usage_path: Option<&'static str>,
-    /// The field that bounds a Chat answer.
-    pub output_limit: &'static str,
+    pub manners: Manners,
     /// For the first request that Brama suggests.
     pub example_model: &'static str,
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
@@ -57,7 +57,7 @@ const PLAIN: Profile = Profile {
     models_query: &[],
     page_cursor: "after",
     usage_path: None,
-    output_limit: "max_tokens",
+    manners: Manners::PLAIN,
     oauth: KnownOAuth::NONE,
     example_model: "MODEL",
     otel_name: None,
@@ -72,7 +72,7 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.openai.com/v1"),
         endpoints: &[Chat, Responses, Compact, Embeddings, Moderations],
         env_prefix: Some("OPENAI"),
-        output_limit: "max_completion_tokens",
+        manners: Manners::OPENAI,
         example_model: "gpt-5-mini",
         ..PLAIN
     },
@@ -100,6 +100,10 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
         endpoints: &[Chat, Embeddings],
         env_prefix: Some("GEMINI"),
+        manners: Manners {
+            takes_reasoning: false,
+            ..Manners::PLAIN
+        },
         example_model: "gemini-flash-latest",
         otel_name: Some("gcp.gemini"),
         doubtful_400: true,
@@ -141,6 +145,10 @@ pub static PROFILES: &[Profile] = &[
         name: "groq",
         base_url: Some("https://api.groq.com/openai/v1"),
         env_prefix: Some("GROQ"),
+        manners: Manners {
+            takes_reasoning: false,
+            ..Manners::PLAIN
+        },
         example_model: "openai/gpt-oss-20b",
         codes: &[
             ("blocked_api_access", Class::SpentBalance),
@@ -153,6 +161,11 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.mistral.ai/v1"),
         endpoints: &[Chat, Embeddings, Moderations],
         env_prefix: Some("MISTRAL"),
+        manners: Manners {
+            takes_reasoning: false,
+            takes_stream_options: false,
+            ..Manners::PLAIN
+        },
         example_model: "mistral-small-latest",
         otel_name: Some("mistral_ai"),
         codes: &[
@@ -177,7 +190,7 @@ pub static PROFILES: &[Profile] = &[
         endpoints: &[Chat, Responses, Compact, Embeddings],
         key_header: Some("api-key"),
         env_prefix: Some("AZURE_OPENAI"),
-        output_limit: "max_completion_tokens",
+        manners: Manners::OPENAI,
         // It lists base models, where a request names a deployment.
         lists_models: false,
         example_model: "DEPLOYMENT",
@@ -193,6 +206,18 @@ pub static PROFILES: &[Profile] = &[
         name: "chatgpt",
         base_url: Some("https://api.openai.com/v1"),
         endpoints: &[Responses],
+        manners: Manners {
+            streams_only: Some(&[
+                "max_output_tokens",
+                "temperature",
+                "top_p",
+                "truncation",
+                "metadata",
+                "user",
+            ]),
+            is_stateless: true,
+            ..Manners::OPENAI
+        },
         example_model: "gpt-5",
         oauth: KnownOAuth {
             token_url: Some("https://auth.openai.com/api/accounts/oauth/token"),
@@ -216,6 +241,16 @@ pub static PROFILES: &[Profile] = &[
         name: "codex",
         base_url: Some("https://chatgpt.com/backend-api/codex"),
         endpoints: &[Responses, Compact],
+        manners: Manners {
+            streams_only: Some(&[
+                "max_output_tokens",
+                "temperature",
+                "top_p",
+                "truncation",
+                "user",
+            ]),
+            ..Manners::OPENAI
+        },
         models_query: &[("client_version", env!("CARGO_PKG_VERSION"))],
         usage_path: Some("../wham/usage"),
         example_model: "gpt-5",
@@ -269,8 +304,9 @@ impl Profile {
         self.otel_name.unwrap_or(self.name)
     }
 
+    /// By itself, by translation, or for count_tokens by an estimate.
     pub fn serves(&self, endpoint: Endpoint) -> bool {
-        self.endpoints.contains(&endpoint)
+        endpoint.generates() || endpoint == CountTokens || self.endpoints.contains(&endpoint)
     }
 
     /// The dialect that it speaks best.

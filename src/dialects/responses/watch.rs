@@ -1,12 +1,10 @@
-//! OpenAI Responses.
+//! What Brama reads of every Responses answer, translated or not: its end, its errors and its usage.
 
 use std::borrow::Cow;
 
-use bytes::Bytes;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{
+use crate::dialects::{
     Beat, Summary, Usage, Watch, object, sse,
     summary::{Loose, is_blank, label, parse},
 };
@@ -64,7 +62,7 @@ impl Response<'_> {
     }
 }
 
-pub(super) fn summarise(json: &str) -> Option<Summary> {
+pub fn summarise(json: &str) -> Option<Summary> {
     let response = object::<Response>(json).filter(|response| is_blank(response.error))?;
     let mut summary = Summary::default();
     response.add_to(&mut summary);
@@ -72,7 +70,7 @@ pub(super) fn summarise(json: &str) -> Option<Summary> {
 }
 
 #[derive(Default)]
-pub(super) struct Stream {
+pub struct Stream {
     next_sequence: u64,
 }
 
@@ -102,16 +100,7 @@ impl Watch for Stream {
         beat
     }
 
-    /// Flat as the API types it, and nested as well, which is what makes the SDK raise.
-    fn error_event(&self, error: Value) -> Bytes {
-        let event = json!({
-            "type": "error",
-            "sequence_number": self.next_sequence,
-            "code": error["code"],
-            "message": error["message"],
-            "param": null,
-            "error": error,
-        });
-        sse::encode(Some("error"), &event)
+    fn next_sequence(&self) -> u64 {
+        self.next_sequence
     }
 }

@@ -1,12 +1,11 @@
-//! Chat Completions.
+//! What Brama reads of every Chat answer, translated or not: its end, its errors and its usage.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bytes::Bytes;
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::RawValue;
 
-use super::{
+use crate::dialects::{
     Beat, Summary, Usage, Watch, object, sse,
     summary::{Loose, is_blank, label, parse},
 };
@@ -92,7 +91,7 @@ impl Completion<'_> {
     }
 }
 
-pub(super) fn summarise(json: &str) -> Option<Summary> {
+pub fn summarise(json: &str) -> Option<Summary> {
     let completion = object::<Completion>(json).filter(|completion| !completion.failed())?;
     let mut summary = Summary::default();
     completion.add_to(&mut summary);
@@ -100,7 +99,7 @@ pub(super) fn summarise(json: &str) -> Option<Summary> {
 }
 
 #[derive(Default)]
-pub(super) struct Stream {
+pub struct Stream {
     begun: bool,
     seen: BTreeSet<u8>,
     finished: BTreeSet<u8>,
@@ -135,10 +134,6 @@ impl Watch for Stream {
 
     fn may_end_here(&self) -> bool {
         !self.seen.is_empty() && self.seen == self.finished
-    }
-
-    fn error_event(&self, error: Value) -> Bytes {
-        sse::encode(None, &json!({ "error": error }))
     }
 }
 

@@ -1,12 +1,10 @@
-//! Anthropic Messages.
+//! What Brama reads of every Messages answer, translated or not: its end, its errors and its usage.
 
 use std::borrow::Cow;
 
-use bytes::Bytes;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::{
+use crate::dialects::{
     Beat, Summary, Usage, Watch, object, sse,
     summary::{Loose, is_blank, label, parse},
 };
@@ -89,7 +87,7 @@ impl Tokens {
     }
 }
 
-pub(super) fn summarise(json: &str) -> Option<Summary> {
+pub fn summarise(json: &str) -> Option<Summary> {
     let message = object::<Message>(json).filter(|message| is_blank(message.error))?;
     Some(Summary {
         id: label(message.id),
@@ -101,7 +99,7 @@ pub(super) fn summarise(json: &str) -> Option<Summary> {
 }
 
 #[derive(Default)]
-pub(super) struct Stream {
+pub struct Stream {
     tokens: Tokens,
 }
 
@@ -138,10 +136,6 @@ impl Watch for Stream {
             "" => Beat::Foreign,
             _ => Beat::Output,
         }
-    }
-
-    fn error_event(&self, error: Value) -> Bytes {
-        sse::encode(Some("error"), &json!({ "type": "error", "error": error }))
     }
 }
 

@@ -1,0 +1,47 @@
+//! How a refusal is put for each dialect's clients. The error object itself is always the same.
+
+use brama_actors::{Kind, Refusal};
+use bytes::Bytes;
+use serde_json::json;
+
+use super::{Dialect, sse};
+use crate::core::error_body;
+
+/// Claude Code compacts on these words, and on no code.
+const TOO_LONG: &str = "prompt is too long";
+
+impl Dialect {
+    pub fn phrase(self, mut refusal: Refusal) -> Refusal {
+        if self == Self::Messages
+            && refusal.kind == Kind::ContextLengthExceeded
+            && !refusal.message.contains(TOO_LONG)
+        {
+            refusal.message = format!("{TOO_LONG}: {}", refusal.message);
+        }
+        refusal
+    }
+
+    /// The event that ends a stream. Each has a top-level `error`, which is what makes the SDKs raise.
+    pub fn error_event(self, refusal: &Refusal, sequence_number: u64) -> Bytes {
+        let (error, code, message) = (
+            error_body::error(refusal),
+            refusal.kind.code(),
+            &refusal.message,
+        );
+        let event = match self {
+            Self::Chat => json!({ "error": error }),
+            Self::Messages => json!({ "type": "error", "error": error }),
+            // Codex compacts on this code in this event.
+            Self::Responses if refusal.kind == Kind::ContextLengthExceeded => json!({
+                "type": "response.failed",
+                "sequence_number": sequence_number,
+                "response": { "object": "response", "status": "failed", "output": [], "error": error },
+                "error": error,
+            }),
+            Self::Responses => {
+                json!({ "type": "error", "sequence_number": sequence_number, "code": code, "message": message, "param": null, "error": error })
+            }
+        };
+        sse::encode(event["type"].as_str(), &event)
+    }
+}

@@ -1,0 +1,263 @@
+//! Takes JSON apart without copying it, keeping track of where each piece was and of what is left.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use super::write::Text;
+
+const DEEPEST_PATH: usize = 6;
+const MOST_DROPPED: usize = 32;
+
+/// Content that cannot be read, or that the other dialect cannot carry.
+#[derive(Debug, thiserror::Error)]
+#[error("`{path}` {why}")]
+pub struct Misfit {
+    path: String,
+    why: &'static str,
+}
+
+/// The names of the hints that the provider is not sent.
+#[derive(Debug, Default)]
+pub struct Dropped(pub Vec<String>);
+
+#[derive(Clone, Copy, Default)]
+pub struct Path {
+    steps: [(&'static str, Option<u32>); DEEPEST_PATH],
+    depth: usize,
+}
+
+/// A value that is not null.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub raw: &'a str,
+    pub path: Path,
+}
+
+/// An object's fields that have not been taken yet.
+pub struct Fields<'a> {
+    entries: Vec<(Cow<'a, str>, &'a RawValue)>,
+    pub path: Path,
+}
+
+impl Dropped {
+    /// Names come from callers and go into a header, so they are few, short and plain.
+    pub fn add(&mut self, name: &str) {
+        let plain = |char: char| {
+            if char.is_ascii_alphanumeric() || "_-.".contains(char) {
+                char
+            } else {
+                '_'
+            }
+        };
+        let name = name.chars().take(64).map(plain).collect();
+        if self.0.len() < MOST_DROPPED && !self.0.contains(&name) {
+            self.0.push(name);
+        }
+    }
+
+    /// `hint`, if the target can express it.
+    pub fn unless<T>(&mut self, expressible: bool, name: &str, hint: Option<T>) -> Option<T> {
+        if hint.is_some() && !expressible {
+            self.add(name);
+        }
+        hint.filter(|_| expressible)
+    }
+}
+
+impl Path {
+    pub fn misfit(&self, why: &'static str) -> Misfit {
+        let steps = self.steps.iter().take(self.depth);
+        let steps = steps
+            .map(|(key, index)| index.map_or(key.to_string(), |index| format!("{key}[{index}]")));
+        let path = steps.reduce(|path, step| format!("{path}.{step}"));
+        Misfit {
+            path: path.unwrap_or_else(|| "body".into()),
+            why,
+        }
+    }
+
+    /// Without indexes, as a dropped hint is named.
+    pub fn name(&self) -> String {
+        self.steps
+            .iter()
+            .take(self.depth)
+            .map(|(key, _)| *key)
+            .collect::<Vec<_>>()
+            .join(".")
+    }
+
+    fn key(mut self, key: &'static str) -> Self {
+        if let Some(step) = self.steps.get_mut(self.depth) {
+            *step = (key, None);
+            self.depth += 1;
+        }
+        self
+    }
+
+    fn index(mut self, index: u32) -> Self {
+        if let Some((_, last)) = self.steps.get_mut(self.depth.wrapping_sub(1)) {
+            *last = Some(index);
+        }
+        self
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn root(json: &'a [u8]) -> Result<Self, Misfit> {
+        let path = Path::default();
+        Ok(Self {
+            raw: std::str::from_utf8(json).map_err(|_| path.misfit("is not UTF-8"))?,
+            path,
+        })
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.raw.starts_with('"')
+    }
+
+    pub fn text(self) -> Result<Text<'a>, Misfit> {
+        let escaped = self
+            .raw
+            .strip_prefix('"')
+            .and_then(|raw| raw.strip_suffix('"'));
+        escaped
+            .map(Text::escaped)
+            .ok_or_else(|| self.path.misfit("must be a string"))
+    }
+
+    pub fn parse<T: Deserialize<'a>>(self) -> Result<T, Misfit> {
+        serde_json::from_str(self.raw).map_err(|_| self.path.misfit("has the wrong type"))
+    }
+
+    pub fn fields(self) -> Result<Fields<'a>, Misfit> {
+        let entries = serde_json::Deserializer::from_str(self.raw).deserialize_map(Entries);
+        Ok(Fields {
+            entries: entries.map_err(|_| self.path.misfit("must be an object"))?,
+            path: self.path,
+        })
+    }
+
+    pub fn items(self) -> Result<Vec<Self>, Misfit> {
+        let items: Vec<&RawValue> =
+            serde_json::from_str(self.raw).map_err(|_| self.path.misfit("must be an array"))?;
+        Ok((0..)
+            .zip(items)
+            .map(|(index, item)| Self {
+                raw: item.get(),
+                path: self.path.index(index),
+            })
+            .collect())
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub fn take(&mut self, key: &'static str) -> Option<Node<'a>> {
+        let (_, value) = self
+            .entries
+            .remove(self.entries.iter().position(|(name, _)| name == key)?);
+        (value.get() != "null").then(|| Node {
+            raw: value.get(),
+            path: self.path.key(key),
+        })
+    }
+
+    pub fn need(&mut self, key: &'static str) -> Result<Node<'a>, Misfit> {
+        self.take(key)
+            .ok_or_else(|| self.path.key(key).misfit("is required"))
+    }
+
+    pub fn text(&mut self, key: &'static str) -> Result<Option<Text<'a>>, Misfit> {
+        self.take(key).map(Node::text).transpose()
+    }
+
+    /// A name such as a `type` or a `role`; empty when there is none.
+    pub fn word(&mut self, key: &'static str) -> &'a str {
+        self.take(key)
+            .filter(Node::is_text)
+            .map_or("", |word| word.raw.trim_matches('"'))
+    }
+
+    pub fn parse<T: Deserialize<'a>>(&mut self, key: &'static str) -> Result<Option<T>, Misfit> {
+        self.take(key).map(Node::parse).transpose()
+    }
+
+    /// An absent object reads as an empty one.
+    pub fn within(&mut self, key: &'static str) -> Result<Self, Misfit> {
+        self.take(key).map_or(
+            Ok(Self {
+                entries: Vec::new(),
+                path: self.path.key(key),
+            }),
+            Node::fields,
+        )
+    }
+
+    /// An absent list reads as an empty one.
+    pub fn objects(&mut self, key: &'static str) -> Result<Vec<Self>, Misfit> {
+        let items = self.take(key).map(Node::items).transpose()?;
+        items.into_iter().flatten().map(Node::fields).collect()
+    }
+
+    /// For fields that would change the answer's meaning if they were merely dropped.
+    pub fn refuse(&mut self, keys: &[&'static str]) -> Result<(), Misfit> {
+        let given = keys
+            .iter()
+            .filter_map(|key| self.take(key))
+            .find(|node| !matches!(node.raw, "false" | "[]"));
+        given.map_or(Ok(()), |node| Err(node.path.misfit(UNCARRIED)))
+    }
+
+    /// For fields that mean nothing to another provider, and whose loss is no news.
+    pub fn ignore(&mut self, keys: &[&str]) {
+        self.entries.retain(|(name, _)| !keys.contains(&&**name));
+    }
+
+    /// Whatever is left is dropped, and named.
+    pub fn finish(self, dropped: &mut Dropped) {
+        for (name, _) in self
+            .entries
+            .iter()
+            .filter(|(_, value)| !matches!(value.get(), "null" | "[]" | "{}"))
+        {
+            dropped.add(format!("{}.{name}", self.path.name()).trim_start_matches('.'));
+        }
+    }
+
+    pub fn remaining(&self) -> impl Iterator<Item = (&str, &'a str)> {
+        self.entries
+            .iter()
+            .map(|(name, value)| (&**name, value.get()))
+    }
+
+    pub fn uncarried(&self) -> Misfit {
+        self.path.misfit(UNCARRIED)
+    }
+}
+
+pub const UNCARRIED: &str = "cannot be carried to this provider's dialect";
+
+struct Entries;
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Visitor<'de> for Entries {
+    type Value = Vec<(Cow<'de, str>, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        while let Some((Key(key), value)) = map.next_entry()? {
+            entries.push((key, value));
+        }
+        Ok(entries)
+    }
+}

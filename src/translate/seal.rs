@@ -1,0 +1,49 @@
+//! Reasoning state that only its own provider can read, and how it rides in another dialect.
+//!
+//! A caller gets it as `brama.<kind>.<original>` in whichever field its dialect echoes. It is
+//! unwrapped for the dialect that made it and for no other, so no signature is ever made up.
+
+use super::write::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Seal {
+    /// Messages' `signature` on a thinking block.
+    Signature(Text<'static>),
+    /// Messages' `redacted_thinking`.
+    Redacted(Text<'static>),
+    /// Responses' `encrypted_content`.
+    Encrypted(Text<'static>),
+    /// Gemini's signature on the tool call that follows.
+    Thought(Text<'static>),
+    /// From a provider of the caller's own dialect.
+    Foreign,
+}
+
+impl Seal {
+    pub fn wrap(&self) -> Text<'static> {
+        let (kind, original) = match self {
+            Self::Signature(original) => ("signature", original),
+            Self::Redacted(original) => ("redacted", original),
+            Self::Encrypted(original) => ("encrypted", original),
+            Self::Thought(original) => ("thought", original),
+            Self::Foreign => return Text::default(),
+        };
+        Text::escaped(format!("brama.{kind}.{}", &**original))
+    }
+
+    /// `None` for reasoning that came with no seal.
+    pub fn of_wrapped(wrapped: Option<Text<'_>>) -> Option<Self> {
+        let wrapped = wrapped.filter(|wrapped| !wrapped.is_empty())?;
+        let ours = wrapped
+            .strip_prefix("brama.")
+            .and_then(|rest| rest.split_once('.'));
+        let original = |original: &str| Text::escaped(original.to_owned());
+        Some(match ours {
+            Some(("signature", rest)) => Self::Signature(original(rest)),
+            Some(("redacted", rest)) => Self::Redacted(original(rest)),
+            Some(("encrypted", rest)) => Self::Encrypted(original(rest)),
+            Some(("thought", rest)) => Self::Thought(original(rest)),
+            _ => Self::Foreign,
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! Lines a provider's blocks up, so that each closes before the next opens. A provider may
+//! interleave them; Messages may not.
+
+use std::collections::VecDeque;
+
+use super::{
+    answer::{Event, Kind, Stop},
+    seal::Seal,
+    write::Text,
+};
+
+/// The provider's own number for a block.
+pub type Key = u64;
+
+#[derive(Default)]
+pub struct Sequence {
+    /// The first is passed on as it comes; the others wait for their turn.
+    pending: VecDeque<Pending>,
+    ready: Vec<Event>,
+    started: bool,
+    pub created: u64,
+    pub stop: Stop,
+    pub tool_calls: usize,
+    /// The text taken in, for a bound on it.
+    pub bytes: usize,
+}
+
+struct Pending {
+    key: Key,
+    kind: Kind,
+    unsent: Text<'static>,
+    seal: Option<Seal>,
+    announced: bool,
+    is_empty: bool,
+    closed: bool,
+}
+
+impl Sequence {
+    pub fn open(&mut self, key: Key, kind: Kind) {
+        self.close(key);
+        self.tool_calls += usize::from(matches!(kind, Kind::ToolCall { .. }));
+        self.bytes += size_of::<Pending>();
+        let unsent = Text::default();
+        self.pending.push_back(Pending {
+            key,
+            kind,
+            unsent,
+            seal: None,
+            announced: false,
+            is_empty: true,
+            closed: false,
+        });
+    }
+
+    /// The kind of the open block with this key.
+    pub fn kind(&self, key: Key) -> Option<&Kind> {
+        self.pending
+            .iter()
+            .find(|block| block.key == key && !block.closed)
+            .map(|block| &block.kind)
+    }
+
+    pub fn is_empty(&mut self, key: Key) -> bool {
+        self.find(key).is_none_or(|block| block.is_empty)
+    }
+
+    /// Adds to the block with this key, which is opened first unless it is of this kind.
+    pub fn say(&mut self, key: Key, kind: Kind, text: Option<Text<'_>>) {
+        if text.as_ref().is_some_and(|text| !text.is_empty()) && self.kind(key) != Some(&kind) {
+            self.open(key, kind);
+        }
+        self.more(key, text);
+    }
+
+    pub fn more(&mut self, key: Key, text: Option<Text<'_>>) {
+        let Some(text) = text else { return };
+        self.bytes += text.len();
+        if let Some(block) = self.find(key) {
+            block.unsent.push(&text);
+            block.is_empty &= text.is_empty();
+        }
+    }
+
+    pub fn seal(&mut self, key: Key) -> Option<&mut Option<Seal>> {
+        Some(&mut self.find(key)?.seal)
+    }
+
+    pub fn close(&mut self, key: Key) {
+        if let Some(block) = self.find(key) {
+            block.closed = true;
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.pending
+            .iter_mut()
+            .for_each(|block| block.closed = true);
+        self.advance();
+        let called = self.stop == Stop::Finished && self.tool_calls > 0;
+        self.emit(Event::End(if called { Stop::ToolUse } else { self.stop }));
+    }
+
+    pub fn take(&mut self) -> Vec<Event> {
+        self.advance();
+        std::mem::take(&mut self.ready)
+    }
+
+    fn advance(&mut self) {
+        while let Some(mut block) = self.pending.pop_front() {
+            let is_call = matches!(block.kind, Kind::ToolCall { .. });
+            if is_call && block.closed && block.is_empty {
+                block.unsent = Text::escaped("{}");
+            }
+            // A block with nothing in it is never shown.
+            if !block.announced
+                && (is_call || !block.is_empty || block.closed && block.seal.is_some())
+            {
+                block.announced = true;
+                self.emit(Event::Open(block.kind.clone()));
+            }
+            if !block.unsent.is_empty() {
+                self.emit(Event::More(std::mem::take(&mut block.unsent)));
+            }
+            if !block.closed {
+                return self.pending.push_front(block);
+            }
+            if block.announced {
+                self.emit(Event::Close(block.seal));
+            }
+        }
+    }
+
+    fn emit(&mut self, event: Event) {
+        if !std::mem::replace(&mut self.started, true) {
+            self.ready.push(Event::Start {
+                created: self.created,
+            });
+        }
+        self.ready.push(event);
+    }
+
+    fn find(&mut self, key: Key) -> Option<&mut Pending> {
+        self.pending
+            .iter_mut()
+            .find(|block| block.key == key && !block.closed)
+    }
+}
