@@ -18,4 +18,4 @@ mod takeover;
 mod vault;
 mod weles_failures;
 mod weles_stream;
-mod world;
+pub mod world;

@@ -60,6 +60,11 @@ impl Gateway {
         kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
     }
 
+    /// SIGHUP.
+    pub fn hang_up(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::HUP).unwrap();
+    }
+
     pub async fn exited(&mut self) -> ExitStatus {
         eventually("the gateway to exit", async || {
             self.process.try_wait().unwrap()

@@ -2,6 +2,7 @@
 //! reads [`Answer`]s, the [`Report`], the log and the [`Collector`]'s spans.
 
 mod answer;
+mod catalog;
 mod client;
 mod collector;
 mod dialect;
@@ -9,6 +10,7 @@ mod gateway;
 mod grant;
 mod operator;
 mod provider;
+mod reload;
 mod reply;
 mod report;
 mod secrets;
@@ -22,7 +24,8 @@ mod weles;
 mod weles_run;
 
 pub use answer::{Answer, Refusal};
-pub use client::{Client, Exchange};
+pub use catalog::ids;
+pub use client::{Client, Exchange, OpenResponse};
 pub use collector::{Collector, Span};
 pub use dialect::Dialect::{self, Chat, Messages, Responses};
 pub use gateway::{Gateway, Output};

@@ -23,6 +23,7 @@ pub struct Call {
     /// The name of the secret presented; empty without one.
     pub account: String,
     pub path: String,
+    pub query: String,
     pub headers: HeaderMap,
     pub body: Bytes,
     sent: AtomicUsize,
@@ -77,6 +78,8 @@ type Rule = Box<dyn Fn(&Call) -> Reply + Send>;
 struct State {
     queued: HashMap<String, VecDeque<Reply>>,
     rules: HashMap<String, Rule>,
+    /// By path.
+    pages: HashMap<String, Rule>,
     calls: Vec<Arc<Call>>,
     reads: Vec<Arc<Call>>,
 }
@@ -129,6 +132,12 @@ impl Provider {
             .insert(account.to_owned(), Box::new(rule));
     }
 
+    /// Answers each GET of `path`. Any other gets an empty list.
+    pub fn on_read(&self, path: &str, rule: impl Fn(&Call) -> Reply + Send + 'static) {
+        let mut state = self.state.lock().unwrap();
+        state.pages.insert(path.to_owned(), Box::new(rule));
+    }
+
     /// Model calls, in order of arrival.
     pub fn calls(&self) -> Vec<Arc<Call>> {
         self.state.lock().unwrap().calls.clone()
@@ -171,6 +180,9 @@ impl State {
     fn reply_to(&mut self, method: &Method, call: &Arc<Call>) -> Reply {
         if method == Method::GET {
             self.reads.push(call.clone());
+            if let Some(rule) = self.pages.get(&call.path) {
+                return rule(call);
+            }
             return Reply::json(
                 200,
                 &json!({"object": "list", "data": [], "has_more": false}),
@@ -204,6 +216,7 @@ async fn respond(
     let call = Arc::new(Call {
         account: presented(&head.headers).to_owned(),
         path: head.uri.path().to_owned(),
+        query: head.uri.query().unwrap_or_default().to_owned(),
         body: to_bytes(Body::new(body), usize::MAX)
             .await
             .map_err(io::Error::other)?,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 KEY_PREFIX = "scripted-provider-key-"
 
@@ -18,7 +18,7 @@ def key_of(account):
 
 @dataclass
 class Call:
-    """A request as the provider received it."""
+    """A request as the provider received it. The `body` of a GET is its query."""
 
     account: str
     path: str
@@ -129,6 +129,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self._send(self.server.provider.answer_to(self._call(body)))
+
+    def do_GET(self):
+        query = dict(parse_qsl(urlsplit(self.path).query))
+        self._send(self.server.provider.answer_to(self._call(query)))
 
     def _call(self, body):
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
