@@ -10,6 +10,9 @@ from harness.provider import key_of
 
 CLIENT_KEY = "sdk-suite-client-key-0123456789"
 ACCOUNTS = ("a", "b")
+PROFILES = ("openai", "anthropic")
+# Each of these speaks one dialect, so it makes the gateway translate for callers of the others.
+ONLY_SPEAKER = {"chat": "openai-compatible", "responses": "codex", "messages": "anthropic"}
 PATIENCE_SECONDS = 30
 
 
@@ -21,15 +24,18 @@ def binary():
     return path
 
 
-def config(provider_url, accounts=ACCOUNTS, limits=None, models=None, allowed=None):
-    """Providers `openai` and `anthropic`, each with accounts `<provider>-<name>` tried in order."""
+def config(
+    provider_url, accounts=ACCOUNTS, limits=None, models=None, allowed=None, profiles=PROFILES
+):
+    """A provider for each profile, each with accounts `<provider>-<name>` tried in order."""
     tables = {
         "clients.sdk": {"key": '{ env = "CLIENT_KEY" }'},
         "limits": {name: json.dumps(value) for name, value in (limits or {}).items()},
     }
     if allowed:
         tables["clients.sdk"]["models"] = json.dumps(allowed)
-    for provider, base_url in {"openai": f"{provider_url}/v1", "anthropic": provider_url}.items():
+    for provider in profiles:
+        base_url = provider_url if provider == "anthropic" else f"{provider_url}/v1"
         tables[f"providers.{provider}"] = {"base_url": json.dumps(base_url)}
         if models:
             tables[f"providers.{provider}"]["models"] = json.dumps(models)

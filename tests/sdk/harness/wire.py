@@ -31,7 +31,7 @@ def data_frame(data):
     return f"data: {json.dumps(data, ensure_ascii=False)}\n\n"
 
 
-def named_frame(name, **fields):
+def named_frame(name, /, **fields):
     return f"event: {name}\n" + data_frame({"type": name, **fields})
 
 

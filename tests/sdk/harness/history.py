@@ -1,0 +1,107 @@
+"""Reads the conversation in a provider's request, and holds it to that dialect's rules."""
+
+import json
+from dataclasses import dataclass, field
+
+from harness.turns import ToolCall
+
+
+@dataclass
+class History:
+    tools: dict = field(default_factory=dict)
+    said: list = field(default_factory=list)
+    thoughts: list = field(default_factory=list)
+    signatures: list = field(default_factory=list)
+    calls: list = field(default_factory=list)
+    results: dict = field(default_factory=dict)
+
+    def assert_calls_answered(self):
+        assert [call.id for call in self.calls] == list(self.results), "a call has no result"
+
+
+def history_of(dialect, call):
+    history = History()
+    READERS[dialect](call.body, history)
+    history.assert_calls_answered()
+    return history
+
+
+def text_of(content):
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text", "") for part in content or ())
+
+
+def chat(body, history):
+    functions = [tool["function"] for tool in body.get("tools", ())]
+    history.tools = {function["name"]: function["parameters"] for function in functions}
+    for message in body["messages"]:
+        if message["role"] == "tool":
+            history.results[message["tool_call_id"]] = text_of(message["content"])
+            continue
+        history.assert_calls_answered()
+        if text := text_of(message.get("content")):
+            history.said.append((message["role"], text))
+        if thought := message.get("reasoning_content"):
+            history.thoughts.append(thought)
+        for call in message.get("tool_calls") or ():
+            name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
+            history.calls.append(ToolCall(call["id"], name, arguments))
+            if extra := call.get("extra_content"):
+                history.signatures.append(extra["google"]["thought_signature"])
+
+
+def messages(body, history):
+    assert body["max_tokens"] > body.get("thinking", {}).get("budget_tokens", 0)
+    history.tools = {tool["name"]: tool["input_schema"] for tool in body.get("tools", ())}
+    if system := text_of(body.get("system")):
+        history.said.append(("system", system))
+    for message in body["messages"]:
+        role, blocks = message["role"], message["content"]
+        assert role in ("user", "assistant")
+        assert blocks, "a message is empty"
+        if isinstance(blocks, str):
+            blocks = [{"type": "text", "text": blocks}]
+        # Every result must open the one message that follows the calls.
+        awaited = len(history.calls) - len(history.results)
+        for block in blocks[:awaited]:
+            assert (role, block["type"]) == ("user", "tool_result")
+            history.results[block["tool_use_id"]] = text_of(block.get("content"))
+        history.assert_calls_answered()
+        for place, block in enumerate(blocks[awaited:]):
+            match block["type"]:
+                case "thinking":
+                    assert place == 0, "thinking must open its turn"
+                    history.thoughts.append(block["thinking"])
+                    history.signatures.append(block["signature"])
+                case "tool_use":
+                    history.calls.append(ToolCall(block["id"], block["name"], block["input"]))
+                case kind:
+                    assert kind == "text"
+                    assert block["text"], "a text block is empty"
+                    history.said.append((role, block["text"]))
+
+
+def responses(body, history):
+    history.tools = {tool["name"]: tool["parameters"] for tool in body.get("tools", ())}
+    if instructions := body.get("instructions"):
+        history.said.append(("system", instructions))
+    for item in body["input"]:
+        match item.get("type", "message"):
+            case "reasoning":
+                history.thoughts += [part["text"] for part in item["summary"]]
+                history.signatures.append(item["encrypted_content"])
+            case "function_call":
+                arguments = json.loads(item["arguments"])
+                history.calls.append(ToolCall(item["call_id"], item["name"], arguments))
+            case "function_call_output":
+                history.results[item["call_id"]] = text_of(item["output"])
+            case kind:
+                assert kind == "message"
+                if not isinstance(item["content"], str):
+                    wanted = "output_text" if item["role"] == "assistant" else "input_text"
+                    assert {part["type"] for part in item["content"]} == {wanted}
+                history.said.append((item["role"], text_of(item["content"])))
+
+
+READERS = {"chat": chat, "responses": responses, "messages": messages}

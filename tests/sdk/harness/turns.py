@@ -1,0 +1,158 @@
+"""A model's turn with reasoning and tool calls, as a provider sends it in each dialect."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.provider import Json, Stream
+from harness.wire import OUTPUT_TOKENS, WIRES, data_frame, named_frame
+
+STREAM_ONLY_RULE = "This provider needs stream: true and store: false."
+
+
+@dataclass
+class ToolCall:
+    id: str
+    name: str
+    arguments: dict
+
+
+@dataclass
+class Turn:
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    thought: str = ""
+    signature: str = ""
+
+
+def pieces(text):
+    return [text[start : start + 7] for start in range(0, len(text), 7)]
+
+
+def arguments_of(call):
+    return json.dumps(call.arguments, ensure_ascii=False)
+
+
+def play(dialect, turn, call):
+    """The turn as a stream or as a document, whichever the call asked for."""
+    return PLAYERS[dialect](WIRES[dialect], turn, call.body)
+
+
+def chat(wire, turn, request):
+    calls = [
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": arguments_of(c)}}
+        for c in turn.calls
+    ]
+    if calls and turn.signature:
+        # Chat has no signature of its own; Gemini puts one on a turn's first call.
+        calls[0]["extra_content"] = {"google": {"thought_signature": turn.signature}}
+    finish = "tool_calls" if calls else "stop"
+    if not request.get("stream"):
+        extras = {"reasoning_content": turn.thought, "tool_calls": calls}
+        message = {"role": "assistant", "content": turn.text or None}
+        message |= {name: value for name, value in extras.items() if value}
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        return Json(wire.document("chat.completion", choices=[choice], usage=wire.usage))
+    deltas = [{"role": "assistant", "content": ""}]
+    deltas += [{"reasoning_content": piece} for piece in pieces(turn.thought)]
+    deltas += [{"content": piece} for piece in pieces(turn.text)]
+    for index, call in enumerate(calls):
+        parts = [call | {"function": call["function"] | {"arguments": ""}}]
+        parts += [{"function": {"arguments": p}} for p in pieces(call["function"]["arguments"])]
+        deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
+    frames = [*map(wire.chunk, deltas), wire.chunk({}, finish)]
+    if request.get("stream_options", {}).get("include_usage"):
+        usage = wire.document("chat.completion.chunk", choices=[], usage=wire.usage)
+        frames.append(data_frame(usage))
+    return Stream([*frames, "data: [DONE]\n\n"])
+
+
+def messages(wire, turn, request):
+    blocks = list(message_blocks(turn))
+    stop = "tool_use" if turn.calls else "end_turn"
+    if not request.get("stream"):
+        return Json(wire.message([whole for whole, _, _ in blocks], stop, OUTPUT_TOKENS))
+    frames = [named_frame("message_start", message=wire.message([], None, 1))]
+    for index, (whole, emptied, deltas) in enumerate(blocks):
+        frames += [
+            named_frame("content_block_start", index=index, content_block=whole | emptied),
+            *(named_frame("content_block_delta", index=index, delta=delta) for delta in deltas),
+            named_frame("content_block_stop", index=index),
+        ]
+    ending = {"stop_reason": stop, "stop_sequence": None}
+    usage = {"output_tokens": OUTPUT_TOKENS}
+    frames += [named_frame("message_delta", delta=ending, usage=usage), named_frame("message_stop")]
+    return Stream(frames)
+
+
+def message_blocks(turn):
+    """Each block: whole, the fields that start empty, and the deltas that fill them."""
+    if turn.thought:
+        deltas = [{"type": "thinking_delta", "thinking": p} for p in pieces(turn.thought)]
+        deltas.append({"type": "signature_delta", "signature": turn.signature})
+        whole = {"type": "thinking", "thinking": turn.thought, "signature": turn.signature}
+        yield whole, {"thinking": "", "signature": ""}, deltas
+    if turn.text:
+        deltas = [{"type": "text_delta", "text": piece} for piece in pieces(turn.text)]
+        yield {"type": "text", "text": turn.text}, {"text": ""}, deltas
+    for call in turn.calls:
+        parts = ["", *pieces(arguments_of(call))]
+        deltas = [{"type": "input_json_delta", "partial_json": part} for part in parts]
+        whole = {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        yield whole, {"input": {}}, deltas
+
+
+def responses(wire, turn, request):
+    if (request.get("stream"), request.get("store")) != (True, False):
+        return Json(wire.error("invalid_request_error", "invalid_value", STREAM_ONLY_RULE), 400)
+    numbers = itertools.count()
+
+    def event(name, /, **fields):
+        return named_frame(f"response.{name}", sequence_number=next(numbers), **fields)
+
+    sealed = "reasoning.encrypted_content" in request.get("include", ())
+    items = list(response_items(wire, turn, sealed))
+    frames = [event("created", response=wire.response("in_progress"))]
+    for index, (whole, emptied, inner) in enumerate(items):
+        place = {"item_id": whole["id"], "output_index": index}
+        frames += [
+            event("output_item.added", output_index=index, item=whole | emptied),
+            *(event(name, **place, **fields) for name, fields in inner),
+            event("output_item.done", output_index=index, item=whole),
+        ]
+    whole = wire.response("completed", [item for item, _, _ in items], usage=wire.usage)
+    return Stream([*frames, event("completed", response=whole)])
+
+
+def response_items(wire, turn, sealed):
+    """Each item: whole, the fields that start empty, and the events that fill them."""
+    if turn.thought:
+        part, at = {"type": "summary_text", "text": turn.thought}, {"summary_index": 0}
+        whole = {"id": "rs_1", "type": "reasoning", "summary": [part]}
+        whole["encrypted_content"] = turn.signature if sealed else None
+        inner = [
+            ("reasoning_summary_part.added", at | {"part": part | {"text": ""}}),
+            *(("reasoning_summary_text.delta", at | {"delta": p}) for p in pieces(turn.thought)),
+            ("reasoning_summary_text.done", at | {"text": turn.thought}),
+            ("reasoning_summary_part.done", at | {"part": part}),
+        ]
+        yield whole, {"summary": [], "encrypted_content": None}, inner
+    if turn.text:
+        at = {"content_index": 0}
+        inner = [
+            ("content_part.added", at | {"part": wire.part("")}),
+            *(("output_text.delta", at | {"delta": p, "logprobs": []}) for p in pieces(turn.text)),
+            ("output_text.done", at | {"text": turn.text, "logprobs": []}),
+            ("content_part.done", at | {"part": wire.part(turn.text)}),
+        ]
+        yield wire.item("completed", wire.part(turn.text)), wire.item("in_progress"), inner
+    for call in turn.calls:
+        done = {"name": call.name, "arguments": arguments_of(call)}
+        whole = {"id": f"fc_{call.id}", "type": "function_call", "call_id": call.id, **done}
+        inner = [("function_call_arguments.delta", {"delta": p}) for p in pieces(done["arguments"])]
+        inner.append(("function_call_arguments.done", done))
+        yield whole | {"status": "completed"}, {"arguments": "", "status": "in_progress"}, inner
+
+
+PLAYERS = {"chat": chat, "responses": responses, "messages": messages}
