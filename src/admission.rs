@@ -62,6 +62,10 @@ impl Admission {
         &self.limits
     }
 
+    pub fn in_flight(&self) -> usize {
+        self.limits.max_requests.get() as usize - self.requests.available_permits()
+    }
+
     pub fn is_draining(&self) -> bool {
         self.draining.load(Ordering::Relaxed)
     }

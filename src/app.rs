@@ -8,11 +8,13 @@ use tokio::sync::Semaphore;
 use crate::{
     admission::Admission,
     catalog::Catalog,
+    clients::Allowances,
     conversation::Conversations,
     dispatch::WaitingRoom,
     quota::{self, UsageReports},
     roster::{Live, Roster},
     store::Store,
+    telemetry::Metrics,
 };
 
 pub struct App {
@@ -23,6 +25,8 @@ pub struct App {
     pub usage: UsageReports,
     pub conversations: Conversations,
     pub admission: Admission,
+    pub allowances: Allowances,
+    pub metrics: Metrics,
     pub waiting: WaitingRoom,
     /// The bytes of requests that running streams may keep.
     pub kept_requests: Arc<Semaphore>,

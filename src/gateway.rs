@@ -22,8 +22,10 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     Config,
     admission::Admission,
+    alerts,
     app::App,
     catalog::{Catalog, Scores},
+    clients::Allowances,
     conversation::Conversations,
     credentials::{Keyring, Seal, SealError},
     dispatch::{ALL_KEPT_REQUESTS, WaitingRoom},
@@ -32,7 +34,7 @@ use crate::{
     roster::{Live, Roster, RosterError},
     state_dir::{self, Lock, StateDir, StateError},
     store::{Store, StoreError, Writer},
-    telemetry::LogObserver,
+    telemetry::{LogObserver, Metrics, TelemetryError},
 };
 
 const ACCEPT_BACKLOG: u32 = 4096;
@@ -48,6 +50,8 @@ pub enum StartError {
     #[error(transparent)]
     Roster(#[from] RosterError),
     #[error(transparent)]
+    Telemetry(#[from] TelemetryError),
+    #[error(transparent)]
     Actors(#[from] brama_actors::StartError),
     #[error("cannot listen on {address}: {source}; choose another address with --listen")]
     Listen {
@@ -62,7 +66,7 @@ pub struct Gateway {
     closing: watch::Sender<()>,
     server: JoinHandle<()>,
     writer: Writer,
-    upkeep: AbortOnDropHandle<()>,
+    upkeep: AbortOnDropHandle<((), ())>,
     state: StateDir,
     _lock: Lock,
 }
@@ -84,7 +88,9 @@ impl Gateway {
             limits,
             closed,
         ));
-        let upkeep = AbortOnDropHandle::new(tokio::spawn(app.clone().upkeep()));
+        app.metrics.observe(&app);
+        let upkeep = futures_util::future::join(app.clone().upkeep(), alerts::watch(app.clone()));
+        let upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep));
         lock.announce(&url).map_err(unheard)?;
         Ok(Self {
             app,
@@ -139,6 +145,7 @@ impl Gateway {
         self.app.roster.keyring.finish().await;
         self.app.actors.stop().await;
         self.writer.finish().await;
+        let _ = tokio::task::spawn_blocking(move || self.app.metrics.finish()).await;
     }
 
     pub async fn shutdown(self) {
@@ -172,6 +179,8 @@ async fn assemble(config: Config, store: Arc<Store>, state: &StateDir) -> Result
         admission: Admission::new(live.config.limits),
         waiting: WaitingRoom::new(live.config.limits.max_waiting),
         usage: UsageReports::default(),
+        allowances: Allowances::default(),
+        metrics: Metrics::new()?,
         kept_requests: Arc::new(Semaphore::new(ALL_KEPT_REQUESTS)),
         store,
         roster,

@@ -4,6 +4,7 @@
 //! `dispatch/mod.rs`, which walks it through accounts. CORE.md states the rules that hold on the way.
 
 mod admission;
+mod alerts;
 mod app;
 mod catalog;
 pub mod cli;
@@ -14,6 +15,7 @@ mod core;
 mod credentials;
 mod dialects;
 mod dispatch;
+mod explain;
 mod gateway;
 mod http;
 mod measure;

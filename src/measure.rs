@@ -107,6 +107,7 @@ async fn routes(app: &Arc<App>, trial: &Trial) -> Result<Vec<Route>, Refusal> {
         live: &live,
         client: &client,
         endpoint: Endpoint::Chat,
+        discovers: true,
     };
     let mut routes = Vec::new();
     for name in if trial.models.is_empty() {
@@ -175,6 +176,8 @@ async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refus
         stream: false,
         wait: Duration::ZERO,
         thread: Thread::default(),
+        traceparent: None,
+        reservation: None,
     };
     let payload = Payload {
         body,

@@ -66,6 +66,12 @@ pub fn running_gateway(folder: &Path) -> Option<String> {
         .filter(|url| held && !url.is_empty())
 }
 
+pub fn random_secret(prefix: &str) -> io::Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(io::Error::other)?;
+    Ok(format!("{prefix}{}", hex::encode(random)))
+}
+
 pub fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600);
@@ -108,10 +114,8 @@ impl StateDir {
 
     /// Through a temporary file, so that a crash leaves a whole secret or none.
     fn generate(&self, path: &Path, prefix: &str) -> io::Result<()> {
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(io::Error::other)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
-        writeln!(file, "{prefix}{}", hex::encode(random))?;
+        writeln!(file, "{}", random_secret(prefix)?)?;
         file.as_file().sync_all()?;
         file.persist_noclobber(path)?;
         File::open(&self.path)?.sync_all()

@@ -55,6 +55,8 @@ pub struct Fault {
     pub reset: Option<Timestamp>,
     /// The answer names a window that all of the account's models share.
     pub account_wide: bool,
+    /// The request's field that cannot be put to this provider.
+    pub field: Option<Arc<str>>,
 }
 
 impl Fault {
@@ -65,6 +67,7 @@ impl Fault {
             status: None,
             reset: None,
             account_wide: false,
+            field: None,
         }
     }
 }

@@ -20,14 +20,14 @@ pub mod time;
 
 pub use account::{
     AccountSpec, Block, BlockCause, Credential, Hindrance, Lease, Order, Presence, Reading, Record,
-    Rejection, Renewal, Retirement, Standing, Trouble, Urgency, View, Window,
+    Rejection, Renewal, Retirement, Standing, Trouble, Unread, Urgency, View, Window,
 };
 pub use fault::{Class, Fault};
 pub use maintenance::{
     Attempt, Progress, Revisions, Run, SignInFailure, SignInStart, SignIns, Wake,
 };
 pub use names::{AccountId, ProviderId, RequestId, Route, TraceLink};
-pub use pool::{Affinity, Candidate, Gap, Outcome, Outlook, Plan, Step, Walk};
+pub use pool::{Affinity, Candidate, Forecast, Gap, Outcome, Outlook, Plan, Step, Walk};
 pub use refusal::{Fixer, Kind, Refusal};
 pub use supervisor::Child;
 pub use system::{Actors, Settings, StartError};

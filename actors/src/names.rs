@@ -16,6 +16,12 @@ macro_rules! name {
             }
         }
 
+        impl $name {
+            pub fn shared(&self) -> Arc<str> {
+                self.0.clone()
+            }
+        }
+
         impl Deref for $name {
             type Target = str;
 
@@ -79,6 +85,11 @@ pub struct RequestId(u64);
 impl RequestId {
     pub fn random() -> Self {
         Self(fastrand::u64(..))
+    }
+
+    pub fn looks_like(text: &str) -> bool {
+        text.strip_prefix("req_")
+            .is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_alphanumeric()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a caller is told when Brama does not serve it.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -10,11 +10,16 @@ use crate::time;
 const LONGEST_AUTOMATIC_WAIT: Duration = Duration::from_secs(60);
 
 /// A refusal's class: stated where the refusal is built, and never read from its message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Kind {
     InvalidRequest,
     UnknownPath,
     WrongMethod,
+    /// A stored walk or a client that is not there.
+    UnknownRecord,
+    BudgetExhausted,
+    ClientRateLimited,
     ContextLengthExceeded,
     Unauthenticated,
     Forbidden,
@@ -57,9 +62,11 @@ impl Kind {
         let (code, status, family, retryable, fixer) = match self {
             Self::InvalidRequest          => ("invalid_request",                       400, "request_error",        false, Caller),
             Self::UnknownPath             => ("invalid_request",                       404, "request_error",        false, Caller),
+            Self::UnknownRecord           => ("invalid_request",                       404, "request_error",        false, Caller),
             Self::WrongMethod             => ("invalid_request",                       405, "request_error",        false, Caller),
             Self::ContextLengthExceeded   => ("context_length_exceeded",               400, "request_error",        false, Caller),
             Self::Unauthenticated         => ("unauthenticated",                       401, "authentication_error", false, Caller),
+            Self::BudgetExhausted         => ("budget_exhausted",                      402, "capacity_error",       false, Person),
             Self::Forbidden               => ("forbidden",                             403, "authorization_error",  false, Person),
             Self::SubscriptionNotFound    => ("subscription_not_found",                404, "state_error",          false, Caller),
             Self::StateConflict           => ("state_conflict",                        409, "state_error",          false, Caller),
@@ -67,6 +74,7 @@ impl Kind {
             Self::SecureTransportRequired => ("secure_transport_required",             426, "transport_error",      false, Caller),
             Self::ProviderRateLimited     => ("provider_rate_limited",                 429, "capacity_error",       true,  Brama),
             Self::SubscriptionUnavailable => ("subscription_unavailable",              429, "capacity_error",       true,  Brama),
+            Self::ClientRateLimited       => ("client_rate_limited",                   429, "capacity_error",       true,  Caller),
             Self::InternalError           => ("internal_error",                        500, "internal_error",       false, Brama),
             Self::ProviderQuotaExhausted  => ("provider_quota_exhausted",              502, "provider_error",       false, Person),
             Self::ProviderFailure         => ("provider_failure",                      502, "provider_error",       false, Person),
@@ -120,7 +128,7 @@ pub struct Refusal {
     /// A call went unanswered after it was sent, so a repeat may be billed twice.
     pub maybe_billed: bool,
     /// The request's field that is at fault.
-    pub field: Option<&'static str>,
+    pub field: Option<Arc<str>>,
     /// The exact cause behind a 403.
     pub reason: Option<&'static str>,
 }
@@ -139,9 +147,9 @@ impl Refusal {
         }
     }
 
-    pub fn bad_field(field: &'static str, message: impl Into<String>) -> Self {
+    pub fn bad_field(field: &str, message: impl Into<String>) -> Self {
         Self {
-            field: Some(field),
+            field: Some(field.into()),
             ..Self::new(Kind::InvalidRequest, message)
         }
     }
@@ -194,6 +202,13 @@ impl Refusal {
             }
             Kind::Unauthenticated => {
                 "Send the key that Brama's operator issued, as a bearer token or in x-api-key."
+            }
+            Kind::UnknownRecord => "Check the name or id, and ask again.",
+            Kind::BudgetExhausted => {
+                "An operator must raise this key's budget, unless its period is about to turn."
+            }
+            Kind::ClientRateLimited => {
+                "Slow down, and send the request again after the time in retry-after."
             }
             Kind::Forbidden => "Ask Brama's operator to allow this for your key.",
             Kind::SubscriptionNotFound => "Take the account's id from `brama accounts list`.",

@@ -12,7 +12,7 @@ use ractor::{Actor, ActorRef};
 use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::{
-    AccountId, AccountSpec, Credential, Hindrance, Kind, Lease, Order, Outlook, Refusal,
+    AccountId, AccountSpec, Credential, Forecast, Hindrance, Kind, Lease, Order, Outlook, Refusal,
     SignInStart, TraceLink, View, Wake, Walk,
     account::{self, Seat},
     address::{Address, Reply},
@@ -126,6 +126,15 @@ impl Actors {
             self.system.ports.ledger.durable().await;
         }
         answer
+    }
+
+    /// What would become of this walk now.
+    pub async fn forecast(&self, walk: Walk) -> Forecast {
+        self.system
+            .pool
+            .ask(|reply| pool::Message::Forecast(walk.clone(), reply))
+            .await
+            .unwrap_or_default()
     }
 
     /// Whether waiting would cure the refusal that this walk ended in.

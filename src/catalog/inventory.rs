@@ -7,7 +7,7 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
-use brama_actors::{AccountId, Gap, Hindrance, Order, ProviderId};
+use brama_actors::{AccountId, AccountSpec, Gap, Hindrance, Order, ProviderId};
 use futures_util::{StreamExt, stream};
 use tokio::{sync::Mutex, time::Instant};
 
@@ -58,22 +58,20 @@ impl Shelf {
         self.inventory.load_full()
     }
 
+    pub fn is_being_read(&self) -> bool {
+        self.listings.try_lock().is_err()
+    }
+
     pub fn withdraw(&self) {
         self.inventory.store(None);
     }
 
     /// Lets later requests go on at once while a first discovery still hangs.
     pub fn give_up_waiting(&self, app: &App) -> Arc<Inventory> {
-        let cause = Some("its model list has not come yet".into());
-        let live = app.live();
-        let gaps = live.pool(&self.provider).iter().map(|spec| Gap {
-            account: spec.id.clone(),
-            cause: Option::clone(&cause),
-        });
-        let unread = Arc::new(Inventory {
-            gaps: gaps.collect(),
-            ..Inventory::default()
-        });
+        let unread = Inventory::unread(
+            app.live().pool(&self.provider),
+            Some("its model list has not come yet"),
+        );
         self.inventory
             .compare_and_swap(&None::<Arc<_>>, Some(unread.clone()));
         unread
@@ -204,6 +202,17 @@ impl Inventory {
     pub fn configured(models: &[String]) -> Arc<Self> {
         Arc::new(Self {
             models: models.iter().map(|id| Model::named(id)).collect(),
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn unread(pool: &[AccountSpec], cause: Option<&str>) -> Arc<Self> {
+        let gaps = pool.iter().map(|spec| Gap {
+            account: spec.id.clone(),
+            cause: cause.map(Arc::from),
+        });
+        Arc::new(Self {
+            gaps: gaps.collect(),
             ..Self::default()
         })
     }

@@ -22,7 +22,7 @@ pub use self::{
     scores::Scores,
     select::{SELECTORS, Selector},
 };
-use crate::{app::App, core::failure::Dated, providers::Provider};
+use crate::{app::App, core::failure::Dated, providers::Provider, roster::Live};
 
 /// A provider that hangs holds a request up this long, once.
 const LONGEST_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
@@ -61,7 +61,7 @@ impl Catalog {
             .clone();
         if let Some(known) = shelf
             .inventory()
-            .filter(|known| !insist || !known.models.is_empty())
+            .filter(|known| !insist || !known.models.is_empty() || shelf.is_being_read())
         {
             return known;
         }
@@ -74,6 +74,18 @@ impl Catalog {
         shelf
             .inventory()
             .unwrap_or_else(|| shelf.give_up_waiting(app))
+    }
+
+    /// The same, without asking anybody.
+    pub fn known(&self, live: &Live, provider: &Provider) -> Arc<Inventory> {
+        if !provider.is_discovered() {
+            return provider.configured.clone();
+        }
+        let shelf = self
+            .lock()
+            .get(&provider.id)
+            .and_then(|shelf| shelf.inventory());
+        shelf.unwrap_or_else(|| Inventory::unread(live.pool(&provider.id), None))
     }
 
     /// Reads good lists again after ten intervals, and failed ones after one.

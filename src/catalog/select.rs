@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use brama_actors::{Candidate, Gap, Refusal, Route};
+use brama_actors::{Affinity, Candidate, Gap, Plan, Refusal, Route};
 use futures_util::future::join_all;
 
 use super::{Inventory, Model};
@@ -31,9 +31,43 @@ pub struct Selector<'a> {
     pub live: &'a Live,
     pub client: &'a Client,
     pub endpoint: Endpoint,
+    /// If not, it goes by the lists that are known and calls no provider.
+    pub discovers: bool,
 }
 
 impl Selector<'_> {
+    pub async fn plan(&self, name: &str) -> Result<Plan, Refusal> {
+        let Selection {
+            candidates,
+            is_list,
+            gaps,
+        } = self.select(name).await?;
+        let (accounts, limits) = (self.client.terms.accounts.clone(), &self.live.config.limits);
+        let usable = |candidate: &Candidate| {
+            let mut pool = self.live.pool(&candidate.route.provider).iter();
+            accounts
+                .as_ref()
+                .is_none_or(|allowed| pool.any(|account| allowed.contains(&account.id)))
+        };
+        if gaps.is_empty() && !candidates.iter().any(usable) {
+            let message = format!(
+                "client '{}' may use no account that serves {name}",
+                self.client.name
+            );
+            return Err(Refusal::forbidden("account_not_allowed", message));
+        }
+        let (max_attempts, queue_wait) = (limits.max_attempts.get(), limits.queue_wait);
+        Ok(Plan {
+            candidates,
+            is_list,
+            gaps,
+            accounts,
+            affinity: Affinity::None,
+            max_attempts,
+            queue_wait,
+        })
+    }
+
     pub async fn select(&self, name: &str) -> Result<Selection, Refusal> {
         let config = &self.live.config;
         match (config.aliases.get(name), name.strip_prefix("task:")) {
@@ -223,6 +257,14 @@ impl Selector<'_> {
                 known.gaps.iter().find_map(|gap| gap.cause.as_ref())?,
             ))
         });
+        let lists_it = |provider: &Arc<Provider>| {
+            self.app
+                .catalog
+                .known(self.live, provider)
+                .models
+                .iter()
+                .any(|model| *model.id == *name)
+        };
         let message = match (routes.len(), as_route, failure) {
             (1, ..) if self.serves(&routes[0]) => {
                 return Ok(Selection {
@@ -231,6 +273,9 @@ impl Selector<'_> {
                 });
             }
             (1, ..) => return self.single(routes.remove(0)),
+            (0, ..) if self.live.providers.values().any(lists_it) => {
+                return Err(self.forbidden(name));
+            }
             (0, Some(route), _) => format!(
                 "unknown provider '{}'; {}",
                 route.provider,
@@ -268,13 +313,15 @@ impl Selector<'_> {
             .values()
             .map(Arc::as_ref)
             .filter(|provider| wanted(provider));
-        join_all(providers.map(async |provider| {
-            (
+        let catalog = &self.app.catalog;
+        let inventory = async |provider| match self.discovers {
+            true => (
                 provider,
-                self.app.catalog.inventory(self.app, provider, insist).await,
-            )
-        }))
-        .await
+                catalog.inventory(self.app, provider, insist).await,
+            ),
+            false => (provider, catalog.known(self.live, provider)),
+        };
+        join_all(providers.map(inventory)).await
     }
 
     /// With gaps the ledger can still say why there is no candidate.
@@ -315,7 +362,13 @@ impl Selector<'_> {
     }
 
     fn known_providers(&self) -> String {
-        let configured: Vec<&str> = self.live.providers.keys().map(|id| &**id).collect();
+        let configured: Vec<&str> = self
+            .live
+            .providers
+            .keys()
+            .filter(|id| self.client.may_reach(id, ""))
+            .map(|id| &**id)
+            .collect();
         let built_in: Vec<_> = PROFILES.iter().map(|profile| profile.name).collect();
         match configured.is_empty() {
             true => format!("none is configured; built in: {}", built_in.join(", ")),

@@ -21,7 +21,7 @@ impl Banner {
         let unrestricted = config
             .clients
             .iter()
-            .find(|entry| entry.client.models.is_none());
+            .find(|entry| entry.client.terms.models.is_none());
         let client = unrestricted.or(config.clients.first());
         Self {
             key: client.map(|client| client.key.source.clone()),

@@ -3,6 +3,8 @@
 mod accounts;
 mod banner;
 mod check;
+mod explain;
+mod keys;
 mod login;
 mod models;
 mod output;
@@ -12,7 +14,7 @@ mod tasks;
 
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::{Config, ConfigError, StartError, state_dir::StateError, telemetry::TelemetryError};
 
@@ -52,6 +54,19 @@ enum Command {
     /// See and manage the accounts of the running gateway
     #[command(subcommand)]
     Accounts(accounts::Command),
+    /// Manage client keys, and see their usage
+    #[command(subcommand)]
+    Keys(keys::Command),
+    /// Say why a request ended as it did, or what would become of one now
+    Explain {
+        /// A request id, or a model
+        subject: String,
+        /// For a model: as this client
+        #[arg(long, value_name = "NAME")]
+        client: Option<String>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// List the models, aliases and selectors
     Models,
     /// Measure models at a task
@@ -103,6 +118,16 @@ fn run(Cli { options, command }: Cli) -> Outcome {
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve { listen } => serve::run(&options, listen).await,
+            Command::Keys(command) => keys::run(&options, command).await,
+            Command::Explain { subject, client } => {
+                explain::run(&options, &subject, client.as_deref()).await
+            }
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "brama", &mut script);
+                output::print(String::from_utf8_lossy(&script));
+                Ok(true)
+            }
             Command::Models => models::run(&options).await,
             Command::Tasks(command) => tasks::run(&options, command).await,
             Command::Reload => serve::reload(&options).await,

@@ -14,13 +14,24 @@ pub fn json(report: &impl Serialize) {
     print(serde_json::to_string_pretty(report).unwrap_or_default());
 }
 
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+pub fn table(
+    header: impl IntoIterator<Item = impl Display>,
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+) {
     let mut table = Table::new();
     table
         .load_preset(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header(header)
-        .add_rows(rows.into_iter().map(|row| row.map(|cell| inert(&cell))));
+        .set_header(
+            header
+                .into_iter()
+                .map(|name| name.to_string())
+                .collect::<Vec<_>>(),
+        )
+        .add_rows(
+            rows.into_iter()
+                .map(|row| row.into_iter().map(|cell| inert(&cell)).collect::<Vec<_>>()),
+        );
     print(table.trim_fmt());
 }
 

@@ -81,6 +81,17 @@ impl Remote {
         Ok(self.send(request).await?.json().await?)
     }
 
+    pub async fn query<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, impl AsRef<str>)],
+    ) -> Result<T, RemoteError> {
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(query)
+            .finish();
+        self.get(&format!("{path}?{query}")).await
+    }
+
     pub async fn post<T: DeserializeOwned>(
         &self,
         path: &str,

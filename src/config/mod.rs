@@ -43,6 +43,7 @@ pub struct Config {
     pub listen: SocketAddr,
     pub(crate) admin_token: Option<SecretString>,
     pub(crate) master_key: Option<SecretString>,
+    pub(crate) webhook: Option<Webhook>,
     pub(crate) vault: Vault,
     pub(crate) weles: Option<Arc<Weles>>,
     pub(crate) sign_in_cooldown: Duration,
@@ -65,6 +66,19 @@ pub struct Config {
 pub struct ClientEntry {
     pub key: Secret,
     pub client: Arc<Client>,
+}
+
+/// Its URL is its secret.
+#[derive(Clone)]
+pub struct Webhook {
+    pub url: url::Url,
+    pub http: reqwest::Client,
+}
+
+impl std::fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Webhook")
+    }
 }
 
 #[derive(Debug)]
@@ -114,6 +128,7 @@ impl Default for Config {
                 timeout: Duration::from_secs(30),
             },
             weles: None,
+            webhook: None,
             sign_in_cooldown: Duration::from_mins(30),
             sign_in_timeout: Duration::from_mins(15),
             trusted_peers: Vec::new(),

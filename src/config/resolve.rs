@@ -6,13 +6,13 @@ use std::{net::IpAddr, sync::Arc};
 use toml::Spanned;
 
 use super::{
-    ClientEntry, Config, ConfigError, Limits, accounts,
+    ClientEntry, Config, ConfigError, Limits, Webhook, accounts,
     document::Document,
     providers::{self, Connector},
     routes, schema,
 };
 use crate::{
-    clients::Client,
+    clients::{Client, Terms},
     credentials::{Seal, Weles},
     providers::Profile,
 };
@@ -36,6 +36,12 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
         ..Config::default()
     };
     renewal(document, &file, &mut config)?;
+    config.webhook = file
+        .alerts
+        .webhook
+        .as_ref()
+        .map(|url| webhook(document, url))
+        .transpose()?;
     for (name, table) in &file.clients {
         let client = client(document, name, table, &config)?;
         config.clients.push(client);
@@ -98,14 +104,36 @@ fn client(
         let problem = format!("this key is the same as that of {owner}; give each its own");
         return Err(document.error(table.key.span(), problem));
     }
+    let terms = Terms {
+        models: table.models.clone(),
+        accounts: table.accounts.clone().map(Arc::new),
+        requests_per_minute: table.requests_per_minute,
+        token_budget: table.token_budget,
+        budget_period: table.budget_period,
+        max_wait: table.max_wait.map(|span| span.0),
+    };
     let client = Client {
         name: document.name(name)?.into(),
-        models: table.models.clone(),
-        max_wait: table.max_wait.map(|span| span.0),
+        terms,
     };
     Ok(ClientEntry {
         key,
         client: Arc::new(client),
+    })
+}
+
+fn webhook(
+    document: &Document,
+    written: &Spanned<super::SecretSource>,
+) -> Result<Webhook, ConfigError> {
+    let unusable = |why| document.error(written.span(), format!("the webhook {why}"));
+    let url =
+        providers::safe_url(document.secret(written)?.value.expose_secret()).map_err(unusable)?;
+    Ok(Webhook {
+        http: Connector::new(Limits::default())
+            .client(&url, Vec::new())
+            .map_err(unusable)?,
+        url,
     })
 }
 

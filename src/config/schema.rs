@@ -1,12 +1,19 @@
 //! `brama.toml` as it is written. `Spanned` keeps the place for an error to name.
 
-use std::{collections::BTreeMap, net::SocketAddr, num::NonZeroU32, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::SocketAddr,
+    num::NonZeroU32,
+    path::PathBuf,
+    time::Duration,
+};
 
+use brama_actors::AccountId;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Limits, SecretSource, limits};
-use crate::{dialects::Dialect, providers::Encoding};
+use crate::{clients::Period, dialects::Dialect, providers::Encoding};
 
 pub type Tables<T> = BTreeMap<Spanned<String>, T>;
 
@@ -17,6 +24,7 @@ pub struct File {
     pub clients: Tables<Client>,
     pub providers: Tables<Provider>,
     pub accounts: Tables<Account>,
+    pub alerts: Alerts,
     pub aliases: Tables<Alias>,
     pub tasks: Tables<Vec<String>>,
     pub weles: Option<Weles>,
@@ -39,6 +47,11 @@ pub struct Server {
 pub struct Client {
     pub key: Spanned<SecretSource>,
     pub models: Option<Vec<String>>,
+    pub accounts: Option<BTreeSet<AccountId>>,
+    pub requests_per_minute: Option<NonZeroU32>,
+    pub token_budget: Option<u64>,
+    #[serde(default)]
+    pub budget_period: Period,
     pub max_wait: Option<Span>,
 }
 
@@ -140,6 +153,12 @@ pub struct Weles {
     pub token: Option<Spanned<SecretSource>>,
     pub cooldown: Option<Span>,
     pub timeout: Option<PositiveSpan>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub webhook: Option<Spanned<SecretSource>>,
 }
 
 #[derive(Default, Deserialize)]

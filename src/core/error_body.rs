@@ -38,7 +38,7 @@ pub fn problem(refusal: &Refusal, request: RequestId, endpoint: &str) -> Value {
     if let Some(reason) = refusal.reason {
         problem["reason"] = reason.into();
     }
-    if let Some(path) = refusal.field {
+    if let Some(path) = &refusal.field {
         problem["errors"] = json!([{ "path": path, "message": refusal.message }]);
     }
     problem

@@ -59,16 +59,20 @@ const fn fleet_code(kind: Kind) -> Code {
         Kind::Unauthenticated | Kind::CredentialUnauthorized | Kind::ReauthorizationRequired => {
             Code::Auth
         }
-        Kind::ProviderRateLimited | Kind::SubscriptionUnavailable | Kind::GatewayOverloaded => {
-            Code::RateLimit
-        }
+        Kind::ProviderRateLimited
+        | Kind::SubscriptionUnavailable
+        | Kind::GatewayOverloaded
+        | Kind::ClientRateLimited => Code::RateLimit,
         Kind::DependencyUnavailable => Code::InfraDown,
         Kind::DependencyTimeout => Code::Timeout,
         // No wait repairs a spent balance, and the account that it names is ours.
         Kind::ProviderQuotaExhausted => Code::Config,
-        Kind::InvalidRequest | Kind::UnknownPath | Kind::WrongMethod => Code::NotFound,
+        Kind::InvalidRequest | Kind::UnknownPath | Kind::WrongMethod | Kind::UnknownRecord => {
+            Code::NotFound
+        }
         Kind::ContextLengthExceeded
         | Kind::Forbidden
+        | Kind::BudgetExhausted
         | Kind::SubscriptionNotFound
         | Kind::StateConflict
         | Kind::RequestTooLarge
@@ -84,7 +88,7 @@ pub fn of_kind(point: Point, kind: Kind, detail: impl Into<String>) -> Failure {
 
 /// A request that Brama refused.
 pub fn of_refusal(refusal: &Refusal) -> Failure {
-    let point = match (refusal.attempts, refusal.field) {
+    let point = match (refusal.attempts, refusal.field.as_deref()) {
         (None, Some("model")) => Point::ModelSelection,
         (None, _) => Point::ModelRequest,
         (Some(0), _) => Point::CredentialSelection,

@@ -51,6 +51,8 @@ pub enum Beat {
     /// It carries no output, so the stream can still be given up unseen.
     Quiet,
     Output,
+    /// It carries only the usage.
+    Usage,
     /// The dialect's success terminator.
     End,
     Error,

@@ -8,7 +8,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
 };
-use serde_json::value::RawValue;
+use serde_json::{Map, Value, value::RawValue};
 
 const LONGEST_MODEL: usize = 256;
 
@@ -20,6 +20,7 @@ pub struct Scanned {
     model_at: Range<usize>,
     turns: Option<Range<usize>>,
     cache_key: Option<Range<usize>>,
+    stream_options: Option<Range<usize>>,
     previous_response: Option<Range<usize>>,
 }
 
@@ -70,6 +71,7 @@ impl Scanned {
             model_at: place(raw_model),
             turns: given(fields.turns),
             cache_key: given(fields.cache_key),
+            stream_options: fields.stream_options.map(|raw| place(raw.get())),
             previous_response: given(fields.previous_response),
             body,
         })
@@ -90,6 +92,33 @@ impl Scanned {
 
     pub fn previous_response(&self) -> Option<&[u8]> {
         self.body.get(self.previous_response.clone()?)
+    }
+
+    /// The same with `include_usage` set; `None` if the caller has set it, or has sent options that
+    /// the provider should judge. Only a body with other stream options is copied.
+    pub fn asking_for_usage(&self) -> Option<([Bytes; 2], &'static str)> {
+        let Some(at) = self.stream_options.clone() else {
+            return Some((
+                self.around_model(),
+                r#","stream_options":{"include_usage":true}"#,
+            ));
+        };
+        let mut options: Option<Map<String, Value>> =
+            serde_json::from_slice(&self.body[at.clone()]).ok()?;
+        if options
+            .get_or_insert_default()
+            .insert("include_usage".into(), true.into())
+            == Some(true.into())
+        {
+            return None;
+        }
+        let body = [
+            &self.body[..at.start],
+            &serde_json::to_vec(&options).ok()?,
+            &self.body[at.end..],
+        ]
+        .concat();
+        Some((Self::new(body.into()).ok()?.around_model(), ""))
     }
 
     /// The body before and after the model's name, without a copy.
@@ -121,6 +150,7 @@ struct Fields<'a> {
     stream: Option<&'a RawValue>,
     turns: Option<&'a RawValue>,
     cache_key: Option<&'a RawValue>,
+    stream_options: Option<&'a RawValue>,
     previous_response: Option<&'a RawValue>,
     doubled: Option<&'static str>,
 }
@@ -148,6 +178,7 @@ impl<'de> Visitor<'de> for Fields<'de> {
                 key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
                 "stream" => (Some("stream"), &mut self.stream),
                 "messages" | "input" => (None, &mut self.turns),
+                "stream_options" => (Some("stream_options"), &mut self.stream_options),
                 "prompt_cache_key" => (None, &mut self.cache_key),
                 "previous_response_id" => (None, &mut self.previous_response),
                 _ => {

@@ -74,6 +74,14 @@ impl Frames {
         self.accepted = self.searched;
     }
 
+    /// Leaves the frame last returned out.
+    pub fn discard(&mut self) {
+        self.buffer.copy_within(self.searched.., self.accepted);
+        self.buffer
+            .truncate(self.buffer.len() - (self.searched - self.accepted));
+        (self.line, self.searched) = (self.accepted, self.accepted);
+    }
+
     /// Closes a last frame that the provider left open; false if there is none.
     pub fn close(&mut self) -> bool {
         let open = self.buffer.len() > self.accepted;

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use axum::http::{HeaderMap, StatusCode};
-use brama_actors::{AccountId, Class, Credential, Fault, Lease, Route, Walk};
+use brama_actors::{AccountId, Class, Credential, Fault, Kind, Lease, Route, Walk};
 use bytes::Bytes;
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::{Instrument, Span};
@@ -16,9 +16,10 @@ use crate::{
     config::Limits,
     conversation::reasoning,
     dialects::{Dialect, Endpoint, Summary},
+    explain,
     providers::{Answer, Provider, Redactor},
     quota,
-    store::Measured,
+    store::{Bucket, HOUR_MS, Measured},
     telemetry::{record, spans},
 };
 
@@ -38,6 +39,8 @@ pub(super) struct Attempt {
     /// As the provider is asked.
     endpoint: Endpoint,
     number: u32,
+    /// Each stands for about a token, if the provider never says.
+    pub events: u64,
     began: Instant,
     lease: Option<Lease>,
     /// The request around its model name; `None` once it has been freed.
@@ -51,9 +54,9 @@ enum Ending {
     /// Unless something else is said before the attempt is dropped, its caller left.
     Abandoned,
     Completed,
-    Refused,
+    Refused(Kind),
     /// It failed when it may already have spent tokens.
-    Broken,
+    Broken(Kind),
 }
 
 impl Attempt {
@@ -83,6 +86,7 @@ impl Attempt {
             request: Some(outgoing.body.clone()),
             endpoint: outgoing.endpoint,
             kept: None,
+            events: 0,
             ending: Ending::Abandoned,
         }
     }
@@ -138,6 +142,7 @@ impl Attempt {
     /// From here on the caller gets this account's answer, whatever becomes of it.
     pub fn served(&mut self, walk: &Walk, outgoing: Outgoing, headers: HeaderMap) -> Receipt {
         let (errand, conversations) = (&self.errand, &self.errand.app.conversations);
+        explain::keep(errand, Some(walk), Ok((&self.account, &self.route)));
         if errand.live.accounts > 1 {
             let response = self.summary.id.as_deref().filter(|_| {
                 self.endpoint == Endpoint::Responses && errand.endpoint == self.endpoint
@@ -158,6 +163,10 @@ impl Attempt {
         }
         if self.errand.stream {
             spans::first_output(&self.span, self.began.elapsed());
+            errand
+                .app
+                .metrics
+                .first_output(&self.route, self.began.elapsed());
             let size: usize = self.request.iter().flatten().map(Bytes::len).sum();
             let size = u32::try_from(size)
                 .ok()
@@ -182,8 +191,8 @@ impl Attempt {
     pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
         let answering = self.lease.as_ref().is_some_and(Lease::has_served);
         self.ending = match answering || fault.class == Class::Silence {
-            true => Ending::Broken,
-            false => Ending::Refused,
+            true => Ending::Broken(fault.class.kind()),
+            false => Ending::Refused(fault.class.kind()),
         };
         record::provider_rejected(&self.errand, &self.span, &self.route, &self.account, &fault);
         if let Some(lease) = self.lease.take() {
@@ -198,28 +207,58 @@ impl Attempt {
 impl Drop for Attempt {
     fn drop(&mut self) {
         let (errand, usage) = (&self.errand, &self.summary.usage);
-        let measured = self.ending == Ending::Refused || errand.endpoint.is_measured_by(usage);
+        let (app, route, account) = (&errand.app, &self.route, &self.account);
+        let (outcome, failed) = match self.ending {
+            Ending::Completed => ("served", false),
+            Ending::Abandoned => ("abandoned", false),
+            Ending::Refused(kind) | Ending::Broken(kind) => (kind.code(), true),
+        };
+        let measured =
+            matches!(self.ending, Ending::Refused(_)) || errand.endpoint.is_measured_by(usage);
+        let [input, output, cached] =
+            [usage.input, usage.output, usage.cache_read].map(|tokens| tokens.map(u64::from));
         let call = Measured {
             requests: 1,
-            failures: matches!(self.ending, Ending::Refused | Ending::Broken).into(),
-            input_tokens: usage.input.map_or(0, u64::from),
-            output_tokens: usage.output.map_or(0, u64::from),
+            failures: failed.into(),
+            input_tokens: input.unwrap_or_default(),
+            output_tokens: output.unwrap_or_default(),
             unmeasured_calls: (!measured).into(),
         };
-        errand.app.store.count(&self.account, call);
-        errand.app.conversations.remember(
-            self.summary.reasoning.iter().copied(),
-            &self.account,
-            &self.route,
+        let label = app.metrics.label(
+            errand,
+            route,
+            self.ending == Ending::Completed || usage.input.is_some(),
         );
+        app.metrics.call(&label, account, outcome, usage);
+        let hour = app.actors.now().as_millisecond() / HOUR_MS * HOUR_MS;
+        let bucket = Bucket {
+            hour,
+            client: errand.client.name.clone(),
+            model: label.route,
+            account: account.clone(),
+        };
+        app.store.count(bucket, call, cached.unwrap_or_default());
+        if let Some(reservation) = &errand.reservation {
+            // A budget fails closed: what is not measured is estimated, so leaving early saves nothing.
+            let estimated = input.unwrap_or(reservation.tokens) + output.unwrap_or(self.events);
+            errand.client.charge(
+                &app.store,
+                if measured {
+                    call.input_tokens + call.output_tokens
+                } else {
+                    estimated
+                },
+            );
+        }
+
+        app.conversations
+            .remember(self.summary.reasoning.iter().copied(), account, route);
         spans::answered(&self.span, &self.summary);
         spans::end_now(&self.span);
         match self.ending {
-            Ending::Completed => {
-                record::served(errand, &self.route, &self.account, self.number, usage)
-            }
-            Ending::Abandoned => record::abandoned(errand, &self.route, &self.account, usage),
-            Ending::Refused | Ending::Broken => {}
+            Ending::Completed => record::served(errand, route, account, self.number, usage),
+            Ending::Abandoned => record::abandoned(errand, route, account, usage),
+            Ending::Refused(_) | Ending::Broken(_) => {}
         }
     }
 }

@@ -89,9 +89,12 @@ fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
     let [before, after] = outgoing.body.clone();
     let pieces = [
         before,
-        serde_json::Value::from(&*attempt.route.model)
-            .to_string()
-            .into(),
+        format!(
+            "{}{}",
+            serde_json::Value::from(&*attempt.route.model),
+            outgoing.added
+        )
+        .into(),
         after,
     ];
     let length: usize = pieces.iter().map(Bytes::len).sum();

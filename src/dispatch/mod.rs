@@ -13,8 +13,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::http::HeaderMap;
-use brama_actors::{AccountId, Affinity, Candidate, Kind, Plan, Refusal, RequestId, Route, Walk};
+use axum::http::{HeaderMap, HeaderValue};
+use brama_actors::{AccountId, Candidate, Kind, Plan, Refusal, RequestId, Route, Walk};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use tracing::Span;
@@ -25,9 +25,10 @@ use crate::{
     admission::Room,
     app::App,
     catalog::Selector,
-    clients::Client,
+    clients::{Client, Reservation},
     conversation::Thread,
     dialects::{Dialect, Endpoint, Scanned},
+    explain,
     roster::Live,
     telemetry::{record, spans},
     translate::estimate,
@@ -49,6 +50,9 @@ pub struct Errand {
     /// How long the caller would rather wait than be refused.
     pub wait: Duration,
     pub thread: Thread,
+    pub traceparent: Option<HeaderValue>,
+    /// Present if the client has a token budget.
+    pub reservation: Option<Reservation>,
 }
 
 /// What the caller sent. It is dropped once an account serves.
@@ -78,6 +82,17 @@ pub enum Content {
     Whole(Bytes),
     /// Ends with the dialect's terminator or its error event, never with neither.
     Events(BoxStream<'static, Bytes>),
+}
+
+impl Errand {
+    pub fn refused(&self, walk: Option<&Walk>, refusal: &Refusal) {
+        self.app.metrics.request(
+            self.endpoint.path(),
+            self.client.name.clone(),
+            refusal.kind.code(),
+        );
+        explain::keep(self, walk, Err(refusal));
+    }
 }
 
 impl Drop for Errand {
@@ -120,9 +135,11 @@ fn error_event(errand: &Errand, refusal: Refusal, sequence_number: u64) -> Bytes
     dialect.error_event(&refusal, sequence_number)
 }
 
-/// Walks, and for a caller who would rather wait, walks again once its refusal is cured.
 async fn serve(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
-    let mut walk = Walk::new(errand.id, plan(&errand, &payload).await?);
+    let plan = plan(&errand, &payload)
+        .await
+        .inspect_err(|refusal| errand.refused(None, refusal))?;
+    let mut walk = Walk::new(errand.id, plan);
     if errand.endpoint == Endpoint::CountTokens && walk.plan.candidates.is_empty() {
         let estimate = serde_json::json!({ "input_tokens": estimate::tokens(payload.body.bytes()), "estimated": true });
         return Ok(Answer {
@@ -131,19 +148,30 @@ async fn serve(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal>
         });
     }
     walk.link = spans::link_to(&errand.span);
+    walk_and_wait(&errand, &payload, &mut walk)
+        .await
+        .inspect_err(|refusal| errand.refused(Some(&walk), refusal))
+}
+
+/// Walks, and for a caller who would rather wait, walks again once its refusal is cured.
+async fn walk_and_wait(
+    errand: &Arc<Errand>,
+    payload: &Payload,
+    walk: &mut Walk,
+) -> Result<Answer, Refusal> {
     let mut may_wait = !errand.wait.is_zero();
     loop {
-        let refusal = match walk_once(&errand, &payload, &mut walk).await {
+        let refusal = match walk_once(errand, payload, walk).await {
             Err(refusal) if may_wait => refusal,
             ended => return ended,
         };
-        match wait::wait(&errand.app, &errand, &walk, &refusal).await {
+        match wait::wait(&errand.app, errand, walk, &refusal).await {
             Waited::NotAtAll => return Err(refusal),
             Waited::UntilCured => {}
             // One more walk, so that the refusal is true as of now.
             Waited::InVain => may_wait = false,
         }
-        walk.plan = plan(&errand, &payload)
+        walk.plan = plan(errand, payload)
             .await
             .map_err(|refusal| walk.sign(refusal))?;
         walk.start_over();
@@ -157,19 +185,19 @@ async fn plan(errand: &Errand, payload: &Payload) -> Result<Arc<Plan>, Refusal> 
         live: &live,
         client: &errand.client,
         endpoint: errand.endpoint,
+        discovers: true,
     };
-    let mut selection = selector.select(&errand.model).await?;
-    let provider_of =
-        |account: &AccountId| Some(app.actors.account(account).ok()?.spec.provider.clone());
-    let affinity = match live.accounts > 1 {
-        true => app.conversations.affinity(
+    let mut plan = selector.plan(&errand.model).await?;
+    if live.accounts > 1 {
+        let provider_of =
+            |account: &AccountId| Some(app.actors.account(account).ok()?.spec.provider.clone());
+        plan.affinity = app.conversations.affinity(
             errand.thread,
             &payload.body,
-            &mut selection.candidates,
+            &mut plan.candidates,
             provider_of,
-        ),
-        false => Affinity::None,
-    };
+        );
+    }
     if errand.endpoint == Endpoint::CountTokens {
         // Only the model that would answer can count for it; with none, the count is estimated.
         let counts = |candidate: &Candidate| {
@@ -177,20 +205,11 @@ async fn plan(errand: &Errand, payload: &Payload) -> Result<Arc<Plan>, Refusal> 
                 .get(&candidate.route.provider)
                 .is_none_or(|provider| provider.profile.endpoints.contains(&errand.endpoint))
         };
-        let first_counts = selection.candidates.first().is_some_and(counts);
-        selection
-            .candidates
+        let first_counts = plan.candidates.first().is_some_and(counts);
+        plan.candidates
             .retain(|candidate| first_counts && counts(candidate));
-        selection.gaps.clear();
     }
-    Ok(Arc::new(Plan {
-        candidates: selection.candidates,
-        is_list: selection.is_list,
-        gaps: selection.gaps,
-        affinity,
-        max_attempts: live.config.limits.max_attempts.get(),
-        queue_wait: live.config.limits.queue_wait,
-    }))
+    Ok(Arc::new(plan))
 }
 
 async fn walk_once(
@@ -220,7 +239,8 @@ async fn walk_once(
             Ok(outgoing) => outgoing,
             Err(misfit) => {
                 walk.rule_out(
-                    lease.account().clone(),
+                    &lease,
+                    &misfit.path,
                     format!("{misfit} ({})", lease.route()),
                 );
                 continue;
@@ -239,7 +259,7 @@ async fn walk_once(
                         Content::Events(relay::relay(attempt, events, walk.clone()))
                     }
                     Reply::Begun(events) => {
-                        Content::Whole(relay::gather(attempt, events, walk.clone()).await?)
+                        Content::Whole(relay::gather(attempt, events, walk).await?)
                     }
                 };
                 return Ok(Answer { receipt, content });

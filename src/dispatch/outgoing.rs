@@ -25,6 +25,10 @@ pub(super) struct Outgoing {
     pub stream: bool,
     /// The body around the model's name, which is put in last.
     pub body: [Bytes; 2],
+    /// Fields to put in after the model's name.
+    pub added: &'static str,
+    /// A Chat stream says what it cost only when asked, and this caller did not ask.
+    pub asks_for_usage: bool,
     pub headers: HeaderMap,
     pub dropped: Dropped,
     /// Set when the request was translated.
@@ -52,6 +56,8 @@ impl Outgoing {
             headers: endpoint.dialect().forwarded(&payload.headers),
             dropped: Dropped::default(),
             wishes: None,
+            added: "",
+            asks_for_usage: false,
         };
         if endpoint != errand.endpoint {
             let target = Target {
@@ -72,6 +78,12 @@ impl Outgoing {
             outgoing.headers = endpoint
                 .dialect()
                 .forwarded(&crate::dialects::session_hints(&payload.headers));
+        } else if endpoint == Endpoint::Chat
+            && errand.stream
+            && manners.takes_stream_options
+            && let Some(asking) = payload.body.asking_for_usage()
+        {
+            ((outgoing.body, outgoing.added), outgoing.asks_for_usage) = (asking, true);
         }
         if forced
             && let Some(json) =

@@ -18,7 +18,7 @@ const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(5);
 pub(super) fn relay(
     mut attempt: Attempt,
     mut upstream: Box<Upstream>,
-    walk: Walk,
+    mut walk: Walk,
 ) -> BoxStream<'static, Bytes> {
     async_stream::stream! {
         let mut last_sent = Instant::now();
@@ -44,7 +44,9 @@ pub(super) fn relay(
         };
         let (errand, sent) = (attempt.errand.clone(), upstream.next_sequence());
         drop(upstream);
-        yield error_event(&errand, broken(attempt, fault, walk).await, sent);
+        let refusal = broken(attempt, fault, &mut walk).await;
+        errand.refused(Some(&walk), &refusal);
+        yield error_event(&errand, refusal, sent);
     }
     .boxed()
 }
@@ -53,7 +55,7 @@ pub(super) fn relay(
 pub(super) async fn gather(
     mut attempt: Attempt,
     mut upstream: Box<Upstream>,
-    walk: Walk,
+    walk: &mut Walk,
 ) -> Result<Bytes, Refusal> {
     let patience = attempt.limits().buffered_answer;
     let to_the_end = async {
@@ -83,12 +85,12 @@ fn close(attempt: Attempt, upstream: Box<Upstream>) {
     tokio::spawn(tokio::time::timeout(CLOSING_WAIT, upstream.finish()));
 }
 
-async fn broken(attempt: Attempt, fault: Fault, mut walk: Walk) -> Refusal {
+async fn broken(attempt: Attempt, fault: Fault, walk: &mut Walk) -> Refusal {
     let (app, refusal) = (
         attempt.errand.app.clone(),
         Refusal::new(fault.class.kind(), &*fault.message),
     );
-    attempt.failed(fault, &mut walk).await;
+    attempt.failed(fault, walk).await;
     app.store.durable().await;
     walk.sign(refusal)
 }

@@ -28,6 +28,8 @@ pub(super) struct Upstream {
     /// The provider has sent its last byte.
     closed: bool,
     spoke_dialect: bool,
+    /// The usage chunk was asked for by Brama, and not by the caller.
+    hides_usage: bool,
 }
 
 /// Why the events in the buffer could not all be read.
@@ -54,6 +56,7 @@ impl Upstream {
             ended: false,
             closed: false,
             spoke_dialect: false,
+            hides_usage: outgoing.asks_for_usage,
         })
     }
 
@@ -150,9 +153,12 @@ impl Upstream {
         self.spoke_dialect |= beat != Beat::Foreign;
         self.ended |= beat == Beat::End;
         // What a cut leaves of an event would only make the client's parser fail.
-        if !(self.closed && beat == Beat::Foreign) {
+        if self.closed && beat == Beat::Foreign || self.hides_usage && beat == Beat::Usage {
+            self.frames.discard();
+        } else {
             self.frames.accept();
         }
+        attempt.events += u64::from(beat == Beat::Output);
         Ok(Some(beat))
     }
 

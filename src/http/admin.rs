@@ -7,11 +7,11 @@ use axum::{
     extract::{Path, State},
     routing::{get, post},
 };
-use brama_actors::{AccountId, Order, ProviderId, Refusal, SignInStart, View, ports::Ledger};
+use brama_actors::{AccountId, ProviderId, Refusal, SignInStart, View, ports::Ledger};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
+use super::{App, auth::Admin, body::AdminJson, exchange::Refused, orders};
 use crate::{
     config::well_formed_secret,
     credentials::{Grant, Vault},
@@ -54,9 +54,9 @@ struct Login {
 
 pub fn routes() -> Router<Arc<App>> {
     let actions = Router::new()
-        .route("/retire", post(retire))
-        .route("/reinstate", post(reinstate))
-        .route("/unblock", post(unblock))
+        .route("/retire", post(orders::retire))
+        .route("/reinstate", post(orders::reinstate))
+        .route("/unblock", post(orders::unblock))
         .route("/refresh", post(refresh))
         .route("/sign-in", post(sign_in))
         .route("/add", post(add))
@@ -69,41 +69,6 @@ pub fn routes() -> Router<Arc<App>> {
             "/v1/admin/providers/{provider}/oauth/{account}",
             get(account_oauth),
         )
-}
-
-async fn retire(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let order = Order::Retire {
-        reason: reason(&action.reason),
-    };
-    obey(&app, action, order, "subscription_retire", "retired").await
-}
-
-async fn reinstate(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    obey(
-        &app,
-        action,
-        Order::Reinstate,
-        "subscription_reinstate",
-        "reinstated",
-    )
-    .await
-}
-
-async fn unblock(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    obey(
-        &app,
-        action,
-        Order::Unblock,
-        "subscription_unblock",
-        "unblocked",
-    )
-    .await
-}
-
-async fn obey(app: &App, action: Action, order: Order, kind: &'static str, result: &str) -> Acted {
-    let (actors, id) = (&app.actors, &action.subscription_id);
-    actors.order(id, order).await?;
-    Ok(journaled(app, &*actors.account(id)?, kind, &action.reason, result).await)
 }
 
 async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
@@ -234,7 +199,7 @@ fn parse_grant(document: &Value) -> Result<Grant, Refusal> {
         .map_err(|why| Refusal::bad_field("grant", format!("the grant {why}")))
 }
 
-fn reason(given: &Option<String>) -> Arc<str> {
+pub(super) fn reason(given: &Option<String>) -> Arc<str> {
     let given = given
         .as_deref()
         .map(str::trim)
@@ -247,7 +212,7 @@ fn reason(given: &Option<String>) -> Arc<str> {
         .into()
 }
 
-async fn journaled(
+pub(super) async fn journaled(
     app: &App,
     account: &View,
     kind: &'static str,

@@ -4,8 +4,8 @@ use std::{io::Read, sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},
-    extract::{FromRequest, FromRequestParts, Request},
-    http::{HeaderMap, header},
+    extract::{FromRequest, FromRequestParts, Query, Request},
+    http::{HeaderMap, header, request::Parts},
 };
 use brama_actors::{Kind, Refusal};
 use bytes::Bytes;
@@ -43,14 +43,41 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for AdminJson<T> {
             ..app.live().config.limits
         };
         let (body, _) = read(&head.headers, body, &limits, app.admission.room()).await?;
-        let parsed = serde_json::from_slice(&body).map_err(|error| {
-            invalid(format!(
-                "the body is not what this route takes: {}",
-                crate::config::unquoted(&error.to_string())
-            ))
-        });
-        Ok(Self(parsed?))
+        Ok(Self(parse(&body)?))
     }
+}
+
+/// The query of a request that carries the admin token.
+pub struct AdminQuery<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<Arc<App>> for AdminQuery<T> {
+    type Rejection = Refused;
+
+    async fn from_request_parts(head: &mut Parts, app: &Arc<App>) -> Result<Self, Refused> {
+        Admin::from_request_parts(head, app).await?;
+        Ok(Self(
+            Query::try_from_uri(&head.uri)
+                .map_err(|rejection| invalid(rejection.body_text()))?
+                .0,
+        ))
+    }
+}
+
+/// Names the field at fault, and never quotes a value.
+pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(
+        |error| {
+            let problem = crate::config::unquoted(&error.inner().to_string());
+            let missing = problem
+                .strip_prefix("missing field `")
+                .and_then(|rest| rest.split('`').next());
+            let path = missing.map_or(error.path().to_string(), str::to_owned);
+            Refusal::bad_field(
+                &format!("{path:.128}"),
+                format!("the body is not what this route takes: {problem:.300}"),
+            )
+        },
+    )
 }
 
 pub async fn read(

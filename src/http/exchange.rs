@@ -37,6 +37,12 @@ impl From<Refusal> for Refused {
     }
 }
 
+impl From<sqlx::Error> for Refused {
+    fn from(error: sqlx::Error) -> Self {
+        Refusal::from(crate::roster::RosterError::from(error)).into()
+    }
+}
+
 impl IntoResponse for Refused {
     fn into_response(self) -> Response {
         let mut response = Response::default();

@@ -7,7 +7,7 @@ use std::{
 };
 
 use axum::{body::Body, extract::Request, http::HeaderMap, response::Response};
-use brama_actors::RequestId;
+use brama_actors::{Refusal, RequestId};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
@@ -24,6 +24,7 @@ use crate::{
     dialects::{Endpoint, Scanned},
     dispatch::{Answer, Content, Errand, Payload, dispatch},
     telemetry::spans,
+    translate::estimate,
 };
 
 /// Longer than the longest plan window.
@@ -36,18 +37,33 @@ pub async fn handle(
 ) -> Result<Response, Refused> {
     let (arrived, live) = (Instant::now(), app.live());
     let (head, body) = request.into_parts();
-    let client = live.keys.client(&head.headers)?;
-    let _permit = app.admission.admit()?;
-    let (body, _room) = body::read(
-        &head.headers,
-        body,
-        &live.config.limits,
-        app.admission.room(),
-    )
-    .await?;
-    let body = Scanned::new(body)?;
+    // Counted here, because these refusals come before there is an errand to count them.
+    let count = |client: &Arc<str>, refusal: &Refusal| {
+        app.metrics
+            .request(endpoint.path(), client.clone(), refusal.kind.code())
+    };
+    let client = live
+        .keys
+        .client(&head.headers)
+        .inspect_err(|refusal| count(&"unknown".into(), refusal))?;
+    let admitted = async {
+        let permit = app.admission.admit()?;
+        let (body, room) = body::read(
+            &head.headers,
+            body,
+            &live.config.limits,
+            app.admission.room(),
+        )
+        .await?;
+        Ok((permit, Scanned::new(body)?, room))
+    };
+    let (_permit, body, _room) = admitted
+        .await
+        .inspect_err(|refusal| count(&client.name, refusal))?;
 
-    let errand = Arc::new(Errand {
+    let mut errand = Errand {
+        traceparent: head.headers.get("traceparent").cloned(),
+        reservation: None,
         id: head
             .extensions
             .get()
@@ -67,7 +83,14 @@ pub async fn handle(
         app,
         live,
         client,
-    });
+    };
+    let estimate = || estimate::tokens(body.bytes()) as u64;
+    let allowance = errand
+        .app
+        .allowances
+        .admit(&errand.client, &errand.app.store, estimate);
+    errand.reservation = allowance.inspect_err(|refusal| errand.refused(None, refusal))?;
+    let errand = Arc::new(errand);
     spans::routed(&errand);
     match dispatch(
         errand.clone(),
@@ -103,9 +126,9 @@ fn wait(headers: &HeaderMap, client: &Client) -> Duration {
                 .then(|| Duration::from_secs(seconds))
         });
     asked
-        .or(client.max_wait)
+        .or(client.terms.max_wait)
         .unwrap_or_default()
-        .min(client.max_wait.unwrap_or(LONGEST_WAIT))
+        .min(client.terms.max_wait.unwrap_or(LONGEST_WAIT))
 }
 
 /// Keeps the request admitted, and its span open, until the last byte has been written.

@@ -5,9 +5,12 @@ mod admin;
 mod auth;
 mod body;
 mod exchange;
+mod explain;
 mod inference;
+mod keys;
 mod models;
 mod operator;
+mod orders;
 pub mod server;
 
 use std::sync::Arc;
@@ -37,6 +40,14 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/admin/tasks/measure", post(operator::measure))
         .route("/v1/subscription-pool", get(operator::pool))
         .route("/v1/admin/maintain", post(operator::maintain))
+        .route("/metrics", get(operator::metrics))
+        .route("/v1/admin/providers", get(operator::providers))
+        .route("/v1/admin/requests", get(explain::recent))
+        .route("/v1/admin/requests/{id}", get(explain::request))
+        .route("/v1/admin/explain", get(explain::model))
+        .route("/v1/admin/keys", get(keys::list).post(keys::create))
+        .route("/v1/admin/keys/revoke", post(keys::revoke))
+        .route("/v1/admin/usage", get(keys::usage))
         .route("/health", get(operator::health))
         .route("/readyz", get(operator::readiness))
         .fallback(unknown_path)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
 use crate::{
     measure::{self, Measurement, Trial},
+    providers::{PROFILES, Profile},
     quota,
     report::{PoolReport, Readiness},
 };
@@ -54,4 +55,37 @@ pub async fn measure(
     AdminJson(trial): AdminJson<Trial>,
 ) -> Result<Json<Measurement>, Refused> {
     Ok(Json(measure::measure(&app, &trial).await?))
+}
+
+pub async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl axum::response::IntoResponse {
+    (
+        [("content-type", prometheus::TEXT_FORMAT)],
+        app.metrics.text(),
+    )
+}
+
+/// Those that an account can be added to.
+pub async fn providers(_: Admin, State(app): State<Arc<App>>) -> Json<Value> {
+    let live = app.live();
+    let row = |id: &str, profile: &Profile, configured: bool, takes_grants: bool| json!({ "id": id, "profile": profile.name, "configured": configured, "needs_key": profile.needs_key, "takes_grants": takes_grants });
+    let in_use = live.providers.values().map(|provider| {
+        row(
+            &provider.id,
+            provider.profile,
+            true,
+            provider.oauth.is_some(),
+        )
+    });
+    let built_in = PROFILES
+        .iter()
+        .filter(|profile| profile.base_url.is_some() && !live.providers.contains_key(profile.name));
+    let built_in = built_in.map(|profile| {
+        row(
+            profile.name,
+            profile,
+            false,
+            profile.oauth.client_id.is_some(),
+        )
+    });
+    Json(json!({ "providers": in_use.chain(built_in).collect::<Vec<_>>() }))
 }

@@ -54,6 +54,7 @@ impl Answer<'_> {
             message: message.into(),
             status: (!self.status.is_success()).then_some(self.status.as_u16()),
             reset: reset::stated(&refused),
+            field: None,
             account_wide: reset::names_account_window(&refused),
         };
         (profile.refine)(&refused, &mut fault);

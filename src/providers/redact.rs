@@ -3,7 +3,7 @@
 
 use std::{ops::Range, sync::Arc, sync::LazyLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bytes::Bytes;
 use regex::bytes::{Regex, RegexBuilder};
 use secrecy::{ExposeSecret, SecretString};
@@ -90,11 +90,18 @@ impl Redactor {
         if stretches.is_empty() || self.request_freed {
             return stretches.is_empty().then(Vec::new);
         }
+        if self.request.is_empty() {
+            return Some(Vec::new());
+        }
         let needles = stretches.iter().map(|at| &text.as_bytes()[at.clone()]);
         let mut needles: Vec<_> = needles.collect();
         needles.sort_unstable();
         needles.dedup();
-        let finder = AhoCorasick::new(&needles).ok()?;
+        let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .prefilter(false)
+            .build(&needles)
+            .ok()?;
         let mut found = vec![false; needles.len()];
         let mut search = |haystack: &[u8]| {
             for hit in finder.find_overlapping_iter(haystack) {

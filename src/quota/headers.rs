@@ -27,19 +27,23 @@ pub fn windows(headers: &HeaderMap, now: Timestamp) -> Vec<Window> {
             shared: true,
         })
     });
-    let unified = ["5h", "7d"].into_iter().filter_map(|which| {
+    let unified = ["5h", "7d"].into_iter().map(|which| {
         let part = |part| number(format!("anthropic-ratelimit-unified-{which}-{part}"));
         let (used, resets_at) = (
             part("utilization").and_then(|used| fraction(used, 1.0)),
             part("reset").and_then(epoch),
         );
-        (used.is_some() || resets_at.is_some()).then(|| Window {
+        Window {
             id: which.into(),
             used,
             resets_at,
             recorded_at: now,
             shared: true,
-        })
+        }
     });
-    codex.chain(unified).collect()
+    // A header that says nothing must not erase what is known.
+    codex
+        .chain(unified)
+        .filter(|window| window.used.is_some() || window.resets_at.is_some())
+        .collect()
 }

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use brama_actors::{AccountId, Kind, Order, Reading, View, time};
+use brama_actors::{AccountId, Kind, Order, Reading, Unread, View, time};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
@@ -25,24 +25,33 @@ const READS_AT_ONCE: usize = 16;
 /// Providers throttle these reports, so an account in no trouble is read less often.
 const INTERVALS_BETWEEN_READS: u32 = 5;
 
-/// When each account's report was last asked for, and why that failed, if it did.
+/// When each account's report was last asked for.
 #[derive(Default)]
-pub struct UsageReports(Mutex<HashMap<AccountId, (Timestamp, Option<Dated>)>>);
+pub struct UsageReports(Mutex<HashMap<AccountId, Timestamp>>);
 
 impl UsageReports {
-    pub fn failure(&self, account: &AccountId) -> Option<Dated> {
-        self.lock().get(account)?.1.clone()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<AccountId, (Timestamp, Option<Dated>)>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<AccountId, Timestamp>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+pub fn envelope(account: &AccountId, unread: &Unread) -> Dated {
+    let error = ReadError {
+        kind: unread.kind,
+        status: unread.status,
+        detail: unread.detail.to_string(),
+    };
+    Dated::new(
+        failure::of_read(Point::Usage, &error),
+        account,
+        unread.asked_at,
+    )
 }
 
 pub async fn poll(app: &App, interval: Duration) {
     let now = app.actors.now();
     let due = |view: &View| {
-        let asked_at = app.usage.lock().get(&view.spec.id).map(|(at, _)| *at);
+        let asked_at = app.usage.lock().get(&view.spec.id).copied();
         let rested =
             asked_at.is_none_or(|at| time::until(now, at) >= interval * INTERVALS_BETWEEN_READS);
         rested || view.record.blocks_in_force(now).next().is_some()
@@ -91,22 +100,25 @@ async fn read_one(app: &App, provider: &Provider, account: &AccountId) {
             funds,
         })
     };
-    let failure = match reading.await {
-        Ok(reading) => {
-            app.actors
-                .inform(account, Order::NoteReading(reading))
-                .await;
-            None
-        }
-        Err::<_, ReadError>(error) => {
-            let failure = Dated::new(failure::of_read(Point::Usage, &error), account, asked_at);
-            record::read_failed("usage_read_failed", error.kind, &failure);
-            Some(failure)
-        }
-    };
-    app.usage
-        .lock()
-        .insert(account.clone(), (asked_at, failure));
+    let reading = reading.await.map_err(
+        |ReadError {
+             kind,
+             status,
+             detail,
+         }| Unread {
+            asked_at,
+            kind,
+            status,
+            detail: detail.into(),
+        },
+    );
+    if let Err(unread) = &reading {
+        record::read_failed("usage_read_failed", unread.kind, &envelope(account, unread));
+    }
+    app.usage.lock().insert(account.clone(), asked_at);
+    app.actors
+        .inform(account, Order::NoteReading(reading))
+        .await;
 }
 
 /// Windows go by their length, since a provider's "primary" may be either.

@@ -49,6 +49,7 @@ impl ModelList {
             live: &live,
             client,
             endpoint: Endpoint::Chat,
+            discovers: true,
         };
         let (mut data, mut errors) = (Vec::new(), Vec::new());
 

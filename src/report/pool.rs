@@ -1,6 +1,6 @@
 //! `/v1/subscription-pool`: every account's state, as the gateway sends and the CLI reads it.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use brama_actors::{BlockCause, Hindrance, Kind, Presence, View, time};
 use jiff::Timestamp;
@@ -22,12 +22,17 @@ pub struct PoolReport {
     /// Envelopes.
     pub errors: Vec<Value>,
     pub subscriptions: Vec<Subscription>,
+    /// Of all accounts, and of each provider's, for an action on a group to name.
+    pub revision: String,
+    pub revisions: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Subscription {
     pub id: String,
     pub provider: String,
+    pub state: String,
+    pub needs_person: Option<String>,
     pub priority: u32,
     pub holds_grant: bool,
     pub retired: bool,
@@ -124,6 +129,22 @@ impl PoolReport {
         errors.extend(app.catalog.errors());
         Self {
             ok: errors.is_empty(),
+            revision: super::revision(&accounts, now),
+            revisions: app
+                .live()
+                .providers
+                .keys()
+                .filter_map(|provider| {
+                    let mut group = accounts
+                        .iter()
+                        .filter(|view| view.spec.provider == *provider)
+                        .peekable();
+                    group
+                        .peek()
+                        .is_some()
+                        .then(|| (provider.to_string(), super::revision(group, now)))
+                })
+                .collect(),
             errors: errors.iter().map(Dated::to_json).collect(),
             subscriptions: accounts
                 .iter()
@@ -151,6 +172,8 @@ impl Subscription {
         Self {
             id: view.spec.id.to_string(),
             provider: view.spec.provider.to_string(),
+            state: super::state(view, now).into(),
+            needs_person: view.needs_person(),
             priority: view.spec.priority,
             holds_grant: view.spec.holds_grant,
             retired: record.retirement.is_some(),
@@ -172,7 +195,7 @@ impl Subscription {
                 })
                 .collect(),
             stale: record.windows.iter().any(|window| {
-                app.usage.failure(&view.spec.id).is_some()
+                record.unread.is_some()
                     || window.resets_at.is_some_and(|reset| reset <= now)
                     || time::until(now, window.recorded_at) > FRESH_FOR
             }),
@@ -242,7 +265,15 @@ fn errors(app: &App, view: &View, now: Timestamp) -> Vec<Dated> {
         .map(|(attempt, failure)| (failure::of_sign_in(failure), attempt.ended));
     let own = [quarantined, unrenewed, unsigned].into_iter().flatten();
     let own = own.map(|(failure, at)| Dated::new(failure, &view.spec.id, at));
-    own.chain(app.usage.failure(&view.spec.id)).collect()
+    // A report that is no longer configured cannot be failing.
+    let has_report = app
+        .live()
+        .providers
+        .get(&view.spec.provider)
+        .is_some_and(|provider| provider.usage_url.is_some());
+    let unread = view.record.unread.as_ref().filter(|_| has_report);
+    own.chain(unread.map(|unread| crate::quota::envelope(&view.spec.id, unread)))
+        .collect()
 }
 
 fn quarantine(view: &View) -> Option<Timestamp> {

@@ -1,6 +1,7 @@
 //! Who the providers, accounts and clients are now: the config's, and those added since.
 
 mod changes;
+mod keys;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -44,7 +45,7 @@ pub struct Roster {
     pub keyring: Arc<Keyring>,
     pub changed: Notify,
     /// One change at a time.
-    changing: Mutex<()>,
+    pub changing: Mutex<()>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -175,7 +176,10 @@ async fn muster(
             cause,
         }
     };
-    let (keys, mut providers) = (Keys::new(&config, state)?, config.providers.clone());
+    let (keys, mut providers) = (
+        Keys::new(&config, store.client_keys().await?, state)?,
+        config.providers.clone(),
+    );
     let mut members: Vec<_> = config
         .accounts
         .iter()

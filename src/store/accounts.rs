@@ -1,4 +1,4 @@
-//! Accounts added through the admin routes, and the ledger's few settings.
+//! Accounts added through the admin routes.
 
 use std::num::NonZeroU32;
 
@@ -91,24 +91,5 @@ impl Store {
         let grants: i64 = grants.await?;
         let sealed = |(_, added): &(_, Definition)| matches!(added.holds, Holds::SealedKey(_));
         Ok(grants > 0 || self.added_accounts().await?.iter().any(sealed))
-    }
-
-    pub async fn setting(&self, name: &str) -> sqlx::Result<Option<String>> {
-        let value = query_scalar("SELECT value FROM settings WHERE name = $1").bind(name);
-        value.fetch_optional(&self.db).await
-    }
-
-    pub async fn settings(&self, prefix: &str) -> sqlx::Result<Vec<(String, String)>> {
-        query_as("SELECT name, value FROM settings WHERE name LIKE $1")
-            .bind(format!("{prefix}%"))
-            .fetch_all(&self.db)
-            .await
-    }
-
-    pub async fn set(&self, name: &str, value: &str) -> sqlx::Result<()> {
-        let set = query(
-            "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
-        );
-        set.bind(name).bind(value).execute(&self.db).await.map(drop)
     }
 }

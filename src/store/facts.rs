@@ -24,6 +24,7 @@ fn facts(record: &Record) -> BTreeMap<String, String> {
         fact("retirement", &record.retirement),
         fact("sign_ins", &record.sign_ins),
         fact("windows", &record.windows),
+        fact("unread", &record.unread),
     ];
     parts.into_iter().chain(blocks).flatten().collect()
 }
@@ -34,6 +35,7 @@ fn restore(record: &mut Record, name: &str, value: &str) -> serde_json::Result<(
         "retirement" => record.retirement = serde_json::from_str(value)?,
         "sign_ins" => record.sign_ins = serde_json::from_str(value)?,
         "windows" => record.windows = serde_json::from_str(value)?,
+        "unread" => record.unread = serde_json::from_str(value)?,
         _ => record.blocks.push(serde_json::from_str(value)?),
     }
     Ok(())

@@ -2,11 +2,15 @@
 //! for the disk. A refusal does wait, through [`Ledger::durable`].
 
 mod accounts;
+mod client_keys;
 mod facts;
 mod grants;
+mod history;
 mod journal;
 mod open;
 mod pins;
+mod settings;
+mod totals;
 mod usage;
 mod writer;
 
@@ -24,17 +28,20 @@ use tokio::sync::{Notify, watch};
 
 pub use self::{
     accounts::{Definition, Holds},
+    client_keys::StoredKey,
     grants::GrantRow,
     journal::{Decider, Decision},
     open::StoreError,
     pins::Pin,
-    usage::Measured,
+    totals::Measured,
+    usage::{Bucket, Grouping, HOUR_MS, UsageRow},
     writer::Writer,
 };
 use crate::state_dir::{self, StateDir};
 
 type Db = sqlx::SqlitePool;
 type Connection = sqlx::SqliteConnection;
+type Row = sqlx::sqlite::SqliteRow;
 
 /// A disk that hangs must not turn every refusal into silence.
 const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
@@ -52,7 +59,8 @@ pub struct Store {
 #[derive(Default)]
 struct Books {
     records: HashMap<AccountId, Record>,
-    usage: usage::Totals,
+    totals: totals::Totals,
+    spending: usage::Spending,
     unwritten: Batch,
     /// Counts the changes that someone may wait for.
     saves: u64,
@@ -61,7 +69,10 @@ struct Books {
 #[derive(Default)]
 struct Batch {
     facts: facts::Changes,
-    usage: usage::Totals,
+    totals: totals::Totals,
+    hours: usage::Hours,
+    spending: usage::Spending,
+    walks: history::Walks,
     pins: pins::Changes,
     journal: Vec<String>,
 }
@@ -80,7 +91,8 @@ impl Store {
         let damaged = |error| StoreError::damaged(&path, error);
         let books = Books {
             records: facts::read(&db).await.map_err(damaged)?,
-            usage: usage::read(&db).await.map_err(damaged)?,
+            totals: totals::read(&db).await.map_err(damaged)?,
+            spending: usage::read_spending(&db).await.map_err(damaged)?,
             ..Books::default()
         };
         let store = Arc::new(Self {
@@ -97,15 +109,12 @@ impl Store {
         ))
     }
 
-    pub fn count(&self, account: &AccountId, call: Measured) {
-        let books = &mut *self.books();
-        for totals in [&mut books.usage, &mut books.unwritten.usage] {
-            totals.entry(account.clone()).or_default().add(call);
-        }
-    }
-
     pub fn measured(&self, account: &AccountId) -> Measured {
-        self.books().usage.get(account).copied().unwrap_or_default()
+        self.books()
+            .totals
+            .get(account)
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn journal(&self, decision: Decision<'_>) {
@@ -120,6 +129,12 @@ impl Store {
     /// Why changes are being kept in memory only, if they are.
     pub fn trouble(&self) -> Option<String> {
         self.progress.borrow().trouble.clone()
+    }
+
+    /// For a report that reads the database and must not lag the memory.
+    async fn flush(&self) {
+        self.hurry(&mut self.books());
+        self.durable().await;
     }
 
     fn hurry(&self, books: &mut Books) {

@@ -1,72 +1,178 @@
-//! What each account has been asked, and what that cost in tokens.
+//! Usage by the hour, client, model and account, and what each client has spent of its budget.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use brama_actors::AccountId;
 use serde::{Deserialize, Serialize};
-use sqlx::{Row, query};
+use sqlx::{Row, query, query_as};
 
-use super::{Connection, Db};
+use super::{Connection, Db, Measured, Store};
 
-pub(super) type Totals = HashMap<AccountId, Measured>;
+pub const HOUR_MS: i64 = 60 * 60 * 1000;
+/// While the ledger cannot be written, further rows are lost; the totals are not.
+const MOST_UNWRITTEN_ROWS: usize = 100_000;
+const MOST_ROWS: i64 = 100_000;
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Measured {
-    pub requests: u64,
-    pub failures: u64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// Calls whose token counts the provider did not give in full.
-    pub unmeasured_calls: u64,
+pub(super) type Hours = HashMap<Bucket, (Measured, u64)>;
+/// By client and period.
+pub(super) type Spending = HashMap<(Arc<str>, String), u64>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Bucket {
+    pub hour: i64,
+    pub client: Arc<str>,
+    pub model: Arc<str>,
+    pub account: AccountId,
 }
 
-impl Measured {
-    pub(super) fn add(&mut self, more: Self) {
-        self.requests += more.requests;
-        self.failures += more.failures;
-        self.input_tokens += more.input_tokens;
-        self.output_tokens += more.output_tokens;
-        self.unmeasured_calls += more.unmeasured_calls;
+#[derive(Clone, Copy, Default)]
+pub struct Grouping {
+    pub client: bool,
+    pub model: bool,
+    pub account: bool,
+    /// The length of a row in time, if rows are by time.
+    pub span_ms: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct UsageRow {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_ms: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    #[serde(flatten)]
+    pub measured: Measured,
+    /// Also counted in `input_tokens`.
+    pub cached_tokens: u64,
+}
+
+impl Store {
+    pub fn count(&self, bucket: Bucket, call: Measured, cached_tokens: u64) {
+        let books = &mut *self.books();
+        for totals in [&mut books.totals, &mut books.unwritten.totals] {
+            totals.entry(bucket.account.clone()).or_default().add(call);
+        }
+        if books.unwritten.hours.len() < MOST_UNWRITTEN_ROWS {
+            merge(
+                &mut books.unwritten.hours,
+                [(bucket, (call, cached_tokens))],
+            );
+        }
+    }
+
+    pub fn charge(&self, client: &Arc<str>, period: String, tokens: u64) {
+        let books = &mut *self.books();
+        for spending in [&mut books.spending, &mut books.unwritten.spending] {
+            *spending
+                .entry((client.clone(), period.clone()))
+                .or_default() += tokens;
+        }
+    }
+
+    pub fn spent(&self, client: &Arc<str>, period: String) -> u64 {
+        self.books()
+            .spending
+            .get(&(client.clone(), period))
+            .copied()
+            .unwrap_or_default()
+    }
+
+    pub async fn usage(&self, by: Grouping, since_ms: i64) -> sqlx::Result<Vec<UsageRow>> {
+        self.flush().await;
+        let rows = query(
+            "SELECT hour - hour % $1,
+                 CASE WHEN $2 = 1 THEN client END, CASE WHEN $3 = 1 THEN model END, CASE WHEN $4 = 1 THEN account END,
+                 CAST(SUM(requests) AS BIGINT), CAST(SUM(failures) AS BIGINT), CAST(SUM(input_tokens) AS BIGINT),
+                 CAST(SUM(output_tokens) AS BIGINT), CAST(SUM(unmeasured_calls) AS BIGINT), CAST(SUM(cached_tokens) AS BIGINT)
+             FROM usage_hours WHERE hour > $5 GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4 LIMIT $6",
+        );
+        let rows = [by.client, by.model, by.account]
+            .into_iter()
+            .fold(rows.bind(by.span_ms.unwrap_or(i64::MAX)), |rows, flag| {
+                rows.bind(i64::from(flag))
+            });
+        let rows = rows
+            .bind(since_ms - HOUR_MS)
+            .bind(MOST_ROWS)
+            .fetch_all(&self.db)
+            .await?;
+        let rows = rows.iter().map(|row| {
+            Ok(UsageRow {
+                at_ms: by.span_ms.and(Some(row.try_get(0)?)),
+                client: row.try_get(1)?,
+                model: row.try_get(2)?,
+                account: row.try_get(3)?,
+                measured: Measured::read(row, 4)?,
+                cached_tokens: row.try_get::<i64, _>(9)?.unsigned_abs(),
+            })
+        });
+        rows.collect()
     }
 }
 
-pub(super) async fn read(db: &Db) -> sqlx::Result<Totals> {
-    let mut totals = Totals::new();
-    for row in query("SELECT * FROM usage_totals").fetch_all(db).await? {
-        let count = |column| row.try_get(column).map(i64::unsigned_abs);
-        let measured = Measured {
-            requests: count("requests")?,
-            failures: count("failures")?,
-            input_tokens: count("input_tokens")?,
-            output_tokens: count("output_tokens")?,
-            unmeasured_calls: count("unmeasured_calls")?,
-        };
-        totals.insert(row.try_get::<&str, _>("account")?.into(), measured);
+pub(super) fn merge(hours: &mut Hours, more: impl IntoIterator<Item = (Bucket, (Measured, u64))>) {
+    for (bucket, (measured, cached)) in more {
+        let row = hours.entry(bucket).or_default();
+        row.0.add(measured);
+        row.1 += cached;
     }
-    Ok(totals)
 }
 
-pub(super) async fn add(db: &mut Connection, added: &Totals) -> sqlx::Result<()> {
-    for (account, added) in added {
-        query(
-            "INSERT INTO usage_totals AS total
-                 (account, requests, failures, input_tokens, output_tokens, unmeasured_calls)
-             VALUES ($1, $2, $3, $4, $5, $6)
-             ON CONFLICT (account) DO UPDATE SET
-                 requests = total.requests + $2,
-                 failures = total.failures + $3,
-                 input_tokens = total.input_tokens + $4,
-                 output_tokens = total.output_tokens + $5,
-                 unmeasured_calls = total.unmeasured_calls + $6",
-        )
-        .bind(&**account)
-        .bind(added.requests.cast_signed())
-        .bind(added.failures.cast_signed())
-        .bind(added.input_tokens.cast_signed())
-        .bind(added.output_tokens.cast_signed())
-        .bind(added.unmeasured_calls.cast_signed())
-        .execute(&mut *db)
+pub(super) async fn read_spending(db: &Db) -> sqlx::Result<Spending> {
+    let rows: Vec<(String, String, i64)> = query_as("SELECT client, period, tokens FROM spending")
+        .fetch_all(db)
         .await?;
+    Ok(rows
+        .into_iter()
+        .map(|(client, period, tokens)| ((client.into(), period), tokens.unsigned_abs()))
+        .collect())
+}
+
+pub(super) async fn add(
+    db: &mut Connection,
+    hours: &Hours,
+    spending: &Spending,
+) -> sqlx::Result<()> {
+    for (bucket, (added, cached)) in hours {
+        let row = query(
+            "INSERT INTO usage_hours AS total (hour, client, model, account, cached_tokens,
+                 requests, failures, input_tokens, output_tokens, unmeasured_calls)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+             ON CONFLICT (hour, client, model, account) DO UPDATE SET
+                 cached_tokens = total.cached_tokens + $5,
+                 requests = total.requests + $6,
+                 failures = total.failures + $7,
+                 input_tokens = total.input_tokens + $8,
+                 output_tokens = total.output_tokens + $9,
+                 unmeasured_calls = total.unmeasured_calls + $10",
+        );
+        let row = row
+            .bind(bucket.hour)
+            .bind(&*bucket.client)
+            .bind(&*bucket.model)
+            .bind(&*bucket.account)
+            .bind(cached.cast_signed());
+        added
+            .columns()
+            .into_iter()
+            .fold(row, |row, count| row.bind(count))
+            .execute(&mut *db)
+            .await?;
+    }
+    for ((client, period), tokens) in spending {
+        let row = query(
+            "INSERT INTO spending AS total (client, period, tokens) VALUES ($1, $2, $3)
+             ON CONFLICT (client, period) DO UPDATE SET tokens = total.tokens + $3",
+        );
+        row.bind(&**client)
+            .bind(period)
+            .bind(tokens.cast_signed())
+            .execute(&mut *db)
+            .await?;
     }
     Ok(())
 }

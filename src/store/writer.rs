@@ -8,8 +8,9 @@ use std::{
 
 use tokio::{sync::oneshot, task::JoinHandle};
 
-use super::{Batch, Store, facts, journal, pins, usage};
+use super::{Batch, Store, facts, history, journal, pins, totals, usage};
 
+const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 
 pub struct Writer {
@@ -21,9 +22,11 @@ impl Writer {
     pub(super) fn start(store: Arc<Store>, journal: PathBuf) -> Self {
         let (stop, mut stopped) = oneshot::channel();
         let task = tokio::spawn(async move {
+            let mut expiries = tokio::time::interval(EXPIRE_EVERY);
             loop {
                 tokio::select! {
                     _ = &mut stopped => break,
+                    _ = expiries.tick() => drop(history::expire(&store).await),
                     () = store.urgent.notified() => {}
                     () = tokio::time::sleep(WRITE_EVERY) => {}
                 }
@@ -82,28 +85,53 @@ async fn write_journal(path: &Path, batch: &mut Batch) -> std::io::Result<()> {
 
 /// All or nothing, so that a failed write can be repeated without counting usage twice.
 async fn write_rows(store: &Store, batch: &mut Batch) -> sqlx::Result<()> {
-    if batch.facts.is_empty() && batch.usage.is_empty() && batch.pins.is_empty() {
+    let Batch {
+        facts,
+        totals,
+        hours,
+        spending,
+        pins,
+        walks,
+        journal,
+    } = batch;
+    if facts.len() + totals.len() + spending.len() + pins.len() + walks.len() == 0 {
         return Ok(());
     }
     let mut transaction = store.db.begin().await?;
-    facts::write(&mut transaction, &batch.facts).await?;
-    usage::add(&mut transaction, &batch.usage).await?;
-    pins::write(&mut transaction, &batch.pins).await?;
+    facts::write(&mut transaction, facts).await?;
+    totals::add(&mut transaction, totals).await?;
+    usage::add(&mut transaction, hours, spending).await?;
+    pins::write(&mut transaction, pins).await?;
+    history::write(&mut transaction, walks).await?;
     transaction.commit().await?;
-    batch.pins.clear();
-    batch.facts.clear();
-    batch.usage.clear();
+    *batch = Batch {
+        journal: std::mem::take(journal),
+        ..Batch::default()
+    };
     Ok(())
 }
 
 /// What could not be written goes before what has changed meanwhile.
-fn put_back(store: &Store, mut batch: Batch) {
-    let newer = &mut store.books().unwritten;
-    batch.facts.append(&mut newer.facts);
-    batch.pins.extend(newer.pins.drain());
-    batch.journal.append(&mut newer.journal);
-    for (account, usage) in newer.usage.drain() {
-        batch.usage.entry(account).or_default().add(usage);
+fn put_back(store: &Store, batch: Batch) {
+    let unwritten = &mut store.books().unwritten;
+    let Batch {
+        facts,
+        totals,
+        hours,
+        spending,
+        pins,
+        walks,
+        journal,
+    } = std::mem::replace(unwritten, batch);
+    unwritten.facts.extend(facts);
+    unwritten.pins.extend(pins);
+    unwritten.walks.extend(walks);
+    unwritten.journal.extend(journal);
+    usage::merge(&mut unwritten.hours, hours);
+    for (account, usage) in totals {
+        unwritten.totals.entry(account).or_default().add(usage);
     }
-    *newer = batch;
+    for (period, tokens) in spending {
+        *unwritten.spending.entry(period).or_default() += tokens;
+    }
 }

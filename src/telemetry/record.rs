@@ -69,6 +69,7 @@ pub fn refused(request: RequestId, span: &Span, model: Option<&str>, refusal: &R
 }
 
 pub fn served(errand: &Errand, route: &Route, account: &AccountId, attempts: u32, usage: &Usage) {
+    errand.app.metrics.served(errand);
     info!(
         parent: None,
         request_id = %errand.id,
@@ -84,6 +85,11 @@ pub fn served(errand: &Errand, route: &Route, account: &AccountId, attempts: u32
 }
 
 pub fn abandoned(errand: &Errand, route: &Route, account: &AccountId, usage: &Usage) {
+    errand.app.metrics.request(
+        errand.endpoint.path(),
+        errand.client.name.clone(),
+        "abandoned",
+    );
     info!(
         parent: &errand.span,
         request_id = %errand.id,

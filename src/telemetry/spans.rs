@@ -162,6 +162,23 @@ pub fn link_to(span: &Span) -> Option<TraceLink> {
     })
 }
 
+/// Without an exporter, it is the caller's own.
+pub fn trace_id(errand: &Errand) -> Option<String> {
+    let callers = || {
+        errand
+            .traceparent
+            .as_ref()?
+            .to_str()
+            .ok()?
+            .split('-')
+            .nth(1)
+            .filter(|id| id.len() == 32)
+    };
+    link_to(&errand.span)
+        .map(|link| hex::encode(link.trace))
+        .or_else(|| callers().map(str::to_owned))
+}
+
 pub fn linked(span: Span, link: Option<TraceLink>) -> Span {
     if let Some(link) = link {
         let (trace, id) = (

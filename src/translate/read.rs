@@ -17,7 +17,7 @@ const MOST_DROPPED: usize = 32;
 #[derive(Debug, thiserror::Error)]
 #[error("`{path}` {why}")]
 pub struct Misfit {
-    path: String,
+    pub path: String,
     why: &'static str,
 }
 

@@ -57,7 +57,12 @@ impl Lease {
     /// Once this returns, whatever the fault does to the account binds the next request.
     pub async fn failed(self, fault: Fault, walk: &mut Walk) {
         let (seat, call) = (self.seat.clone(), self.call.clone());
-        walk.record_failure(seat.id.clone(), call.clone(), fault.clone());
+        walk.record_failure(
+            seat.id.clone(),
+            self.route.clone(),
+            call.clone(),
+            fault.clone(),
+        );
         // In a task of its own, so that a caller who leaves now takes no block with them.
         let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
             let failed = |noted| Message::Failed(call.clone(), fault.clone(), noted);

@@ -21,7 +21,7 @@ pub(crate) use self::{
 };
 pub use self::{
     lease::Lease,
-    quota::{Reading, Window},
+    quota::{Reading, Unread, Window},
     record::{Block, BlockCause, Record, Rejection, Retirement, Standing},
     renewal::{Renewal, Trouble, Urgency},
     rules::Order,

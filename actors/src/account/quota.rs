@@ -9,7 +9,7 @@ use super::{
     Block, BlockCause, Record,
     rules::{Account, Effect, LONGEST_STATED_BLOCK},
 };
-use crate::time;
+use crate::{Kind, time};
 
 const MOST_WINDOWS: usize = 32;
 /// Every answer carries a reading; one that says nothing new is stored only this often.
@@ -37,6 +37,15 @@ pub struct Reading {
     pub windows: Vec<Window>,
     /// Whether there is money to spend, if the report says.
     pub funds: Option<bool>,
+}
+
+/// Why the last usage report could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unread {
+    pub asked_at: Timestamp,
+    pub kind: Kind,
+    pub status: Option<u16>,
+    pub detail: Arc<str>,
 }
 
 impl Window {
@@ -91,6 +100,7 @@ impl Account {
 
     pub(super) fn note_reading(&mut self, reading: Reading, now: Timestamp) {
         let record = &mut self.view.record;
+        record.unread = None;
         let shared = || reading.windows.iter().filter(|window| window.shared);
         let all_below =
             |limit| shared().any(|w| w.used.is_some()) && shared().all(|w| w.used < Some(limit));

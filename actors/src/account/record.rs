@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Kind, SignInFailure, SignIns, Window};
+use crate::{Attempt, Kind, SignInFailure, SignIns, Unread, Window};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MOST_BLOCKS: usize = 256;
@@ -18,6 +18,7 @@ pub struct Record {
     /// An expired block stays until a success shows that the account works again.
     pub blocks: Vec<Block>,
     pub windows: Vec<Window>,
+    pub unread: Option<Unread>,
 }
 
 /// What is known about the credential, without the credential.

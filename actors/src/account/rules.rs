@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     AccountSpec, Block, BlockCause, Credential, Presence, Reading, Record, Rejection, Retirement,
-    View, renewal::Renewing,
+    Unread, View, renewal::Renewing,
 };
 use crate::{
     Attempt, Class, Fault, RequestId, Run, TraceLink,
@@ -51,7 +51,7 @@ pub enum Order {
     Reinstate,
     /// Lifts every block, and gives a refused credential another try.
     Unblock,
-    NoteReading(Reading),
+    NoteReading(Result<Reading, Unread>),
     /// The models that other accounts of its provider list, and it does not.
     NoteLacking(Arc<BTreeSet<Arc<str>>>),
     NoteRun(Run),
@@ -115,7 +115,8 @@ impl Account {
                 self.blame = Blame::default();
                 (self.view.slow_until, self.view.trouble) = (None, None);
             }
-            Order::NoteReading(reading) => self.note_reading(reading, now),
+            Order::NoteReading(Ok(reading)) => self.note_reading(reading, now),
+            Order::NoteReading(Err(unread)) => record.unread = Some(unread),
             Order::NoteLacking(models) => {
                 self.view.lacks_models = models;
                 return Effect::Shown;

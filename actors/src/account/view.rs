@@ -8,7 +8,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, Block, Record, Trouble};
+use super::{AccountSpec, Block, BlockCause, Record, Trouble};
 use crate::{Kind, Progress, Run, TraceLink, time};
 
 /// A key can be refused by mistake, or be allowed again, and nobody tells Brama.
@@ -139,6 +139,37 @@ impl View {
             && self.record.standing_failure().is_some();
         self.signing_in.is_some() && self.record.retirement.is_none()
             || self.wants_sign_in() && !stuck
+    }
+
+    /// Why only a person can bring it back. A spent balance counts until a call succeeds again.
+    pub fn needs_person(&self) -> Option<String> {
+        let record = &self.record;
+        let failed = record
+            .standing_failure()
+            .map(|(_, failure)| format!("its sign-in failed: {failure}"));
+        let refused = record
+            .credential
+            .rejection
+            .as_ref()
+            .filter(|_| !self.spec.signs_in);
+        let refused =
+            refused.map(|rejection| format!("its credential was refused: {}", rejection.cause));
+        let absent = self
+            .trouble
+            .as_ref()
+            .filter(|trouble| trouble.needs_person)
+            .map(|trouble| trouble.cause.to_string());
+        let spent = record
+            .blocks
+            .iter()
+            .find(|block| block.cause != BlockCause::RateLimit);
+        let spent = spent.map(|block| format!("the provider keeps refusing it: {}", block.reason));
+        let failed = failed.filter(|_| record.credential.rejection.is_some());
+        failed
+            .or(refused)
+            .or(absent)
+            .or(spent)
+            .filter(|_| record.retirement.is_none())
     }
 
     /// It is asked for `model` only when no other account can be.

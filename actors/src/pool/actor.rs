@@ -10,12 +10,13 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::time::Instant;
 
 use super::{
-    Ticket,
+    Forecast, Ticket, Walk,
     rules::{Decision, Rotas},
 };
 use crate::{
     AccountId, AccountSpec, Kind, Presence, ProviderId, Refusal, View, Wake,
     account::{self, Seat, Slot},
+    address::Reply,
     system::System,
 };
 
@@ -25,6 +26,7 @@ const SWEEP_EVERY: Duration = Duration::from_millis(100);
 
 pub(crate) enum Message {
     Route(Ticket),
+    Forecast(Walk, Reply<Forecast>),
     /// The account published a new view.
     Changed(Arc<Seat>),
     /// The account has left this provider's pool.
@@ -80,6 +82,9 @@ impl Actor for PoolActor {
                 pool.rotas.update(seat.view(), self.0.now())
             }
             Message::Changed(_) => {}
+            Message::Forecast(walk, reply) => {
+                drop(reply.send(pool.rotas.forecast(&walk, self.0.now())))
+            }
             Message::Left(provider, account) => pool.rotas.of(&provider).leave(&account),
             Message::Returned { seat, slot, served } => {
                 drop(slot);

@@ -18,6 +18,7 @@ pub(crate) use self::{
 pub use self::{
     outlook::Outlook,
     plan::{Affinity, Candidate, Gap, Plan},
+    rules::Forecast,
     walk::{Outcome, Step, Walk},
 };
 use crate::{Lease, Refusal, address::Reply};

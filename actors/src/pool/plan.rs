@@ -1,6 +1,6 @@
 //! What a request may be served by.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use crate::{AccountId, Route};
 
@@ -12,6 +12,8 @@ pub struct Plan {
     pub is_list: bool,
     /// Accounts that could add candidates, if their models were known.
     pub gaps: Vec<Arc<[Gap]>>,
+    /// The only accounts that the caller may use, if it is restricted.
+    pub accounts: Option<Arc<BTreeSet<AccountId>>>,
     pub affinity: Affinity,
     pub max_attempts: u32,
     /// How long to wait when every account that could serve is full.

@@ -176,7 +176,13 @@ impl Rota {
         }
         // A favourite that serves has passed nobody over.
         if favourite.is_none() || best.map(|(_, rank)| rank) != favourite.map(|(rank, _)| *rank) {
-            walk.record_skips(leg, &skips);
+            skips.retain(|(account, _)| {
+                walk.plan
+                    .accounts
+                    .as_ref()
+                    .is_none_or(|allowed| allowed.contains(account))
+            });
+            walk.record_skips(leg, &candidate.route, &skips);
         }
         match best.and_then(|(_, rank)| self.members.remove(&rank)) {
             Some(member) => {

@@ -13,7 +13,7 @@ use super::{
     verdict::verdict,
     walk::Course,
 };
-use crate::{AccountId, AccountSpec, Kind, ProviderId, Refusal, View};
+use crate::{AccountId, AccountSpec, Hindrance, Kind, ProviderId, Refusal, Route, View};
 
 #[derive(Default)]
 pub(super) struct Rotas(HashMap<ProviderId, Rota>);
@@ -23,6 +23,12 @@ pub(super) enum Decision {
     /// An account of this provider could serve, once it has room.
     Wait(ProviderId),
     Refuse(Refusal),
+}
+
+#[derive(Default)]
+pub struct Forecast {
+    pub order: Vec<(Route, AccountId, Option<Hindrance>)>,
+    pub refusal: Option<Refusal>,
 }
 
 impl Rotas {
@@ -65,6 +71,33 @@ impl Rotas {
         match full {
             Some(provider) => Decision::Wait(provider.clone()),
             None => Decision::Refuse(self.refusal(walk, now)),
+        }
+    }
+
+    /// The order in which accounts would be asked, which it leaves as it is.
+    pub fn forecast(&self, walk: &Walk, now: Timestamp) -> Forecast {
+        let mut order = Vec::new();
+        for candidate in &walk.plan.candidates {
+            let route = &candidate.route;
+            let pool = self
+                .0
+                .get(&route.provider)
+                .into_iter()
+                .flat_map(Rota::views);
+            let mut views: Vec<_> = pool.filter(|view| walk.admits(candidate, view)).collect();
+            views.sort_by_key(|view| view.goes_last(&route.model, now));
+            order.extend(views.iter().map(|view| {
+                (
+                    route.clone(),
+                    view.spec.id.clone(),
+                    view.hindrance(Some(&route.model), now),
+                )
+            }));
+        }
+        let refused = order.iter().all(|(_, _, hindrance)| hindrance.is_some());
+        Forecast {
+            order,
+            refusal: refused.then(|| self.refusal(walk, now)),
         }
     }
 
@@ -120,7 +153,13 @@ impl Rotas {
 
     fn gaps(&self, walk: &Walk) -> Vec<(&View, Option<Arc<str>>)> {
         let gaps = walk.plan.gaps.iter().flat_map(|gaps| gaps.iter());
-        let causes: HashMap<_, _> = gaps.map(|gap| (&gap.account, &gap.cause)).collect();
+        let allowed = gaps.filter(|gap| {
+            walk.plan
+                .accounts
+                .as_ref()
+                .is_none_or(|allowed| allowed.contains(&gap.account))
+        });
+        let causes: HashMap<_, _> = allowed.map(|gap| (&gap.account, &gap.cause)).collect();
         let views = self.0.values().flat_map(Rota::views);
         views
             .filter_map(|view| Some((view, (*causes.get(&view.spec.id)?).clone())))

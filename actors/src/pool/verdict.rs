@@ -69,7 +69,10 @@ fn state(
                 format!("no candidate could serve; {route}: {message}"),
             )
         }
-        _ => Refusal::new(kind, message),
+        _ => Refusal {
+            field: winner.answer.and_then(|fault| fault.field.clone()),
+            ..Refusal::new(kind, message)
+        },
     }
 }
 

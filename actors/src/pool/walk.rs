@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Affinity, Candidate, Plan};
 use crate::{
-    AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, TraceLink, View, account::Call,
+    AccountId, Class, Fault, Hindrance, Lease, Refusal, RequestId, Route, TraceLink, View,
+    account::Call,
 };
 
 /// An outage is rarely one account's alone, so asking every account only adds to it.
@@ -28,8 +29,9 @@ pub struct Walk {
 pub struct Step {
     pub account: AccountId,
     pub outcome: Outcome,
-    /// The candidate's place in the plan.
-    pub leg: usize,
+    pub route: Route,
+    /// The route's place in the plan.
+    pub(super) leg: usize,
     call: Option<Call>,
     /// A refresh or a repair may cure this failure, so the account is asked once more.
     excused: bool,
@@ -93,10 +95,15 @@ impl Walk {
     }
 
     /// The request cannot be put to the current route at all, so no call was made.
-    pub fn rule_out(&mut self, account: AccountId, why: String) {
-        let outcome = Outcome::Failed(Fault::new(Class::BadRequest, why));
+    pub fn rule_out(&mut self, lease: &Lease, field: &str, why: String) {
+        let outcome = Outcome::Failed(Fault {
+            field: Some(field.into()),
+            ..Fault::new(Class::BadRequest, why)
+        });
+        let (account, route) = (lease.account().clone(), lease.route().clone());
         self.steps.push(Step {
             account,
+            route,
             outcome,
             leg: self.leg,
             call: None,
@@ -114,9 +121,16 @@ impl Walk {
         self.met_silence() || self.failures() >= self.plan.max_attempts
     }
 
-    pub(crate) fn record_failure(&mut self, account: AccountId, call: Call, fault: Fault) {
+    pub(crate) fn record_failure(
+        &mut self,
+        account: AccountId,
+        route: Route,
+        call: Call,
+        fault: Fault,
+    ) {
         self.steps.push(Step {
             account,
+            route,
             leg: self.leg,
             excused: call.repeatable && fault.class == Class::CredentialRefused,
             outcome: Outcome::Failed(fault),
@@ -155,7 +169,12 @@ impl Walk {
     pub(super) fn admits(&self, candidate: &Candidate, view: &View) -> bool {
         let bound_elsewhere =
             matches!(&self.plan.affinity, Affinity::Needs(owner) if *owner != view.spec.id);
-        !bound_elsewhere && (view.spec.holds_grant || !candidate.plans_only)
+        let allowed = self
+            .plan
+            .accounts
+            .as_ref()
+            .is_none_or(|allowed| allowed.contains(&view.spec.id));
+        allowed && !bound_elsewhere && (view.spec.holds_grant || !candidate.plans_only)
     }
 
     /// The account to ask before all others.
@@ -169,7 +188,12 @@ impl Walk {
             })
     }
 
-    pub(super) fn record_skips(&mut self, leg: usize, skips: &[(AccountId, Hindrance)]) {
+    pub(super) fn record_skips(
+        &mut self,
+        leg: usize,
+        route: &Route,
+        skips: &[(AccountId, Hindrance)],
+    ) {
         let earlier = self.steps.len();
         for (account, hindrance) in skips.iter().take(MOST_NOTED_SKIPS.saturating_sub(earlier)) {
             let known = |step: &Step| step.leg == leg && step.account == *account;
@@ -177,6 +201,7 @@ impl Walk {
                 let (account, outcome) = (account.clone(), Outcome::Skipped(hindrance.clone()));
                 self.steps.push(Step {
                     account,
+                    route: route.clone(),
                     outcome,
                     leg,
                     call: None,

@@ -118,6 +118,7 @@ pub fn walk(model: &str) -> Walk {
         candidates: vec![Route::parse(&format!("p/{model}")).unwrap().into()],
         is_list: false,
         gaps: Vec::new(),
+        accounts: None,
         affinity: Affinity::None,
         max_attempts: 16,
         queue_wait: 5 * SECOND,

@@ -28,15 +28,6 @@ pub fn show(options: &Options, report: &PoolReport) -> bool {
 }
 
 fn row(account: &Subscription) -> [String; 8] {
-    let state = match account.credential.state.as_str() {
-        _ if account.quarantined_until_ms.is_some() => "quarantined",
-        "disabled" => "retired",
-        _ if account.automatic_sign_in.state == "running" => "signing in",
-        "active" if account.blocks.iter().any(|block| block.model.is_none()) => "blocked",
-        "active" if !account.blocks.is_empty() => "partly blocked",
-        "active" => "ready",
-        other => other,
-    };
     let blocks = account.blocks.iter().map(|block| {
         let what = block.model.as_deref().unwrap_or("every model");
         let until = output::upcoming(block.blocked_until_ms);
@@ -60,7 +51,7 @@ fn row(account: &Subscription) -> [String; 8] {
     [
         account.id.clone(),
         account.provider.clone(),
-        state.into(),
+        account.state.clone(),
         measured.requests.to_string(),
         measured.failures.to_string(),
         measured.input_tokens.to_string(),

@@ -1,6 +1,7 @@
 //! `brama accounts`.
 
 mod add;
+mod group;
 mod list;
 mod sign_in;
 mod usage;
@@ -28,11 +29,11 @@ pub enum Command {
     /// Have Weles or the account's command sign it in, and show the stages
     SignIn(Target),
     /// Take an account out of service, keeping its credential
-    Retire(Target),
+    Retire(group::Targets),
     /// Put a retired account back
-    Reinstate(Target),
+    Reinstate(group::Targets),
     /// Lift an account's blocks, and give a refused key another try
-    Unblock(Target),
+    Unblock(group::Targets),
 }
 
 #[derive(Args, Serialize)]
@@ -64,9 +65,11 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         Command::Login(args) => login::run(&remote, args).await?,
         Command::Remove(target) => remote.act("remove", &target).await?,
         Command::Refresh(target) => remote.act("refresh", &target).await?,
-        Command::Retire(target) => remote.act("retire", &target).await?,
-        Command::Reinstate(target) => remote.act("reinstate", &target).await?,
-        Command::Unblock(target) => remote.act("unblock", &target).await?,
+        Command::Retire(targets) => return group::run(options, &remote, "retire", targets).await,
+        Command::Reinstate(targets) => {
+            return group::run(options, &remote, "reinstate", targets).await;
+        }
+        Command::Unblock(targets) => return group::run(options, &remote, "unblock", targets).await,
     };
     Ok(show(options, &report))
 }

@@ -117,6 +117,9 @@ impl Watch for Stream {
             None => return Beat::Foreign,
         };
         chunk.add_to(summary);
+        if chunk.choices().is_empty() && chunk.usage.is_some() {
+            return Beat::Usage;
+        }
         for choice in chunk.choices() {
             let index = choice.index.unwrap_or_default();
             self.seen.insert(index);

@@ -44,3 +44,38 @@ CREATE TABLE pins (
     model TEXT NOT NULL,
     used_at BIGINT NOT NULL
 );
+
+CREATE TABLE usage_hours (
+    hour BIGINT NOT NULL,
+    client TEXT NOT NULL,
+    model TEXT NOT NULL,
+    account TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    cached_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    unmeasured_calls BIGINT NOT NULL,
+    PRIMARY KEY (hour, client, model, account)
+);
+
+-- Tokens charged against a client's budget. A period is `total`, a month or a day.
+CREATE TABLE spending (
+    client TEXT NOT NULL,
+    period TEXT NOT NULL,
+    tokens BIGINT NOT NULL,
+    PRIMARY KEY (client, period)
+);
+
+CREATE TABLE client_keys (
+    name TEXT PRIMARY KEY,
+    hash TEXT, -- SHA-256; null once revoked
+    terms TEXT NOT NULL
+);
+
+CREATE TABLE walks (
+    request_id TEXT PRIMARY KEY,
+    ended_at BIGINT NOT NULL,
+    walk TEXT NOT NULL
+);
+CREATE INDEX walks_by_age ON walks (ended_at);

@@ -1,0 +1,97 @@
+//! The callers: who they are, what they may use, and how much.
+
+mod allowance;
+mod keys;
+
+use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc, time::Duration};
+
+use brama_actors::{AccountId, ProviderId, Route};
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    allowance::{Allowances, Reservation},
+    keys::{Keys, Origin, hash},
+};
+
+type Pattern = wildmatch::WildMatchPattern<'*', '\0'>;
+
+#[derive(Debug, Default)]
+pub struct Client {
+    pub name: Arc<str>,
+    pub terms: Terms,
+}
+
+/// The same in the config, in the admin API and in the ledger.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    /// Routes and names, in which `*` stands for anything; `None` allows every model.
+    pub models: Option<Vec<String>>,
+    pub accounts: Option<Arc<BTreeSet<AccountId>>>,
+    pub requests_per_minute: Option<NonZeroU32>,
+    /// Input and output tokens together.
+    pub token_budget: Option<u64>,
+    pub budget_period: Period,
+    /// How long its requests wait for a cure, unless they say less.
+    #[serde(with = "humantime_serde")]
+    pub max_wait: Option<Duration>,
+}
+
+/// By the calendar, in UTC.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Period {
+    Day,
+    Month,
+    #[default]
+    Total,
+}
+
+impl Client {
+    /// For what the admin token asks.
+    pub fn operator() -> Self {
+        Self {
+            name: "operator".into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn may_use(&self, name: &str) -> bool {
+        self.terms.models.as_ref().is_none_or(|models| {
+            models
+                .iter()
+                .any(|pattern| Pattern::new(pattern).matches(name))
+        })
+    }
+
+    pub fn may_use_route(&self, route: &Route) -> bool {
+        self.terms.models.is_none() || self.may_use(&route.to_string())
+    }
+
+    /// Whether `name` may resolve to `route`.
+    pub fn may_select(&self, route: &Route, name: &str) -> bool {
+        self.may_use_route(route) || self.has_only_names() && self.may_use(name)
+    }
+
+    /// Whether `name` could resolve to any route of `provider`.
+    pub fn may_reach(&self, provider: &ProviderId, name: &str) -> bool {
+        let reaches = |pattern: &String| match pattern.split_once('/') {
+            Some((providers, _)) => Pattern::new(providers).matches(provider),
+            None => pattern.contains('*'),
+        };
+        self.terms
+            .models
+            .as_ref()
+            .is_none_or(|models| models.iter().any(reaches))
+            || self.has_only_names() && self.may_use(name)
+    }
+
+    /// An allowlist without a route restricts what is asked for, and not what that resolves to.
+    fn has_only_names(&self) -> bool {
+        self.terms
+            .models
+            .iter()
+            .flatten()
+            .all(|pattern| !pattern.contains('/'))
+    }
+}

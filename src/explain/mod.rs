@@ -1,0 +1,122 @@
+//! One answer to "why?": the walk that a request took, or the one that it would take now.
+
+mod forecast;
+
+use brama_actors::{AccountId, Hindrance, Outcome, Refusal, Route, Walk, time};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::forecast::forecast;
+use crate::{dispatch::Errand, telemetry::spans};
+
+/// Also the stored form. It holds no more than the refusal and the log do.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Explanation {
+    /// Null for what would happen now.
+    pub request_id: Option<String>,
+    pub trace_id: Option<String>,
+    pub at_ms: i64,
+    pub client: String,
+    pub endpoint: String,
+    pub model: String,
+    /// `served`, `would_serve`, or the refusal's code.
+    pub result: String,
+    pub message: Option<String>,
+    pub fixer: Option<String>,
+    pub recovery: Option<String>,
+    pub retry_at_ms: Option<i64>,
+    pub attempts: u32,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    pub account: String,
+    pub route: String,
+    /// `skipped`, `refused` or `served`; in a forecast `next` or `standby`.
+    pub outcome: String,
+    pub code: Option<String>,
+    /// The provider's HTTP status.
+    pub status: Option<u16>,
+    pub detail: Option<String>,
+    pub until_ms: Option<i64>,
+}
+
+/// Stores the walk of a request that was refused, or was served only after a failure.
+pub fn keep(errand: &Errand, walk: Option<&Walk>, ending: Result<(&AccountId, &Route), &Refusal>) {
+    let failures = walk.map_or(0, Walk::failures);
+    if ending.is_ok() && failures == 0 {
+        return;
+    }
+    let now = errand.app.actors.now();
+    errand
+        .app
+        .store
+        .keep_walk(errand.id, now.as_millisecond(), || {
+            let mut explanation = Explanation {
+                request_id: Some(errand.id.to_string()),
+                trace_id: spans::trace_id(errand),
+                at_ms: now.as_millisecond(),
+                client: errand.client.name.to_string(),
+                endpoint: format!("POST /v1{}", errand.endpoint.path()),
+                model: errand.model.to_string(),
+                result: "served".into(),
+                attempts: failures + u32::from(ending.is_ok()),
+                steps: walk.map(steps).unwrap_or_default(),
+                ..Explanation::default()
+            };
+            match ending {
+                Ok((account, route)) => explanation.steps.push(Step::new(account, route, "served")),
+                Err(refusal) => explanation.refuse(refusal, now),
+            }
+            serde_json::to_string(&explanation).unwrap_or_default()
+        });
+}
+
+fn steps(walk: &Walk) -> Vec<Step> {
+    let step = |step: &brama_actors::Step| match &step.outcome {
+        Outcome::Skipped(hindrance) => Step::skipped(&step.account, &step.route, hindrance),
+        Outcome::Failed(fault) => Step {
+            code: Some(fault.class.kind().code().into()),
+            status: fault.status,
+            detail: Some(fault.message.to_string()),
+            until_ms: fault.reset.map(Timestamp::as_millisecond),
+            ..Step::new(&step.account, &step.route, "refused")
+        },
+    };
+    walk.steps().iter().map(step).collect()
+}
+
+impl Explanation {
+    fn refuse(&mut self, refusal: &Refusal, now: Timestamp) {
+        self.result = refusal.kind.code().into();
+        self.message = Some(refusal.message.clone());
+        self.fixer = Some(refusal.fixer.as_str().into());
+        self.recovery = Some(refusal.recovery().into());
+        self.retry_at_ms = refusal
+            .retry_after
+            .map(|wait| time::after(now, wait).as_millisecond());
+    }
+}
+
+impl Step {
+    fn new(account: &AccountId, route: &Route, outcome: &str) -> Self {
+        Self {
+            account: account.to_string(),
+            route: route.to_string(),
+            outcome: outcome.into(),
+            ..Self::default()
+        }
+    }
+
+    fn skipped(account: &AccountId, route: &Route, why: &Hindrance) -> Self {
+        Self {
+            code: Some(why.kind().code().into()),
+            detail: Some(why.to_string()),
+            until_ms: why.ends_at().map(Timestamp::as_millisecond),
+            ..Self::new(account, route, "skipped")
+        }
+    }
+}

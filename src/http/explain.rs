@@ -1,0 +1,82 @@
+//! The admin routes that say why.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::{Path, State},
+};
+use brama_actors::{Kind, Refusal};
+use serde::{Deserialize, Serialize};
+
+use super::{auth::Admin, body::AdminQuery, exchange::Refused};
+use crate::{
+    app::App,
+    clients::Client,
+    explain::{self, Explanation},
+};
+
+#[derive(Deserialize)]
+pub struct Recent {
+    limit: Option<u16>,
+}
+
+#[derive(Serialize)]
+pub struct RecentWalks {
+    ok: bool,
+    requests: Vec<Explanation>,
+}
+
+#[derive(Deserialize)]
+pub struct Question {
+    model: String,
+    client: Option<String>,
+}
+
+pub async fn request(
+    _: Admin,
+    State(app): State<Arc<App>>,
+    Path(id): Path<String>,
+) -> Result<Json<Explanation>, Refused> {
+    let stored = app
+        .store
+        .walk(&id)
+        .await?
+        .and_then(|walk| serde_json::from_str(&walk).ok());
+    let message = "no walk is stored for this request: it met no failure, was refused before its model was read, or is too old";
+    Ok(Json(stored.ok_or_else(|| {
+        Refusal::new(Kind::UnknownRecord, message)
+    })?))
+}
+
+pub async fn recent(
+    State(app): State<Arc<App>>,
+    AdminQuery(recent): AdminQuery<Recent>,
+) -> Result<Json<RecentWalks>, Refused> {
+    let stored = app
+        .store
+        .recent_walks(recent.limit.unwrap_or(50).min(1000))
+        .await?;
+    let requests = stored
+        .iter()
+        .filter_map(|walk| serde_json::from_str(walk).ok())
+        .collect();
+    Ok(Json(RecentWalks { ok: true, requests }))
+}
+
+pub async fn model(
+    State(app): State<Arc<App>>,
+    AdminQuery(question): AdminQuery<Question>,
+) -> Result<Json<Explanation>, Refused> {
+    let client = match &question.client {
+        Some(name) => app
+            .live()
+            .keys
+            .named(name)
+            .ok_or_else(|| Refusal::bad_field("client", "there is no client of this name"))?,
+        None => Arc::new(Client::operator()),
+    };
+    Ok(Json(
+        explain::forecast(&app, &client, &question.model).await,
+    ))
+}

@@ -1,0 +1,162 @@
+//! Retiring, reinstating and unblocking: one account, or a provider's as they were counted.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use brama_actors::{AccountId, Kind, Order, ProviderId, Refusal};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    admin::{journaled, reason},
+    body::AdminJson,
+    exchange::Refused,
+};
+use crate::{
+    app::App,
+    report::{self, ActionReport, Subscription},
+};
+
+/// Either `subscription_id`, or `provider` with the `revision` that the pool report gave for it.
+#[derive(Deserialize)]
+pub struct Targets {
+    subscription_id: Option<AccountId>,
+    provider: Option<ProviderId>,
+    revision: Option<String>,
+    reason: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Obeyed {
+    One(Box<ActionReport>),
+    Group {
+        ok: bool,
+        result: String,
+        subscriptions: Vec<Subscription>,
+    },
+}
+
+type Answer = Result<Json<Obeyed>, Refused>;
+
+pub async fn retire(State(app): State<Arc<App>>, AdminJson(targets): AdminJson<Targets>) -> Answer {
+    let order = Order::Retire {
+        reason: reason(&targets.reason),
+    };
+    obey(&app, targets, order, "subscription_retire", "retired").await
+}
+
+pub async fn reinstate(
+    State(app): State<Arc<App>>,
+    AdminJson(targets): AdminJson<Targets>,
+) -> Answer {
+    obey(
+        &app,
+        targets,
+        Order::Reinstate,
+        "subscription_reinstate",
+        "reinstated",
+    )
+    .await
+}
+
+pub async fn unblock(
+    State(app): State<Arc<App>>,
+    AdminJson(targets): AdminJson<Targets>,
+) -> Answer {
+    obey(
+        &app,
+        targets,
+        Order::Unblock,
+        "subscription_unblock",
+        "unblocked",
+    )
+    .await
+}
+
+async fn obey(
+    app: &App,
+    targets: Targets,
+    order: Order,
+    kind: &'static str,
+    result: &str,
+) -> Answer {
+    // Of two operators who counted the same group, only the first may act on it.
+    let _alone = app.roster.changing.lock().await;
+    let obey_one = async |id: &AccountId| {
+        app.actors.order(id, order.clone()).await?;
+        Ok::<_, Refusal>(
+            journaled(
+                app,
+                &*app.actors.account(id)?,
+                kind,
+                &targets.reason,
+                result,
+            )
+            .await
+            .0,
+        )
+    };
+    match (&targets.subscription_id, &targets.provider) {
+        (Some(id), _) => Ok(Json(Obeyed::One(Box::new(obey_one(id).await?)))),
+        (None, Some(provider)) => {
+            let group = counted_group(app, provider, targets.revision.as_deref())?;
+            let reports = futures_util::future::try_join_all(group.iter().map(&obey_one)).await?;
+            let subscriptions = reports
+                .into_iter()
+                .map(|report| report.subscription)
+                .collect();
+            Ok(Json(Obeyed::Group {
+                ok: true,
+                result: result.into(),
+                subscriptions,
+            }))
+        }
+        (None, None) => Err(Refusal::bad_field(
+            "subscription_id",
+            "give `subscription_id`, or `provider` and `revision`",
+        )
+        .into()),
+    }
+}
+
+fn counted_group(
+    app: &App,
+    provider: &ProviderId,
+    counted_at: Option<&str>,
+) -> Result<Vec<AccountId>, Refusal> {
+    let lacking = || {
+        Refusal::bad_field(
+            "revision",
+            "an action on a group names the `revision` that the pool report gave for it",
+        )
+    };
+    let (counted_at, all, now) = (
+        counted_at.ok_or_else(lacking)?,
+        app.actors.accounts(),
+        app.actors.now(),
+    );
+    let group: Vec<_> = all
+        .iter()
+        .filter(|view| view.spec.provider == *provider)
+        .collect();
+    if group.is_empty() {
+        return Err(Refusal::new(
+            Kind::SubscriptionNotFound,
+            "this provider has no account",
+        ));
+    }
+    if ![
+        report::revision(group.iter().copied(), now),
+        report::revision(&all, now),
+    ]
+    .iter()
+    .any(|current| current == counted_at)
+    {
+        let message = format!(
+            "the '{provider}' accounts have changed since they were counted; there are now {}",
+            group.len()
+        );
+        return Err(Refusal::new(Kind::StateConflict, message));
+    }
+    Ok(group.iter().map(|view| view.spec.id.clone()).collect())
+}

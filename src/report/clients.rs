@@ -1,0 +1,53 @@
+//! The client keys, by name only, and what they have used.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    app::App,
+    clients::{Origin, Terms},
+    store::UsageRow,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct KeyList {
+    pub ok: bool,
+    pub keys: Vec<KeyRow>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KeyRow {
+    pub name: String,
+    pub source: Origin,
+    pub revoked: bool,
+    /// In this budget period; null without a budget.
+    pub tokens_spent: Option<u64>,
+    #[serde(flatten)]
+    pub terms: Terms,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct UsageReport {
+    pub ok: bool,
+    pub rows: Vec<UsageRow>,
+}
+
+impl KeyList {
+    pub fn new(app: &App) -> Self {
+        let live = app.live();
+        let keys = live.keys.all().map(|key| KeyRow {
+            name: key.client.name.to_string(),
+            source: key.origin,
+            revoked: key.is_revoked(),
+            tokens_spent: key
+                .client
+                .terms
+                .token_budget
+                .map(|_| key.client.spent(&app.store)),
+            terms: key.client.terms.clone(),
+        });
+        Self {
+            ok: true,
+            keys: keys.collect(),
+        }
+    }
+}

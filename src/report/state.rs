@@ -1,0 +1,34 @@
+//! An account's state in one word, and a group's in one revision.
+
+use std::sync::Arc;
+
+use brama_actors::{Hindrance, View};
+use jiff::Timestamp;
+
+use crate::credentials::fingerprint;
+
+pub fn state(view: &View, now: Timestamp) -> &'static str {
+    match view.hindrance(None, now) {
+        _ if view.record.retirement.is_some() => "retired",
+        Some(Hindrance::Quarantined { .. }) => "quarantined",
+        _ if view.signing_in.is_some() => "signing_in",
+        _ if view.record.credential.rejection.is_some() => "needs_reauthorization",
+        Some(Hindrance::Blocked(_)) => "blocked",
+        Some(_) => "unavailable",
+        None if view.record.blocks_in_force(now).next().is_some() => "partly_blocked",
+        None => "ready",
+    }
+}
+
+/// It changes when an account joins, leaves or changes state, and not with traffic.
+pub fn revision<'a>(group: impl IntoIterator<Item = &'a Arc<View>>, now: Timestamp) -> String {
+    let member = |view: &Arc<View>| {
+        let blocks: Vec<_> = view
+            .record
+            .blocks_in_force(now)
+            .map(|block| (&block.model, block.until.as_second()))
+            .collect();
+        serde_json::json!([view.spec.id, state(view, now), blocks]).to_string()
+    };
+    fingerprint(&group.into_iter().map(member).collect::<String>()).to_string()
+}

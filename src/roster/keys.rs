@@ -1,0 +1,84 @@
+//! Creating and revoking client keys while the gateway runs.
+
+use brama_actors::{Kind, Refusal};
+
+use super::{Roster, RosterError};
+use crate::{
+    app::App,
+    clients::{self, Origin, Terms},
+    config,
+    state_dir::random_secret,
+};
+
+impl Roster {
+    /// Returns the key, which is never seen again.
+    pub async fn create_key(
+        &self,
+        app: &App,
+        name: &str,
+        terms: &Terms,
+    ) -> Result<String, Refusal> {
+        let (_alone, live) = (self.changing.lock().await, self.live());
+        if !config::is_name(name) {
+            return Err(Refusal::bad_field("name", config::NAME_RULE));
+        }
+        if let Some(unknown) = terms
+            .accounts
+            .iter()
+            .flat_map(|all| all.iter())
+            .find(|id| app.actors.account(id).is_err())
+        {
+            return Err(Refusal::bad_field(
+                "accounts",
+                format!("there is no account '{unknown:.128}'"),
+            ));
+        }
+        let key = random_secret("brama-")
+            .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))?;
+        let hash = hex::encode(clients::hash(&key));
+        let taken = live.keys.named(name).is_some();
+        if taken
+            || !self
+                .store
+                .create_key(name, &hash, terms)
+                .await
+                .map_err(RosterError::from)?
+        {
+            return Err(Refusal::new(
+                Kind::StateConflict,
+                format!("there already is a client '{name}'; revoke it first"),
+            ));
+        }
+        self.apply(app, live.config.clone()).await?;
+        Ok(key)
+    }
+
+    pub async fn revoke_key(&self, app: &App, name: &str) -> Result<(), Refusal> {
+        let (_alone, live) = (self.changing.lock().await, self.live());
+        // The name is not repeated: it may be the key itself, given by mistake.
+        let unknown = || {
+            Refusal::new(
+                Kind::UnknownRecord,
+                "there is no client of this name; `brama keys list` has them",
+            )
+        };
+        if live
+            .keys
+            .all()
+            .find(|key| *key.client.name == *name)
+            .ok_or_else(unknown)?
+            .origin
+            == Origin::Config
+        {
+            return Err(Refusal::new(
+                Kind::StateConflict,
+                format!("client '{name}' comes from the config; remove it there"),
+            ));
+        }
+        self.store
+            .revoke_key(name)
+            .await
+            .map_err(RosterError::from)?;
+        Ok(self.apply(app, live.config.clone()).await?)
+    }
+}

@@ -1,0 +1,52 @@
+//! Client keys made with `brama keys create`. Only their hashes are kept.
+
+use sqlx::{query, query_as};
+
+use super::Store;
+use crate::clients::Terms;
+
+pub struct StoredKey {
+    pub name: String,
+    /// `None` once revoked.
+    pub hash: Option<String>,
+    pub terms: Terms,
+}
+
+impl Store {
+    pub async fn client_keys(&self) -> sqlx::Result<Vec<StoredKey>> {
+        let rows =
+            query_as("SELECT name, hash, terms FROM client_keys ORDER BY name").fetch_all(&self.db);
+        let read = |(name, hash, terms): (String, Option<String>, String)| {
+            Ok(StoredKey {
+                name,
+                hash,
+                terms: serde_json::from_str(&terms).map_err(super::undecodable)?,
+            })
+        };
+        rows.await?.into_iter().map(read).collect()
+    }
+
+    /// False if the name belongs to a key that is not revoked.
+    pub async fn create_key(&self, name: &str, hash: &str, terms: &Terms) -> sqlx::Result<bool> {
+        let create = query(
+            "INSERT INTO client_keys AS held (name, hash, terms) VALUES ($1, $2, $3)
+             ON CONFLICT (name) DO UPDATE SET hash = $2, terms = $3 WHERE held.hash IS NULL",
+        );
+        let terms = serde_json::to_string(terms).map_err(super::undecodable)?;
+        Ok(create
+            .bind(name)
+            .bind(hash)
+            .bind(terms)
+            .execute(&self.db)
+            .await?
+            .rows_affected()
+            == 1)
+    }
+
+    pub async fn revoke_key(&self, name: &str) -> sqlx::Result<()> {
+        let revoke = query(
+            "INSERT INTO client_keys (name, terms) VALUES ($1, '{}') ON CONFLICT (name) DO UPDATE SET hash = NULL",
+        );
+        revoke.bind(name).execute(&self.db).await.map(drop)
+    }
+}

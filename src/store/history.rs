@@ -1,0 +1,80 @@
+//! The walks that met a failure, and how long they and the hourly usage are kept.
+
+use std::collections::HashMap;
+
+use brama_actors::RequestId;
+use jiff::Timestamp;
+use sqlx::{query, query_scalar};
+
+use super::{Connection, Store, usage::HOUR_MS};
+
+const MOST_WALKS: i64 = 10_000;
+const WALK_LIFE_MS: i64 = 7 * 24 * HOUR_MS;
+const USAGE_LIFE_MS: i64 = 400 * 24 * HOUR_MS;
+/// A storm of refusals keeps this many a write, which is plenty to see what it is about.
+const MOST_UNWRITTEN_WALKS: usize = 1000;
+
+/// When each ended, and its JSON.
+pub(super) type Walks = HashMap<RequestId, (i64, String)>;
+
+impl Store {
+    pub fn keep_walk(&self, request: RequestId, ended_at_ms: i64, walk: impl FnOnce() -> String) {
+        if self.books().unwritten.walks.len() < MOST_UNWRITTEN_WALKS {
+            let walk = walk();
+            self.books()
+                .unwritten
+                .walks
+                .insert(request, (ended_at_ms, walk));
+        }
+    }
+
+    pub async fn walk(&self, request: &str) -> sqlx::Result<Option<String>> {
+        self.flush().await;
+        query_scalar("SELECT walk FROM walks WHERE request_id = $1")
+            .bind(request)
+            .fetch_optional(&self.db)
+            .await
+    }
+
+    pub async fn recent_walks(&self, most: u16) -> sqlx::Result<Vec<String>> {
+        self.flush().await;
+        query_scalar("SELECT walk FROM walks ORDER BY ended_at DESC LIMIT $1")
+            .bind(i64::from(most))
+            .fetch_all(&self.db)
+            .await
+    }
+}
+
+pub(super) async fn write(db: &mut Connection, walks: &Walks) -> sqlx::Result<()> {
+    for (request, (ended_at, walk)) in walks {
+        let row = query(
+            "INSERT INTO walks (request_id, ended_at, walk) VALUES ($1, $2, $3)
+             ON CONFLICT (request_id) DO UPDATE SET ended_at = $2, walk = $3",
+        );
+        row.bind(request.to_string())
+            .bind(ended_at)
+            .bind(walk)
+            .execute(&mut *db)
+            .await?;
+    }
+    if !walks.is_empty() {
+        let surplus = query(
+            "DELETE FROM walks WHERE ended_at <= (SELECT ended_at FROM walks ORDER BY ended_at DESC LIMIT 1 OFFSET $1)",
+        );
+        surplus.bind(MOST_WALKS).execute(db).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
+    let now = Timestamp::now().as_millisecond();
+    query("DELETE FROM walks WHERE ended_at < $1")
+        .bind(now - WALK_LIFE_MS)
+        .execute(&store.db)
+        .await?;
+    query("DELETE FROM usage_hours WHERE hour < $1")
+        .bind(now - USAGE_LIFE_MS)
+        .execute(&store.db)
+        .await
+        .map(drop)
+}
