@@ -58,4 +58,4 @@ def test_parallel_calls_and_signed_reasoning_survive_the_loop(
     assert second.signatures == [ASKING.signature]
     assert second.thoughts == [ASKING.thought]
     assert second.calls == ASKING.calls
-    assert second.results == RESULTS
+    assert list(second.results.items()) == list(RESULTS.items())

@@ -16,7 +16,9 @@ class History:
     results: dict = field(default_factory=dict)
 
     def assert_calls_answered(self):
-        assert [call.id for call in self.calls] == list(self.results), "a call has no result"
+        # In any order: an agent gives results as its tools finish.
+        asked, answered = sorted(call.id for call in self.calls), sorted(self.results)
+        assert asked == answered, f"calls {asked} have results {answered}"
 
 
 def history_of(dialect, call):

@@ -3,12 +3,14 @@
 import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.provider import Json, Stream
 from harness.wire import OUTPUT_TOKENS, WIRES, data_frame, named_frame
 
 STREAM_ONLY_RULE = "This provider needs stream: true and store: false."
+# Claude Code takes answers with one id for parts of one turn.
+_serials = itertools.count(1)
 
 
 @dataclass
@@ -36,7 +38,8 @@ def arguments_of(call):
 
 def play(dialect, turn, call):
     """The turn as a stream or as a document, whichever the call asked for."""
-    return PLAYERS[dialect](WIRES[dialect], turn, call.body)
+    wire = replace(WIRES[dialect], serial=next(_serials))
+    return PLAYERS[dialect](wire, turn, call.body)
 
 
 def chat(wire, turn, request):
@@ -129,7 +132,7 @@ def response_items(wire, turn, sealed):
     """Each item: whole, the fields that start empty, and the events that fill them."""
     if turn.thought:
         part, at = {"type": "summary_text", "text": turn.thought}, {"summary_index": 0}
-        whole = {"id": "rs_1", "type": "reasoning", "summary": [part]}
+        whole = {"id": f"rs_{wire.serial}", "type": "reasoning", "summary": [part]}
         whole["encrypted_content"] = turn.signature if sealed else None
         inner = [
             ("reasoning_summary_part.added", at | {"part": part | {"text": ""}}),

@@ -35,7 +35,13 @@ def named_frame(name, /, **fields):
     return f"event: {name}\n" + data_frame({"type": name, **fields})
 
 
-class OpenAiRefusals:
+@dataclass
+class Wire:
+    # Ends every id of an answer.
+    serial: int = 1
+
+
+class OpenAiRefusals(Wire):
     provider = "openai"
 
     def error(self, kind, code, message):
@@ -72,7 +78,8 @@ class Chat(OpenAiRefusals):
     }
 
     def document(self, kind, **fields):
-        return {"id": "chatcmpl-1", "object": kind, "created": 1, "model": MODEL, **fields}
+        id = f"chatcmpl-{self.serial}"
+        return {"id": id, "object": kind, "created": 1, "model": MODEL, **fields}
 
     def chunk(self, delta, finish_reason=None):
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
@@ -107,7 +114,7 @@ class Responses(OpenAiRefusals):
 
     def response(self, status, output=(), **fields):
         return {
-            "id": "resp_1",
+            "id": f"resp_{self.serial}",
             "object": "response",
             "created_at": 1,
             "model": MODEL,
@@ -124,7 +131,7 @@ class Responses(OpenAiRefusals):
 
     def item(self, status, *parts):
         fields = {"status": status, "content": list(parts)}
-        return {"id": "msg_1", "type": "message", "role": "assistant", **fields}
+        return {"id": f"msg_{self.serial}", "type": "message", "role": "assistant", **fields}
 
     def answer(self, text):
         item = self.item("completed", self.part(text))
@@ -132,7 +139,7 @@ class Responses(OpenAiRefusals):
 
     def events(self, *pieces):
         text = "".join(pieces)
-        place = {"item_id": "msg_1", "output_index": 0, "content_index": 0}
+        place = {"item_id": f"msg_{self.serial}", "output_index": 0, "content_index": 0}
         numbers = itertools.count()
 
         def event(name, **fields):
@@ -163,13 +170,13 @@ class Responses(OpenAiRefusals):
         return named_frame("response.failed", sequence_number=99, response=failed)
 
 
-class Messages:
+class Messages(Wire):
     provider = "anthropic"
     path = "/v1/messages"
 
     def message(self, content, stop_reason, output_tokens):
         return {
-            "id": "msg_1",
+            "id": f"msg_{self.serial}",
             "type": "message",
             "role": "assistant",
             "model": MODEL,
