@@ -59,6 +59,15 @@ pub struct Answer {
 pub struct Wishes {
     pub usage_chunk: bool,
     pub disguised_tools: Vec<DisguisedTool>,
+    pub echo: Echo,
+}
+
+/// What a Responses answer must repeat of its request, as JSON.
+#[derive(Clone, Debug, Default)]
+pub struct Echo {
+    pub tools: Option<String>,
+    pub tool_choice: Option<String>,
+    pub parallel_tools: Option<bool>,
 }
 
 /// A Responses tool that the provider was given as a plain function.

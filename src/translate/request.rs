@@ -177,19 +177,24 @@ impl<'a> Request<'a> {
             .ok_or_else(|| at.misfit("asks for a tool that this provider cannot be given"))
     }
 
-    /// For the dialects that cache by themselves.
-    pub fn drop_cache_markers(&self, dropped: &mut Dropped) {
-        let parts = self
-            .turns
-            .iter()
-            .flat_map(|turn| &turn.parts)
-            .map(|part| part.cache);
-        let marker = parts
-            .chain(self.tools.iter().map(|tool| tool.cache))
-            .chain([self.cache])
-            .flatten()
-            .next();
-        dropped.unless(false, "cache_control", marker);
+    /// Keeps the last `most` cache markers, which cover the longest prefixes.
+    pub fn limit_cache_markers(&mut self, most: usize, dropped: &mut Dropped) {
+        let mut markers: Vec<_> = self.tools.iter_mut().map(|tool| &mut tool.cache).collect();
+        for part in self.turns.iter_mut().flat_map(|turn| &mut turn.parts) {
+            if let Content::ToolResult { parts, .. } = &mut part.content {
+                markers.extend(parts.iter_mut().map(|part| &mut part.cache));
+            }
+            markers.push(&mut part.cache);
+        }
+        markers.push(&mut self.cache);
+        for marker in markers
+            .into_iter()
+            .rev()
+            .filter(|marker| marker.is_some())
+            .skip(most)
+        {
+            dropped.unless(false, "cache_control", marker.take());
+        }
     }
 }
 
@@ -204,9 +209,13 @@ impl<'a> Part<'a> {
 
     /// `content` with the cache marker among `fields`; the rest of them are dropped.
     pub fn of(content: Content<'a>, mut fields: Fields<'a>, dropped: &mut Dropped) -> Self {
+        let breakpoint = fields.take("prompt_cache_breakpoint").map(|given| Node {
+            raw: r#"{"type":"ephemeral"}"#,
+            ..given
+        });
         let part = Self {
             content,
-            cache: fields.take("cache_control"),
+            cache: fields.take("cache_control").or(breakpoint),
             path: fields.path,
         };
         fields.finish(dropped);

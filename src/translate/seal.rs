@@ -5,6 +5,8 @@
 
 use super::write::Text;
 
+const UNSEALED: &str = "brama.unsealed.";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Seal {
     /// Messages' `signature` on a thinking block.
@@ -31,9 +33,15 @@ impl Seal {
         Text::escaped(format!("brama.{kind}.{}", &**original))
     }
 
+    /// Messages and Responses refuse reasoning that has no seal. Marked as Brama's, it is known as
+    /// foreign, and left out, when the conversation moves to a provider of theirs.
+    pub fn wrap_or_mark(seal: Option<&Self>) -> Text<'static> {
+        seal.map_or(Text::escaped(UNSEALED), Self::wrap)
+    }
+
     /// `None` for reasoning that came with no seal.
     pub fn of_wrapped(wrapped: Option<Text<'_>>) -> Option<Self> {
-        let wrapped = wrapped.filter(|wrapped| !wrapped.is_empty())?;
+        let wrapped = wrapped.filter(|wrapped| !matches!(&**wrapped, "" | UNSEALED))?;
         let ours = wrapped
             .strip_prefix("brama.")
             .and_then(|rest| rest.split_once('.'));

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::{
     Events, Sequence,
     answer::{Answer, Wishes},
-    read::{Misfit, Node, Path},
+    read::{Fields, Misfit, Node, Path},
 };
 use crate::dialects::{Dialect, Summary};
 
@@ -23,6 +23,25 @@ pub trait Render: Send {
     fn count(&self) -> u64;
 }
 
+/// Reads events' data. A garbled event may have held output, so nothing may follow it; as the last
+/// one it is only what a cut left behind.
+#[derive(Default)]
+pub struct EventReader {
+    garbled: bool,
+}
+
+impl EventReader {
+    /// `None` for data that is no object, such as `[DONE]`.
+    pub fn read<'a>(&mut self, data: &'a str) -> Result<Option<Fields<'a>>, Misfit> {
+        if self.garbled {
+            return Err(Path::default().misfit("holds an event that is not JSON"));
+        }
+        let fields = Node::root(data.as_bytes())?.fields().ok();
+        self.garbled = fields.is_none() && data.starts_with('{');
+        Ok(fields)
+    }
+}
+
 pub struct Translation {
     from: Dialect,
     to: Dialect,
@@ -30,6 +49,7 @@ pub struct Translation {
     wishes: Wishes,
     /// The whole answer is kept, because Responses repeats it at the end.
     most_bytes: usize,
+    reader: EventReader,
     blocks: Sequence,
     answer: Answer,
     out: Events,
@@ -43,13 +63,14 @@ impl Translation {
         wishes: Wishes,
         most_bytes: usize,
     ) -> Self {
-        let (blocks, answer, out) = Default::default();
+        let (reader, blocks, answer, out) = Default::default();
         Self {
             from,
             to,
             streams,
             wishes,
             most_bytes,
+            reader,
             blocks,
             answer,
             out,
@@ -68,8 +89,7 @@ impl Translation {
 
 impl Render for Translation {
     fn event(&mut self, data: &str, summary: &Summary) -> Result<(), Misfit> {
-        // Such as `[DONE]`.
-        let Ok(fields) = Node::root(data.as_bytes())?.fields() else {
+        let Some(fields) = self.reader.read(data)? else {
             return Ok(());
         };
         (self.from.codec().read_event)(fields, &mut self.blocks)?;

@@ -6,6 +6,7 @@ use super::{
     Render,
     read::{Dropped, Fields, Misfit, Node, Path},
     request::Manners,
+    stream::EventReader,
     write::{Json, Text},
 };
 use crate::{dialects::Summary, object};
@@ -69,6 +70,7 @@ fn rest(fields: Fields<'_>) -> Json<'_> {
 
 /// Gathers the stream for a Responses caller that did not ask for one.
 pub struct Gathering {
+    reader: EventReader,
     items: Vec<String>,
     bytes_left: usize,
     whole: Bytes,
@@ -77,6 +79,7 @@ pub struct Gathering {
 impl Gathering {
     pub fn new(most_bytes: usize) -> Self {
         Self {
+            reader: EventReader::default(),
             items: Vec::new(),
             bytes_left: most_bytes,
             whole: Bytes::new(),
@@ -86,7 +89,7 @@ impl Gathering {
 
 impl Render for Gathering {
     fn event(&mut self, data: &str, _: &Summary) -> Result<(), Misfit> {
-        let Ok(mut event) = Node::root(data.as_bytes())?.fields() else {
+        let Some(mut event) = self.reader.read(data)? else {
             return Ok(());
         };
         match event.word("type") {

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, fmt};
 
 use bytes::Bytes;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::read::Node;
 
@@ -27,6 +28,9 @@ macro_rules! object {
     };
 }
 
+/// The longest tool name or call id that every dialect takes.
+pub const LONGEST_NAME: usize = 64;
+
 pub const NULL: Json<'static> = Json::Raw(Cow::Borrowed("null"));
 
 impl<'a> Text<'a> {
@@ -43,6 +47,25 @@ impl<'a> Text<'a> {
 
     pub fn decoded(&self) -> Option<String> {
         serde_json::from_str(&format!("\"{}\"", self.0)).ok()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        let rest = self.trim_start();
+        rest.is_empty()
+            || rest.starts_with('\\') && self.decoded().is_some_and(|text| text.trim().is_empty())
+    }
+
+    /// As a name of at most `longest` plain characters. A changed one ends in a hash of the
+    /// original, so that different names stay different.
+    pub fn fitted(self, longest: usize) -> Self {
+        let refused = |char: char| !char.is_ascii_alphanumeric() && char != '_' && char != '-';
+        if self.len() <= longest && !self.contains(refused) {
+            return self;
+        }
+        let hash = format!("_{:08x}", xxh3_64(self.as_bytes()) as u32);
+        let mut name = self.replace(refused, "_");
+        name.truncate(longest.saturating_sub(hash.len()));
+        Self::escaped(name + &hash)
     }
 
     /// The object that this string spells; an empty string spells an empty one.

@@ -11,17 +11,25 @@ use crate::{
     },
 };
 
+/// OpenAI's own limits; other providers' are wider.
+const MOST_STOPS: usize = 4;
+const LONGEST_CALL_ID: usize = 40;
+
 pub fn write<'a>(
-    request: Request<'a>,
+    mut request: Request<'a>,
     target: &Target<'_>,
     dropped: &mut Dropped,
 ) -> Result<Json<'a>, Misfit> {
     let manners = target.manners;
-    request.drop_cache_markers(dropped);
+    request.limit_cache_markers(0, dropped);
+    if manners.is_openai && request.stop.len() > MOST_STOPS {
+        request.stop.truncate(MOST_STOPS);
+        dropped.add("stop");
+    }
     let mut messages = Vec::new();
     for Turn { role, parts } in request.turns {
         match role {
-            Role::User => user(parts, &mut messages, dropped)?,
+            Role::User => user(parts, &mut messages, manners, dropped)?,
             Role::Assistant => messages.push(assistant(parts, manners, dropped)?),
             Role::System | Role::Developer => {
                 let role = if manners.is_openai {
@@ -64,6 +72,7 @@ pub fn write<'a>(
 fn user<'a>(
     parts: Vec<Part<'a>>,
     messages: &mut Vec<Json<'a>>,
+    manners: &Manners,
     dropped: &mut Dropped,
 ) -> Result<(), Misfit> {
     let mut own = Vec::new();
@@ -77,7 +86,7 @@ fn user<'a>(
             .into_iter()
             .partition(|part| matches!(part.content, Content::Text(_)));
         messages.push(
-            object! { "role": "tool", "tool_call_id": id, "content": Part::only_text(texts)? },
+            object! { "role": "tool", "tool_call_id": call_id(id, manners), "content": Part::only_text(texts)? },
         );
         own.extend(attachments);
     }
@@ -123,7 +132,7 @@ fn assistant<'a>(
             Content::Reasoning { seal: Some(Seal::Thought(thought)), .. } => signature = Some(thought),
             Content::Reasoning { .. } => dropped.add("reasoning"),
             Content::ToolCall { id, name, arguments } => calls.push(object! {
-                "id": id,
+                "id": call_id(id, manners),
                 "type": "function",
                 "function": object! { "name": name, "arguments": arguments },
                 "extra_content": signature.take().map(|thought| object! { "google": object! { "thought_signature": thought } }),
@@ -137,4 +146,12 @@ fn assistant<'a>(
         "reasoning_content": Text::join(thoughts, r"\n\n"),
         "tool_calls": Json::list(calls),
     })
+}
+
+fn call_id<'a>(id: Text<'a>, manners: &Manners) -> Text<'a> {
+    if manners.is_openai {
+        id.fitted(LONGEST_CALL_ID)
+    } else {
+        id
+    }
 }

@@ -50,6 +50,12 @@ struct Tokens {
     cache_read_input_tokens: Option<u32>,
     cache_creation_input_tokens: Option<u32>,
     output_tokens: Option<u32>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Details {
+    thinking_tokens: Option<u32>,
 }
 
 impl Tokens {
@@ -63,6 +69,7 @@ impl Tokens {
                 .cache_creation_input_tokens
                 .or(self.cache_creation_input_tokens),
             output_tokens: newer.output_tokens.or(self.output_tokens),
+            output_tokens_details: newer.output_tokens_details.or(self.output_tokens_details),
         }
     }
 
@@ -82,7 +89,9 @@ impl Tokens {
             cache_read: self.cache_read_input_tokens,
             cache_write: self.cache_creation_input_tokens,
             output: self.output_tokens,
-            reasoning: None,
+            reasoning: self
+                .output_tokens_details
+                .and_then(|details| details.thinking_tokens),
         }
     }
 }

@@ -27,7 +27,7 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> 
             &each.kind,
             (&each.text).into(),
             input,
-            each.seal.as_ref(),
+            Seal::wrap_or_mark(each.seal.as_ref()),
         ));
     }
     Ok(message(answer, content, stop_reason(answer.stop).into()))
@@ -35,6 +35,7 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> 
 
 pub fn event(event: &Event, answer: &Answer, _: &Wishes, out: &mut Events) {
     let index = answer.blocks.len().saturating_sub(1);
+    let kind = answer.blocks.last().map(|block| &block.kind);
     let mut delta = |delta: Json<'_>| {
         out.push_typed(
             "content_block_delta",
@@ -47,13 +48,13 @@ pub fn event(event: &Event, answer: &Answer, _: &Wishes, out: &mut Events) {
             object! { "message": message(answer, Vec::new(), NULL) },
         ),
         Event::Open(kind) => {
-            let empty = block(kind, "".into(), object! {}, None);
+            let empty = block(kind, "".into(), object! {}, Text::default());
             out.push_typed(
                 "content_block_start",
                 object! { "index": index, "content_block": empty },
             );
         }
-        Event::More(text) => delta(match answer.blocks.last().map(|block| &block.kind) {
+        Event::More(text) => delta(match kind {
             Some(Kind::Reasoning) => object! { "type": "thinking_delta", "thinking": text },
             Some(Kind::ToolCall { .. }) => {
                 object! { "type": "input_json_delta", "partial_json": text }
@@ -61,8 +62,10 @@ pub fn event(event: &Event, answer: &Answer, _: &Wishes, out: &mut Events) {
             _ => object! { "type": "text_delta", "text": text },
         }),
         Event::Close(seal) => {
-            if let Some(seal) = seal {
-                delta(object! { "type": "signature_delta", "signature": seal.wrap() });
+            if kind == Some(&Kind::Reasoning) {
+                delta(
+                    object! { "type": "signature_delta", "signature": Seal::wrap_or_mark(seal.as_ref()) },
+                );
             }
             out.push_typed("content_block_stop", object! { "index": index });
         }
@@ -90,11 +93,11 @@ fn message<'a>(answer: &Answer, content: Vec<Json<'a>>, stop_reason: Json<'a>) -
     }
 }
 
-fn block<'a>(kind: &'a Kind, text: Json<'a>, input: Json<'a>, seal: Option<&Seal>) -> Json<'a> {
+fn block<'a>(kind: &'a Kind, text: Json<'a>, input: Json<'a>, signature: Text<'a>) -> Json<'a> {
     match kind {
         Kind::Text | Kind::Refusal => object! { "type": "text", "text": text },
         Kind::Reasoning => {
-            object! { "type": "thinking", "thinking": text, "signature": seal.map_or(Text::default(), Seal::wrap) }
+            object! { "type": "thinking", "thinking": text, "signature": signature }
         }
         Kind::ToolCall { id, name } => {
             object! { "type": "tool_use", "id": id, "name": name, "input": input }
@@ -120,5 +123,6 @@ fn usage(answer: &Answer) -> Json<'static> {
         "cache_read_input_tokens": usage.cache_read,
         "cache_creation_input_tokens": usage.cache_write,
         "output_tokens": usage.output.unwrap_or_default(),
+        "output_tokens_details": object! { "thinking_tokens": usage.reasoning }.if_any(),
     }
 }

@@ -8,12 +8,13 @@ use crate::{
         read::{Dropped, Misfit, Path, UNCARRIED},
         request::{Content, Format, Part, Request, Role, Tool, ToolChoice, Turn},
         seal::Seal,
-        write::{Json, Text},
+        write::{Json, LONGEST_NAME, Text},
     },
 };
 
 /// Messages requires a limit, where the other dialects default to the model's own.
 const UNSTATED_LIMIT: u32 = 32_000;
+const MOST_CACHE_MARKERS: usize = 4;
 
 pub fn write<'a>(
     mut request: Request<'a>,
@@ -27,6 +28,12 @@ pub fn write<'a>(
     let in_range = request
         .temperature
         .is_none_or(|given| given.parse::<f64>().is_ok_and(|given| given <= 1.0));
+    let temperature = dropped.unless(samples && in_range, "temperature", request.temperature);
+    // Claude takes one of the two, not both.
+    let takes_top_p = samples && !(temperature.is_some() && target.model.starts_with("claude-"));
+    let blank_stops = request.stop.extract_if(.., |stop| stop.is_blank());
+    dropped.unless(false, "stop", blank_stops.last());
+    request.limit_cache_markers(MOST_CACHE_MARKERS, dropped);
     let format = match request.format.take() {
         Some(Format::Schema { schema, .. }) => {
             Some(object! { "type": "json_schema", "schema": schema })
@@ -55,8 +62,8 @@ pub fn write<'a>(
         "tool_choice": tool_choice(&mut request),
         "tools": Json::list(request.tools.into_iter().map(tool).collect()),
         "stop_sequences": Json::list(request.stop.into_iter().map(Json::from).collect()),
-        "temperature": dropped.unless(samples && in_range, "temperature", request.temperature),
-        "top_p": dropped.unless(samples, "top_p", request.top_p),
+        "temperature": temperature,
+        "top_p": dropped.unless(takes_top_p, "top_p", request.top_p),
         "thinking": thinking,
         "output_config": object! { "effort": effort, "format": format }.if_any(),
         "cache_control": request.cache,
@@ -142,10 +149,11 @@ fn tool_choice<'a>(request: &mut Request<'a>) -> Json<'a> {
 }
 
 fn tool(tool: Tool<'_>) -> Json<'_> {
+    let schema = tool.schema.filter(|schema| *schema != "{}");
     object! {
         "name": tool.name,
         "description": tool.description,
-        "input_schema": Json::Raw(tool.schema.unwrap_or(r#"{"type":"object"}"#).into()),
+        "input_schema": Json::Raw(schema.unwrap_or(r#"{"type":"object"}"#).into()),
         "strict": tool.strict.filter(|strict| *strict),
         "cache_control": tool.cache,
     }
@@ -160,8 +168,8 @@ fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a
     } in parts
     {
         let block = match content {
-            // Messages refuses an empty text.
-            Content::Text(text) if text.is_empty() => continue,
+            // Messages refuses a blank text.
+            Content::Text(text) if text.is_blank() => continue,
             Content::Text(text) => object! { "type": "text", "text": text },
             Content::Image { url, detail } => {
                 dropped.unless(false, "detail", detail.filter(|detail| **detail != *"auto"));
@@ -192,11 +200,11 @@ fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a
                 let input = arguments
                     .as_object()
                     .ok_or_else(|| path.misfit("has `arguments` that are not a JSON object"))?;
-                object! { "type": "tool_use", "id": tool_id(id), "name": name, "input": input }
+                object! { "type": "tool_use", "id": id.fitted(LONGEST_NAME), "name": name, "input": input }
             }
             Content::ToolResult { id, parts, failed } => object! {
                 "type": "tool_result",
-                "tool_use_id": tool_id(id),
+                "tool_use_id": id.fitted(LONGEST_NAME),
                 "content": Json::list(blocks(parts, dropped)?),
                 "is_error": failed.then_some(true),
             },
@@ -217,14 +225,4 @@ fn source(url: Text<'_>, path: Path) -> Result<Json<'_>, Misfit> {
     Ok(
         object! { "type": "base64", "media_type": Text::escaped(media_type.to_owned()), "data": Text::escaped(data.to_owned()) },
     )
-}
-
-/// Other providers' ids may hold characters that Messages refuses.
-fn tool_id(id: Text<'_>) -> Text<'_> {
-    let refused = |char: char| !char.is_ascii_alphanumeric() && char != '_' && char != '-';
-    if id.contains(refused) {
-        Text::escaped(id.replace(refused, "_"))
-    } else {
-        id
-    }
 }

@@ -3,11 +3,11 @@
 use crate::{
     object,
     translate::{
-        answer::DisguisedTool,
-        read::{Dropped, Fields, Misfit},
+        answer::{DisguisedTool, Echo},
+        read::{Dropped, Fields, Misfit, Node},
         request::{Content, Format, Part, Request, Role, Tool, ToolChoice, arguments},
         seal::Seal,
-        write::Text,
+        write::{LONGEST_NAME, Text},
     },
 };
 
@@ -34,10 +34,11 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
             }
         }
     }
-    for tool in body.objects("tools")? {
-        read_tool(tool, None, &mut request, dropped)?;
+    let (tools, choice) = (body.take("tools"), body.take("tool_choice"));
+    for tool in tools.map(Node::items).transpose()?.into_iter().flatten() {
+        read_tool(tool.fields()?, None, &mut request, dropped)?;
     }
-    if let Some(choice) = body.take("tool_choice") {
+    if let Some(choice) = choice {
         request.choose_tool(
             ToolChoice::read(choice, |mut choice| function_name(&mut choice))?,
             choice.path,
@@ -52,6 +53,13 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
     text.finish(dropped);
     reasoning.finish(dropped);
     request.parallel_tools = body.parse("parallel_tool_calls")?;
+    // An event's data is one line, and JSON has line breaks only between its values.
+    let one_line = |given: Node<'_>| given.raw.replace('\n', " ").replace('\r', " ");
+    request.wishes.echo = Echo {
+        tools: tools.map(one_line),
+        tool_choice: choice.map(one_line),
+        parallel_tools: request.parallel_tools,
+    };
     request.max_output = body.parse("max_output_tokens")?;
     request.cache_key = body.text("prompt_cache_key")?;
     request.user = body.text("safety_identifier")?.or(body.text("user")?);
@@ -214,5 +222,6 @@ fn function_name<'a>(holder: &mut Fields<'a>) -> Result<Text<'a>, Misfit> {
 fn qualified<'a>(namespace: Option<&Text<'_>>, name: Text<'a>) -> Text<'a> {
     namespace.map_or(name.clone(), |namespace| {
         Text::escaped(format!("{}__{}", namespace.trim_end_matches('_'), &*name))
+            .fitted(LONGEST_NAME)
     })
 }

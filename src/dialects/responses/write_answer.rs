@@ -6,6 +6,7 @@ use crate::{
         Events,
         answer::{Answer, Block, DisguisedTool, Event, Kind, Stop, Wishes},
         read::{Misfit, Node},
+        seal::Seal,
         write::{Json, NULL, Text},
     },
 };
@@ -16,10 +17,18 @@ struct Item<'a> {
     id: String,
     block: &'a Block,
     disguise: Option<&'a DisguisedTool>,
+    /// The output limit ended it, though its text may look whole.
+    is_cut: bool,
 }
 
 pub fn whole<'a>(answer: &'a Answer, wishes: &'a Wishes) -> Result<Json<'a>, Misfit> {
-    Ok(finished(answer, wishes))
+    // Messages writes a call that the limit cut short as one with fewer arguments.
+    let cut = answer
+        .blocks
+        .len()
+        .checked_sub(1)
+        .filter(|_| answer.stop == Stop::Length);
+    Ok(finished(answer, wishes, cut))
 }
 
 pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) {
@@ -39,13 +48,13 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
             for kind in ["created", "in_progress"] {
                 send(
                     kind,
-                    object! { "response": response(answer, "in_progress", Vec::new()) },
+                    object! { "response": response(answer, wishes, "in_progress", Vec::new()) },
                 );
             }
         }
         (Event::End(stop), _) => send(
             status(*stop),
-            object! { "response": finished(answer, wishes) },
+            object! { "response": finished(answer, wishes, None) },
         ),
         (Event::Open(kind), Some(item)) => {
             send(
@@ -70,6 +79,12 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
             );
         }
         (Event::Close(_), Some(item)) => {
+            if item.is_freeform() {
+                send(
+                    "custom_tool_call_input.delta",
+                    item.place().and(object! { "delta": item.text() }),
+                );
+            }
             let ((event, field), logprobs) = (
                 item.text_event(),
                 (item.block.kind == Kind::Text).then(Vec::new),
@@ -94,8 +109,12 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
     }
 }
 
-fn finished<'a>(answer: &'a Answer, wishes: &'a Wishes) -> Json<'a> {
-    let output = (0..answer.blocks.len()).map(|index| Item::new(answer, index, wishes).json(true));
+fn finished<'a>(answer: &'a Answer, wishes: &'a Wishes, cut: Option<usize>) -> Json<'a> {
+    let item = |index| Item {
+        is_cut: cut == Some(index),
+        ..Item::new(answer, index, wishes)
+    };
+    let output = (0..answer.blocks.len()).map(|index| item(index).json(true));
     let reason = match answer.stop {
         Stop::Length => Some("max_output_tokens"),
         Stop::Filtered => Some("content_filter"),
@@ -110,10 +129,16 @@ fn finished<'a>(answer: &'a Answer, wishes: &'a Wishes) -> Json<'a> {
         "total_tokens": input.saturating_add(output),
     });
     let ending = object! { "incomplete_details": object! { "reason": reason }.if_any().or_null(), "usage": counts };
-    response(answer, status(answer.stop), output.collect()).and(ending)
+    response(answer, wishes, status(answer.stop), output.collect()).and(ending)
 }
 
-fn response<'a>(answer: &Answer, status: &str, output: Vec<Json<'a>>) -> Json<'a> {
+fn response<'a>(
+    answer: &Answer,
+    wishes: &'a Wishes,
+    status: &str,
+    output: Vec<Json<'a>>,
+) -> Json<'a> {
+    let echo = &wishes.echo;
     object! {
         "id": &*answer.id,
         "object": "response",
@@ -122,6 +147,9 @@ fn response<'a>(answer: &Answer, status: &str, output: Vec<Json<'a>>) -> Json<'a
         "model": &*answer.model,
         "output": output,
         "error": NULL,
+        "tools": Json::Raw(echo.tools.as_deref().unwrap_or("[]").into()),
+        "tool_choice": Json::Raw(echo.tool_choice.as_deref().unwrap_or("\"auto\"").into()),
+        "parallel_tool_calls": echo.parallel_tools.unwrap_or(true),
     }
 }
 
@@ -135,22 +163,22 @@ const fn status(stop: Stop) -> &'static str {
 impl<'a> Item<'a> {
     fn new(answer: &'a Answer, index: usize, wishes: &'a Wishes) -> Self {
         let block = &answer.blocks[index];
-        let (prefix, disguise) = match &block.kind {
-            Kind::Text | Kind::Refusal => ("msg", None),
-            Kind::Reasoning => ("rs", None),
-            Kind::ToolCall { name, .. } => (
-                "fc",
-                wishes
-                    .disguised_tools
-                    .iter()
-                    .find(|tool| tool.function == *name),
-            ),
+        let disguise = wishes.disguised_tools.iter().find(
+            |tool| matches!(&block.kind, Kind::ToolCall { name, .. } if *name == tool.function),
+        );
+        // OpenAI checks the prefix when the item comes back as history.
+        let prefix = match block.kind {
+            Kind::Text | Kind::Refusal => "msg",
+            Kind::Reasoning => "rs",
+            Kind::ToolCall { .. } if disguise.is_some_and(|tool| tool.freeform) => "ctc",
+            Kind::ToolCall { .. } => "fc",
         };
         Self {
             index,
             id: format!("{prefix}_{}_{index}", answer.id),
             block,
             disguise,
+            is_cut: false,
         }
     }
 
@@ -221,14 +249,23 @@ impl<'a> Item<'a> {
     }
 
     fn json(&self, is_done: bool) -> Json<'a> {
-        let status = if is_done { "completed" } else { "in_progress" };
+        let status = match self.block.kind {
+            _ if !is_done => "in_progress",
+            _ if self.is_cut => "incomplete",
+            Kind::ToolCall { .. }
+                if !self.is_freeform() && self.block.text.as_object().is_none() =>
+            {
+                "incomplete"
+            }
+            _ => "completed",
+        };
         let parts = vec![Json::from(is_done.then(|| self.part()))];
         let fields = match &self.block.kind {
             Kind::Text | Kind::Refusal => {
                 object! { "type": "message", "status": status, "role": "assistant", "content": parts }
             }
             Kind::Reasoning => {
-                object! { "type": "reasoning", "summary": parts, "encrypted_content": self.block.seal.as_ref().map(|seal| seal.wrap()) }
+                object! { "type": "reasoning", "summary": parts, "encrypted_content": is_done.then(|| Seal::wrap_or_mark(self.block.seal.as_ref())) }
             }
             Kind::ToolCall { id, .. } => object! {
                 "type": if self.is_freeform() { "custom_tool_call" } else { "function_call" },

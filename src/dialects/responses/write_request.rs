@@ -7,7 +7,7 @@ use crate::{
         read::{Dropped, Misfit, UNCARRIED},
         request::{Content, Part, Request, Role, Tool, Turn},
         seal::Seal,
-        write::{Json, Text},
+        write::{Json, LONGEST_NAME, Text},
     },
 };
 
@@ -15,11 +15,11 @@ use crate::{
 const SMALLEST_LIMIT: u32 = 16;
 
 pub fn write<'a>(
-    request: Request<'a>,
+    mut request: Request<'a>,
     target: &Target<'_>,
     dropped: &mut Dropped,
 ) -> Result<Json<'a>, Misfit> {
-    request.drop_cache_markers(dropped);
+    request.limit_cache_markers(0, dropped);
     dropped.unless(false, "stop", request.stop.first());
     let mut turns = request.turns.into_iter().peekable();
     let opening = std::iter::from_fn(|| turns.next_if(|turn| turn.role == Role::System));
@@ -100,7 +100,7 @@ fn items<'a>(
                 name,
                 arguments,
             } => {
-                object! { "type": "function_call", "call_id": id, "name": name, "arguments": arguments }
+                object! { "type": "function_call", "call_id": id.fitted(LONGEST_NAME), "name": name, "arguments": arguments }
             }
             Content::ToolResult { id, parts, failed } => {
                 dropped.unless(false, "is_error", failed.then_some(()));
@@ -115,7 +115,7 @@ fn items<'a>(
                         .collect::<Result<Vec<_>, _>>()?
                         .into(),
                 };
-                object! { "type": "function_call_output", "call_id": id, "output": output }
+                object! { "type": "function_call_output", "call_id": id.fitted(LONGEST_NAME), "output": output }
             }
             Content::Text(ref text) if text.is_empty() && role == Role::Assistant => continue,
             _ => {
