@@ -36,4 +36,5 @@ mod selectors;
 mod streams;
 mod supervision;
 mod traces;
+mod translation;
 mod waiting;

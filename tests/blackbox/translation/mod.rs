@@ -1,0 +1,19 @@
+//! Any client can use any provider: Chat, Messages and Responses in all six directions.
+
+mod caching;
+mod counting;
+mod effort;
+mod failures;
+mod fidelity;
+mod golden;
+mod harness;
+mod hints;
+mod overflow;
+mod properties;
+mod reasoning;
+mod stream_only;
+mod tool_calls;
+mod tool_choice;
+mod tool_kinds;
+mod uncarried;
+mod usage;
