@@ -54,7 +54,7 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
     reasoning.finish(dropped);
     request.parallel_tools = body.parse("parallel_tool_calls")?;
     // An event's data is one line, and JSON has line breaks only between its values.
-    let one_line = |given: Node<'_>| given.raw.replace('\n', " ").replace('\r', " ");
+    let one_line = |given: Node<'_>| given.raw.replace(['\n', '\r'], " ");
     request.wishes.echo = Echo {
         tools: tools.map(one_line),
         tool_choice: choice.map(one_line),

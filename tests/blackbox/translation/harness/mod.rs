@@ -5,6 +5,7 @@
 mod bench;
 mod chat;
 mod messages;
+mod response_items;
 mod responses;
 mod rules;
 mod turn;
