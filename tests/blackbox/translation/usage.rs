@@ -40,7 +40,7 @@ async fn the_rarer_stop_reasons_of_messages_have_their_nearest_counterpart() {
 }
 
 #[tokio::test]
-async fn cached_and_reasoning_tokens_count_once_in_the_reply_and_the_ledger() {
+async fn cached_and_reasoning_tokens_count_once_in_the_reply_the_ledger_and_the_metrics() {
     let bench = Bench::start().await;
     let mut said = Turn::hello();
     said.usage.reasoning = 12;
@@ -55,6 +55,30 @@ async fn cached_and_reasoning_tokens_count_once_in_the_reply_and_the_ledger() {
         let expected = json!({"requests": requests, "failures": 0, "input_tokens": requests * 1000,
                               "output_tokens": requests * 40, "unmeasured_calls": 0});
         assert_eq!(measured, expected, "{account}");
+
+        let metrics = bench
+            .gateway
+            .admin(reqwest::Method::GET, "/metrics")
+            .answer()
+            .await
+            .body;
+        for (kind, each) in [
+            ("input", 1000),
+            ("cached", 900),
+            ("output", 40),
+            ("reasoning", 12),
+        ] {
+            let marks = [
+                "brama_tokens_total{".into(),
+                format!("provider=\"{account}\""),
+                format!("type=\"{kind}\""),
+            ];
+            let line = metrics
+                .lines()
+                .find(|line| marks.iter().all(|mark| line.contains(mark)))
+                .expect(&metrics);
+            assert!(line.ends_with(&format!(" {}", requests * each)), "{line}");
+        }
     }
 }
 
