@@ -10,6 +10,7 @@ mod catalog;
 pub mod cli;
 mod clients;
 mod config;
+mod console;
 mod conversation;
 mod core;
 mod credentials;

@@ -24,7 +24,7 @@ use axum::{
 use brama_actors::{Kind, Refusal};
 
 use self::exchange::Refused;
-use crate::{app::App, dialects::Endpoint};
+use crate::{app::App, console, dialects::Endpoint};
 
 pub fn router(app: Arc<App>) -> Router {
     let mut router = admin::routes();
@@ -50,6 +50,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/admin/usage", get(keys::usage))
         .route("/health", get(operator::health))
         .route("/readyz", get(operator::readiness))
+        .merge(console::routes())
         .fallback(unknown_path)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), exchange::wrap))

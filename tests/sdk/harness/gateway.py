@@ -52,18 +52,18 @@ def config(
 
 
 class Gateway:
-    def __init__(self, folder, provider_url, accounts=ACCOUNTS, **settings):
+    def __init__(self, folder, provider_url, accounts=ACCOUNTS, port=0, extra="", **settings):
         self.url = None
         self.lines = []
         self._ended = False
         self._logged = threading.Condition()
         config_file = folder / "brama.toml"
-        config_file.write_text(config(provider_url, accounts, **settings))
+        config_file.write_text(config(provider_url, accounts, **settings) + extra)
         # Nothing is inherited, so a developer's own keys, proxy and collector stay out of reach.
         environment = {"BRAMA_STATE_DIR": str(folder / "state"), "CLIENT_KEY": CLIENT_KEY}
         environment |= {f"KEY_{name}": key_of(name) for name in accounts}
         self._process = subprocess.Popen(
-            [binary(), "serve", "--config", config_file, "--listen", "127.0.0.1:0"],
+            [binary(), "serve", "--config", config_file, "--listen", f"127.0.0.1:{port}"],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,

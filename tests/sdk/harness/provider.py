@@ -49,6 +49,7 @@ class Stream:
 
     frames: Sequence[str | Gate]
     cut: bool = False
+    content_type: str = "text/event-stream"
 
 
 @dataclass
@@ -63,6 +64,8 @@ class Provider:
     def __init__(self):
         self.calls = []
         self.unscripted = []
+        # Standing answers by account and path, such as usage reports, which no script sees.
+        self.readings = {}
         self._scripts = {}
         self._gates = []
         self._closing = False
@@ -104,6 +107,8 @@ class Provider:
         gate.opened.wait()
 
     def answer_to(self, call):
+        if reading := self.readings.get((call.account, call.path)):
+            return reading
         with self._lock:
             self.calls.append(call)
             script = self._scripts.get(call.account)
@@ -127,7 +132,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        sent = self.rfile.read(int(self.headers["content-length"])).decode()
+        is_form = self.headers.get_content_type() == "application/x-www-form-urlencoded"
+        body = dict(parse_qsl(sent)) if is_form else json.loads(sent)
         self._send(self.server.provider.answer_to(self._call(body)))
 
     def do_GET(self):
@@ -149,8 +156,8 @@ class _Handler(BaseHTTPRequestHandler):
                 own = {"content-type": "application/json", "content-length": len(payload)}
                 self._send_head(status, own | headers)
                 self.wfile.write(payload)
-            case Stream(frames, cut):
-                self._send_stream(frames, cut)
+            case Stream(frames, cut, content_type):
+                self._send_stream(frames, cut, content_type)
             case _:
                 raise TypeError(f"not an answer: {answer!r}")
 
@@ -160,8 +167,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
 
-    def _send_stream(self, frames, cut):
-        self._send_head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+    def _send_stream(self, frames, cut, content_type):
+        self._send_head(200, {"content-type": content_type, "transfer-encoding": "chunked"})
         for frame in frames:
             if isinstance(frame, Gate):
                 self.server.provider.wait_at(frame)
