@@ -22,6 +22,7 @@ mod framing;
 mod guidance;
 mod lifecycle;
 mod login;
+mod operating;
 mod pass_through;
 mod precedence;
 mod provider_answers;

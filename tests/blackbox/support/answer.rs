@@ -12,6 +12,8 @@ fn contract(code: &str) -> (&[u16], &str, bool, &[&str]) {
         "invalid_request" => (&[400, 404, 405], "request_error", false, &["caller"]),
         "context_length_exceeded" => (&[400], "request_error", false, &["caller"]),
         "unauthenticated" => (&[401], "authentication_error", false, &["caller"]),
+        "budget_exhausted" => (&[402], "capacity_error", false, &["person"]),
+        "client_rate_limited" => (&[429], "capacity_error", true, &["caller"]),
         "forbidden" => (&[403], "authorization_error", false, &["person"]),
         "subscription_not_found" => (&[404], "state_error", false, &["caller"]),
         "state_conflict" => (&[409], "state_error", false, &["caller"]),

@@ -1,4 +1,4 @@
-//! An OTLP receiver that keeps every span.
+//! An OTLP receiver that keeps every span and metric.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -10,8 +10,10 @@ use http_body_util::BodyExt;
 use hyper::server::conn::{http1, http2};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::rt::TokioExecutor;
+use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest as Metrics;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest as Export;
 use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value::Value};
+use opentelemetry_proto::tonic::metrics::v1::{metric::Data, number_data_point::Value::AsInt};
 use opentelemetry_proto::tonic::trace::v1::{self as otlp, span::SpanKind, status::StatusCode};
 use prost::Message;
 
@@ -51,7 +53,13 @@ pub struct Trace {
 pub struct Collector {
     pub url: String,
     pub protocol: &'static str,
-    exports: Arc<Mutex<Vec<Export>>>,
+    exports: Arc<Mutex<Exports>>,
+}
+
+#[derive(Debug, Default)]
+struct Exports {
+    traces: Vec<Export>,
+    metrics: Vec<Metrics>,
 }
 
 impl Collector {
@@ -60,7 +68,7 @@ impl Collector {
     }
 
     pub fn speaking(protocol: &'static str) -> Self {
-        let exports = Arc::<Mutex<Vec<Export>>>::default();
+        let exports = Arc::<Mutex<Exports>>::default();
         let shared = exports.clone();
         let url = sockets::listen(move |socket| {
             let exports = shared.clone();
@@ -91,13 +99,34 @@ impl Collector {
 
     pub fn spans(&self) -> Vec<Span> {
         let exports = self.exports.lock().unwrap();
-        exports
-            .iter()
+        (exports.traces.iter())
             .flat_map(|export| &export.resource_spans)
             .flat_map(|resource| &resource.scope_spans)
             .flat_map(|scope| &scope.spans)
             .map(Span::from)
             .collect()
+    }
+
+    /// The last exported value of a counter's series.
+    pub fn counter(&self, name: &str, (key, value): (&str, &str)) -> Option<i64> {
+        let exports = self.exports.lock().unwrap();
+        let point = (exports.metrics.iter())
+            .flat_map(|export| &export.resource_metrics)
+            .flat_map(|resource| &resource.scope_metrics)
+            .flat_map(|scope| &scope.metrics)
+            .flat_map(|metric| match &metric.data {
+                Some(Data::Sum(sum)) if metric.name == name => &sum.data_points[..],
+                _ => &[],
+            })
+            .rfind(|point| {
+                attributes(&point.attributes)
+                    .get(key)
+                    .is_some_and(|found| found == value)
+            })?;
+        match point.value? {
+            AsInt(count) => Some(count),
+            other => panic!("{name} is no count: {other:?}"),
+        }
     }
 
     /// Waits for the `nth` span of a name to end, counted from one.
@@ -150,20 +179,28 @@ impl Collector {
 
 async fn receive(
     protocol: &str,
-    exports: Arc<Mutex<Vec<Export>>>,
+    exports: Arc<Mutex<Exports>>,
     request: Request<Incoming>,
 ) -> Result<Response<Body>, axum::Error> {
-    let is_traces = ["/v1/traces", "TraceService/Export"]
-        .iter()
-        .any(|path| request.uri().path().ends_with(path));
+    let goes_to = |paths: [&str; 2]| {
+        paths
+            .iter()
+            .any(|path| request.uri().path().ends_with(path))
+    };
+    let is_traces = goes_to(["/v1/traces", "TraceService/Export"]);
+    let is_metrics = goes_to(["/v1/metrics", "MetricsService/Export"]);
     let content_type = request.headers()["content-type"].clone();
     let body = to_bytes(Body::new(request.into_body()), usize::MAX).await?;
     if is_traces {
-        exports.lock().unwrap().push(match protocol {
+        exports.lock().unwrap().traces.push(match protocol {
             "grpc" => Export::decode(body.slice(GRPC_PREFIX..)).unwrap(),
             "http/json" => serde_json::from_slice(&body).unwrap(),
             _ => Export::decode(body).unwrap(),
         });
+    } else if is_metrics && protocol != "http/json" {
+        let start = if protocol == "grpc" { GRPC_PREFIX } else { 0 };
+        let metrics = Metrics::decode(body.slice(start..)).unwrap();
+        exports.lock().unwrap().metrics.push(metrics);
     }
     let accepted = match protocol {
         "grpc" => {

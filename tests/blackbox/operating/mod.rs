@@ -1,0 +1,14 @@
+//! What an operator asks and is told: metrics, explanations, alerts, client keys and usage.
+
+mod admin;
+mod alerts;
+mod budgets;
+mod explain;
+mod forecast;
+mod groups;
+mod keys;
+mod metrics;
+mod problems;
+mod scrape;
+mod stream_usage;
+mod usage;
