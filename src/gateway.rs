@@ -29,7 +29,7 @@ use crate::{
     conversation::Conversations,
     credentials::{Keyring, Seal, SealError},
     dispatch::{ALL_KEPT_REQUESTS, WaitingRoom},
-    http,
+    fleet, http,
     quota::UsageReports,
     roster::{Live, Roster, RosterError},
     state_dir::{self, Lock, StateDir, StateError},
@@ -66,7 +66,7 @@ pub struct Gateway {
     closing: watch::Sender<()>,
     server: JoinHandle<()>,
     writer: Writer,
-    upkeep: AbortOnDropHandle<((), ())>,
+    upkeep: AbortOnDropHandle<((), (), ())>,
     state: StateDir,
     _lock: Lock,
 }
@@ -75,7 +75,8 @@ impl Gateway {
     /// Returns once the gateway is serving.
     pub async fn start(config: Config, state_dir: &Path) -> Result<Self, StartError> {
         let (state, lock) = StateDir::claim(state_dir)?;
-        let (store, writer) = Store::open(&state).await?;
+        let (store, writer) =
+            Store::open(&config.ledger(state_dir), state.file(state_dir::JOURNAL)).await?;
         let (address, limits) = (config.listen, config.limits);
         let unheard = |source| StartError::Listen { address, source };
         let (listener, url) = listen(address).map_err(unheard)?;
@@ -89,7 +90,11 @@ impl Gateway {
             closed,
         ));
         app.metrics.observe(&app);
-        let upkeep = futures_util::future::join(app.clone().upkeep(), alerts::watch(app.clone()));
+        let upkeep = futures_util::future::join3(
+            app.clone().upkeep(),
+            alerts::watch(app.clone()),
+            fleet::follow(app.clone()),
+        );
         let upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep));
         lock.announce(&url).map_err(unheard)?;
         Ok(Self {

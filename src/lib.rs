@@ -17,6 +17,7 @@ mod credentials;
 mod dialects;
 mod dispatch;
 mod explain;
+mod fleet;
 mod gateway;
 mod http;
 mod measure;

@@ -40,7 +40,8 @@ pub trait Ledger: Send + Sync {
     /// The record last saved, whether or not it has reached the disk.
     fn record(&self, account: &AccountId) -> Record;
 
-    fn save(&self, account: &AccountId, record: &Record);
+    /// Stores what differs, so that what another node has changed meanwhile is kept.
+    fn save(&self, account: &AccountId, before: &Record, after: &Record);
 
     /// Ends once everything saved so far is durable, or the store has failed to make it so.
     fn durable(&self) -> Job<'_, ()>;
@@ -58,11 +59,12 @@ pub trait Credentials: Send + Sync {
     fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>>;
 
     /// Claims the account, so that no refresh runs, and looks it up without starting a run.
+    /// `None` while someone else holds the claim.
     fn prepare_sign_in(
         &self,
         account: &AccountId,
         link: Option<TraceLink>,
-    ) -> Job<'_, Result<Box<dyn SignIn>, SignInFailure>>;
+    ) -> Job<'_, Result<Option<Box<dyn SignIn>>, SignInFailure>>;
 }
 
 /// A sign-in that is ready to run. It holds its account's claim until it is dropped.

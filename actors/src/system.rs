@@ -163,6 +163,13 @@ impl Actors {
             })
     }
 
+    /// Another node has changed the account's record or its grant.
+    pub fn look_again(&self, account: &AccountId) {
+        if let Some(seat) = self.system.seat(account) {
+            seat.address.tell(account::Message::Look(None));
+        }
+    }
+
     /// Tells an account what a read of its provider found.
     pub async fn inform(&self, account: &AccountId, news: Order) {
         let _ = self

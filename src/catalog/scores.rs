@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use arc_swap::ArcSwap;
 use brama_actors::Route;
 
-use crate::store::Store;
+use crate::store::{Store, Topic};
 
 const PREFIX: &str = "score ";
 
@@ -14,12 +14,18 @@ pub struct Scores(ArcSwap<HashMap<String, bool>>);
 
 impl Scores {
     pub async fn load(store: &Store) -> sqlx::Result<Self> {
+        let scores = Self(ArcSwap::default());
+        scores.catch_up(store).await.map(|()| scores)
+    }
+
+    pub async fn catch_up(&self, store: &Store) -> sqlx::Result<()> {
         let stored = store
             .settings(PREFIX)
             .await?
             .into_iter()
             .map(|(name, score)| (name, score == "1"));
-        Ok(Self(ArcSwap::from_pointee(stored.collect())))
+        self.0.store(Arc::new(stored.collect()));
+        Ok(())
     }
 
     pub fn passed(&self, task: &str, route: &Route) -> Option<bool> {
@@ -46,6 +52,6 @@ impl Scores {
                     .collect(),
             )
         });
-        Ok(())
+        store.announce(Topic::Roster).await
     }
 }

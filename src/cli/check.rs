@@ -43,7 +43,7 @@ pub fn run(options: &Options) -> Outcome {
 
 /// Once a ledger exists a file may have been taken over and deleted; before that it must be there.
 fn with_readable_grants(config: Config) -> Result<Config, CliError> {
-    if state_dir::locate()?.join(state_dir::LEDGER).exists() {
+    if config.database.is_some() || state_dir::locate()?.join(state_dir::LEDGER).exists() {
         return Ok(config);
     }
     for account in config

@@ -10,6 +10,7 @@ mod models;
 mod output;
 mod remote;
 mod serve;
+mod state;
 mod tasks;
 
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
@@ -65,6 +66,9 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         client: Option<String>,
     },
+    /// Back the ledger up, or move it to PostgreSQL
+    #[command(subcommand)]
+    State(state::Command),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// List the models, aliases and selectors
@@ -128,6 +132,7 @@ fn run(Cli { options, command }: Cli) -> Outcome {
                 output::print(String::from_utf8_lossy(&script));
                 Ok(true)
             }
+            Command::State(command) => state::run(&options, command).await,
             Command::Models => models::run(&options).await,
             Command::Tasks(command) => tasks::run(&options, command).await,
             Command::Reload => serve::reload(&options).await,

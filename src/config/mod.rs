@@ -34,6 +34,8 @@ use crate::{
     clients::Client,
     credentials::{Member, Method, Source, Vault, Weles},
     providers::{Profile, Provider},
+    state_dir,
+    store::Location,
 };
 
 pub const DEFAULT_PRIORITY: u32 = 100;
@@ -42,6 +44,7 @@ pub const DEFAULT_PRIORITY: u32 = 100;
 pub struct Config {
     pub listen: SocketAddr,
     pub(crate) admin_token: Option<SecretString>,
+    pub(crate) database: Option<SecretString>,
     pub(crate) master_key: Option<SecretString>,
     pub(crate) webhook: Option<Webhook>,
     pub(crate) vault: Vault,
@@ -122,6 +125,7 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
             admin_token: None,
+            database: None,
             master_key: None,
             vault: Vault {
                 bin: "skarbiec".into(),
@@ -175,6 +179,19 @@ impl Config {
     pub(crate) fn admin_token(path: &Path) -> Result<Option<SecretString>, ConfigError> {
         let document = Document::read(path)?;
         resolve::admin_token(&document, &document.parse()?)
+    }
+
+    /// Likewise, only where the ledger is and its key.
+    pub(crate) fn ledger_only(path: &Path) -> Result<Self, ConfigError> {
+        let (document, mut config) = (Document::read(path)?, Self::default());
+        resolve::ledger(&document, &document.parse()?, &mut config).map(|()| config)
+    }
+
+    pub(crate) fn ledger(&self, state_dir: &Path) -> Location {
+        self.database.clone().map_or_else(
+            || Location::Sqlite(state_dir.join(state_dir::LEDGER)),
+            Location::Postgres,
+        )
     }
 
     pub(crate) fn account(&self, id: &AccountId) -> Option<&Account> {

@@ -35,6 +35,7 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
         limits: file.limits,
         ..Config::default()
     };
+    ledger(document, &file, &mut config)?;
     renewal(document, &file, &mut config)?;
     config.webhook = file
         .alerts
@@ -122,6 +123,38 @@ fn client(
     })
 }
 
+pub fn ledger(
+    document: &Document,
+    file: &schema::File,
+    config: &mut Config,
+) -> Result<(), ConfigError> {
+    if let Some(written) = &file.server.master_key {
+        let key = document.secret(written)?.value;
+        Seal::new(&key).map_err(|why| document.error(written.span(), why))?;
+        config.master_key = Some(key);
+    }
+    let Some(written) = &file.server.database else {
+        return Ok(());
+    };
+    let url = document.secret(written)?.value;
+    if !url::Url::parse(url.expose_secret())
+        .is_ok_and(|url| matches!(url.scheme(), "postgres" | "postgresql"))
+    {
+        return Err(document.error(
+            written.span(),
+            "the database must be a URL such as postgres://user:password@host/name",
+        ));
+    }
+    if config.master_key.is_none() {
+        return Err(document.error(
+            written.span(),
+            "with a database every node needs the same server.master_key: 64 hex digits",
+        ));
+    }
+    config.database = Some(url);
+    Ok(())
+}
+
 fn webhook(
     document: &Document,
     written: &Spanned<super::SecretSource>,
@@ -142,11 +175,6 @@ fn renewal(
     file: &schema::File,
     config: &mut Config,
 ) -> Result<(), ConfigError> {
-    if let Some(written) = &file.server.master_key {
-        let key = document.secret(written)?.value;
-        Seal::new(&key).map_err(|why| document.error(written.span(), why))?;
-        config.master_key = Some(key);
-    }
     let vault = &mut config.vault;
     vault.bin = document.program(file.skarbiec.bin.as_ref().unwrap_or(&vault.bin));
     vault.timeout = file.skarbiec.timeout.map_or(vault.timeout, |span| span.0);

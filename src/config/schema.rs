@@ -38,6 +38,7 @@ pub struct File {
 pub struct Server {
     pub listen: Option<SocketAddr>,
     pub admin_token: Option<Spanned<SecretSource>>,
+    pub database: Option<Spanned<SecretSource>>,
     pub master_key: Option<Spanned<SecretSource>>,
     pub trusted_peers: Vec<Spanned<String>>,
 }

@@ -71,14 +71,22 @@ impl Thread {
 
 impl Conversations {
     pub async fn load(store: Arc<Store>) -> sqlx::Result<Self> {
-        let mut pins = LruCache::unbounded();
-        for (mark, pin) in store.pins(MOST_PINS.get()).await? {
-            pins.put(mark, pin);
-        }
-        Ok(Self {
-            pins: Mutex::new(pins),
+        let conversations = Self {
+            pins: Mutex::new(LruCache::unbounded()),
             store,
-        })
+        };
+        conversations.catch_up(0).await.map(|()| conversations)
+    }
+
+    /// Takes up the pins stored since then, by this node or another.
+    pub async fn catch_up(&self, since_ms: i64) -> sqlx::Result<()> {
+        for (mark, pin) in self.store.pins(MOST_PINS.get(), since_ms).await? {
+            let mut pins = self.pins();
+            if pins.peek(&mark).is_none_or(|known| known.at_ms < pin.at_ms) {
+                self.keep(&mut pins, mark, pin);
+            }
+        }
+        Ok(())
     }
 
     /// Moves the route that the conversation is on to the front, and names its account.
@@ -171,13 +179,17 @@ impl Conversations {
                 model: route.model.clone(),
                 at_ms,
             };
-            pins.put(mark, pin.clone());
-            self.store.change_pin(mark, Some(pin));
-            if pins.len() > MOST_PINS.get()
-                && let Some((oldest, _)) = pins.pop_lru()
-            {
-                self.store.change_pin(oldest, None);
-            }
+            self.store.change_pin(mark, Some(pin.clone()));
+            self.keep(&mut pins, mark, pin);
+        }
+    }
+
+    fn keep(&self, pins: &mut LruCache<u64, Pin>, mark: u64, pin: Pin) {
+        pins.put(mark, pin);
+        if pins.len() > MOST_PINS.get()
+            && let Some((oldest, _)) = pins.pop_lru()
+        {
+            self.store.change_pin(oldest, None);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicI64, Ordering},
     },
     time::Duration,
 };
@@ -33,6 +33,8 @@ pub struct Keeper {
     pub unsaved: AtomicBool,
     /// The newest grant is sealed in the ledger, and not yet in the vault.
     pub vault_lags: AtomicBool,
+    /// Of the row that `current` was read beside.
+    pub generation: AtomicI64,
     local_claim: Arc<Mutex<()>>,
 }
 
@@ -52,6 +54,7 @@ impl Keeper {
             current: ArcSwapOption::empty(),
             unsaved: AtomicBool::new(false),
             vault_lags: AtomicBool::new(false),
+            generation: AtomicI64::new(0),
             local_claim: Arc::default(),
         })
     }
@@ -229,6 +232,8 @@ impl Keeper {
     }
 
     pub fn publish(&self, held: &Held) {
+        self.generation
+            .store(held.row.generation, Ordering::Relaxed);
         let signs_in = self.member.load().spec.signs_in;
         let credential = held.credential().or_else(|| {
             signs_in.then(|| Credential {

@@ -144,6 +144,20 @@ impl Keyring {
             .map(|keeper| keeper.id.clone())
     }
 
+    /// Reads the grants that another node has replaced, and says whose they are.
+    pub async fn catch_up(&self) -> Vec<AccountId> {
+        let mut renewed = Vec::new();
+        for (account, generation) in self.services.store.generations().await.unwrap_or_default() {
+            if let Some(keeper) = self.keeper(&account.as_str().into())
+                && keeper.generation.load(Ordering::Relaxed) < generation
+                && keeper.look().await.is_ok()
+            {
+                renewed.push(keeper.id.clone());
+            }
+        }
+        renewed
+    }
+
     /// Accounts whose newest grant is not yet where it belongs.
     pub fn unsaved(&self) -> Vec<AccountId> {
         let lags = |keeper: &Arc<Keeper>| {
@@ -218,7 +232,7 @@ impl Credentials for Keyring {
         &self,
         account: &AccountId,
         link: Option<TraceLink>,
-    ) -> Job<'_, Result<Box<dyn SignIn>, SignInFailure>> {
+    ) -> Job<'_, Result<Option<Box<dyn SignIn>>, SignInFailure>> {
         let gone = || {
             SignInFailure::new(
                 "subscription_not_found",

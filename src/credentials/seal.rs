@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     state_dir::{self, StateDir, StateError},
-    store::{Store, StoreError},
+    store::{Location, Store, StoreError},
 };
 
 const NONCE_BYTES: usize = 24;
@@ -66,16 +66,32 @@ impl Seal {
             }
             None => Self::new(&state.secret(state_dir::MASTER_KEY, "")?)?,
         };
-        let check = store.setting(KEY_CHECK).await.map_err(StoreError::from)?;
-        match check.is_some_and(|check| seal.open(KEY_CHECK, &check).is_ok()) {
+        let own = seal.seal(KEY_CHECK, "")?;
+        let check = async {
+            // Of nodes that start together, the first one's key is the ledger's.
+            if !in_use {
+                store.set_if_absent(KEY_CHECK, &own).await?;
+            }
+            store.setting(KEY_CHECK).await
+        };
+        match seal.fits(check.await.map_err(StoreError::from)?) {
             true => {}
-            false if in_use => return Err(SealError::Wrong),
-            false => store
-                .set(KEY_CHECK, &seal.seal(KEY_CHECK, "")?)
-                .await
-                .map_err(StoreError::from)?,
+            false if in_use || store.is_shared => return Err(SealError::Wrong),
+            false => store.set(KEY_CHECK, &own).await.map_err(StoreError::from)?,
         }
         Ok(seal)
+    }
+
+    /// Whether the ledger at `location` is sealed under `key`.
+    pub async fn verify(key: &SecretString, location: &Location) -> Result<(), SealError> {
+        Self::new(key)?
+            .fits(location.setting(KEY_CHECK).await?)
+            .then_some(())
+            .ok_or(SealError::Wrong)
+    }
+
+    fn fits(&self, check: Option<String>) -> bool {
+        check.is_some_and(|check| self.open(KEY_CHECK, &check).is_ok())
     }
 
     /// `owner` is bound in, so that one account's secret cannot be passed off as another's.

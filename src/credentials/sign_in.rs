@@ -48,11 +48,23 @@ impl Keeper {
     pub async fn prepare_sign_in(
         self: Arc<Self>,
         link: Option<TraceLink>,
-    ) -> Result<Box<dyn SignIn>, SignInFailure> {
+    ) -> Result<Option<Box<dyn SignIn>>, SignInFailure> {
         let unclaimed = |error: GrantError| {
             SignInFailure::new("account_claim_unavailable", "admission", error.to_string())
         };
-        let claim = Arc::new(self.claim().await.map_err(unclaimed)?);
+        let claim = match self.claim().await {
+            Err(GrantError::Busy) => return Ok(None),
+            claim => Arc::new(claim.map_err(unclaimed)?),
+        };
+        // The gate must know how the claim's last holder fared, and be able to store this run.
+        self.services.store.flush().await;
+        if let Some(trouble) = self.services.store.trouble() {
+            return Err(SignInFailure::new(
+                "account_claim_unavailable",
+                "admission",
+                trouble,
+            ));
+        }
         let member = self.member.load_full();
         let prepared = match &member.sign_in {
             Some(Method::Weles(weles)) => {
@@ -64,12 +76,12 @@ impl Keeper {
             Some(Method::Command(command)) => Prepared::Command(command.clone()),
             None => return Err(unclaimed(GrantError::Absent)),
         };
-        Ok(Box::new(Session {
+        Ok(Some(Box::new(Session {
             keeper: self,
             claim,
             prepared,
             link,
-        }))
+        })))
     }
 
     /// Puts a grant that a person or a command obtained in the place of the account's own.

@@ -80,3 +80,27 @@ pub async fn model(
         explain::forecast(&app, &client, &question.model).await,
     ))
 }
+
+#[derive(Serialize)]
+pub struct Journal {
+    ok: bool,
+    /// Every node's, newest first.
+    entries: Vec<serde_json::Value>,
+}
+
+pub async fn journal(
+    State(app): State<Arc<App>>,
+    AdminQuery(recent): AdminQuery<Recent>,
+) -> Result<Json<Journal>, Refused> {
+    let stored = app
+        .store
+        .recent_entries(recent.limit.unwrap_or(50).min(1000))
+        .await?;
+    Ok(Json(Journal {
+        ok: true,
+        entries: stored
+            .iter()
+            .filter_map(|entry| serde_json::from_str(entry).ok())
+            .collect(),
+    }))
+}

@@ -44,6 +44,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/admin/providers", get(operator::providers))
         .route("/v1/admin/requests", get(explain::recent))
         .route("/v1/admin/requests/{id}", get(explain::request))
+        .route("/v1/admin/journal", get(explain::journal))
         .route("/v1/admin/explain", get(explain::model))
         .route("/v1/admin/keys", get(keys::list).post(keys::create))
         .route("/v1/admin/keys/revoke", post(keys::revoke))

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use brama_actors::{AccountId, Kind, ProviderId, Record, Refusal, ports::Ledger};
+use brama_actors::{AccountId, Kind, ProviderId, Refusal};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Roster, RosterError};
@@ -64,7 +64,7 @@ impl Roster {
         if self.live().config.account(id).is_some() || !add.await.map_err(RosterError::from)? {
             return Err(conflict(format!("there already is an account '{id}'")));
         }
-        self.store.save(id, &Record::default());
+        self.store.forget(id);
         self.apply(app, self.live().config.clone()).await?;
         Ok(())
     }
@@ -81,7 +81,7 @@ impl Roster {
             .await
             .map_err(RosterError::from)?;
         self.apply(app, self.live().config.clone()).await?;
-        self.store.save(id, &Record::default());
+        self.store.forget(id);
         Ok(())
     }
 

@@ -147,6 +147,13 @@ impl Roster {
         reloaded
     }
 
+    /// Takes up the accounts, keys and scores that another node has stored.
+    pub async fn catch_up(&self, app: &App) -> Result<(), RosterError> {
+        let _alone = self.changing.lock().await;
+        app.catalog.scores.catch_up(&self.store).await?;
+        self.apply(app, self.live().config.clone()).await
+    }
+
     async fn apply(&self, app: &App, config: Arc<Config>) -> Result<(), RosterError> {
         let live = Arc::new(muster(config, &self.store, &self.state, &self.keyring).await?);
         self.live.store(live.clone());

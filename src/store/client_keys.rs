@@ -2,7 +2,7 @@
 
 use sqlx::{query, query_as};
 
-use super::Store;
+use super::{Store, Topic};
 use crate::clients::Terms;
 
 pub struct StoredKey {
@@ -33,20 +33,27 @@ impl Store {
              ON CONFLICT (name) DO UPDATE SET hash = $2, terms = $3 WHERE held.hash IS NULL",
         );
         let terms = serde_json::to_string(terms).map_err(super::undecodable)?;
-        Ok(create
+        let mut transaction = self.db.begin().await?;
+        Topic::Roster.announce(&mut *transaction).await?;
+        let created = create
             .bind(name)
             .bind(hash)
             .bind(terms)
-            .execute(&self.db)
-            .await?
-            .rows_affected()
-            == 1)
+            .execute(&mut *transaction)
+            .await?;
+        transaction
+            .commit()
+            .await
+            .map(|()| created.rows_affected() == 1)
     }
 
     pub async fn revoke_key(&self, name: &str) -> sqlx::Result<()> {
         let revoke = query(
             "INSERT INTO client_keys (name, terms) VALUES ($1, '{}') ON CONFLICT (name) DO UPDATE SET hash = NULL",
         );
-        revoke.bind(name).execute(&self.db).await.map(drop)
+        let mut transaction = self.db.begin().await?;
+        Topic::Roster.announce(&mut *transaction).await?;
+        revoke.bind(name).execute(&mut *transaction).await?;
+        transaction.commit().await
     }
 }

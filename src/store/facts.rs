@@ -1,79 +1,157 @@
-//! An account's record as rows: one for each part, so that a change rewrites only that part.
+//! An account's record as rows: one for each part, so that two nodes can change different parts.
+//!
+//! A change takes effect if it starts from the stored value, or else if it weighs more: a block
+//! weighs as much as it is long, and anything else as much as it is recent.
 
 use std::collections::{BTreeMap, HashMap};
 
 use brama_actors::{AccountId, Record};
+use jiff::Timestamp;
 use serde::Serialize;
 use sqlx::{query, query_as};
 
 use super::{Connection, Db};
 
-/// The new value of each changed fact; `None` deletes it.
-pub(super) type Changes = BTreeMap<(AccountId, String), Option<String>>;
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Fact {
+    json: String,
+    weight: i64,
+}
 
-fn facts(record: &Record) -> BTreeMap<String, String> {
-    fn fact(name: impl Into<String>, value: &impl Serialize) -> Option<(String, String)> {
-        Some((name.into(), serde_json::to_string(value).ok()?))
+pub(super) type Facts = BTreeMap<String, Fact>;
+pub(super) type Changes = BTreeMap<(AccountId, String), Change>;
+
+#[derive(Clone)]
+pub(super) struct Change {
+    from: Option<String>,
+    /// `None` deletes the fact.
+    to: Option<Fact>,
+}
+
+fn facts(record: &Record) -> Facts {
+    fn fact(
+        name: impl Into<String>,
+        value: &impl Serialize,
+        weight: Timestamp,
+    ) -> Option<(String, Fact)> {
+        Some((
+            name.into(),
+            Fact {
+                json: serde_json::to_string(value).ok()?,
+                weight: weight.as_millisecond(),
+            },
+        ))
     }
     let blocks = record.blocks.iter().map(|block| {
         let key = serde_json::to_string(&(block.cause, &block.model)).ok()?;
-        fact(format!("block {key}"), block)
+        fact(format!("block {key}"), block, block.until)
     });
+    let now = Timestamp::now();
     let parts = [
-        fact("credential", &record.credential),
-        fact("retirement", &record.retirement),
-        fact("sign_ins", &record.sign_ins),
-        fact("windows", &record.windows),
-        fact("unread", &record.unread),
+        fact("credential", &record.credential, now),
+        fact("retirement", &record.retirement, now),
+        fact("sign_ins", &record.sign_ins, now),
+        fact("windows", &record.windows, now),
+        fact("unread", &record.unread, now),
     ];
     parts.into_iter().chain(blocks).flatten().collect()
 }
 
-fn restore(record: &mut Record, name: &str, value: &str) -> serde_json::Result<()> {
-    match name {
-        "credential" => record.credential = serde_json::from_str(value)?,
-        "retirement" => record.retirement = serde_json::from_str(value)?,
-        "sign_ins" => record.sign_ins = serde_json::from_str(value)?,
-        "windows" => record.windows = serde_json::from_str(value)?,
-        "unread" => record.unread = serde_json::from_str(value)?,
-        _ => record.blocks.push(serde_json::from_str(value)?),
-    }
-    Ok(())
-}
-
-pub(super) fn changes(account: &AccountId, old: &Record, new: &Record) -> Changes {
-    let (mut old, mut changes) = (facts(old), Changes::new());
-    for (name, value) in facts(new) {
-        if old.remove(&name).as_ref() != Some(&value) {
-            changes.insert((account.clone(), name), Some(value));
+pub(super) fn record(facts: &Facts) -> serde_json::Result<Record> {
+    let mut record = Record::default();
+    for (name, Fact { json, .. }) in facts {
+        match name.as_str() {
+            "credential" => record.credential = serde_json::from_str(json)?,
+            "retirement" => record.retirement = serde_json::from_str(json)?,
+            "sign_ins" => record.sign_ins = serde_json::from_str(json)?,
+            "windows" => record.windows = serde_json::from_str(json)?,
+            "unread" => record.unread = serde_json::from_str(json)?,
+            block if block.starts_with("block ") => record.blocks.push(serde_json::from_str(json)?),
+            // From a newer node, during an upgrade.
+            _ => {}
         }
     }
-    changes.extend(old.into_keys().map(|name| ((account.clone(), name), None)));
+    Ok(record)
+}
+
+pub(super) fn changes(account: &AccountId, before: &Record, after: &Record) -> Changes {
+    let (mut before, mut changes) = (facts(before), Changes::new());
+    for (name, to) in facts(after) {
+        let from = before.remove(&name).map(|fact| fact.json);
+        if from.as_ref() != Some(&to.json) {
+            changes.insert((account.clone(), name), Change { from, to: Some(to) });
+        }
+    }
+    changes.extend(before.into_iter().map(|(name, from)| {
+        (
+            (account.clone(), name),
+            Change {
+                from: Some(from.json),
+                to: None,
+            },
+        )
+    }));
     changes
 }
 
-pub(super) async fn read(db: &Db) -> sqlx::Result<HashMap<AccountId, Record>> {
-    let rows = query_as("SELECT account, name, value FROM facts").fetch_all(db);
-    let rows: Vec<(String, String, String)> = rows.await?;
-    let mut records = HashMap::new();
-    for (account, name, value) in rows {
-        let record = records.entry(account.as_str().into()).or_default();
-        restore(record, &name, &value).map_err(super::undecodable)?;
+/// Two changes in a row are one, from the first's start to the second's end.
+pub(super) fn chain(earlier: &mut Changes, later: Changes) {
+    for (fact, change) in later {
+        earlier
+            .entry(fact)
+            .and_modify(|earlier| earlier.to.clone_from(&change.to))
+            .or_insert(change);
     }
-    Ok(records)
+}
+
+/// In memory, exactly what [`write`] does in the database.
+pub(super) fn apply(all: &mut HashMap<AccountId, Facts>, changes: &Changes) {
+    for ((account, name), Change { from, to }) in changes {
+        let facts = all.entry(account.clone()).or_default();
+        let wins = facts.get(name).is_none_or(|stored| {
+            Some(&stored.json) == from.as_ref()
+                || to.as_ref().is_some_and(|to| to.weight >= stored.weight)
+        });
+        match to {
+            Some(to) if wins => drop(facts.insert(name.clone(), to.clone())),
+            None if wins => drop(facts.remove(name)),
+            _ => {}
+        }
+    }
+}
+
+pub(super) async fn read(db: &Db) -> sqlx::Result<HashMap<AccountId, Facts>> {
+    let rows = query_as("SELECT account, name, value, weight FROM facts").fetch_all(db);
+    let rows: Vec<(String, String, String, i64)> = rows.await?;
+    let mut all = HashMap::<_, Facts>::new();
+    for (account, name, json, weight) in rows {
+        all.entry(account.as_str().into())
+            .or_default()
+            .insert(name, Fact { json, weight });
+    }
+    Ok(all)
 }
 
 pub(super) async fn write(db: &mut Connection, changes: &Changes) -> sqlx::Result<()> {
-    for ((account, name), value) in changes {
-        let change = match value {
-            Some(value) => query(
-                "INSERT INTO facts (value, account, name) VALUES ($1, $2, $3)
-                 ON CONFLICT (account, name) DO UPDATE SET value = $1",
-            )
-            .bind(value),
-            None => query("DELETE FROM facts WHERE account = $1 AND name = $2"),
-        };
-        change.bind(&**account).bind(name).execute(&mut *db).await?;
+    for ((account, name), Change { from, to }) in changes {
+        let change = query(match to {
+            Some(_) => {
+                "INSERT INTO facts AS held (account, name, value, weight) VALUES ($1, $2, $4, $5)
+                 ON CONFLICT (account, name) DO UPDATE SET value = $4, weight = $5
+                 WHERE held.value = $3 OR held.weight <= $5"
+            }
+            None => "DELETE FROM facts WHERE account = $1 AND name = $2 AND value = $3",
+        });
+        let change = change
+            .bind(&**account)
+            .bind(name)
+            .bind(from.as_deref().unwrap_or_default());
+        match to {
+            Some(to) => change.bind(&to.json).bind(to.weight),
+            None => change,
+        }
+        .execute(&mut *db)
+        .await?;
     }
     Ok(())
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use brama_actors::AccountId;
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{query, query_as};
+use sqlx::{AssertSqlSafe, query, query_as};
 
-use super::Store;
+use super::{Store, Topic};
 
 #[derive(Clone, Default)]
 pub struct GrantRow<Notes> {
@@ -53,7 +53,18 @@ impl Store {
             .bind(row.generation)
             .bind(&row.sealed)
             .bind(notes);
-        Ok(put.execute(&self.db).await?.rows_affected() == 1)
+        let stored = put.execute(&self.db).await?.rows_affected() == 1;
+        if self.is_shared && row.generation != read {
+            // Only a hint: a node that misses it reads the row under the claim before it refreshes.
+            let _ = self.announce(Topic::Grants).await;
+        }
+        Ok(stored)
+    }
+
+    pub async fn generations(&self) -> sqlx::Result<Vec<(String, i64)>> {
+        query_as("SELECT account, generation FROM grants")
+            .fetch_all(&self.db)
+            .await
     }
 
     /// Takes or extends the claim, unless another holder's is still running.
@@ -63,16 +74,19 @@ impl Store {
         holder: &str,
         term: Duration,
     ) -> sqlx::Result<bool> {
-        let now = jiff::Timestamp::now().as_millisecond();
-        let claim = query(
-            "INSERT INTO grants AS held (account, claim_holder, claim_until) VALUES ($1, $2, $3 + $4)
-             ON CONFLICT (account) DO UPDATE SET claim_holder = $2, claim_until = $3 + $4
-             WHERE held.claim_holder IS NULL OR held.claim_holder = $2 OR held.claim_until < $3",
-        );
+        // The database's clock, because the nodes' own may differ.
+        let now = match self.is_shared {
+            true => "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+            false => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
+        };
+        let claim = query(AssertSqlSafe(format!(
+            "INSERT INTO grants AS held (account, claim_holder, claim_until) VALUES ($1, $2, {now} + $3)
+             ON CONFLICT (account) DO UPDATE SET claim_holder = $2, claim_until = {now} + $3
+             WHERE held.claim_holder IS NULL OR held.claim_holder = $2 OR held.claim_until < {now}"
+        )));
         let claim = claim
             .bind(&**account)
             .bind(holder)
-            .bind(now)
             .bind(term.as_millis() as i64);
         Ok(claim.execute(&self.db).await?.rows_affected() == 1)
     }

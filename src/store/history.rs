@@ -1,4 +1,4 @@
-//! The walks that met a failure, and how long they and the hourly usage are kept.
+//! The walks that met a failure and the journal's entries, and how long the ledger keeps its history.
 
 use std::collections::HashMap;
 
@@ -36,6 +36,15 @@ impl Store {
             .await
     }
 
+    /// Every node's, newest first.
+    pub async fn recent_entries(&self, most: u16) -> sqlx::Result<Vec<String>> {
+        self.flush().await;
+        query_scalar("SELECT entry FROM journal ORDER BY written_at DESC LIMIT $1")
+            .bind(i64::from(most))
+            .fetch_all(&self.db)
+            .await
+    }
+
     pub async fn recent_walks(&self, most: u16) -> sqlx::Result<Vec<String>> {
         self.flush().await;
         query_scalar("SELECT walk FROM walks ORDER BY ended_at DESC LIMIT $1")
@@ -45,7 +54,18 @@ impl Store {
     }
 }
 
-pub(super) async fn write(db: &mut Connection, walks: &Walks) -> sqlx::Result<()> {
+pub(super) async fn write(
+    db: &mut Connection,
+    walks: &Walks,
+    entries: &[(i64, String)],
+) -> sqlx::Result<()> {
+    for (at, entry) in entries {
+        query("INSERT INTO journal (written_at, entry) VALUES ($1, $2)")
+            .bind(at)
+            .bind(entry)
+            .execute(&mut *db)
+            .await?;
+    }
     for (request, (ended_at, walk)) in walks {
         let row = query(
             "INSERT INTO walks (request_id, ended_at, walk) VALUES ($1, $2, $3)
@@ -70,6 +90,10 @@ pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
     let now = Timestamp::now().as_millisecond();
     query("DELETE FROM walks WHERE ended_at < $1")
         .bind(now - WALK_LIFE_MS)
+        .execute(&store.db)
+        .await?;
+    query("DELETE FROM journal WHERE written_at < $1")
+        .bind((now - USAGE_LIFE_MS) * 1000)
         .execute(&store.db)
         .await?;
     query("DELETE FROM usage_hours WHERE hour < $1")

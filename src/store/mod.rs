@@ -7,15 +7,18 @@ mod facts;
 mod grants;
 mod history;
 mod journal;
+mod news;
 mod open;
 mod pins;
 mod settings;
 mod totals;
+mod transfer;
 mod usage;
 mod writer;
 
 use std::{
     collections::HashMap,
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -31,17 +34,18 @@ pub use self::{
     client_keys::StoredKey,
     grants::GrantRow,
     journal::{Decider, Decision},
-    open::StoreError,
+    news::Topic,
+    open::{Location, StoreError},
     pins::Pin,
     totals::Measured,
+    transfer::copy,
     usage::{Bucket, Grouping, HOUR_MS, UsageRow},
     writer::Writer,
 };
-use crate::state_dir::{self, StateDir};
 
-type Db = sqlx::SqlitePool;
-type Connection = sqlx::SqliteConnection;
-type Row = sqlx::sqlite::SqliteRow;
+type Db = sqlx::AnyPool;
+type Connection = sqlx::AnyConnection;
+type Row = sqlx::any::AnyRow;
 
 /// A disk that hangs must not turn every refusal into silence.
 const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
@@ -50,6 +54,9 @@ const MOST_UNWRITTEN_LINES: usize = 10_000;
 
 pub struct Store {
     db: Db,
+    /// Other nodes write to it too.
+    pub is_shared: bool,
+    has_news: Notify,
 
     books: Mutex<Books>,
     urgent: Notify,
@@ -58,7 +65,8 @@ pub struct Store {
 
 #[derive(Default)]
 struct Books {
-    records: HashMap<AccountId, Record>,
+    facts: HashMap<AccountId, facts::Facts>,
+    news: news::News,
     totals: totals::Totals,
     spending: usage::Spending,
     unwritten: Batch,
@@ -74,7 +82,9 @@ struct Batch {
     spending: usage::Spending,
     walks: history::Walks,
     pins: pins::Changes,
+    /// For the journal's file, and the same again for its table.
     journal: Vec<String>,
+    entries: Vec<(i64, String)>,
 }
 
 #[derive(Default)]
@@ -85,28 +95,39 @@ struct Progress {
 }
 
 impl Store {
-    pub async fn open(state: &StateDir) -> Result<(Arc<Self>, Writer), StoreError> {
-        let path = state.file(state_dir::LEDGER);
-        let db = open::open(&path).await?;
-        let damaged = |error| StoreError::damaged(&path, error);
+    pub async fn open(
+        location: &Location,
+        journal: PathBuf,
+    ) -> Result<(Arc<Self>, Writer), StoreError> {
+        let db = location.open().await?;
         let books = Books {
-            records: facts::read(&db).await.map_err(damaged)?,
-            totals: totals::read(&db).await.map_err(damaged)?,
-            spending: usage::read_spending(&db).await.map_err(damaged)?,
+            facts: facts::read(&db).await?,
+            totals: totals::read(&db).await?,
+            spending: usage::read_spending(&db).await?,
             ..Books::default()
         };
+        books
+            .facts
+            .values()
+            .try_for_each(|facts| facts::record(facts).map(drop))
+            .map_err(|error| location.damaged(error))?;
         let store = Arc::new(Self {
             db,
-
+            is_shared: location.is_shared(),
             books: Mutex::new(books),
             urgent: Notify::new(),
+            has_news: Notify::new(),
             progress: watch::Sender::default(),
         });
-        store.release_all().await?;
-        Ok((
-            store.clone(),
-            Writer::start(store, state.file(state_dir::JOURNAL)),
-        ))
+        if !store.is_shared {
+            store.release_all().await?;
+        }
+        Ok((store.clone(), Writer::start(store, journal)))
+    }
+
+    /// Starts an account's record afresh.
+    pub fn forget(&self, account: &AccountId) {
+        self.save(account, &self.record(account), &Record::default());
     }
 
     pub fn measured(&self, account: &AccountId) -> Measured {
@@ -118,9 +139,20 @@ impl Store {
     }
 
     pub fn journal(&self, decision: Decision<'_>) {
-        let line = decision.line(jiff::Timestamp::now());
+        let now = jiff::Timestamp::now();
+        let line = decision.line(now);
         let mut books = self.books();
-        if books.unwritten.journal.len() < MOST_UNWRITTEN_LINES {
+        if books
+            .unwritten
+            .journal
+            .len()
+            .max(books.unwritten.entries.len())
+            < MOST_UNWRITTEN_LINES
+        {
+            books
+                .unwritten
+                .entries
+                .push((now.as_microsecond(), line.clone()));
             books.unwritten.journal.push(line);
             self.hurry(&mut books);
         }
@@ -131,8 +163,8 @@ impl Store {
         self.progress.borrow().trouble.clone()
     }
 
-    /// For a report that reads the database and must not lag the memory.
-    async fn flush(&self) {
+    /// Ends when all that is in memory is written, and all that other nodes have written is read.
+    pub async fn flush(&self) {
         self.hurry(&mut self.books());
         self.durable().await;
     }
@@ -150,22 +182,16 @@ impl Store {
 impl Ledger for Store {
     fn record(&self, account: &AccountId) -> Record {
         self.books()
-            .records
+            .facts
             .get(account)
-            .cloned()
+            .and_then(|facts| facts::record(facts).ok())
             .unwrap_or_default()
     }
 
-    fn save(&self, account: &AccountId, record: &Record) {
-        let mut books = self.books();
-        let old = books
-            .records
-            .insert(account.clone(), record.clone())
-            .unwrap_or_default();
-        books
-            .unwritten
-            .facts
-            .extend(facts::changes(account, &old, record));
+    fn save(&self, account: &AccountId, before: &Record, after: &Record) {
+        let (changes, mut books) = (facts::changes(account, before, after), self.books());
+        facts::apply(&mut books.facts, &changes);
+        facts::chain(&mut books.unwritten.facts, changes);
         self.hurry(&mut books);
     }
 

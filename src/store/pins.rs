@@ -22,12 +22,15 @@ pub struct Pin {
 
 impl Store {
     /// The newest `most`, oldest first.
-    pub async fn pins(&self, most: usize) -> sqlx::Result<Vec<(u64, Pin)>> {
+    pub async fn pins(&self, most: usize, since_ms: i64) -> sqlx::Result<Vec<(u64, Pin)>> {
         let rows = query_as(
-            "SELECT mark, account, model, used_at FROM pins ORDER BY used_at DESC LIMIT $1",
+            "SELECT mark, account, model, used_at FROM pins WHERE used_at >= $2 ORDER BY used_at DESC LIMIT $1",
         );
-        let rows: Vec<(i64, String, String, i64)> =
-            rows.bind(most as i64).fetch_all(&self.db).await?;
+        let rows: Vec<(i64, String, String, i64)> = rows
+            .bind(most as i64)
+            .bind(since_ms)
+            .fetch_all(&self.db)
+            .await?;
         let pin = |(mark, account, model, at_ms): (i64, String, String, i64)| {
             (
                 mark.cast_unsigned(),

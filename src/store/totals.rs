@@ -90,3 +90,9 @@ pub(super) async fn add(db: &mut Connection, added: &Totals) -> sqlx::Result<()>
     }
     Ok(())
 }
+
+pub(super) fn merge(totals: &mut Totals, more: Totals) {
+    for (account, usage) in more {
+        totals.entry(account).or_default().add(usage);
+    }
+}

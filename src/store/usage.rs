@@ -122,6 +122,12 @@ pub(super) fn merge(hours: &mut Hours, more: impl IntoIterator<Item = (Bucket, (
     }
 }
 
+pub(super) fn merge_spending(spending: &mut Spending, more: Spending) {
+    for (period, tokens) in more {
+        *spending.entry(period).or_default() += tokens;
+    }
+}
+
 pub(super) async fn read_spending(db: &Db) -> sqlx::Result<Spending> {
     let rows: Vec<(String, String, i64)> = query_as("SELECT client, period, tokens FROM spending")
         .fetch_all(db)

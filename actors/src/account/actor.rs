@@ -28,7 +28,7 @@ pub(crate) enum Message {
     Failed(Call, Fault, Reply<()>),
     Outdone(Call, Fault),
     Order(Order, Reply<()>),
-    /// Something outside may have changed: its spec, its credential, its sign-in, or just the time.
+    /// Something outside may have changed: its spec, its record, its credential, its sign-in, or just the time.
     Look(Option<Reply<()>>),
     /// Answered when no renewal is running. With an operator's reason, one is started first.
     Renew(Option<Arc<str>>, Reply<Result<(), Arc<str>>>),
@@ -64,7 +64,7 @@ impl Actor for AccountActor {
         let mut account = Account::new(self.seat.spec(), record);
         self.seat.address.bind(myself);
         self.look(&mut account);
-        self.carry_out(Effect::Shown, &account);
+        self.carry_out(Effect::Shown, &mut account);
         Ok(State {
             account,
             waiting: Vec::new(),
@@ -171,6 +171,10 @@ impl AccountActor {
 
     fn look(&self, account: &mut Account) {
         let (spec, signing_in) = (self.seat.spec(), self.seat.signing_in.borrow().clone());
+        self.carry_out(
+            account.import(self.system.ports.ledger.record(&self.seat.id)),
+            account,
+        );
         if let Some(credential) = self.system.ports.credentials.current(&self.seat.id) {
             self.carry_out(account.adopt(credential, self.system.now()), account);
         }
@@ -219,11 +223,14 @@ impl AccountActor {
         });
     }
 
-    fn carry_out(&self, effect: impl Into<Option<Effect>>, state: &Account) {
+    fn carry_out(&self, effect: impl Into<Option<Effect>>, state: &mut Account) {
         let Some(effect) = effect.into() else { return };
         let (account, ports) = (&*state.view.spec, &self.system.ports);
         if effect != Effect::Shown {
-            ports.ledger.save(&account.id, &state.view.record);
+            ports
+                .ledger
+                .save(&account.id, &state.saved, &state.view.record);
+            state.saved.clone_from(&state.view.record);
         }
         self.seat.publish(state.view.clone(), &self.system);
         match &effect {

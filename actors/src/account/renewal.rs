@@ -95,6 +95,12 @@ impl Account {
     pub fn adopt(&mut self, credential: Credential, now: Timestamp) -> Option<Effect> {
         let (view, first_read) = (&mut self.view, self.credential.fingerprint.is_empty());
         let before = view.record.credential.clone();
+        if credential.fingerprint == self.credential.fingerprint
+            && credential.fingerprint != before.fingerprint
+        {
+            // Another node has renewed it, and the new grant is still to be read here.
+            return None;
+        }
         let standing = &mut view.record.credential;
         let lacked_token = view.lacks_token;
         if standing.fingerprint != credential.fingerprint {

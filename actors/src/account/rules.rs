@@ -72,6 +72,8 @@ pub(crate) enum Effect {
 pub(crate) struct Account {
     pub view: View,
     pub credential: Credential,
+    /// The record as the ledger last had it.
+    pub saved: Record,
     pub(super) renewing: Renewing,
     pub(super) blame: Blame,
 }
@@ -90,6 +92,7 @@ pub(super) struct Blame {
 impl Account {
     pub fn new(spec: Arc<AccountSpec>, record: Record) -> Self {
         Self {
+            saved: record.clone(),
             view: View {
                 lacks_token: true,
                 ..View::new(spec, Presence::Running, record)
@@ -98,6 +101,20 @@ impl Account {
             renewing: Renewing::default(),
             blame: Blame::default(),
         }
+    }
+
+    /// Takes up what other nodes have stored.
+    pub fn import(&mut self, mut stored: Record) -> Option<Effect> {
+        // While a new key is rolled out, a verdict on the other nodes' key says nothing about this one.
+        let own = &self.view.record.credential;
+        if !self.view.spec.holds_grant && stored.credential.fingerprint != own.fingerprint {
+            stored.credential = own.clone();
+        }
+        (stored != self.saved).then(|| {
+            self.saved.clone_from(&stored);
+            self.view.record = stored;
+            Effect::Shown
+        })
     }
 
     pub fn obey(&mut self, order: Order, now: Timestamp) -> Effect {

@@ -105,7 +105,12 @@ impl Job {
             .prepare_sign_in(&self.seat.id, link)
             .await
         {
-            Ok(sign_in) => sign_in,
+            Ok(Some(sign_in)) => sign_in,
+            Ok(None) => {
+                return self.answer(SignInStart::NotRun(
+                    "not run: another node is renewing this account".into(),
+                ));
+            }
             Err(failure) => {
                 self.record(began, Some(failure.clone())).await;
                 return self.answer(SignInStart::Failed(failure));

@@ -43,7 +43,7 @@ impl Ledger for Outside {
             .unwrap_or_default()
     }
 
-    fn save(&self, account: &AccountId, record: &Record) {
+    fn save(&self, account: &AccountId, _: &Record, record: &Record) {
         self.records
             .lock()
             .unwrap()
@@ -82,7 +82,7 @@ impl Credentials for Outside {
         &self,
         _: &AccountId,
         _: Option<TraceLink>,
-    ) -> Job<'_, Result<Box<dyn SignIn>, SignInFailure>> {
+    ) -> Job<'_, Result<Option<Box<dyn SignIn>>, SignInFailure>> {
         unreachable!("these accounts hold API keys")
     }
 }

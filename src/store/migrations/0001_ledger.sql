@@ -5,6 +5,7 @@ CREATE TABLE facts (
     account TEXT NOT NULL,
     name TEXT NOT NULL,
     value TEXT NOT NULL,
+    weight BIGINT NOT NULL,
     PRIMARY KEY (account, name)
 );
 
@@ -44,6 +45,7 @@ CREATE TABLE pins (
     model TEXT NOT NULL,
     used_at BIGINT NOT NULL
 );
+CREATE INDEX pins_by_age ON pins (used_at);
 
 CREATE TABLE usage_hours (
     hour BIGINT NOT NULL,
@@ -79,3 +81,16 @@ CREATE TABLE walks (
     walk TEXT NOT NULL
 );
 CREATE INDEX walks_by_age ON walks (ended_at);
+
+CREATE TABLE journal (
+    written_at BIGINT NOT NULL, -- in microseconds, to keep the order
+    entry TEXT NOT NULL
+);
+CREATE INDEX journal_by_age ON journal (written_at);
+
+-- Counts the changes to each part of the ledger, so that other nodes know what to read again.
+CREATE TABLE revisions (
+    topic TEXT PRIMARY KEY,
+    revision BIGINT NOT NULL
+);
+INSERT INTO revisions VALUES ('facts', 0), ('usage', 0), ('grants', 0), ('roster', 0);
