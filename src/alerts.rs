@@ -13,14 +13,17 @@ use brama_actors::{Hindrance, ProviderId, View, time};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::sync::Mutex;
 
-use crate::{app::App, config::Webhook, providers::client};
+use crate::{app::App, config::Webhook, credentials::Claim, providers::client};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const DEADLINE: Duration = Duration::from_secs(10);
 /// A guessed one-second block is no news.
 const SHORTEST_OUTAGE: Duration = Duration::from_millis(1500);
+/// No account can have this name.
+const CLAIM: &str = "(alerts)";
 const PREFIX: &str = "alert ";
 
 /// By the setting that each is stored under once it has been told.
@@ -37,18 +40,19 @@ struct Condition {
 }
 
 pub async fn watch(app: Arc<App>) {
-    let (mut told, mut pause) = (None, LOOK_EVERY);
+    let (mut told, mut pause, alone) = (None, LOOK_EVERY, Arc::default());
     loop {
         tokio::time::sleep(pause).await;
         let Some(webhook) = app.live().config.webhook.clone() else {
             continue;
         };
-        let conditions = conditions(&app.actors.accounts(), app.actors.now());
-        let names: Vec<_> = conditions.keys().cloned().collect();
+        let names: Vec<_> = conditions(&app.actors.accounts(), app.actors.now())
+            .into_keys()
+            .collect();
         if told.as_ref() == Some(&names) {
             continue;
         }
-        (told, pause) = match reconcile(&app, &webhook, conditions).await {
+        (told, pause) = match reconcile(&app, &webhook, &alone).await {
             Ok(()) => (Some(names), LOOK_EVERY),
             Err(error) => {
                 tracing::warn!(%error, "alert_failed");
@@ -66,38 +70,28 @@ enum AlertError {
     Store(#[from] sqlx::Error),
 }
 
-/// Whoever changes the stored condition sends the alert, and changes it back if that fails.
-async fn reconcile(app: &App, webhook: &Webhook, now: Conditions) -> Result<(), AlertError> {
+/// One node at a time. An alert is stored only once it is delivered, so a crash repeats it at worst.
+async fn reconcile(app: &App, webhook: &Webhook, alone: &Arc<Mutex<()>>) -> Result<(), AlertError> {
     let store = &app.store;
-    for (name, stored) in store.settings(PREFIX).await? {
-        if !now.contains_key(&name)
-            && store.unset(&name).await?
-            && let Ok(
-                ended @ Condition {
-                    recovery: Some(_), ..
-                },
-            ) = serde_json::from_str(&stored)
-            && let Err(error) = send(
-                webhook,
-                "recovered",
-                &ended,
-                ended.recovery.as_deref().unwrap_or_default(),
-            )
-            .await
-        {
-            store.set(&name, &stored).await?;
-            return Err(error);
+    let _claim = Claim::take(store, &CLAIM.into(), alone).await?;
+    store.flush().await;
+    let (mut untold, told) = (
+        conditions(&app.actors.accounts(), app.actors.now()),
+        store.settings(PREFIX).await?,
+    );
+    for (name, stored) in told {
+        if untold.remove(&name).is_none() {
+            if let Ok(ended) = serde_json::from_str::<Condition>(&stored)
+                && let Some(recovery) = &ended.recovery
+            {
+                send(webhook, "recovered", &ended, recovery).await?;
+            }
+            store.unset(&name).await?;
         }
     }
-    for (name, condition) in now {
-        if store
-            .set_if_absent(&name, &json!(condition).to_string())
-            .await?
-            && let Err(error) = send(webhook, &condition.event, &condition, &condition.text).await
-        {
-            store.unset(&name).await?;
-            return Err(error);
-        }
+    for (name, condition) in untold {
+        send(webhook, &condition.event, &condition, &condition.text).await?;
+        store.set(&name, &json!(condition).to_string()).await?;
     }
     Ok(())
 }

@@ -18,6 +18,8 @@ mod dialects;
 mod dispatch;
 mod explain;
 mod fleet;
+#[cfg(test)]
+mod fuzz;
 mod gateway;
 mod http;
 mod measure;

@@ -1,23 +1,18 @@
 //! Measures models at a task. It spends tokens, so it runs only when an operator has confirmed it.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::http::HeaderMap;
-use brama_actors::{Kind, Refusal, RequestId, Route, ports::Ledger};
+use brama_actors::{Kind, Refusal, Route, ports::Ledger};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tracing::Span;
 
 use crate::{
     app::App,
     catalog::Selector,
     clients::Client,
     config,
-    conversation::Thread,
     dialects::{Endpoint, Scanned},
     dispatch::{Content, Errand, Payload, dispatch},
     store::{Decider, Decision},
@@ -165,19 +160,13 @@ async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refus
     let body = json!({ "model": route.to_string(), "messages": [{ "role": "user", "content": prompt }], limit: OUTPUT_TOKENS });
     let body = Scanned::new(body.to_string().into())?;
     let errand = Errand {
-        id: RequestId::random(),
-        span: Span::current(),
-        arrived: Instant::now(),
-        app: app.clone(),
-        live,
-        client: Arc::new(Client::operator()),
-        endpoint: Endpoint::Chat,
         model: body.model.clone(),
-        stream: false,
-        wait: Duration::ZERO,
-        thread: Thread::default(),
-        traceparent: None,
-        reservation: None,
+        ..Errand::new(
+            app.clone(),
+            live,
+            Arc::new(Client::operator()),
+            Endpoint::Chat,
+        )
     };
     let payload = Payload {
         body,

@@ -68,7 +68,7 @@ impl Banner {
         }
         let (path, body) = (endpoint.path(), body.to_string().replace('\'', r"'\''"));
         format!(
-            "Brama is listening on {url} with {}. Try:\n\n\
+            "Brama is listening on {url} with {}; its console is at /console. Try:\n\n\
              curl {url}/v1{path} -H \"Authorization: Bearer {key}\" \
              -H 'Content-Type: application/json' -d '{body}'\n",
             super::check::accounts_by_provider(accounts.iter().map(|account| &*account.spec))

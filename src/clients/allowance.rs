@@ -42,18 +42,40 @@ impl Allowances {
         store: &Store,
         estimate: impl FnOnce() -> u64,
     ) -> Result<Option<Reservation>, Refusal> {
-        let (name, terms) = (&client.name, &client.terms);
+        let terms = &client.terms;
         if terms.requests_per_minute.is_none() && terms.token_budget.is_none() {
             return Ok(None);
         }
-        let wanted = terms.token_budget.map(|budget| (budget, estimate()));
+        let tokens = terms.token_budget.map(|_| estimate());
         let mut standings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let standing = standings.entry(name.clone()).or_default();
-        if let Some((budget, _)) = wanted {
-            let (spent, running) = (
-                client.spent(store),
-                standing.reserved.load(Ordering::Relaxed),
-            );
+        let standing = standings.entry(client.name.clone()).or_default();
+        standing.paid_until = standing.judge(client, store)?;
+        Ok(tokens.map(|tokens| {
+            standing.reserved.fetch_add(tokens, Ordering::Relaxed);
+            Reservation {
+                reserved: standing.reserved.clone(),
+                tokens,
+            }
+        }))
+    }
+
+    /// The same verdict, using nothing up.
+    pub fn check(&self, client: &Client, store: &Store) -> Result<(), Refusal> {
+        let standings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        standings
+            .get(&client.name)
+            .unwrap_or(&Standing::default())
+            .judge(client, store)
+            .map(drop)
+    }
+}
+
+impl Standing {
+    /// `paid_until` after one more request.
+    fn judge(&self, client: &Client, store: &Store) -> Result<Option<Instant>, Refusal> {
+        let (name, terms) = (&client.name, &client.terms);
+        if let Some(budget) = terms.token_budget {
+            let (spent, running) = (client.spent(store), self.reserved.load(Ordering::Relaxed));
             if spent + running >= budget {
                 let message = format!(
                     "client '{name}' has spent {spent} of its {budget} tokens, with about {running} more under way"
@@ -61,29 +83,22 @@ impl Allowances {
                 return Err(Refusal::new(Kind::BudgetExhausted, message));
             }
         }
-        if let Some(rate) = terms.requests_per_minute {
-            let now = Instant::now();
-            let paid_until = standing.paid_until.unwrap_or(now).max(now) + MINUTE / rate.get();
-            let early = paid_until.saturating_duration_since(now + MINUTE);
-            if !early.is_zero() {
-                let refusal = Refusal::new(
-                    Kind::ClientRateLimited,
-                    format!("client '{name}' may make {rate} requests a minute"),
-                );
-                return Err(Refusal {
-                    retry_after: Some(early),
-                    ..refusal
-                });
-            }
-            standing.paid_until = Some(paid_until);
+        let (Some(rate), now) = (terms.requests_per_minute, Instant::now()) else {
+            return Ok(None);
+        };
+        let paid_until = self.paid_until.unwrap_or(now).max(now) + MINUTE / rate.get();
+        let early = paid_until.saturating_duration_since(now + MINUTE);
+        if early.is_zero() {
+            return Ok(Some(paid_until));
         }
-        Ok(wanted.map(|(_, tokens)| {
-            standing.reserved.fetch_add(tokens, Ordering::Relaxed);
-            Reservation {
-                reserved: standing.reserved.clone(),
-                tokens,
-            }
-        }))
+        let refusal = Refusal::new(
+            Kind::ClientRateLimited,
+            format!("client '{name}' may make {rate} requests a minute"),
+        );
+        Err(Refusal {
+            retry_after: Some(early),
+            ..refusal
+        })
     }
 }
 

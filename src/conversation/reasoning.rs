@@ -47,7 +47,7 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
     let Ok(mut request) = serde_json::from_slice::<Value>(request) else {
         return Foreign::Nothing;
     };
-    let (mut removed, mut compacted) = (false, false);
+    let (mut removed, mut compacted, mut echoed) = (false, false, false);
     let mut keeps = |item: &Value| {
         let blob = match item["type"].as_str() {
             Some("reasoning" | "compaction" | "compaction_summary") => &item["encrypted_content"],
@@ -69,6 +69,22 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
         items.retain(&mut keeps);
     }
     if let Some(messages) = request.get_mut("messages").and_then(Value::as_array_mut) {
+        // A Chat caller echoes what a translation gave it beside the content.
+        let is_ours = |detail: &Value| {
+            detail["signature"]
+                .as_str()
+                .is_some_and(|seal| seal.starts_with("brama."))
+        };
+        for message in messages.iter_mut().filter_map(Value::as_object_mut) {
+            if message
+                .get("reasoning_details")
+                .and_then(Value::as_array)
+                .is_some_and(|all| all.iter().any(is_ours))
+            {
+                message.retain(|field, _| !field.starts_with("reasoning_"));
+                echoed = true;
+            }
+        }
         messages.retain_mut(|message| {
             match message.get_mut("content").and_then(Value::as_array_mut) {
                 Some(blocks) if !blocks.is_empty() => {
@@ -79,7 +95,7 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
             }
         });
     }
-    match (removed, compacted) {
+    match (removed || echoed, compacted) {
         (_, true) => Foreign::Compaction,
         (true, false) => Foreign::Removable(request.to_string().into()),
         (false, false) => Foreign::Nothing,

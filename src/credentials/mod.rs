@@ -23,6 +23,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 pub use self::{
+    claim::Claim,
     document::{Grant, LARGEST_GRANT, NotAGrant, claims},
     keyring::Keyring,
     seal::{Seal, SealError},

@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{AccountId, Class, Credential, Fault, Kind, Lease, Route, Walk};
 use bytes::Bytes;
 use tokio::sync::OwnedSemaphorePermit;
-use tracing::{Instrument, Span};
+use tracing::Instrument;
 
 use super::{
     Errand, Receipt,
@@ -20,7 +20,10 @@ use crate::{
     providers::{Answer, Provider, Redactor},
     quota,
     store::{Bucket, HOUR_MS, Measured},
-    telemetry::{record, spans},
+    telemetry::{
+        record,
+        spans::{self, OpenSpan},
+    },
 };
 
 /// A stream's request stays in memory, to redact a late error against, only within these bounds.
@@ -33,14 +36,14 @@ pub(super) struct Attempt {
     pub errand: Arc<Errand>,
     pub provider: Arc<Provider>,
     pub credential: Credential,
-    pub span: Span,
+    pub span: OpenSpan,
     pub summary: Summary,
     pub account: AccountId,
     /// As the provider is asked.
     endpoint: Endpoint,
     number: u32,
-    /// Each stands for about a token, if the provider never says.
-    pub events: u64,
+    /// In case the provider never says.
+    pub estimated_output: u64,
     began: Instant,
     lease: Option<Lease>,
     /// The request around its model name; `None` once it has been freed.
@@ -75,7 +78,13 @@ impl Attempt {
         Self {
             errand: errand.clone(),
             credential: lease.credential().clone(),
-            span: spans::attempt(errand, &provider, &route.model, &account, number),
+            span: OpenSpan(spans::attempt(
+                errand,
+                &provider,
+                &route.model,
+                &account,
+                number,
+            )),
             summary: Summary::default(),
             provider,
             route,
@@ -86,7 +95,7 @@ impl Attempt {
             request: Some(outgoing.body.clone()),
             endpoint: outgoing.endpoint,
             kept: None,
-            events: 0,
+            estimated_output: 0,
             ending: Ending::Abandoned,
         }
     }
@@ -240,7 +249,8 @@ impl Drop for Attempt {
         app.store.count(bucket, call, cached.unwrap_or_default());
         if let Some(reservation) = &errand.reservation {
             // A budget fails closed: what is not measured is estimated, so leaving early saves nothing.
-            let estimated = input.unwrap_or(reservation.tokens) + output.unwrap_or(self.events);
+            let estimated =
+                input.unwrap_or(reservation.tokens) + output.unwrap_or(self.estimated_output);
             errand.client.charge(
                 &app.store,
                 if measured {
@@ -254,7 +264,7 @@ impl Drop for Attempt {
         app.conversations
             .remember(self.summary.reasoning.iter().copied(), account, route);
         spans::answered(&self.span, &self.summary);
-        spans::end_now(&self.span);
+
         match self.ending {
             Ending::Completed => record::served(errand, route, account, self.number, usage),
             Ending::Abandoned => record::abandoned(errand, route, account, usage),

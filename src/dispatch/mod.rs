@@ -30,14 +30,17 @@ use crate::{
     dialects::{Dialect, Endpoint, Scanned},
     explain,
     roster::Live,
-    telemetry::{record, spans},
+    telemetry::{
+        record,
+        spans::{self, OpenSpan},
+    },
     translate::estimate,
 };
 
 /// Who asked for what. It lasts as long as the answer does.
 pub struct Errand {
     pub id: RequestId,
-    pub span: Span,
+    pub span: OpenSpan,
     pub arrived: Instant,
     pub app: Arc<App>,
     /// The configuration as it was on arrival.
@@ -85,6 +88,25 @@ pub enum Content {
 }
 
 impl Errand {
+    /// Under the current span, and as yet for no model.
+    pub fn new(app: Arc<App>, live: Arc<Live>, client: Arc<Client>, endpoint: Endpoint) -> Self {
+        Self {
+            id: RequestId::random(),
+            span: OpenSpan(Span::current()),
+            arrived: Instant::now(),
+            app,
+            live,
+            client,
+            endpoint,
+            model: Arc::default(),
+            stream: false,
+            wait: Duration::ZERO,
+            thread: Thread::default(),
+            traceparent: None,
+            reservation: None,
+        }
+    }
+
     pub fn refused(&self, walk: Option<&Walk>, refusal: &Refusal) {
         self.app.metrics.request(
             self.endpoint.path(),
@@ -92,12 +114,6 @@ impl Errand {
             refusal.kind.code(),
         );
         explain::keep(self, walk, Err(refusal));
-    }
-}
-
-impl Drop for Errand {
-    fn drop(&mut self) {
-        spans::end_now(&self.span);
     }
 }
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::{Errand, Payload};
 use crate::{
     conversation::reasoning::{self, Foreign},
-    dialects::{Dialect, Endpoint, Scanned, Summary},
+    dialects::{Endpoint, Scanned, Summary},
     providers::Provider,
     translate::{
         self, Render, Target, Translation,
@@ -73,7 +73,10 @@ impl Outgoing {
                 &mut outgoing.dropped,
             )?;
             outgoing.body = translated.around_model;
-            outgoing.wishes = Some(translated.wishes);
+            outgoing.wishes = Some(Wishes {
+                spare_id: errand.id.to_string(),
+                ..translated.wishes
+            });
             // The caller's version and beta headers are about a dialect that is not sent.
             outgoing.headers = endpoint
                 .dialect()
@@ -93,11 +96,10 @@ impl Outgoing {
         }
         // Reasoning that the account did not issue is left out only once it has refused it.
         let strict = || {
-            endpoint.dialect() != Dialect::Chat
-                && errand
-                    .app
-                    .conversations
-                    .is_strict(errand.thread, lease.account())
+            errand
+                .app
+                .conversations
+                .is_strict(errand.thread, lease.account())
         };
         if (repairing || strict())
             && let Foreign::Removable(json) = outgoing.foreign(errand, lease.account())

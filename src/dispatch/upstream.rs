@@ -12,7 +12,7 @@ use crate::{
         Beat, Watch,
         sse::{Event, Frames},
     },
-    translate::{Render, read::Misfit},
+    translate::{Render, estimate, read::Misfit},
 };
 
 pub(super) struct Upstream {
@@ -140,6 +140,9 @@ impl Upstream {
         let mut beat = Beat::Foreign;
         if let Some(event) = Event::parse(&text) {
             beat = self.watch.see(&event, &mut attempt.summary);
+            if beat == Beat::Output {
+                attempt.estimated_output += estimate::event_tokens(&event.data);
+            }
             match (beat, &mut self.render) {
                 (Beat::Error, _) => {
                     return Err(Interruption::Error(event.data.into_owned().into()));
@@ -158,7 +161,7 @@ impl Upstream {
         } else {
             self.frames.accept();
         }
-        attempt.events += u64::from(beat == Beat::Output);
+
         Ok(Some(beat))
     }
 

@@ -26,7 +26,8 @@ pub async fn forecast(app: &Arc<App>, client: &Client, model: &str) -> Explanati
         endpoint,
         discovers: false,
     };
-    let plan = match selector.plan(model).await {
+    let allowed = app.allowances.check(client, &app.store);
+    let plan = match allowed.and(selector.plan(model).await) {
         Ok(plan) => plan,
         Err(refusal) => {
             explanation.refuse(&refusal, now);

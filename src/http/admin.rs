@@ -229,7 +229,13 @@ pub(super) async fn journaled(
         detail: None,
     });
     store.durable().await;
-    report(app, account, result, None)
+    // It binds requests either way, but only what is stored may be vouched for.
+    report(
+        app,
+        account,
+        result,
+        store.trouble().map(|why| format!("{result}, but {why}")),
+    )
 }
 
 fn report(app: &App, account: &View, result: &str, failure: Option<String>) -> Json<ActionReport> {

@@ -61,7 +61,8 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
     });
     // Probes carry no credential, come from anywhere, and would drown the traces.
     let is_probe = matches!(uri.path(), "/health" | "/readyz");
-    let span = if is_probe {
+    // So would an open console, which reads every two seconds.
+    let span = if is_probe || method == Method::GET && uri.path() != "/v1/models" {
         Span::none()
     } else {
         spans::request(id, &request)

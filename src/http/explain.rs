@@ -43,7 +43,7 @@ pub async fn request(
         .walk(&id)
         .await?
         .and_then(|walk| serde_json::from_str(&walk).ok());
-    let message = "no walk is stored for this request: it met no failure, was refused before its model was read, or is too old";
+    let message = "no walk is stored for this request: it met no failure, was refused for its key, or is too old";
     Ok(Json(stored.ok_or_else(|| {
         Refusal::new(Kind::UnknownRecord, message)
     })?))

@@ -11,7 +11,6 @@ use brama_actors::{Refusal, RequestId};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
-use tracing::Span;
 
 use super::{
     body,
@@ -35,79 +34,68 @@ pub async fn handle(
     endpoint: Endpoint,
     request: Request,
 ) -> Result<Response, Refused> {
-    let (arrived, live) = (Instant::now(), app.live());
-    let (head, body) = request.into_parts();
-    // Counted here, because these refusals come before there is an errand to count them.
-    let count = |client: &Arc<str>, refusal: &Refusal| {
+    let (arrived, live, (head, body)) = (Instant::now(), app.live(), request.into_parts());
+    let stranger = |refusal: &Refusal| {
         app.metrics
-            .request(endpoint.path(), client.clone(), refusal.kind.code())
+            .request(endpoint.path(), "unknown".into(), refusal.kind.code())
     };
-    let client = live
-        .keys
-        .client(&head.headers)
-        .inspect_err(|refusal| count(&"unknown".into(), refusal))?;
-    let admitted = async {
-        let permit = app.admission.admit()?;
-        let (body, room) = body::read(
-            &head.headers,
-            body,
-            &live.config.limits,
-            app.admission.room(),
-        )
-        .await?;
-        Ok((permit, Scanned::new(body)?, room))
-    };
-    let (_permit, body, _room) = admitted
-        .await
-        .inspect_err(|refusal| count(&client.name, refusal))?;
-
+    let client = live.keys.client(&head.headers).inspect_err(stranger)?;
     let mut errand = Errand {
-        traceparent: head.headers.get("traceparent").cloned(),
-        reservation: None,
         id: head
             .extensions
             .get()
             .copied()
             .unwrap_or_else(RequestId::random),
-        span: Span::current(),
         arrived,
-        endpoint,
-        model: body.model.clone(),
-        stream: body.stream && endpoint.generates(),
         wait: wait(&head.headers, &client),
-        thread: if endpoint.converses() {
-            Thread::of(&head.headers, &body)
-        } else {
-            Thread::default()
-        },
-        app,
-        live,
-        client,
+        traceparent: head.headers.get("traceparent").cloned(),
+        ..Errand::new(app, live, client, endpoint)
     };
-    let estimate = || estimate::tokens(body.bytes()) as u64;
-    let allowance = errand
-        .app
-        .allowances
-        .admit(&errand.client, &errand.app.store, estimate);
-    errand.reservation = allowance.inspect_err(|refusal| errand.refused(None, refusal))?;
+    let admitted = admit(&mut errand, head.headers, body).await;
+    let (_permit, payload) = admitted.inspect_err(|refusal| errand.refused(None, refusal))?;
+
     let errand = Arc::new(errand);
     spans::routed(&errand);
-    match dispatch(
-        errand.clone(),
-        Payload {
-            body,
-            headers: head.headers,
-            _room,
-        },
-    )
-    .await
-    {
+    match dispatch(errand.clone(), payload).await {
         Ok(answer) => Ok(respond(answer, InFlight { errand, _permit })),
         Err(refusal) => Err(Refused {
             model: Some(errand.model.clone()),
             ..refusal.into()
         }),
     }
+}
+
+/// Reads the body within the gateway's limits and the client's, and completes the errand from it.
+async fn admit(
+    errand: &mut Errand,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<(OwnedSemaphorePermit, Payload), Refusal> {
+    let (app, endpoint) = (&errand.app, errand.endpoint);
+    let permit = app.admission.admit()?;
+    let (body, _room) = body::read(
+        &headers,
+        body,
+        &errand.live.config.limits,
+        app.admission.room(),
+    )
+    .await?;
+    let body = Scanned::new(body)?;
+    errand.model = body.model.clone();
+    errand.stream = body.stream && endpoint.generates();
+    if endpoint.converses() {
+        errand.thread = Thread::of(&headers, &body);
+    }
+    let estimate = || estimate::tokens(body.bytes()) as u64;
+    errand.reservation = app.allowances.admit(&errand.client, &app.store, estimate)?;
+    Ok((
+        permit,
+        Payload {
+            body,
+            headers,
+            _room,
+        },
+    ))
 }
 
 /// `Prefer: wait=N`, within the client's `max_wait`, which is also its default.

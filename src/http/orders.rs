@@ -101,12 +101,13 @@ async fn obey(
         (None, Some(provider)) => {
             let group = counted_group(app, provider, targets.revision.as_deref())?;
             let reports = futures_util::future::try_join_all(group.iter().map(&obey_one)).await?;
+            let ok = reports.iter().all(|report| report.ok);
             let subscriptions = reports
                 .into_iter()
                 .map(|report| report.subscription)
                 .collect();
             Ok(Json(Obeyed::Group {
-                ok: true,
+                ok,
                 result: result.into(),
                 subscriptions,
             }))

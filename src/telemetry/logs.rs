@@ -3,7 +3,7 @@
 //! An event's message is its name, and its `envelope` field is already JSON, which is nested as it
 //! is. Every other value is escaped in both forms, so no text can forge a line or move a cursor.
 
-use std::{fmt, io::Write};
+use std::{fmt, io::Write, sync::Arc};
 
 use serde::Serialize;
 use tracing::{
@@ -11,11 +11,13 @@ use tracing::{
     field::{Field, Visit},
     level_filters::LevelFilter,
 };
-use tracing_appender::non_blocking::NonBlocking;
+
 use tracing_subscriber::{Layer, layer::Context};
 
+use super::stderr::Stderr;
+
 pub(super) struct Lines {
-    pub writer: NonBlocking,
+    pub stderr: Arc<Stderr>,
     pub level: LevelFilter,
     pub json: bool,
 }
@@ -44,7 +46,7 @@ impl<S: Subscriber> Layer<S> for Lines {
         event.record(&mut line);
         line.text
             .extend_from_slice(if self.json { b"}\n" } else { b"\n" });
-        let _ = self.writer.clone().write_all(&line.text);
+        self.stderr.push(&line.text);
     }
 }
 

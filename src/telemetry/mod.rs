@@ -7,20 +7,20 @@ mod otlp;
 pub mod record;
 pub mod renewal;
 pub mod spans;
+mod stderr;
 
-use std::{io::IsTerminal, time::Duration};
+use std::{io::IsTerminal, sync::Arc, time::Duration};
 
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::ExporterBuildError;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use tracing::{Level, level_filters::LevelFilter};
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+
 use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 
+use self::stderr::Stderr;
 pub use self::{metrics::Metrics, observer::LogObserver};
 
-/// Lines waiting for a slow stderr; past this they are dropped rather than delay a request.
-const MOST_WAITING_LINES: usize = 16_384;
 const LAST_EXPORT_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +31,8 @@ pub enum TelemetryError {
     Exporter(#[from] ExporterBuildError),
     #[error("the metrics cannot be set up: {0}")]
     Metrics(String),
+    #[error("the log cannot be started: {0}")]
+    Thread(std::io::Error),
     #[error("telemetry is already set up")]
     Twice(#[from] tracing::subscriber::SetGlobalDefaultError),
 }
@@ -38,7 +40,7 @@ pub enum TelemetryError {
 /// Sends what is still waiting when it is dropped.
 pub struct Telemetry {
     traces: Option<SdkTracerProvider>,
-    _logs: WorkerGuard,
+    stderr: Arc<Stderr>,
 }
 
 impl Telemetry {
@@ -46,9 +48,7 @@ impl Telemetry {
         let level =
             otlp::variable("BRAMA_LOG").map_or(Ok(LevelFilter::INFO), |level| level.parse());
         let level = level.map_err(|_| TelemetryError::Level)?;
-        let (writer, guard) = NonBlockingBuilder::default()
-            .buffered_lines_limit(MOST_WAITING_LINES)
-            .finish(std::io::stderr());
+        let stderr = Stderr::start().map_err(TelemetryError::Thread)?;
         let json = !std::io::stderr().is_terminal();
         // Spans leave from a thread of their own through a bounded queue, which drops what it cannot hold.
         let provider = |exporter| {
@@ -75,7 +75,7 @@ impl Telemetry {
                 .with_context_activation(false)
         });
         let logs = logs::Lines {
-            writer,
+            stderr: stderr.clone(),
             level,
             json,
         };
@@ -90,10 +90,7 @@ impl Telemetry {
             let place = panic.location().map(ToString::to_string);
             tracing::error!(place, "panicked");
         }));
-        Ok(Self {
-            traces,
-            _logs: guard,
-        })
+        Ok(Self { traces, stderr })
     }
 }
 
@@ -102,5 +99,6 @@ impl Drop for Telemetry {
         if let Some(traces) = &self.traces {
             let _ = traces.shutdown_with_timeout(LAST_EXPORT_WAIT);
         }
+        self.stderr.flush();
     }
 }

@@ -14,7 +14,7 @@ pub fn skipped<'a>(errand: &Errand, steps: impl Iterator<Item = &'a Step>) {
     for step in steps {
         if let Outcome::Skipped(why) = &step.outcome {
             debug!(
-                parent: &errand.span,
+                parent: &*errand.span,
                 request_id = %errand.id,
                 account = &*step.account,
                 reason = %why,
@@ -91,7 +91,7 @@ pub fn abandoned(errand: &Errand, route: &Route, account: &AccountId, usage: &Us
         "abandoned",
     );
     info!(
-        parent: &errand.span,
+        parent: &*errand.span,
         request_id = %errand.id,
         client = &*errand.client.name,
         model = %route,
@@ -104,11 +104,11 @@ pub fn abandoned(errand: &Errand, route: &Route, account: &AccountId, usage: &Us
 
 pub fn waiting(errand: &Errand, instead_of: &Refusal) {
     let (code, model) = (instead_of.kind.code(), &*errand.model);
-    info!(parent: &errand.span, request_id = %errand.id, model, code, "request_waiting");
+    info!(parent: &*errand.span, request_id = %errand.id, model, code, "request_waiting");
 }
 
 pub fn reasoning_dropped(errand: &Errand, account: &AccountId) {
-    info!(parent: &errand.span, request_id = %errand.id, account = &**account, "reasoning_dropped");
+    info!(parent: &*errand.span, request_id = %errand.id, account = &**account, "reasoning_dropped");
 }
 
 pub fn read_failed(event: &str, kind: Kind, failure: &Dated) {

@@ -73,7 +73,7 @@ pub fn attempt(
 ) -> Span {
     let operation = errand.endpoint.operation();
     info_span!(
-        parent: &errand.span,
+        parent: &*errand.span,
         "attempt",
         otel.name = format!("{operation} {model}"),
         otel.kind = "client",
@@ -196,7 +196,19 @@ pub fn linked(span: Span, link: Option<TraceLink>) -> Span {
     span
 }
 
-/// A span ends when it was last exited, and these are rarely entered at all.
-pub fn end_now(span: &Span) {
-    span.in_scope(|| ());
+/// A span that lasts until this is dropped. A bare one would end where it was last exited.
+pub struct OpenSpan(pub Span);
+
+impl std::ops::Deref for OpenSpan {
+    type Target = Span;
+
+    fn deref(&self) -> &Span {
+        &self.0
+    }
+}
+
+impl Drop for OpenSpan {
+    fn drop(&mut self) {
+        self.0.in_scope(|| ());
+    }
 }

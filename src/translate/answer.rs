@@ -58,6 +58,8 @@ pub struct Answer {
 #[derive(Clone, Debug, Default)]
 pub struct Wishes {
     pub usage_chunk: bool,
+    /// For an answer that has no id: Claude Code merges turns that share one.
+    pub spare_id: String,
     pub disguised_tools: Vec<DisguisedTool>,
     pub echo: Echo,
 }
@@ -81,11 +83,11 @@ pub struct DisguisedTool {
 }
 
 impl Answer {
-    pub fn absorb(&mut self, event: &Event, summary: &Summary) {
+    pub fn absorb(&mut self, event: &Event, summary: &Summary, wishes: &Wishes) {
         self.usage = summary.usage;
         match (event, self.blocks.last_mut()) {
             (Event::Start { created }, _) => {
-                self.id = summary.id.clone().unwrap_or_default();
+                self.id = summary.id.as_ref().unwrap_or(&wishes.spare_id).clone();
                 self.model = summary.model.clone().unwrap_or_default();
                 self.created = *created;
             }

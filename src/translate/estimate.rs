@@ -25,3 +25,9 @@ pub fn tokens(request: &[u8]) -> usize {
     }
     (bytes * 2).div_ceil(BYTES_PER_TWO_TOKENS) + attachments * TOKENS_PER_ATTACHMENT
 }
+
+/// An event carries at least one token, and usually just that inside its envelope.
+pub fn event_tokens(data: &str) -> u64 {
+    const ENVELOPE_BYTES: usize = 320;
+    (1 + data.len().saturating_sub(ENVELOPE_BYTES) * 2 / BYTES_PER_TWO_TOKENS) as u64
+}

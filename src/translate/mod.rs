@@ -93,7 +93,7 @@ pub fn answer(
     (from.codec().read_answer)(Node::root(body)?.fields()?, &mut blocks)?;
     blocks.finish();
     for event in blocks.take() {
-        answer.absorb(&event, summary);
+        answer.absorb(&event, summary, wishes);
     }
     Ok((to.codec().write_answer)(&answer, wishes)?.to_bytes(body.len()))
 }

@@ -79,7 +79,7 @@ impl Translation {
 
     fn write(&mut self, summary: &Summary) {
         for event in self.blocks.take() {
-            self.answer.absorb(&event, summary);
+            self.answer.absorb(&event, summary, &self.wishes);
             if self.streams {
                 (self.to.codec().write_event)(&event, &self.answer, &self.wishes, &mut self.out);
             }

@@ -60,5 +60,5 @@ pub async fn run(options: &Options, remote: &Remote, action: &str, targets: Targ
         true => output::json(&report),
         false => output::print(format!("{provider}: {count} accounts {result}")),
     }
-    Ok(true)
+    Ok(report["ok"] == true)
 }

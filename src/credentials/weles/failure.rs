@@ -30,34 +30,36 @@ pub(super) fn of_resolve(weles: &Weles, status: StatusCode, answer: &Value) -> S
     )
 }
 
-/// A `result` line or a buffered body that is not a success.
-pub(super) fn of_run(
-    weles: &Weles,
-    status: StatusCode,
-    result: &Value,
-    last_stage: Option<&str>,
-) -> SignInFailure {
-    let failure = &result["failure"];
-    if let Some(code) = slug(&failure["code"]) {
-        let stage = slug(&failure["stage"])
-            .or(last_stage)
-            .unwrap_or("weles_response");
-        return SignInFailure {
-            is_final: failure["retryable"] == false && failure["browser_started"] != false,
-            ..refusal(code, stage, weles.words(&failure["message"]), status)
-        };
-    }
-    let stage = slug(&result["stage"]).unwrap_or("weles_response");
-    let words = ["message", "detail", "error"]
-        .iter()
-        .find_map(|field| weles.words(&result[field]));
-    match slug(&result["error"]) {
-        // Refused at admission, or no run could be launched: nothing has touched the account.
-        Some(code) => refusal(code, stage, words, status),
-        None => SignInFailure {
-            is_final: status.is_success(),
-            ..refusal("weles_response_incomplete", stage, words, status)
-        },
+impl Weles {
+    /// A `result` line or a buffered body that is not a success.
+    pub fn failure_of_run(
+        &self,
+        status: StatusCode,
+        result: &Value,
+        last_stage: Option<&str>,
+    ) -> SignInFailure {
+        let failure = &result["failure"];
+        if let Some(code) = slug(&failure["code"]) {
+            let stage = slug(&failure["stage"])
+                .or(last_stage)
+                .unwrap_or("weles_response");
+            return SignInFailure {
+                is_final: failure["retryable"] == false && failure["browser_started"] != false,
+                ..refusal(code, stage, self.words(&failure["message"]), status)
+            };
+        }
+        let stage = slug(&result["stage"]).unwrap_or("weles_response");
+        let words = ["message", "detail", "error"]
+            .iter()
+            .find_map(|field| self.words(&result[field]));
+        match slug(&result["error"]) {
+            // Refused at admission, or no run could be launched: nothing has touched the account.
+            Some(code) => refusal(code, stage, words, status),
+            None => SignInFailure {
+                is_final: status.is_success(),
+                ..refusal("weles_response_incomplete", stage, words, status)
+            },
+        }
     }
 }
 

@@ -156,12 +156,10 @@ impl Follower<'_> {
 
     fn judge(&self, status: StatusCode, result: &Value) -> Result<(), SignInFailure> {
         if status != StatusCode::OK || result["ok"] != true {
-            return Err(failure::of_run(
-                &self.resolved.weles,
-                status,
-                result,
-                self.stage(),
-            ));
+            return Err(self
+                .resolved
+                .weles
+                .failure_of_run(status, result, self.stage()));
         }
         if result["login_item"] != *self.resolved.identity.login_item {
             let detail = "Weles signed in with another login than the one it resolved";

@@ -109,6 +109,10 @@ fn plain<'a>(kind: &str, block: &mut Fields<'a>) -> Result<Content<'a>, Misfit> 
         block.ignore(&["parsed_output"]);
         return Ok(Content::Text(block.need("text")?.text()?));
     }
+    // Deferred tools are all sent at once, so only the finding is left to tell.
+    if kind == "tool_reference" {
+        return Ok(Content::Text(block.need("tool_name")?.text()?));
+    }
     let mut source = block.within("source")?;
     let url = match (kind, source.word("type")) {
         ("document", "text") => return Ok(Content::Text(source.need("data")?.text()?)),

@@ -29,8 +29,17 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
         text if text.is_text() => request.say(Role::User, Part::list(Some(text), dropped, part)?),
         items => {
             for item in items.items()? {
-                let (role, parts) = read_item(item.fields()?, dropped)?;
-                request.say(role, parts);
+                let mut item = item.fields()?;
+                match item.word("type") {
+                    "additional_tools" => item
+                        .objects("tools")?
+                        .into_iter()
+                        .try_for_each(|tool| read_tool(tool, None, &mut request, dropped))?,
+                    kind => {
+                        let (role, parts) = read_item(kind, item, dropped)?;
+                        request.say(role, parts);
+                    }
+                }
             }
         }
     }
@@ -81,10 +90,11 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
 }
 
 fn read_item<'a>(
+    kind: &str,
     mut item: Fields<'a>,
     dropped: &mut Dropped,
 ) -> Result<(Role, Vec<Part<'a>>), Misfit> {
-    let (role, content) = match item.word("type") {
+    let (role, content) = match kind {
         "" | "message" => {
             return Ok((
                 Role::read(&mut item)?,

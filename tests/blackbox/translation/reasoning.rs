@@ -176,7 +176,6 @@ async fn translated_reasoning_is_left_out_for_a_provider_of_the_callers_dialect(
 }
 
 #[tokio::test]
-#[ignore = "a Chat request that passes through keeps its `reasoning_details`, even when refused"]
 async fn translated_reasoning_is_left_out_for_a_chat_provider_that_refuses_it() {
     moves_to_the_callers_own_dialect(Chat).await;
 }

@@ -78,7 +78,6 @@ async fn content_that_cannot_be_carried_is_a_400_that_names_the_field() {
 }
 
 #[tokio::test]
-#[ignore = "a problem document does not list untranslatable content under `errors`"]
 async fn a_problem_document_gives_the_path_of_the_content() {
     let bench = Bench::start().await;
     let way = Direction::new(Chat, Messages);

@@ -1,0 +1,170 @@
+"""Measures Brama beside nginx as a plain proxy, and LiteLLM, interleaved on loopback.
+
+Needs Linux, two cores, nginx and wrk. Prints Markdown tables.
+"""
+
+import argparse
+import asyncio
+import resource
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+import load
+import servers
+import streams
+
+Figures = dict[str, float]
+
+
+def interleaved(rounds: int, measures: Mapping[str, Callable[[], float]]) -> Figures:
+    """Medians. Each round takes every measure once, so that a slow minute slows them all."""
+    taken = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
+    return {name: statistics.median(one[name] for one in taken) for name in measures}
+
+
+def show(title: str, figures: Figures) -> None:
+    first_name, first = next(iter(figures.items()))
+    print(f"\n| {title} | | times {first_name} |\n|---|---|---|")
+    for name, figure in figures.items():
+        print(f"| {name} | {figure:,.1f} | {figure / first:,.2f} |", flush=True)
+
+
+def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
+    provider = stack.enter_context(servers.fixed_provider(folder)).port
+    traced = {
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"http://127.0.0.1:{provider}/v1/traces",
+        # Room for every span, so that none is dropped to make the figure look better.
+        "OTEL_BSP_MAX_QUEUE_SIZE": "1000000",
+    }
+    gateways = {
+        "nginx": servers.plain_proxy(folder, provider),
+        "Brama": servers.brama(args.brama, folder, provider),
+        "Brama, traced": servers.brama(args.brama, folder, provider, env=traced),
+    }
+    if args.litellm:
+        gateways["LiteLLM"] = servers.litellm(Path(args.litellm), folder, provider)
+    started = {name: stack.enter_context(gateway) for name, gateway in gateways.items()}
+    cost = partial(load.micros_per_request, folder=folder, seconds=args.seconds)
+    for size, body in (("1 KB", load.small_request()), ("200 KB", load.agent_request())):
+        measures = {name: partial(cost, server, body=body) for name, server in started.items()}
+        if size == "200 KB":
+            other = load.agent_request(dialect="messages")
+            measures["Brama, translating"] = partial(
+                cost, started["Brama"], body=other, path="/v1/messages"
+            )
+        show(f"CPU µs, {size} request", interleaved(args.rounds, measures))
+
+
+def scaling(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
+    provider = stack.enter_context(servers.fixed_provider(folder)).port
+    start = partial(servers.brama, args.brama, folder, provider)
+    pools = {count: stack.enter_context(start(count)) for count in (10, 100, 1000)}
+    cost = partial(load.micros_per_request, folder=folder, seconds=args.seconds)
+    small = load.small_request()
+    show(
+        "CPU µs",
+        interleaved(
+            args.rounds, {f"{n} accounts": partial(cost, pools[n], body=small) for n in pools}
+        ),
+    )
+    bodies = [load.agent_request(rounds) for rounds in (61, 690)]
+    sizes = {f"{len(body) // 1000} KB": partial(cost, pools[10], body=body) for body in bodies}
+    show("CPU µs", interleaved(args.rounds, sizes))
+
+
+def footprint(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
+    provider = stack.enter_context(servers.fixed_provider(folder)).port
+
+    def first_answer(state: Path | None) -> tuple[float, float]:
+        began = time.perf_counter()
+        with servers.brama(args.brama, folder, provider, state=state) as server:
+            url = f"http://127.0.0.1:{server.port}/v1/chat/completions"
+            headers = {"Authorization": f"Bearer {servers.KEY}"}
+            urllib.request.urlopen(
+                urllib.request.Request(url, load.small_request(), headers)
+            ).close()
+            return (time.perf_counter() - began) * 1000, server.resident_kib() / 1024
+
+    def with_history(rows: int) -> Path:
+        state = folder / f"history-{rows}"
+        first_answer(state)
+        with closing(sqlite3.connect(state / "ledger.sqlite")) as db, db:
+            hour = int(time.time() // 3600 * 3600_000)
+            usage = ((hour - n // 100 * 3600_000, f"client-{n % 100}") for n in range(rows))
+            db.executemany(
+                "INSERT INTO usage_hours VALUES (?, ?, 'p/x', 'a0', 1, 0, 9, 0, 9, 0)", usage
+            )
+            pins = ((n, hour) for n in range(rows * 3 // 10))
+            db.executemany("INSERT INTO pins VALUES (?, 'a0', 'm', ?)", pins)
+        return state
+
+    def start_ms(state: Path | None) -> float:
+        return first_answer(state)[0]
+
+    states = {
+        "first start": None,
+        **{f"{n:,} usage rows": with_history(n) for n in (10_000, 100_000)},
+    }
+    starts = {name: partial(start_ms, state) for name, state in states.items()}
+    show("ms to the first answer", interleaved(args.rounds, starts))
+    print(f"\nResident with 10 accounts, after one answer: {first_answer(None)[1]:.1f} MiB")
+
+
+def streaming(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
+    provider = stack.enter_context(streams.streaming_provider(folder)).port
+    gateways = {
+        "nginx": stack.enter_context(servers.plain_proxy(folder, provider, buffering="off")),
+        "Brama": stack.enter_context(servers.brama(args.brama, folder, provider)),
+    }
+
+    def per_event(server: servers.Server) -> float:
+        return asyncio.run(streams.micros_per_event(server))
+
+    def added_wait(server: servers.Server) -> float:
+        direct = asyncio.run(streams.micros_to_first_token(provider))
+        return asyncio.run(streams.micros_to_first_token(server.port)) - direct
+
+    for title, measure in (
+        ("CPU µs an event", per_event),
+        ("µs added to the first token", added_wait),
+    ):
+        show(
+            title,
+            interleaved(
+                args.rounds, {name: partial(measure, one) for name, one in gateways.items()}
+            ),
+        )
+    each = asyncio.run(streams.kb_per_open_stream(gateways["Brama"]))
+    print(f"\nResident for each of 5,000 open streams: {each:.1f} KB")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (requests, streaming, footprint, scaling)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=2)
+    parser.add_argument("--brama", type=Path, help="default: build the release binary")
+    parser.add_argument("--litellm", default=shutil.which("litellm"), help="default: from PATH")
+    args = parser.parse_args()
+    if not args.brama:
+        root = Path(__file__).parent.parent
+        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=root, check=True)
+        args.brama = root / "target/release/brama"
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    for name in args.only or parts:
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+            parts[name](args, Path(folder), stack)
+
+
+if __name__ == "__main__":
+    main()

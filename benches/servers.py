@@ -1,0 +1,170 @@
+"""The gateways under measurement and the provider behind them, each a process on loopback."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+KEY = f"sk-{secrets.token_hex(16)}"
+GATEWAY_CORE, LOAD_CORE = "0", "1"
+ANSWER = {
+    "id": "chatcmpl-1",
+    "object": "chat.completion",
+    "created": 1,
+    "model": "m",
+    "choices": [
+        {"index": 0, "message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}
+    ],
+    "usage": {"prompt_tokens": 250, "completion_tokens": 2, "total_tokens": 252},
+}
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[bytes]
+    port: int
+
+    def cpu_seconds(self) -> float:
+        """User and system time of all its threads."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def resident_kib(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmRSS:")[2].split()[0])
+
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def running(
+    command: Sequence[str | Path],
+    port: int,
+    core: str,
+    folder: Path,
+    env: Mapping[str, str] | None = None,
+) -> Iterator[Server]:
+    with (folder / f"{port}.log").open("ab") as log:
+        process = subprocess.Popen(
+            ["taskset", "-c", core, *command],
+            env={"PATH": os.environ["PATH"], "HOME": str(folder), **(env or {})},
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        deadline = time.monotonic() + 180
+        while True:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[0]} did not start: {Path(log.name).read_text()}")
+            time.sleep(0.001)
+        yield Server(process, port)
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def nginx(folder: Path, core: str, upstreams: str, locations: str) -> Iterator[Server]:
+    port = free_port()
+    config = folder / f"{port}.conf"
+    temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    config.write_text(f"""
+        daemon off; master_process off; pid {folder}/{port}.pid; error_log stderr;
+        worker_rlimit_nofile 20000;
+        events {{ worker_connections 16384; }}
+        http {{
+            {" ".join(f"{name}_temp_path {folder}/{name};" for name in temporary)}
+            access_log off; keepalive_requests 100000000;
+            client_max_body_size 0; client_body_buffer_size 4m;
+            {upstreams}
+            server {{ listen 127.0.0.1:{port} backlog=4096; {locations} }}
+        }}""")
+    with running(["nginx", "-e", "stderr", "-c", config], port, core, folder) as server:
+        yield server
+
+
+@contextmanager
+def fixed_provider(folder: Path) -> Iterator[Server]:
+    """The mirror makes it read the whole request before it answers. It is the OTLP sink too."""
+    locations = f"""
+        location / {{ mirror /read; try_files /none @answer; }}
+        location @answer {{ default_type application/json; return 200 '{json.dumps(ANSWER)}'; }}
+        location /v1/traces {{ mirror /read; try_files /none @taken; }}
+        location @taken {{ return 200; }}
+        location = /read {{ internal; return 204; }}"""
+    with nginx(folder, LOAD_CORE, "", locations) as server:
+        yield server
+
+
+@contextmanager
+def plain_proxy(folder: Path, provider: int, buffering: str = "on") -> Iterator[Server]:
+    upstream = (
+        f"upstream p {{ server 127.0.0.1:{provider}; keepalive 256; keepalive_requests 1000000; }}"
+    )
+    location = f"""location / {{
+        proxy_pass http://p; proxy_http_version 1.1; proxy_set_header Connection "";
+        proxy_buffering {buffering}; }}"""
+    with nginx(folder, GATEWAY_CORE, upstream, location) as server:
+        yield server
+
+
+@contextmanager
+def brama(
+    binary: Path,
+    folder: Path,
+    provider: int,
+    accounts: int = 10,
+    env: Mapping[str, str] | None = None,
+    state: Path | None = None,
+    cores: str = GATEWAY_CORE,
+) -> Iterator[Server]:
+    """Default settings: keys checked, a log line a request, the ledger and the metrics on."""
+    port = free_port()
+    config = folder / f"{port}.toml"
+    tables = [
+        '[server]\nadmin_token = { env = "ADMIN" }',
+        '[clients.bench]\nkey = { env = "KEY" }',
+        f'[providers.p]\nprofile = "openai-compatible"\nbase_url = "http://127.0.0.1:{provider}/v1"',
+        *(f'[accounts.a{n}]\nprovider = "p"\napi_key = {{ env = "KEY" }}' for n in range(accounts)),
+    ]
+    config.write_text("\n".join(tables))
+    command: list[str | Path] = [binary, "serve", "--config", config]
+    variables = {"KEY": KEY, "ADMIN": f"admin-{KEY}", **(env or {})}
+    variables["BRAMA_STATE_DIR"] = str(state or folder / str(port))
+    command += ["--listen", f"127.0.0.1:{port}"]
+    with running(command, port, cores, folder, variables) as server:
+        yield server
+
+
+@contextmanager
+def litellm(binary: Path, folder: Path, provider: int) -> Iterator[Server]:
+    port = free_port()
+    config = folder / f"{port}.yaml"
+    call = {"model": "openai/m", "api_base": f"http://127.0.0.1:{provider}/v1", "api_key": KEY}
+    settings = {
+        "model_list": [{"model_name": "p/m", "litellm_params": call}],
+        "litellm_settings": {"telemetry": False},
+        "general_settings": {"master_key": KEY},
+    }
+    config.write_text(json.dumps(settings))
+    # With these it uses its own copies, and calls nothing outside.
+    local = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS")
+    env = {f"LITELLM_LOCAL_{name}": "True" for name in (*local, "POLICY_TEMPLATES")}
+    command: list[str | Path] = [binary, "--config", config, "--host", "127.0.0.1"]
+    with running([*command, "--port", str(port)], port, GATEWAY_CORE, folder, env) as server:
+        yield server

@@ -1,0 +1,85 @@
+//! What the mutations start from. Requests and streams are in the order Chat, Messages, Responses.
+
+pub const KEY: &str = "Zq81nd0Kw7pLm4Tt9e2f";
+
+pub const REQUESTS: [&str; 3] = [
+    r#"{"model":"p/m","stream":true,"stream_options":{"x":1},"max_tokens":4000,"stop":["a"],"reasoning_effort":"low","temperature":0.5,
+    "messages":[{"role":"system","content":"Keep the merger of the two firms a secret."},
+    {"role":"user","content":[{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}},{"type":"image_url","image_url":{"url":"data:image/png;base64,AA"}},{"type":"file","file":{"file_data":"data:application/pdf;base64,AA"}}]},
+    {"role":"assistant","reasoning_details":[{"text":"t","signature":"brama.signature.S"}],"tool_calls":[{"id":"c:1","function":{"name":"f","arguments":"{\"a\":1}"}}]},
+    {"role":"tool","tool_call_id":"c:1","content":"ok"}],
+    "tools":[{"type":"function","function":{"name":"f","parameters":{"type":"object"}}}],"tool_choice":"auto",
+    "response_format":{"type":"json_schema","json_schema":{"name":"n","schema":{}}}}"#,
+    r#"{"model":"p/m","max_tokens":4000,"system":[{"type":"text","text":"s"}],"thinking":{"type":"enabled","budget_tokens":2000},"stop_sequences":["a"],
+    "messages":[{"role":"user","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AA"}},{"type":"document","source":{"type":"url","url":"https://d"}}]},
+    {"role":"assistant","content":[{"type":"thinking","thinking":"t","signature":"brama.encrypted.E"},{"type":"tool_use","id":"c","name":"f","input":{"a":1}}]},
+    {"role":"user","content":[{"type":"tool_result","tool_use_id":"c","is_error":true,"content":[{"type":"text","text":"ok"}]}]}],
+    "tools":[{"name":"f","input_schema":{"type":"object"}}],"tool_choice":{"type":"tool","name":"f"},"metadata":{"user_id":"u"}}"#,
+    r#"{"model":"p/m","instructions":"s","prompt_cache_key":"k","reasoning":{"effort":"high"},"text":{"format":{"type":"json_object"}},
+    "input":[{"role":"user","content":[{"type":"input_text","text":"hi"},{"type":"input_image","image_url":"https://i"}]},
+    {"type":"reasoning","summary":[{"text":"t"}],"encrypted_content":"brama.thought.G"},
+    {"type":"function_call","call_id":"c","name":"f","namespace":"n","arguments":""},{"type":"custom_tool_call","call_id":"d","name":"g","input":"x"},
+    {"type":"function_call_output","call_id":"c","output":"ok"}],
+    "tools":[{"type":"namespace","name":"n","tools":[{"type":"function","name":"f"}]},{"type":"custom","name":"g"},{"type":"web_search"}]}"#,
+];
+
+pub const STREAMS: [&str; 3] = [
+    r#"data: {"id":"i","model":"m","created":1,"choices":[{"index":0,"delta":{"reasoning_content":"t"}}]}
+
+data: {"choices":[{"delta":{"content":"hi","tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"{\"a\""}},{"index":1,"id":"d","function":{"name":"g"},"extra_content":{"google":{"thought_signature":"G"}}}]}}]}
+
+data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":":1}"}}]},"finish_reason":"length"}],"usage":{"prompt_tokens":9,"completion_tokens":2}}
+
+data: [DONE]
+
+"#,
+    r#"event: message_start
+data: {"type":"message_start","message":{"id":"i","model":"m","usage":{"input_tokens":9,"cache_read_input_tokens":4}}}
+
+data: {"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"t"}}
+
+data: {"type":"content_block_delta","index":0,"delta":{"signature":"S"}}
+
+data: {"type":"content_block_stop","index":0}
+
+data: {"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"c","name":"f","input":{}}}
+
+data: {"type":"content_block_delta","index":1,"delta":{"partial_json":"{\"a\":1}"}}
+
+data: {"type":"message_delta","delta":{"stop_reason":"refusal"},"usage":{"output_tokens":2}}
+
+data: {"type":"message_stop"}
+
+"#,
+    r#"data: {"type":"response.created","sequence_number":0,"response":{"id":"i","model":"m","created_at":1}}
+
+data: {"type":"response.output_item.done","output_index":0,"item":{"type":"reasoning","summary":[{"text":"t"}],"encrypted_content":"E"}}
+
+data: {"type":"response.output_text.delta","output_index":1,"delta":"hi"}
+
+data: {"type":"response.output_item.added","output_index":2,"item":{"type":"function_call","call_id":"c","name":"f"}}
+
+data: {"type":"response.function_call_arguments.delta","output_index":2,"delta":"{}"}
+
+data: {"type":"response.incomplete","response":{"status":"incomplete","usage":{"input_tokens":9,"output_tokens":2}}}
+
+"#,
+];
+
+pub const REFUSALS: [&str; 4] = [
+    r#"{"error":{"message":"Key Zq81nd0Kw7pLm4Tt9e2f (Zq81…9e2f) said é: Keep the merger of the two firms a secret.","code":"invalid_api_key","resets_at":1767231000}}"#,
+    r#"[{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","details":[{"retryDelay":"30.4s"},{"reason":"Zq81nd0Kw7pLm4Tt9e2f"},{"violations":[{"quotaId":"PerDay"}]}]}}]"#,
+    r#"{"error":{"metadata":{"reasons":[],"headers":{"X-RateLimit-Reset":"1767225660000"}},"availability":{"retry_after":3},"resets_in_seconds":9}}"#,
+    r#"{"type":"response.failed","response":{"error":{"code":"Zq81nd0Kw7pLm4Tt9e2f"}},"detail":"no"}"#,
+];
+
+pub const WELES_RESULTS: [&str; 2] = [
+    r#"{"event":"result","ok":false,"stdout_tail":"OUTPUT","failure":{"code":"authentication_failed","stage":"google_email","message":"bearer Zq81nd0Kw7pLm4Tt9e2f","retryable":false}}"#,
+    r#"{"event":"result","ok":false,"stdout_tail":"OUTPUT","error":"reauth_run_failed","stage":"identity","detail":"Zq81nd0Kw7pLm4Tt9e2f"}"#,
+];
+
+pub const GRANTS: [&str; 3] = [
+    r#"{"claudeAiOauth":{"accessToken":"T1","refreshToken":"R1","expiresAt":1767225600000,"scopes":["a"]}}"#,
+    r#"{"tokens":{"access_token":"a.eyJleHAiOjF9.c","refresh_token":"R1","account_id":"w"},"last_refresh":"2026-01-01T00:00:00Z"}"#,
+    r#"{"access_token":"T1","refresh_token":"R1","expires_at":1767225600.5,"expires_in":900}"#,
+];

@@ -1,0 +1,71 @@
+//! Writes log lines from a thread of its own, a batch at a time. Waking a thread for each line
+//! would cost more than the rest of a request's logging, and a stalled stderr must stall nobody.
+
+use std::{
+    io::{self, Write},
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    thread,
+    time::Duration,
+};
+
+const GATHER_FOR: Duration = Duration::from_millis(10);
+/// Lines past this are dropped.
+const MOST_WAITING_BYTES: usize = 8 * 1024 * 1024;
+const LAST_WRITE_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Stderr {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    lines: Vec<u8>,
+    /// There are lines that have not been written yet, here or with the thread.
+    busy: bool,
+}
+
+impl Stderr {
+    pub fn start() -> io::Result<Arc<Self>> {
+        let stderr = Arc::<Self>::default();
+        let writer = stderr.clone();
+        thread::Builder::new()
+            .name("log".into())
+            .spawn(move || writer.write_for_ever())?;
+        Ok(stderr)
+    }
+
+    pub fn push(&self, line: &[u8]) {
+        let mut queue = self.queue();
+        if queue.lines.len() < MOST_WAITING_BYTES {
+            queue.lines.extend_from_slice(line);
+        }
+        if !std::mem::replace(&mut queue.busy, true) {
+            self.changed.notify_all();
+        }
+    }
+
+    pub fn flush(&self) {
+        drop(
+            self.changed
+                .wait_timeout_while(self.queue(), LAST_WRITE_WAIT, |queue| queue.busy),
+        );
+    }
+
+    fn write_for_ever(&self) {
+        loop {
+            drop(self.changed.wait_while(self.queue(), |queue| !queue.busy));
+            let lines = std::mem::take(&mut self.queue().lines);
+            let _ = io::stderr().write_all(&lines);
+            thread::sleep(GATHER_FOR);
+            let mut queue = self.queue();
+            queue.busy = !queue.lines.is_empty();
+            self.changed.notify_all();
+        }
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
