@@ -1,35 +1,44 @@
 //! An actor's mailbox, reachable across its restarts.
 
 use ractor::{ActorRef, Message};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 
 /// A message that crashes its actor every time must not do so for ever.
 const MOST_ASKS: usize = 4;
 
 pub(crate) type Reply<T> = oneshot::Sender<T>;
 
-pub(crate) struct Address<M>(watch::Sender<Option<ActorRef<M>>>);
+pub(crate) struct Address<M> {
+    actor: watch::Sender<Option<ActorRef<M>>>,
+    /// Wakes in order of arrival, where a `watch` would shuffle those who wait.
+    rebound: Notify,
+}
 
 impl<M: Message> Address<M> {
     pub fn new() -> Self {
-        Self(watch::Sender::new(None))
+        Self {
+            actor: watch::Sender::new(None),
+            rebound: Notify::new(),
+        }
     }
 
     pub fn bind(&self, actor: ActorRef<M>) {
-        self.0.send_replace(Some(actor));
+        self.actor.send_replace(Some(actor));
+        self.rebound.notify_waiters();
     }
 
-    /// No successor will come, so nobody should wait for one.
+    /// No successor will come soon, so nobody should wait for one.
     pub fn close(&self) {
-        if let Some(actor) = self.0.send_replace(None) {
+        if let Some(actor) = self.actor.send_replace(None) {
             actor.stop(None);
         }
+        self.rebound.notify_waiters();
     }
 
     /// Hands the message back when the actor is down.
     pub fn try_send(&self, message: M) -> Result<(), Option<M>> {
         // Cloned out, because a refused message may send another as it is dropped.
-        let actor = self.0.borrow().clone();
+        let actor = self.actor.borrow().clone();
         let Some(actor) = actor else {
             return Err(Some(message));
         };
@@ -45,15 +54,19 @@ impl<M: Message> Address<M> {
     }
 
     /// Waits for the answer. A reply port closed by a crash means "ask the successor".
+    /// `None` when the address is closed, or the actor keeps crashing.
     pub async fn ask<T>(&self, message: impl Fn(Reply<T>) -> M) -> Option<T> {
-        for _ in 0..MOST_ASKS {
-            let mut restarts = self.0.subscribe();
-            restarts.borrow().as_ref()?;
+        let mut lost = 0;
+        while lost < MOST_ASKS {
+            let rebound = self.rebound.notified();
+            self.actor.borrow().as_ref()?;
             let (reply, answer) = oneshot::channel();
             if self.try_send(message(reply)).is_err() {
-                restarts.changed().await.ok()?;
+                rebound.await;
             } else if let Ok(answer) = answer.await {
                 return Some(answer);
+            } else {
+                lost += 1;
             }
         }
         None

@@ -286,13 +286,13 @@ impl Actors {
         account: &AccountId,
         message: impl Fn(Reply<T>) -> account::Message,
     ) -> Result<T, Refusal> {
-        let answer = self.seat(account)?.ask(message).await;
+        let answer = self.seat(account)?.address.ask(message).await;
         answer.ok_or_else(|| conflict(account, "is quarantined after repeated crashes"))
     }
 
     async fn ask_all<T>(&self, message: impl Fn(Reply<T>) -> account::Message) {
         let seats = self.system.seats();
-        join_all(seats.iter().map(|seat| seat.ask(&message))).await;
+        join_all(seats.iter().map(|seat| seat.address.ask(&message))).await;
     }
 
     pub async fn stop(&self) {

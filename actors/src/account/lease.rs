@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Credential, Message, Seat, Slot, rules::Call};
+use super::{Credential, Message, News, Seat, Slot, rules::Call};
 use crate::{AccountId, Fault, Route, Walk, Window, pool, system::System};
 
-/// Long enough for a restart; a quarantined account must not hold the request.
+/// Long enough for a restart; actors that have stopped must not hold the request.
 const LONGEST_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
 
 /// Dropping a lease frees its slot and counts against nobody: that is a caller leaving.
@@ -56,7 +56,7 @@ impl Lease {
 
     /// Once this returns, whatever the fault does to the account binds the next request.
     pub async fn failed(self, fault: Fault, walk: &mut Walk) {
-        let (seat, call) = (self.seat.clone(), self.call.clone());
+        let (system, seat, call) = (self.system.clone(), self.seat.clone(), self.call.clone());
         walk.record_failure(
             seat.id.clone(),
             self.route.clone(),
@@ -65,8 +65,7 @@ impl Lease {
         );
         // In a task of its own, so that a caller who leaves now takes no block with them.
         let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
-            let failed = |noted| Message::Failed(call.clone(), fault.clone(), noted);
-            seat.address.ask(failed).await
+            News::Failed(call, fault).deliver(&seat.id, &system).await;
         }));
         let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACCOUNT, noted).await;
     }

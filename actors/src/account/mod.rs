@@ -2,6 +2,7 @@
 
 mod actor;
 mod lease;
+mod news;
 mod quota;
 mod record;
 mod renewal;
@@ -16,6 +17,7 @@ use secrecy::SecretString;
 
 pub(crate) use self::{
     actor::{AccountActor, Message},
+    news::News,
     rules::Call,
     seat::{Seat, Slot},
 };

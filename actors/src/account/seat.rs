@@ -8,12 +8,7 @@ use std::sync::{
 use tokio::sync::{Semaphore, watch};
 
 use super::{AccountSpec, Message, Presence, Record, View};
-use crate::{
-    AccountId, Progress,
-    address::{Address, Reply},
-    pool,
-    system::System,
-};
+use crate::{AccountId, Progress, address::Address, pool, system::System};
 
 pub(crate) struct Seat {
     pub id: AccountId,
@@ -66,14 +61,6 @@ impl Seat {
                 .tell(pool::Message::Left(former, self.id.clone()));
         }
         system.pool.tell(pool::Message::Changed(self.clone()));
-    }
-
-    /// `None` when the account is quarantined or removed.
-    pub async fn ask<T>(&self, message: impl Fn(Reply<T>) -> Message) -> Option<T> {
-        match self.view().presence {
-            Presence::Quarantined { .. } => None,
-            Presence::Running | Presence::Starting => self.address.ask(message).await,
-        }
     }
 
     /// Only the pool takes slots, so the answer holds until it does.

@@ -109,7 +109,8 @@ async fn scan(system: Arc<System>, woken_by: Wake) {
             .credentials
             .reread(&seat.id, in_trouble && woken_by >= Wake::Timer)
             .await;
-        seat.ask(|looked| account::Message::Look(Some(looked)))
+        seat.address
+            .ask(|looked| account::Message::Look(Some(looked)))
             .await;
     });
     futures_util::future::join_all(looks).await;

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use super::{Attempt, Progress, Run, SignInFailure, gate};
 use crate::{
     Order, TraceLink,
-    account::{Message, Seat},
+    account::{Message, News, Seat},
     address::Reply,
     ports::{Event, SignIn},
     system::System,
@@ -197,14 +197,17 @@ impl Job {
     }
 
     async fn store(&self, order: Order) {
-        self.seat
-            .ask(|noted| Message::Order(order.clone(), noted))
+        News::Order(order)
+            .deliver(&self.seat.id, &self.system)
             .await;
         self.system.ports.ledger.durable().await;
     }
 
     async fn look(&self) {
-        self.seat.ask(|looked| Message::Look(Some(looked))).await;
+        self.seat
+            .address
+            .ask(|looked| Message::Look(Some(looked)))
+            .await;
     }
 
     fn answer(&mut self, start: SignInStart) {

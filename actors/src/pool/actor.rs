@@ -1,7 +1,7 @@
 //! The pool's ractor shell, and the queues for accounts that are full.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -47,7 +47,7 @@ pub(crate) struct PoolActor(pub Arc<System>);
 pub(crate) struct Pool {
     rotas: Rotas,
     /// Only those in which someone waits.
-    queues: HashMap<ProviderId, VecDeque<Ticket>>,
+    queues: BTreeMap<ProviderId, VecDeque<Ticket>>,
     sweep_due: bool,
 }
 

@@ -4,7 +4,11 @@
 
 mod rules;
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+    sync::Arc,
+};
 
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 
@@ -115,7 +119,7 @@ impl Actor for Supervisor {
 impl Supervisor {
     /// Stops the accounts that are gone, updates those that changed, and returns the new ones.
     fn reconcile(&self, specs: Vec<AccountSpec>, children: &mut Children) -> Vec<Child> {
-        let mut gone: HashMap<_, _> = self
+        let mut gone: BTreeMap<_, _> = self
             .0
             .seats()
             .into_iter()
@@ -183,6 +187,9 @@ impl Supervisor {
             };
             let last = (*seat.view()).clone();
             seat.publish(View { presence, ..last }, &self.0);
+            if restart.quarantined {
+                seat.address.close();
+            }
         }
         self.0.ports.observer.observe(Event::Crashed {
             child: &child,

@@ -1,9 +1,9 @@
 use std::num::NonZeroU32;
 
-use brama_actors::{AccountSpec, Child, Class, Kind, Presence};
-use tokio::time::sleep;
+use brama_actors::{AccountSpec, Child, Class, Kind, Order, Presence};
+use tokio::time::{sleep, timeout};
 
-use crate::world::{MINUTE, SECOND, World, spec, walk};
+use crate::world::{MINUTE, SECOND, World, settle, spec, walk};
 
 #[tokio::test(start_paused = true)]
 async fn a_block_reported_to_a_crashing_account_is_not_lost() {
@@ -51,10 +51,8 @@ async fn a_crash_neither_forgets_nor_leaks_a_running_call() {
 #[tokio::test(start_paused = true)]
 async fn an_account_that_keeps_crashing_is_quarantined_and_later_tried_again() {
     let world = World::of(&["a", "b"]).await;
-    for _ in 0..6 {
-        world.actors.crash(Child::Account("a".into()));
-        sleep(2 * SECOND).await;
-    }
+    quarantine(&world, "a").await;
+    settle().await;
     assert!(matches!(
         world.actors.accounts()[0].presence,
         Presence::Quarantined { .. }
@@ -62,4 +60,30 @@ async fn an_account_that_keeps_crashing_is_quarantined_and_later_tried_again() {
     assert_eq!(world.request("m", &[]).await.calls, ["b"]);
     sleep(5 * MINUTE).await;
     assert_eq!(world.request("m", &[]).await.calls, ["a"]);
+}
+
+async fn quarantine(world: &World, account: &str) {
+    for _ in 0..6 {
+        sleep(SECOND).await;
+        world.actors.crash(Child::Account(account.into()));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_block_reported_to_a_quarantined_account_is_stored_at_once() {
+    let world = World::of(&["a"]).await;
+    let lease = world.lease("m").await;
+    quarantine(&world, "a").await;
+    settle().await;
+    let limit = world.resetting_in(Class::RateLimit, 60 * MINUTE);
+    lease.failed(limit, &mut walk("m")).await;
+    assert_eq!(world.block_length("a"), Some(60 * MINUTE));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_order_that_meets_the_last_crash_does_not_wait_out_the_quarantine() {
+    let world = World::of(&["a"]).await;
+    quarantine(&world, "a").await;
+    let answer = timeout(SECOND, world.actors.order(&"a".into(), Order::Unblock)).await;
+    assert_eq!(answer.unwrap().unwrap_err().kind, Kind::StateConflict);
 }
