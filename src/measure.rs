@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracing::Span;
+use utoipa::ToSchema;
 
 use crate::{
     app::App,
@@ -27,7 +28,7 @@ const MOST_MODELS: usize = 20;
 const OUTPUT_TOKENS: u32 = 1024;
 const PATIENCE: Duration = Duration::from_mins(2);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Trial {
     pub task: String,
     pub prompt: String,
@@ -42,17 +43,17 @@ pub struct Trial {
     pub confirmed: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Measurement {
     pub ok: bool,
     pub max_output_tokens: u32,
     pub models: Vec<Score>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Score {
     pub model: String,
-    /// `None` for a model that was not asked, or was refused: that says nothing about its quality.
+    /// Null for a model that was not asked, or was refused: that says nothing about its quality.
     pub score: Option<u8>,
     pub refusal: Option<String>,
 }

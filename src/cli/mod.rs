@@ -6,6 +6,7 @@ mod check;
 mod explain;
 mod keys;
 mod login;
+mod mcp;
 mod models;
 mod output;
 mod remote;
@@ -69,6 +70,8 @@ enum Command {
     /// Back the ledger up, or move it to PostgreSQL
     #[command(subcommand)]
     State(state::Command),
+    /// Offer pool status, usage and explain to an MCP client, read-only, on stdin and stdout
+    Mcp,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// List the models, aliases and selectors
@@ -94,6 +97,8 @@ enum CliError {
     Remote(#[from] remote::RemoteError),
     #[error(transparent)]
     Login(#[from] login::LoginError),
+    #[error(transparent)]
+    Mcp(#[from] mcp::SessionError),
     #[error(
         "provider '{0}' points at this gateway's own address; unset or correct its base URL, which \
          belongs in the clients' shell"
@@ -133,6 +138,7 @@ fn run(Cli { options, command }: Cli) -> Outcome {
                 Ok(true)
             }
             Command::State(command) => state::run(&options, command).await,
+            Command::Mcp => mcp::run(options).await,
             Command::Models => models::run(&options).await,
             Command::Tasks(command) => tasks::run(&options, command).await,
             Command::Reload => serve::reload(&options).await,

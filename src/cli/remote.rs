@@ -2,10 +2,9 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use reqwest::{Client, RequestBuilder};
+use reqwest::{Client, RequestBuilder, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
 use url::Url;
 
 use super::{CliError, Options, output};
@@ -13,11 +12,12 @@ use crate::{
     Config,
     config::{SecretError, SecretSource},
     providers::client,
-    report::ActionReport,
+    report::{ActionReport, Problem},
     state_dir,
 };
 
 const PATIENCE: Duration = Duration::from_mins(3);
+const LARGEST_PROBLEM: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
@@ -31,6 +31,11 @@ pub enum RemoteError {
     Unreachable(String),
     #[error("the gateway refused: {0}")]
     Refused(String),
+    #[error("the gateway refused: {}", output::inert(&.0.detail))]
+    Problem(Box<Problem>),
+    /// A refusal without a problem document, as from a proxy.
+    #[error("the gateway refused: {0}")]
+    Status(StatusCode),
 }
 
 impl From<reqwest::Error> for RemoteError {
@@ -116,16 +121,18 @@ impl Remote {
     async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response, RemoteError> {
         let response = request
             .bearer_auth(self.token.expose_secret())
+            .header(
+                header::ACCEPT,
+                format!("application/json, {}", Problem::MEDIA_TYPE),
+            )
             .send()
             .await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let body: Value = response.json().await.unwrap_or_default();
-        let message = body["error"]["message"].as_str();
-        Err(RemoteError::Refused(
-            message.map_or(status.to_string(), output::inert),
-        ))
+        let body = client::body(response, LARGEST_PROBLEM).await;
+        let problem = body.and_then(|body| serde_json::from_slice(&body).ok());
+        Err(problem.map_or(RemoteError::Status(status), RemoteError::Problem))
     }
 }

@@ -7,6 +7,7 @@ use std::{collections::BTreeSet, num::NonZeroU32, sync::Arc, time::Duration};
 
 use brama_actors::{AccountId, ProviderId, Route};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::{
     allowance::{Allowances, Reservation},
@@ -22,23 +23,26 @@ pub struct Client {
 }
 
 /// The same in the config, in the admin API and in the ledger.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Terms {
-    /// Routes and names, in which `*` stands for anything; `None` allows every model.
+    /// Routes and names, in which `*` stands for anything; without it, the client may use every model.
     pub models: Option<Vec<String>>,
+    #[schema(value_type = Option<Vec<String>>)]
     pub accounts: Option<Arc<BTreeSet<AccountId>>>,
+    #[schema(value_type = Option<u32>, minimum = 1)]
     pub requests_per_minute: Option<NonZeroU32>,
     /// Input and output tokens together.
     pub token_budget: Option<u64>,
     pub budget_period: Period,
     /// How long its requests wait for a cure, unless they say less.
     #[serde(with = "humantime_serde")]
+    #[schema(value_type = Option<String>, example = "90s")]
     pub max_wait: Option<Duration>,
 }
 
 /// By the calendar, in UTC.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, clap::ValueEnum, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Period {
     Day,

@@ -5,12 +5,13 @@ mod forecast;
 use brama_actors::{AccountId, Hindrance, Outcome, Refusal, Route, Walk, time};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::forecast::forecast;
 use crate::{dispatch::Errand, telemetry::spans};
 
-/// Also the stored form. It holds no more than the refusal and the log do.
-#[derive(Default, Serialize, Deserialize)]
+/// A request's walk, as it is sent and stored. It holds no more than the refusal and the log do.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Explanation {
     /// Null for what would happen now.
@@ -30,7 +31,7 @@ pub struct Explanation {
     pub steps: Vec<Step>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Step {
     pub account: String,

@@ -3,15 +3,15 @@
 use std::{num::NonZeroU32, sync::Arc};
 
 use axum::{
-    Json, Router,
+    Json,
     extract::{Path, State},
-    routing::{get, post},
 };
 use brama_actors::{AccountId, ProviderId, Refusal, SignInStart, View, ports::Ledger};
 use serde::Deserialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
-use super::{App, auth::Admin, body::AdminJson, exchange::Refused, orders};
+use super::{App, auth::Admin, body::AdminJson, exchange::Refused, openapi::OAuthSettings};
 use crate::{
     config::well_formed_secret,
     credentials::{Grant, Vault},
@@ -26,52 +26,48 @@ const NO_REASON: &str = "no reason given";
 
 type Acted = Result<Json<ActionReport>, Refused>;
 
-#[derive(Deserialize)]
-struct Action {
+#[derive(Deserialize, ToSchema)]
+pub struct Action {
+    #[schema(value_type = String)]
     subscription_id: AccountId,
     reason: Option<String>,
 }
 
-#[derive(Deserialize)]
+/// It brings at most one of `api_key`, `grant` and `skarbiec`.
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Addition {
+pub struct Addition {
+    #[schema(value_type = String)]
     subscription_id: AccountId,
+    #[schema(value_type = String)]
     provider: ProviderId,
     priority: Option<u32>,
+    #[schema(value_type = Option<u32>, minimum = 1)]
     max_concurrent: Option<NonZeroU32>,
     api_key: Option<String>,
+    #[schema(value_type = Option<Object>)]
     grant: Option<Value>,
     skarbiec: Option<String>,
     reason: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Login {
+#[derive(Deserialize, ToSchema)]
+pub struct Login {
+    #[schema(value_type = Option<String>)]
     subscription_id: Option<AccountId>,
+    #[schema(value_type = String)]
     provider: ProviderId,
+    #[schema(value_type = Object)]
     grant: Value,
 }
 
-pub fn routes() -> Router<Arc<App>> {
-    let actions = Router::new()
-        .route("/retire", post(orders::retire))
-        .route("/reinstate", post(orders::reinstate))
-        .route("/unblock", post(orders::unblock))
-        .route("/refresh", post(refresh))
-        .route("/sign-in", post(sign_in))
-        .route("/add", post(add))
-        .route("/remove", post(remove))
-        .route("/login", post(login));
-    Router::new()
-        .nest("/v1/admin/subscription-pool", actions)
-        .route("/v1/admin/providers/{provider}/oauth", get(oauth))
-        .route(
-            "/v1/admin/providers/{provider}/oauth/{account}",
-            get(account_oauth),
-        )
-}
-
-async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+/// Refresh an account's grant now
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/refresh",
+    request_body = Action,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
     let (actors, id) = (&app.actors, &action.subscription_id);
     let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
         Ok(()) => ("refreshed", None),
@@ -80,7 +76,13 @@ async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Actio
     Ok(report(&app, &*actors.account(id)?, result, failure))
 }
 
-async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+/// Start an account's automatic sign-in
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/sign-in",
+    request_body = Action,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
     let (actors, id) = (&app.actors, &action.subscription_id);
     let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
         SignInStart::Started => ("started", None),
@@ -90,7 +92,13 @@ async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Actio
     Ok(report(&app, &*actors.account(id)?, result, failure))
 }
 
-async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Addition>) -> Acted {
+/// Add an account
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/add",
+    request_body = Addition,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Addition>) -> Acted {
     let brings = match (addition.api_key, addition.grant, addition.skarbiec) {
         (None, None, None) => Brings::Nothing,
         (Some(key), None, None) => {
@@ -130,7 +138,13 @@ async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Additio
     .await)
 }
 
-async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+/// Remove an added account and its secret
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/remove",
+    request_body = Action,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
     let (actors, id) = (&app.actors, &action.subscription_id);
     let account = actors.account(id)?;
     app.roster.remove(&app, id).await?;
@@ -144,7 +158,13 @@ async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action
     .await)
 }
 
-async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) -> Acted {
+/// Hand over the grant of a person's sign-in, for a new or a known account
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/login",
+    request_body = Login,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) -> Acted {
     let (actors, grant) = (&app.actors, parse_grant(&login.grant)?);
     let (id, is_new) = app
         .roster
@@ -164,7 +184,13 @@ async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) 
     .await)
 }
 
-async fn oauth(
+/// A provider's OAuth settings
+#[utoipa::path(
+    get, path = "/v1/admin/providers/{provider}/oauth",
+    params(("provider" = String, Path)),
+    responses((status = OK, body = OAuthSettings)),
+)]
+pub async fn oauth(
     _: Admin,
     State(app): State<Arc<App>>,
     Path(id): Path<ProviderId>,
@@ -181,8 +207,13 @@ async fn oauth(
     ))
 }
 
-/// The provider's settings, with the client id that it issued to this account, if any.
-async fn account_oauth(
+/// A provider's OAuth settings, with the client id that it issued to this account, if any
+#[utoipa::path(
+    get, path = "/v1/admin/providers/{provider}/oauth/{account}",
+    params(("provider" = String, Path), ("account" = String, Path)),
+    responses((status = OK, body = OAuthSettings)),
+)]
+pub async fn account_oauth(
     admin: Admin,
     State(app): State<Arc<App>>,
     Path((provider, account)): Path<(ProviderId, AccountId)>,

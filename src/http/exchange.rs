@@ -15,10 +15,10 @@ use tracing::{Instrument, Span};
 use super::App;
 use crate::{
     core::error_body,
+    report::Problem,
     telemetry::{record, spans},
 };
 
-const PROBLEM_JSON: &str = "application/problem+json";
 const LONGEST_SHOWN_ENDPOINT: usize = 120;
 
 /// A handler's refusal, on its way out to [`wrap`], which logs and renders it.
@@ -57,10 +57,9 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
     let accept = request.headers().get(header::ACCEPT);
     let wants_problem = accept.is_some_and(|kinds| {
         let kinds = kinds.to_str().unwrap_or_default();
-        kinds.contains(PROBLEM_JSON)
+        kinds.contains(Problem::MEDIA_TYPE)
     });
-    // Probes carry no credential, come from anywhere, and would drown the traces.
-    let is_probe = matches!(uri.path(), "/health" | "/readyz");
+    let is_probe = is_probe(uri.path());
     let span = if is_probe {
         Span::none()
     } else {
@@ -79,7 +78,7 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
         record::refused(id, &span, model.as_deref(), &refusal);
         let (kind, document) = match wants_problem {
             true => (
-                PROBLEM_JSON,
+                Problem::MEDIA_TYPE,
                 error_body::problem(&refusal, id, &endpoint(&method, &uri)),
             ),
             false => (
@@ -99,6 +98,11 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
     set(&mut response, "x-request-id", &*id);
     set(&mut response, "request-id", id);
     response
+}
+
+/// Probes carry no credential, come from anywhere, and would drown the traces.
+pub fn is_probe(path: &str) -> bool {
+    matches!(path, "/health" | "/readyz")
 }
 
 /// `METHOD /path`, without the query, where a key might sit.

@@ -8,6 +8,7 @@ use axum::{
 };
 use brama_actors::{Kind, Refusal};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{auth::Admin, body::AdminQuery, exchange::Refused};
 use crate::{
@@ -16,23 +17,33 @@ use crate::{
     explain::{self, Explanation},
 };
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Recent {
+    /// 50 unless given, and at most 1,000.
     limit: Option<u16>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct RecentWalks {
     ok: bool,
     requests: Vec<Explanation>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Question {
     model: String,
+    /// Ask as this client, within its allowlists.
     client: Option<String>,
 }
 
+/// The walk of a request that met a failure
+#[utoipa::path(
+    get, path = "/v1/admin/requests/{id}",
+    params(("id" = String, Path, description = "The `x-request-id` of its answer.")),
+    responses((status = OK, body = Explanation)),
+)]
 pub async fn request(
     _: Admin,
     State(app): State<Arc<App>>,
@@ -49,6 +60,12 @@ pub async fn request(
     })?))
 }
 
+/// The latest walks that met a failure
+#[utoipa::path(
+    get, path = "/v1/admin/requests",
+    params(Recent),
+    responses((status = OK, body = RecentWalks)),
+)]
 pub async fn recent(
     State(app): State<Arc<App>>,
     AdminQuery(recent): AdminQuery<Recent>,
@@ -64,6 +81,12 @@ pub async fn recent(
     Ok(Json(RecentWalks { ok: true, requests }))
 }
 
+/// What would become of a request now, without calling a provider
+#[utoipa::path(
+    get, path = "/v1/admin/explain",
+    params(Question),
+    responses((status = OK, body = Explanation)),
+)]
 pub async fn model(
     State(app): State<Arc<App>>,
     AdminQuery(question): AdminQuery<Question>,
@@ -81,13 +104,20 @@ pub async fn model(
     ))
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Journal {
     ok: bool,
     /// Every node's, newest first.
+    #[schema(value_type = Vec<Object>)]
     entries: Vec<serde_json::Value>,
 }
 
+/// The latest decisions, by operators and by Brama
+#[utoipa::path(
+    get, path = "/v1/admin/journal",
+    params(Recent),
+    responses((status = OK, body = Journal)),
+)]
 pub async fn journal(
     State(app): State<Arc<App>>,
     AdminQuery(recent): AdminQuery<Recent>,

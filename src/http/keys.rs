@@ -6,6 +6,7 @@ use axum::{Json, extract::State};
 use brama_actors::{Refusal, ports::Ledger};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{
     auth::Admin,
@@ -19,14 +20,15 @@ use crate::{
     store::{Decider, Decision, Grouping, HOUR_MS},
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct NewKey {
     pub name: String,
     #[serde(flatten)]
+    #[schema(value_type = Terms)]
     terms: serde_json::Map<String, Value>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct CreatedKey {
     pub ok: bool,
     pub name: String,
@@ -34,24 +36,35 @@ pub struct CreatedKey {
     pub key: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub struct KeyName {
     name: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct UsageQuery {
     /// Any of `client`, `model`, `account`, and `hour` or `day`, with commas between.
     #[serde(default)]
     by: String,
+    /// How far back to count; from the beginning unless given.
     #[serde(default, with = "humantime_serde")]
+    #[param(value_type = Option<String>, example = "7d")]
     since: Option<Duration>,
 }
 
+/// The clients and their limits
+#[utoipa::path(get, path = "/v1/admin/keys", responses((status = OK, body = KeyList)))]
 pub async fn list(_: Admin, State(app): State<Arc<App>>) -> Json<KeyList> {
     Json(KeyList::new(&app))
 }
 
+/// Make a client key
+#[utoipa::path(
+    post, path = "/v1/admin/keys",
+    request_body = NewKey,
+    responses((status = OK, body = CreatedKey)),
+)]
 pub async fn create(
     State(app): State<Arc<App>>,
     AdminJson(new): AdminJson<NewKey>,
@@ -67,6 +80,12 @@ pub async fn create(
     }))
 }
 
+/// End a client key at once
+#[utoipa::path(
+    post, path = "/v1/admin/keys/revoke",
+    request_body = KeyName,
+    responses((status = OK, body = KeyList)),
+)]
 pub async fn revoke(
     State(app): State<Arc<App>>,
     AdminJson(key): AdminJson<KeyName>,
@@ -76,6 +95,12 @@ pub async fn revoke(
     Ok(Json(KeyList::new(&app)))
 }
 
+/// Calls and tokens by client, model, account and time
+#[utoipa::path(
+    get, path = "/v1/admin/usage",
+    params(UsageQuery),
+    responses((status = OK, body = UsageReport)),
+)]
 pub async fn usage(
     State(app): State<Arc<App>>,
     AdminQuery(query): AdminQuery<UsageQuery>,

@@ -1,7 +1,6 @@
 //! The HTTP edge: who may call, what they may send, and how they are answered.
 
 mod admin;
-
 mod auth;
 mod body;
 mod exchange;
@@ -9,48 +8,22 @@ mod explain;
 mod inference;
 mod keys;
 mod models;
+mod openapi;
 mod operator;
 mod orders;
+mod routes;
 pub mod server;
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    extract::{Request, State},
-    middleware,
-    routing::{get, post},
-};
+use axum::{Router, extract::Request, middleware};
 use brama_actors::{Kind, Refusal};
 
 use self::exchange::Refused;
-use crate::{app::App, console, dialects::Endpoint};
+use crate::{app::App, console};
 
 pub fn router(app: Arc<App>) -> Router {
-    let mut router = admin::routes();
-    for endpoint in Endpoint::ALL {
-        let handler = move |State(app), request| inference::handle(app, endpoint, request);
-        router = router.route(&format!("/v1{}", endpoint.path()), post(handler));
-    }
-    router
-        .route("/v1/models", get(models::for_client))
-        .route("/v1/admin/models", get(models::for_operator))
-        .route("/v1/plan-usage", post(operator::plan_usage))
-        .route("/v1/admin/reload", post(operator::reload))
-        .route("/v1/admin/tasks/measure", post(operator::measure))
-        .route("/v1/subscription-pool", get(operator::pool))
-        .route("/v1/admin/maintain", post(operator::maintain))
-        .route("/metrics", get(operator::metrics))
-        .route("/v1/admin/providers", get(operator::providers))
-        .route("/v1/admin/requests", get(explain::recent))
-        .route("/v1/admin/requests/{id}", get(explain::request))
-        .route("/v1/admin/journal", get(explain::journal))
-        .route("/v1/admin/explain", get(explain::model))
-        .route("/v1/admin/keys", get(keys::list).post(keys::create))
-        .route("/v1/admin/keys/revoke", post(keys::revoke))
-        .route("/v1/admin/usage", get(keys::usage))
-        .route("/health", get(operator::health))
-        .route("/readyz", get(operator::readiness))
+    Router::from(routes::all())
         .merge(console::routes())
         .fallback(unknown_path)
         .method_not_allowed_fallback(wrong_method)

@@ -3,20 +3,59 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State, http::StatusCode};
-use serde_json::{Value, json};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
 use crate::{
     measure::{self, Measurement, Trial},
-    providers::{PROFILES, Profile},
+    providers::PROFILES,
     quota,
     report::{PoolReport, Readiness},
 };
 
-pub async fn health() -> Json<Value> {
-    Json(json!({ "status": "ok", "version": env!("CARGO_PKG_VERSION") }))
+#[derive(Serialize, ToSchema)]
+pub struct Health {
+    status: &'static str,
+    version: &'static str,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Reloaded {
+    ok: bool,
+    /// The changed settings that only a restart applies.
+    needs_restart: Vec<&'static str>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProviderList {
+    providers: Vec<ProviderRow>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ProviderRow {
+    id: String,
+    profile: &'static str,
+    /// False for a built-in provider that is not in use yet.
+    configured: bool,
+    needs_key: bool,
+    takes_grants: bool,
+}
+
+/// Whether the process runs
+#[utoipa::path(get, path = "/health", responses((status = OK, body = Health)))]
+pub async fn health() -> Json<Health> {
+    Json(Health {
+        status: "ok",
+        version: env!("CARGO_PKG_VERSION"),
+    })
+}
+
+/// Whether some account can serve
+#[utoipa::path(
+    get, path = "/readyz",
+    responses((status = OK, body = Readiness), (status = SERVICE_UNAVAILABLE, body = Readiness)),
+)]
 pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readiness>) {
     let readiness = Readiness::new(&app);
     let status = match readiness.ready {
@@ -26,30 +65,47 @@ pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readine
     (status, Json(readiness))
 }
 
+/// Every account's state
+#[utoipa::path(get, path = "/v1/subscription-pool", responses((status = OK, body = PoolReport)))]
 pub async fn pool(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
     Json(PoolReport::new(&app))
 }
 
+/// Read the providers' usage reports, then report on every account
+#[utoipa::path(post, path = "/v1/plan-usage", responses((status = OK, body = PoolReport)))]
 pub async fn plan_usage(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
     quota::read(&app, |_| true).await;
     Json(PoolReport::new(&app))
 }
 
+/// Run a maintenance pass, then report on every account
+#[utoipa::path(post, path = "/v1/admin/maintain", responses((status = OK, body = PoolReport)))]
 pub async fn maintain(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
     app.actors.maintain().await;
     app.catalog.refresh(&app, std::time::Duration::ZERO).await;
     Json(PoolReport::new(&app))
 }
 
-pub async fn reload(_: Admin, State(app): State<Arc<App>>) -> Result<Json<Value>, Refused> {
+/// Read the config again
+#[utoipa::path(post, path = "/v1/admin/reload", responses((status = OK, body = Reloaded)))]
+pub async fn reload(_: Admin, State(app): State<Arc<App>>) -> Result<Json<Reloaded>, Refused> {
     let needs_restart = app
         .roster
         .reload(&app)
         .await
         .map_err(brama_actors::Refusal::from)?;
-    Ok(Json(json!({ "ok": true, "needs_restart": needs_restart })))
+    Ok(Json(Reloaded {
+        ok: true,
+        needs_restart,
+    }))
 }
 
+/// Measure models at a task, which spends tokens once confirmed
+#[utoipa::path(
+    post, path = "/v1/admin/tasks/measure",
+    request_body = Trial,
+    responses((status = OK, body = Measurement)),
+)]
 pub async fn measure(
     State(app): State<Arc<App>>,
     AdminJson(trial): AdminJson<Trial>,
@@ -57,6 +113,11 @@ pub async fn measure(
     Ok(Json(measure::measure(&app, &trial).await?))
 }
 
+/// Metrics, in Prometheus's text format
+#[utoipa::path(
+    get, path = "/metrics",
+    responses((status = OK, body = String, content_type = "text/plain")),
+)]
 pub async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl axum::response::IntoResponse {
     (
         [("content-type", prometheus::TEXT_FORMAT)],
@@ -64,28 +125,28 @@ pub async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl axum::respon
     )
 }
 
-/// Those that an account can be added to.
-pub async fn providers(_: Admin, State(app): State<Arc<App>>) -> Json<Value> {
+/// The providers that an account can be added to
+#[utoipa::path(get, path = "/v1/admin/providers", responses((status = OK, body = ProviderList)))]
+pub async fn providers(_: Admin, State(app): State<Arc<App>>) -> Json<ProviderList> {
     let live = app.live();
-    let row = |id: &str, profile: &Profile, configured: bool, takes_grants: bool| json!({ "id": id, "profile": profile.name, "configured": configured, "needs_key": profile.needs_key, "takes_grants": takes_grants });
-    let in_use = live.providers.values().map(|provider| {
-        row(
-            &provider.id,
-            provider.profile,
-            true,
-            provider.oauth.is_some(),
-        )
+    let in_use = live.providers.values().map(|provider| ProviderRow {
+        id: provider.id.to_string(),
+        profile: provider.profile.name,
+        configured: true,
+        needs_key: provider.profile.needs_key,
+        takes_grants: provider.oauth.is_some(),
     });
     let built_in = PROFILES
         .iter()
-        .filter(|profile| profile.base_url.is_some() && !live.providers.contains_key(profile.name));
-    let built_in = built_in.map(|profile| {
-        row(
-            profile.name,
-            profile,
-            false,
-            profile.oauth.client_id.is_some(),
-        )
-    });
-    Json(json!({ "providers": in_use.chain(built_in).collect::<Vec<_>>() }))
+        .filter(|profile| profile.base_url.is_some() && !live.providers.contains_key(profile.name))
+        .map(|profile| ProviderRow {
+            id: profile.name.into(),
+            profile: profile.name,
+            configured: false,
+            needs_key: profile.needs_key,
+            takes_grants: profile.oauth.client_id.is_some(),
+        });
+    Json(ProviderList {
+        providers: in_use.chain(built_in).collect(),
+    })
 }

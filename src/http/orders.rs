@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::{Json, extract::State};
 use brama_actors::{AccountId, Kind, Order, ProviderId, Refusal};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{
     admin::{journaled, reason},
@@ -17,15 +18,17 @@ use crate::{
 };
 
 /// Either `subscription_id`, or `provider` with the `revision` that the pool report gave for it.
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 pub struct Targets {
+    #[schema(value_type = Option<String>)]
     subscription_id: Option<AccountId>,
+    #[schema(value_type = Option<String>)]
     provider: Option<ProviderId>,
     revision: Option<String>,
     reason: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 pub enum Obeyed {
     One(Box<ActionReport>),
@@ -38,6 +41,12 @@ pub enum Obeyed {
 
 type Answer = Result<Json<Obeyed>, Refused>;
 
+/// Take accounts out of service, keeping their credentials
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/retire",
+    request_body = Targets,
+    responses((status = OK, body = Obeyed)),
+)]
 pub async fn retire(State(app): State<Arc<App>>, AdminJson(targets): AdminJson<Targets>) -> Answer {
     let order = Order::Retire {
         reason: reason(&targets.reason),
@@ -45,6 +54,12 @@ pub async fn retire(State(app): State<Arc<App>>, AdminJson(targets): AdminJson<T
     obey(&app, targets, order, "subscription_retire", "retired").await
 }
 
+/// Put retired accounts back in service
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/reinstate",
+    request_body = Targets,
+    responses((status = OK, body = Obeyed)),
+)]
 pub async fn reinstate(
     State(app): State<Arc<App>>,
     AdminJson(targets): AdminJson<Targets>,
@@ -59,6 +74,12 @@ pub async fn reinstate(
     .await
 }
 
+/// Lift accounts' blocks, and give refused keys another try
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/unblock",
+    request_body = Targets,
+    responses((status = OK, body = Obeyed)),
+)]
 pub async fn unblock(
     State(app): State<Arc<App>>,
     AdminJson(targets): AdminJson<Targets>,

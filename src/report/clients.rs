@@ -1,6 +1,7 @@
 //! The client keys, by name only, and what they have used.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     app::App,
@@ -8,13 +9,13 @@ use crate::{
     store::UsageRow,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct KeyList {
     pub ok: bool,
     pub keys: Vec<KeyRow>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct KeyRow {
     pub name: String,
     pub source: Origin,
@@ -25,7 +26,7 @@ pub struct KeyRow {
     pub terms: Terms,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct UsageReport {
     pub ok: bool,
     pub rows: Vec<UsageRow>,

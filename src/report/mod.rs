@@ -1,6 +1,7 @@
 //! What operators and probes are told about the accounts.
 
 mod clients;
+mod failures;
 mod models;
 mod pool;
 mod readiness;
@@ -8,6 +9,7 @@ mod state;
 
 pub use self::{
     clients::{KeyList, KeyRow, UsageReport},
+    failures::{Envelope, ErrorBody, Problem},
     models::ModelList,
     pool::{ActionReport, PoolReport, Subscription},
     readiness::Readiness,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{
     app::App,
@@ -13,10 +14,11 @@ use crate::{
     dialects::Endpoint,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ModelList {
     pub ok: bool,
     /// Envelopes for the discoveries that failed; the last good lists are still in `data`.
+    #[schema(value_type = Vec<super::Envelope>)]
     pub errors: Vec<Value>,
     object: String,
     has_more: bool,
@@ -25,7 +27,7 @@ pub struct ModelList {
     pub data: Vec<ModelRow>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ModelRow {
     pub id: String,
     object: String,

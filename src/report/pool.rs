@@ -6,6 +6,7 @@ use brama_actors::{BlockCause, Hindrance, Kind, Presence, View, time};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{
     app::App,
@@ -16,10 +17,10 @@ use crate::{
 /// A reading older than this is no longer current.
 const FRESH_FOR: Duration = Duration::from_mins(15);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct PoolReport {
     pub ok: bool,
-    /// Envelopes.
+    #[schema(value_type = Vec<super::Envelope>)]
     pub errors: Vec<Value>,
     pub subscriptions: Vec<Subscription>,
     /// Of all accounts, and of each provider's, for an action on a group to name.
@@ -27,7 +28,7 @@ pub struct PoolReport {
     pub revisions: BTreeMap<String, String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Subscription {
     pub id: String,
     pub provider: String,
@@ -45,14 +46,14 @@ pub struct Subscription {
     pub automatic_sign_in: SignIn,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Credential {
     pub state: String,
     pub cause: Option<String>,
     pub expires_at_ms: Option<i64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Block {
     pub model: Option<String>,
     pub blocked_until_ms: i64,
@@ -60,7 +61,7 @@ pub struct Block {
     pub reason: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Limit {
     pub limit_id: String,
     pub used_fraction: Option<f64>,
@@ -68,7 +69,7 @@ pub struct Limit {
     pub recorded_at_ms: i64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SignIn {
     pub state: String,
     /// The failure that still stands.
@@ -79,21 +80,21 @@ pub struct SignIn {
     pub waiting_for: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SignInFailure {
     pub code: String,
     pub detail: String,
     pub stage: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Attempt {
     pub result: String,
     pub at_ms: i64,
 }
 
 /// The answer to an operator's action.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ActionReport {
     pub ok: bool,
     pub result: String,

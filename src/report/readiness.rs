@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use brama_actors::{Hindrance, Kind, ProviderId, time::utc};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::app::App;
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Readiness {
     pub ready: bool,
     draining: bool,
@@ -18,7 +19,7 @@ pub struct Readiness {
     providers: Vec<Verdict>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Verdict {
     provider: String,
     /// `ready`, or the code that a request would be refused with.

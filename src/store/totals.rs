@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use brama_actors::AccountId;
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, query};
+use utoipa::ToSchema;
 
 use super::{Connection, Db};
 
 pub(super) type Totals = HashMap<AccountId, Measured>;
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Measured {
     pub requests: u64,
     pub failures: u64,

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use brama_actors::AccountId;
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, query, query_as};
+use utoipa::ToSchema;
 
 use super::{Connection, Db, Measured, Store};
 
@@ -34,7 +35,7 @@ pub struct Grouping {
     pub span_ms: Option<i64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct UsageRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_ms: Option<i64>,

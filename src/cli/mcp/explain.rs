@@ -1,0 +1,43 @@
+//! The `explain` tool.
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    Question, ToolError,
+    page::{self, Limit},
+};
+use crate::cli::{explain, remote::Remote};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Explain {
+    /// A request id (`req_…`, from the x-request-id header), or a model, alias or selector.
+    subject: String,
+    /// For a model: ask as this client, within its allowlists.
+    client: Option<String>,
+    #[serde(default)]
+    limit: Limit,
+    /// The `next_offset` of the page before.
+    #[serde(default)]
+    offset: usize,
+}
+
+impl Question for Explain {
+    const NAME: &str = "explain";
+    const DESCRIPTION: &str = "Why a request ended as it did, or what would become of a request for a \
+        model now: which accounts were tried or skipped, what each provider said, who must act and \
+        when it ends. Only requests that met a failure are stored. Skipped accounts are listed last.";
+
+    async fn answer(self, gateway: &Remote) -> Result<Value, ToolError> {
+        let mut walk = explain::fetch(gateway, &self.subject, self.client.as_deref()).await?;
+        let mut steps = std::mem::take(&mut walk.steps);
+        // Otherwise a large pool's skipped accounts would push the calls off the first page.
+        steps.sort_by_key(|step| step.outcome == "skipped");
+        let mut answer = page::shortened(json!(walk));
+        answer["steps"] = page::of(&steps, self.offset, self.limit, |step| json!(step));
+        answer["outcomes"] = page::tally(steps.iter().map(|step| &step.outcome));
+        Ok(answer)
+    }
+}

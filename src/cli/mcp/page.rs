@@ -1,0 +1,86 @@
+//! Keeps a result small enough for a model's context, and says what was left out.
+
+use std::collections::BTreeMap;
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+const MOST_ITEMS: u8 = 100;
+const LARGEST_PAGE: usize = 24 * 1024;
+const LONGEST_TEXT: usize = 500;
+const LONGEST_INNER_LIST: usize = 10;
+
+/// The most items that a list shows; 20 unless given.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "u8")]
+#[schemars(inline, extend("minimum" = 1, "maximum" = MOST_ITEMS))]
+pub struct Limit(u8);
+
+impl Default for Limit {
+    fn default() -> Self {
+        Self(20)
+    }
+}
+
+impl TryFrom<u8> for Limit {
+    type Error = String;
+
+    fn try_from(limit: u8) -> Result<Self, String> {
+        match limit {
+            1..=MOST_ITEMS => Ok(Self(limit)),
+            _ => Err(format!("must be from 1 to {MOST_ITEMS}")),
+        }
+    }
+}
+
+/// The items from `offset` on that fit; always at least one, so that paging ends.
+pub fn of<T>(all: &[T], offset: usize, limit: Limit, show: impl Fn(&T) -> Value) -> Value {
+    let (mut items, mut bytes) = (Vec::new(), 0);
+    for item in all.iter().skip(offset).take(limit.0.into()) {
+        let item = shortened(show(item));
+        bytes += item.to_string().len();
+        if bytes > LARGEST_PAGE && !items.is_empty() {
+            break;
+        }
+        items.push(item);
+    }
+    let next = Some(offset + items.len()).filter(|next| *next < all.len());
+    json!({ "total": all.len(), "next_offset": next, "items": items })
+}
+
+/// A long text ends in `…`, and a long list `x` gains an `x_omitted` beside it.
+pub fn shortened(value: Value) -> Value {
+    match value {
+        Value::String(text) if text.chars().count() > LONGEST_TEXT => {
+            format!("{text:.LONGEST_TEXT$}…").into()
+        }
+        Value::Array(items) => items
+            .into_iter()
+            .take(LONGEST_INNER_LIST)
+            .map(shortened)
+            .collect(),
+        Value::Object(fields) => {
+            let mut short = Map::new();
+            for (name, value) in fields {
+                let omitted = value
+                    .as_array()
+                    .map_or(0, Vec::len)
+                    .saturating_sub(LONGEST_INNER_LIST);
+                if omitted > 0 {
+                    short.insert(format!("{name}_omitted"), omitted.into());
+                }
+                short.insert(name, shortened(value));
+            }
+            short.into()
+        }
+        other => other,
+    }
+}
+
+/// How often each word occurs.
+pub fn tally<'a>(words: impl Iterator<Item = &'a String>) -> Value {
+    let mut counts = BTreeMap::<_, usize>::new();
+    words.for_each(|word| *counts.entry(word).or_default() += 1);
+    json!(counts)
+}

@@ -1,0 +1,109 @@
+//! Describes the model routes, which share one handler. Their bodies belong to their dialects, so
+//! only the fields that Brama reads are named.
+
+use axum::routing::MethodRouter;
+use utoipa::{
+    IntoParams, PartialSchema, ToSchema,
+    openapi::{
+        Content, HttpMethod, Object, Paths, Required, Response, ResponseBuilder,
+        path::OperationBuilder, request_body::RequestBodyBuilder,
+    },
+};
+use utoipa_axum::router::UtoipaMethodRouter;
+
+use super::{content, header};
+use crate::dialects::Endpoint;
+
+/// Every other field is the dialect's own.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct ModelRequest {
+    /// `provider/model`, an alias, a selector, or a bare name that exactly one provider offers.
+    #[schema(example = "openai/gpt-5-mini")]
+    model: String,
+}
+
+/// Every other field is the dialect's own.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct GenerationRequest {
+    #[serde(flatten)]
+    request: ModelRequest,
+    /// Answer with server-sent events.
+    stream: Option<bool>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[expect(dead_code, reason = "it only describes headers")]
+struct Hints {
+    /// `wait=N` holds the request up to N seconds for an account to return, instead of refusing it.
+    #[param(nullable = false, example = "wait=30")]
+    prefer: Option<String>,
+    /// The W3C trace that the request's spans join.
+    #[param(nullable = false)]
+    traceparent: Option<String>,
+}
+
+pub fn route<S>(endpoint: Endpoint, handler: MethodRouter<S>) -> UtoipaMethodRouter<S> {
+    let request = match endpoint.generates() {
+        true => content::<GenerationRequest>(),
+        false => content::<ModelRequest>(),
+    };
+    let request = RequestBodyBuilder::new()
+        .content("application/json", request)
+        .required(Some(Required::True));
+    let operation = OperationBuilder::new()
+        .summary(Some(summary(endpoint)))
+        .parameters(Some(Hints::into_params(|| None)))
+        .request_body(Some(request.build()))
+        .response("200", served(endpoint));
+    let mut paths = Paths::new();
+    paths.add_path_operation(
+        format!("/v1{}", endpoint.path()),
+        vec![HttpMethod::Post],
+        operation,
+    );
+    (Vec::new(), paths, handler)
+}
+
+const fn summary(endpoint: Endpoint) -> &'static str {
+    match endpoint {
+        Endpoint::Chat => "Generate, in OpenAI's Chat Completions dialect",
+        Endpoint::Messages => "Generate, in Anthropic's Messages dialect",
+        Endpoint::CountTokens => "Count the input tokens of a Messages request",
+        Endpoint::Responses => "Generate, in OpenAI's Responses dialect",
+        Endpoint::Compact => "Compact a Responses conversation",
+        Endpoint::Embeddings => "Embed text, in OpenAI's dialect",
+        Endpoint::Moderations => "Moderate content, in OpenAI's dialect",
+    }
+}
+
+fn served(endpoint: Endpoint) -> Response {
+    let response = ResponseBuilder::new()
+        .description("The provider's answer, in the dialect of the request.")
+        .content("application/json", Content::new(Some(Object::new())))
+        .header(
+            "x-brama-route",
+            header::<String>("The `provider/model` that served."),
+        )
+        .header(
+            "x-brama-account",
+            header::<String>("The account that served."),
+        )
+        .header("x-brama-attempts", header::<u32>("Provider calls made."))
+        .header(
+            "x-brama-dropped",
+            header::<String>("The hints that the provider was not sent, if any."),
+        );
+    if !endpoint.generates() {
+        return response.build();
+    }
+    response
+        .description(
+            "The provider's answer, in the dialect of the request. A stream that fails ends with the \
+             dialect's error event, which holds an `ErrorObject`, and without its success terminator.",
+        )
+        .content("text/event-stream", Content::new(Some(String::schema())))
+        .build()
+}

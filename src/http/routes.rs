@@ -1,0 +1,66 @@
+//! Every route of the API, by who may call it. The router and `/openapi.json` both come from here.
+
+use std::sync::Arc;
+
+use axum::{extract::State, routing::post};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    admin, explain, inference, keys, models,
+    openapi::{self, Audience},
+    operator, orders,
+};
+use crate::{app::App, dialects::Endpoint};
+
+pub type Routes = OpenApiRouter<Arc<App>>;
+
+pub fn all() -> Routes {
+    Routes::default()
+        .merge(Audience::Anyone.describe(for_anyone()))
+        .merge(Audience::Clients.describe(for_clients()))
+        .merge(Audience::Operators.describe(for_operators()))
+}
+
+fn for_anyone() -> Routes {
+    Routes::default()
+        .routes(routes!(operator::health))
+        .routes(routes!(operator::readiness))
+        .routes(routes!(openapi::document))
+}
+
+fn for_clients() -> Routes {
+    let listing = Routes::default().routes(routes!(models::for_client));
+    Endpoint::ALL.into_iter().fold(listing, |routes, endpoint| {
+        let handler = move |State(app), request| inference::handle(app, endpoint, request);
+        routes.routes(openapi::inference::route(endpoint, post(handler)))
+    })
+}
+
+fn for_operators() -> Routes {
+    Routes::default()
+        .routes(routes!(operator::pool))
+        .routes(routes!(operator::plan_usage))
+        .routes(routes!(operator::maintain))
+        .routes(routes!(operator::reload))
+        .routes(routes!(operator::measure))
+        .routes(routes!(operator::metrics))
+        .routes(routes!(operator::providers))
+        .routes(routes!(models::for_operator))
+        .routes(routes!(orders::retire))
+        .routes(routes!(orders::reinstate))
+        .routes(routes!(orders::unblock))
+        .routes(routes!(admin::refresh))
+        .routes(routes!(admin::sign_in))
+        .routes(routes!(admin::add))
+        .routes(routes!(admin::remove))
+        .routes(routes!(admin::login))
+        .routes(routes!(admin::oauth))
+        .routes(routes!(admin::account_oauth))
+        .routes(routes!(explain::recent))
+        .routes(routes!(explain::request))
+        .routes(routes!(explain::model))
+        .routes(routes!(explain::journal))
+        .routes(routes!(keys::list, keys::create))
+        .routes(routes!(keys::revoke))
+        .routes(routes!(keys::usage))
+}
