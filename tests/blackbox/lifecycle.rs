@@ -3,8 +3,6 @@
 use std::fs;
 use std::time::Duration;
 
-use sqlx::{Connection, SqliteConnection, sqlite::SqliteConnectOptions};
-
 use crate::support::*;
 
 const LEDGER: &str = "state/ledger.sqlite";
@@ -55,12 +53,8 @@ async fn a_kill_loses_no_usage_older_than_a_second() {
 async fn a_served_request_waits_on_no_write_and_a_refusal_waits_for_its_block() {
     let provider = Provider::start();
     let mut gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
-    let options = SqliteConnectOptions::new().filename(gateway.setup.path(LEDGER));
-    let mut writer = SqliteConnection::connect_with(&options).await.unwrap();
-    sqlx::raw_sql("BEGIN IMMEDIATE")
-        .execute(&mut writer)
-        .await
-        .unwrap();
+    let mut writer = gateway.setup.ledger().await;
+    writer.hold_writes().await;
 
     provider.once("a", Reply::rate_limit(3600));
     let refused = gateway.request(Chat, "main/limited").in_background();
@@ -73,7 +67,7 @@ async fn a_served_request_waits_on_no_write_and_a_refusal_waits_for_its_block() 
         "the refusal was sent before its block could be stored"
     );
 
-    writer.close().await.unwrap();
+    writer.close().await;
     refused.await.unwrap().refused("provider_rate_limited");
     gateway.restart().await;
     assert_eq!(
@@ -101,7 +95,10 @@ async fn a_second_process_on_the_same_state_folder_is_refused() {
 async fn a_damaged_ledger_is_reported_and_left_byte_for_byte() {
     let provider = Provider::start();
     provider.once("a", Reply::rate_limit(3600));
-    let mut gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+    let mut gateway = Setup::pool(&provider, "openai", &["a"])
+        .on_sqlite()
+        .start()
+        .await;
     gateway
         .chat("main/m")
         .await

@@ -5,5 +5,5 @@ mod command_line;
 mod headers;
 mod order;
 mod partial;
-mod plans;
+pub mod plans;
 mod reports;

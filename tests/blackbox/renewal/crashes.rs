@@ -1,7 +1,5 @@
 //! A rotation that is interrupted ends with a working grant or a sign-in.
 
-use sqlx::{AssertSqlSafe, Connection, SqliteConnection, sqlite::SqliteConnectOptions};
-
 use super::world::*;
 use crate::support::*;
 
@@ -142,50 +140,13 @@ async fn sigterm_does_not_wait_for_a_sign_in() {
     gateway.stop().await;
 }
 
-/// A second connection to the gateway's database.
-struct Ledger(SqliteConnection);
-
-impl Ledger {
-    async fn of(gateway: &Gateway) -> Self {
-        let file = gateway.setup.path("state/ledger.sqlite");
-        let options = SqliteConnectOptions::new().filename(file);
-        Self(SqliteConnection::connect_with(&options).await.unwrap())
-    }
-
-    async fn run(&mut self, sql: &str) {
-        let sql = sqlx::raw_sql(AssertSqlSafe(sql));
-        sql.execute(&mut self.0).await.unwrap();
-    }
-
-    /// File modes do not stop an open connection, or root, so triggers refuse the writes.
-    async fn set_writable(&mut self, writable: bool) {
-        let tables =
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite*'";
-        let tables: Vec<String> =
-            (sqlx::query_scalar(tables).fetch_all(&mut self.0).await).unwrap();
-        let mut sql = "BEGIN IMMEDIATE;".to_owned();
-        for table in tables {
-            for verb in ["INSERT", "UPDATE"] {
-                sql += &match writable {
-                    true => format!("DROP TRIGGER no_{verb}_{table};"),
-                    false => format!(
-                        "CREATE TRIGGER no_{verb}_{table} BEFORE {verb} ON {table} \
-                         BEGIN SELECT RAISE(ABORT, 'no space left'); END;"
-                    ),
-                };
-            }
-        }
-        self.run(&(sql + "COMMIT;")).await;
-    }
-}
-
 #[tokio::test]
 async fn a_grant_that_cannot_be_stored_is_kept_raises_an_alarm_and_is_saved_later() {
     let world = World::new();
     let gate = world.tokens.hold_once();
     let mut gateway = world.with_file(&Grant::expired("a").flat()).start().await;
     world.tokens.until_presented(1).await;
-    let mut ledger = Ledger::of(&gateway).await;
+    let mut ledger = gateway.setup.ledger().await;
     ledger.set_writable(false).await;
     gate.open();
 
@@ -215,9 +176,9 @@ async fn no_token_is_spent_before_its_claim_is_stored_or_used_before_it_is_store
     let gateway = world
         .settled(world.with_file(&Grant::fresh("a").flat()))
         .await;
-    let mut ledger = Ledger::of(&gateway).await;
+    let mut ledger = gateway.setup.ledger().await;
 
-    ledger.run("BEGIN IMMEDIATE").await;
+    ledger.hold_writes().await;
     let waiting = gateway.request(Chat, "main/m").in_background();
     world.provider.call(1).await;
     gateway.round_trips().await;
@@ -225,7 +186,7 @@ async fn no_token_is_spent_before_its_claim_is_stored_or_used_before_it_is_store
     ledger.run("ROLLBACK").await;
 
     world.tokens.until_presented(1).await;
-    ledger.run("BEGIN IMMEDIATE").await;
+    ledger.hold_writes().await;
     gate.open();
     gateway.round_trips().await;
     assert_eq!(world.provider.callers(), ["a-T1"]);

@@ -65,6 +65,16 @@ impl Gateway {
         kill_process(Pid::from_child(&self.process), Signal::HUP).unwrap();
     }
 
+    /// SIGSTOP.
+    pub fn pause(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::STOP).unwrap();
+    }
+
+    /// SIGCONT.
+    pub fn resume(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::CONT).unwrap();
+    }
+
     pub async fn exited(&mut self) -> ExitStatus {
         eventually("the gateway to exit", async || {
             self.process.try_wait().unwrap()
@@ -176,6 +186,12 @@ impl Output {
 
     pub fn text(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
+    }
+
+    #[track_caller]
+    pub fn succeeded(&self) -> &Self {
+        assert!(self.status.success(), "{self:?}");
+        self
     }
 
     #[track_caller]

@@ -35,6 +35,26 @@ impl Client {
         answer.json()
     }
 
+    /// The kind of each entry in the ledger's journal, newest first.
+    pub async fn journal_kinds(&self) -> Vec<String> {
+        let journal = self.admin_json("/v1/admin/journal").await;
+        let kind = |entry: &Value| entry["kind"].as_str().unwrap().to_owned();
+        journal["entries"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(kind)
+            .collect()
+    }
+
+    /// Null for a client that is unknown or has no budget.
+    pub async fn tokens_spent(&self, client: &str) -> Value {
+        let list = self.admin_json("/v1/admin/keys").await;
+        let mut keys = list["keys"].as_array().unwrap().iter();
+        keys.find(|key| key["name"] == client)
+            .map_or(Value::Null, |key| key["tokens_spent"].clone())
+    }
+
     pub async fn maintain(&self) {
         let answer = self.admin(Method::POST, "/v1/admin/maintain").answer();
         assert_eq!(answer.await.status, 200);
@@ -99,7 +119,7 @@ impl Gateway {
         .await
     }
 
-    /// Stops the gateway, having searched its reports, and searches its log and state folder.
+    /// Stops the gateway, having searched its reports, and searches its log, state folder and database.
     pub async fn stop_and_assert_nowhere(&mut self, needles: &[&str]) {
         let mut places = vec![
             ("the report".to_owned(), self.report().await.0.to_string()),
@@ -110,6 +130,10 @@ impl Gateway {
         self.stop().await;
         places.extend(self.state_files());
         places.push(("the log".to_owned(), self.stdout() + &self.stderr()));
+        if self.setup.database.is_some() {
+            let rows = self.setup.ledger().await.contents().await;
+            places.push(("the database".to_owned(), format!("{rows:#?}")));
+        }
         for (place, text) in &places {
             for needle in needles {
                 assert_absent(needle, place, text);

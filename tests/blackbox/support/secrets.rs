@@ -4,6 +4,8 @@
 pub const CLIENT: &str = "client";
 pub const ADMIN: &str = "admin";
 
+pub const MASTER_KEY: &str = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff";
+
 /// Present in every secret and nowhere else.
 pub const SECRET_MARK: &str = "Zq7Hush4f9c2e71b8d0wXyZ";
 

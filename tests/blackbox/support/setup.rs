@@ -5,17 +5,22 @@ use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{ADMIN, CLIENT, Client, Collector, Gateway, Output, Provider, secret};
+use super::{
+    ADMIN, CLIENT, Client, Collector, Database, Gateway, Ledger, MASTER_KEY, Output, Provider,
+    secret,
+};
 
 pub struct Setup {
     folder: TempDir,
     /// Written to `brama.toml` before each run, unless null.
     config: Value,
     env: BTreeMap<String, String>,
+    pub(super) database: Option<Arc<Database>>,
 }
 
 impl Setup {
@@ -25,14 +30,47 @@ impl Setup {
             folder: TempDir::new().unwrap(),
             config: Value::Null,
             env: BTreeMap::new(),
+            database: None,
         }
     }
 
-    /// A client key and an admin token, but no provider.
+    /// A client key and an admin token, but no provider. Its ledger is on this run's engine.
     pub fn new() -> Self {
-        Self::bare()
+        let setup = Self::bare()
             .secret("clients.ci.key", CLIENT)
-            .secret("server.admin_token", ADMIN)
+            .secret("server.admin_token", ADMIN);
+        match Database::is_default() {
+            true => setup.on(&Database::new()),
+            false => setup,
+        }
+    }
+
+    pub fn on(mut self, database: &Arc<Database>) -> Self {
+        self.database = Some(database.clone());
+        self.write("database.url", &database.url);
+        self.set("server.database", json!({"file": "database.url"}))
+            .master_key(MASTER_KEY)
+    }
+
+    /// Whatever this run's engine is, for tests of the state folder's own files.
+    pub fn on_sqlite(mut self) -> Self {
+        if self.database.take().is_some() {
+            let server = self.config["server"].as_object_mut().unwrap();
+            server.retain(|key, _| !matches!(&**key, "database" | "master_key"));
+        }
+        self
+    }
+
+    pub fn master_key(self, key: &str) -> Self {
+        self.write("master", key);
+        self.set("server.master_key", json!({"file": "master"}))
+    }
+
+    pub async fn ledger(&self) -> Ledger {
+        match &self.database {
+            Some(database) => Ledger::at(&database.url).await,
+            None => Ledger::in_file(&self.path("state/ledger.sqlite")).await,
+        }
     }
 
     /// One provider called `main`.
