@@ -46,11 +46,17 @@ fn facts(record: &Record) -> Facts {
         let key = serde_json::to_string(&(block.cause, &block.model)).ok()?;
         fact(format!("block {key}"), block, block.until)
     });
+    // Any node that serves edits its copy of the run, which must not undo how that run has ended.
+    let (attempt, run) = (
+        record.sign_ins.last_attempt.as_ref(),
+        record.sign_ins.last_run.as_ref(),
+    );
     let now = Timestamp::now();
     let parts = [
         fact("credential", &record.credential, now),
         fact("retirement", &record.retirement, now),
-        fact("sign_ins", &record.sign_ins, now),
+        attempt.and_then(|attempt| fact("last_attempt", attempt, attempt.ended)),
+        run.and_then(|run| fact("last_run", run, run.at)),
         fact("windows", &record.windows, now),
         fact("unread", &record.unread, now),
     ];
@@ -63,7 +69,8 @@ pub(super) fn record(facts: &Facts) -> serde_json::Result<Record> {
         match name.as_str() {
             "credential" => record.credential = serde_json::from_str(json)?,
             "retirement" => record.retirement = serde_json::from_str(json)?,
-            "sign_ins" => record.sign_ins = serde_json::from_str(json)?,
+            "last_attempt" => record.sign_ins.last_attempt = serde_json::from_str(json)?,
+            "last_run" => record.sign_ins.last_run = serde_json::from_str(json)?,
             "windows" => record.windows = serde_json::from_str(json)?,
             "unread" => record.unread = serde_json::from_str(json)?,
             block if block.starts_with("block ") => record.blocks.push(serde_json::from_str(json)?),

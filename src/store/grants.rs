@@ -6,8 +6,28 @@ use std::time::Duration;
 use brama_actors::AccountId;
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{AssertSqlSafe, query, query_as};
+use tokio::time::Instant;
 
 use super::{Store, Topic};
+
+/// Shorter than any outage in which a claim can run out.
+const LONGEST_GAP_IN_CONTACT: Duration = Duration::from_secs(5);
+
+/// The first and the last time that this node reached the database, with no gap between.
+#[derive(Default)]
+pub(super) struct Contact(Option<(Instant, Instant)>);
+
+impl Contact {
+    pub fn renew(&mut self) {
+        let now = Instant::now();
+        self.0 = Some((self.since().unwrap_or(now), now));
+    }
+
+    fn since(&self) -> Option<Instant> {
+        let (first, last) = self.0?;
+        (last.elapsed() < LONGEST_GAP_IN_CONTACT).then_some(first)
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct GrantRow<Notes> {
@@ -79,10 +99,15 @@ impl Store {
             true => "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
             false => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
         };
+        // A claim that ran out in an outage says nothing about its holder, who may have a new grant
+        // to store. So the holder gets a whole term from when the database answers again.
+        let since = self.progress.borrow().contact.since();
+        let may_take_over = !self.is_shared || since.is_some_and(|since| since.elapsed() >= term);
         let claim = query(AssertSqlSafe(format!(
             "INSERT INTO grants AS held (account, claim_holder, claim_until) VALUES ($1, $2, {now} + $3)
              ON CONFLICT (account) DO UPDATE SET claim_holder = $2, claim_until = {now} + $3
-             WHERE held.claim_holder IS NULL OR held.claim_holder = $2 OR held.claim_until < {now}"
+             WHERE held.claim_holder IS NULL OR held.claim_holder = $2
+                 OR ({may_take_over} AND held.claim_until < {now})"
         )));
         let claim = claim
             .bind(&**account)

@@ -92,6 +92,7 @@ struct Progress {
     saves_written: u64,
     /// Why the last write failed.
     trouble: Option<String>,
+    contact: grants::Contact,
 }
 
 impl Store {

@@ -70,6 +70,7 @@ async fn write(store: &Store, journal: &Path, known: &mut Revisions) {
         rows = in_time(store.read_news(known)).await;
     }
 
+    let reached = rows.is_ok();
     let trouble = rows.and(lines).err();
     let trouble = trouble
         .map(|why| format!("the ledger cannot be written, so changes are kept in memory: {why}"));
@@ -81,6 +82,9 @@ async fn write(store: &Store, journal: &Path, known: &mut Revisions) {
     store.progress.send_modify(|progress| {
         if trouble.is_none() {
             progress.saves_written = saves;
+        }
+        if reached {
+            progress.contact.renew();
         }
         progress.trouble = trouble;
     });
