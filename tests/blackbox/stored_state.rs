@@ -12,8 +12,19 @@ use crate::support::*;
 
 const LEDGER: &str = "state/ledger.sqlite";
 const BACKUP: &str = "backup.sqlite";
-/// The ledger of each released format, and its [`Sample`].
-const FORMATS: [(&[u8], &str); 0] = [];
+/// A fixture for each released format.
+const FORMATS: [&str; 1] = ["ledger-1"];
+
+fn fixture(name: &str) -> (Vec<u8>, Sample) {
+    let stem = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/blackbox/fixtures")
+        .join(name);
+    let read = |extension| fs::read(stem.with_extension(extension)).unwrap();
+    (
+        read("sqlite"),
+        serde_json::from_slice(&read("json")).unwrap(),
+    )
+}
 
 async fn filled(setup_of: impl Fn(&World) -> Setup) -> (World, Gateway, Sample) {
     let world = World::new();
@@ -164,15 +175,15 @@ async fn a_refused_move_changes_neither_side() {
 
 #[tokio::test]
 async fn a_ledger_of_each_released_format_opens_whole() {
-    for (ledger, sample) in FORMATS {
-        assert_opens_whole(ledger, &serde_json::from_str(sample).unwrap()).await;
+    for (ledger, sample) in FORMATS.map(fixture) {
+        assert_opens_whole(&ledger, &sample).await;
     }
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: see .ci/with-postgres.sh"]
 async fn a_ledger_of_each_released_format_moves_whole() {
-    for (ledger, sample) in FORMATS {
-        assert_moves_whole(ledger, &serde_json::from_str(sample).unwrap()).await;
+    for (ledger, sample) in FORMATS.map(fixture) {
+        assert_moves_whole(&ledger, &sample).await;
     }
 }

@@ -122,7 +122,14 @@ async fn a_grant_that_arrives_during_a_long_outage_is_saved_before_another_node_
 
     holder.until_unsaved_grants(0).await;
     let verdict = rival.await.unwrap().json();
-    assert_eq!(world.tokens.presented(), ["a-R1", "a-R2"], "{verdict}");
-    until_all_use(&nodes, "a-T3").await;
+    assert_eq!(verdict["result"], "refreshed", "{verdict}");
+    // The rival's order either joined its callers' renewal, or spent the next token itself.
+    holder.act("refresh", "a", "refreshed").await;
+    let presented = world.tokens.presented();
+    assert!(
+        presented == ["a-R1", "a-R2"] || presented == ["a-R1", "a-R2", "a-R3"],
+        "{presented:?}"
+    );
+    until_all_use(&nodes, &format!("a-T{}", presented.len() + 1)).await;
     load.none_given_up().await;
 }

@@ -26,7 +26,6 @@ async fn reaches(nodes: &[Gateway], what: &str, knows: impl AsyncFn(&Gateway) ->
         until(what, async || knows(node).await).await;
     }
     let taken = moment.elapsed_ms();
-    eprintln!("TIMING {what} {taken}");
     assert!(taken < SOON_MS, "{what} took {taken} ms");
 }
 

@@ -162,7 +162,7 @@ impl Sample {
         let (ms, mut ledger) = (CENTURY * 1000, Ledger::in_file(&file).await);
         let postpone = format!(
             "UPDATE facts SET value = replace(value, '\"20', '\"21')
-                 WHERE name = 'windows' OR name LIKE 'block %';
+                 WHERE name = 'windows' OR name LIKE 'block %' OR account = 'rejected';
              UPDATE pins SET used_at = used_at + {ms};
              UPDATE usage_hours SET hour = hour + {ms};
              UPDATE walks SET ended_at = ended_at + {ms};
