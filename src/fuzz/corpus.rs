@@ -73,7 +73,8 @@ pub const REFUSALS: [&str; 4] = [
     r#"{"type":"response.failed","response":{"error":{"code":"Zq81nd0Kw7pLm4Tt9e2f"}},"detail":"no"}"#,
 ];
 
-pub const WELES_RESULTS: [&str; 2] = [
+pub const WELES_RESULTS: [&str; 3] = [
+    r#"{"event":"result","ok":false,"error":"reauth_run_failed","stage":"Zq81nd0Kw7pLm4Tt9e2f"}"#,
     r#"{"event":"result","ok":false,"stdout_tail":"OUTPUT","failure":{"code":"authentication_failed","stage":"google_email","message":"bearer Zq81nd0Kw7pLm4Tt9e2f","retryable":false}}"#,
     r#"{"event":"result","ok":false,"stdout_tail":"OUTPUT","error":"reauth_run_failed","stage":"identity","detail":"Zq81nd0Kw7pLm4Tt9e2f"}"#,
 ];

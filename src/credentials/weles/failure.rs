@@ -17,11 +17,11 @@ pub(super) fn of_resolve(weles: &Weles, status: StatusCode, answer: &Value) -> S
     let said = Some(&answer["failure"])
         .filter(|failure| failure.is_object())
         .unwrap_or(answer);
-    let code = slug(&said["code"]).or(slug(&said["error"]));
+    let code = weles.slug(&said["code"]).or(weles.slug(&said["error"]));
     let words = weles
         .words(&said["message"])
         .or_else(|| weles.words(&said["error"]));
-    let stage = slug(&said["stage"]).unwrap_or("identity");
+    let stage = weles.slug(&said["stage"]).unwrap_or("identity");
     refusal(
         code.unwrap_or("account_resolution_refused_unnamed"),
         stage,
@@ -39,8 +39,9 @@ impl Weles {
         last_stage: Option<&str>,
     ) -> SignInFailure {
         let failure = &result["failure"];
-        if let Some(code) = slug(&failure["code"]) {
-            let stage = slug(&failure["stage"])
+        if let Some(code) = self.slug(&failure["code"]) {
+            let stage = self
+                .slug(&failure["stage"])
                 .or(last_stage)
                 .unwrap_or("weles_response");
             return SignInFailure {
@@ -48,11 +49,11 @@ impl Weles {
                 ..refusal(code, stage, self.words(&failure["message"]), status)
             };
         }
-        let stage = slug(&result["stage"]).unwrap_or("weles_response");
+        let stage = self.slug(&result["stage"]).unwrap_or("weles_response");
         let words = ["message", "detail", "error"]
             .iter()
             .find_map(|field| self.words(&result[field]));
-        match slug(&result["error"]) {
+        match self.slug(&result["error"]) {
             // Refused at admission, or no run could be launched: nothing has touched the account.
             Some(code) => refusal(code, stage, words, status),
             None => SignInFailure {
@@ -73,12 +74,4 @@ fn refusal(code: &str, stage: &str, words: Option<String>, status: StatusCode) -
             format!("Weles refused at stage {stage}: {words}"),
         )
     }
-}
-
-/// A code or a stage name, as opposed to a sentence in its place.
-pub(super) fn slug(value: &Value) -> Option<&str> {
-    let letter = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
-    value
-        .as_str()
-        .filter(|text| (1..=64).contains(&text.len()) && text.bytes().all(letter))
 }

@@ -111,6 +111,14 @@ impl Weles {
         let said = said.as_str().filter(|said| !said.trim().is_empty())?;
         Some(Redactor::of(vec![self.token.clone()]).clean(said))
     }
+
+    /// A code or a stage name, as opposed to a sentence or the token in its place.
+    fn slug<'a>(&self, value: &'a Value) -> Option<&'a str> {
+        let letter = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
+        let is_slug = |text: &&str| (1..=64).contains(&text.len()) && text.bytes().all(letter);
+        let slug = value.as_str().filter(is_slug)?;
+        (!slug.contains(self.token.expose_secret())).then_some(slug)
+    }
 }
 
 impl Identity {

@@ -138,7 +138,8 @@ impl Follower<'_> {
     }
 
     fn show(&mut self, event: &Value) {
-        let (progress, stage) = (&mut self.progress, failure::slug(&event["stage"]));
+        let stage = self.resolved.weles.slug(&event["stage"]);
+        let progress = &mut self.progress;
         progress.waiting_for = (event["event"] == "operator_request").then(|| {
             let instruction = self.resolved.weles.words(&event["request"]["instruction"]);
             instruction
