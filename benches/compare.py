@@ -38,6 +38,12 @@ def show(title: str, figures: Figures) -> None:
         print(f"| {name} | {figure:,.1f} | {figure / first:,.2f} |", flush=True)
 
 
+def ask_once(server: servers.Server) -> None:
+    url = f"http://127.0.0.1:{server.port}/v1/chat/completions"
+    headers = {"Authorization": f"Bearer {servers.KEY}", "Content-Type": "application/json"}
+    urllib.request.urlopen(urllib.request.Request(url, load.small_request(), headers)).close()
+
+
 def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     provider = stack.enter_context(servers.fixed_provider(folder)).port
     traced = {
@@ -53,6 +59,8 @@ def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     if args.litellm:
         gateways["LiteLLM"] = servers.litellm(Path(args.litellm), folder, provider)
     started = {name: stack.enter_context(gateway) for name, gateway in gateways.items()}
+    for server in started.values():
+        ask_once(server)
     cost = partial(load.micros_per_request, folder=folder, seconds=args.seconds)
     for size, body in (("1 KB", load.small_request()), ("200 KB", load.agent_request())):
         measures = {name: partial(cost, server, body=body) for name, server in started.items()}
@@ -87,11 +95,7 @@ def footprint(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     def first_answer(state: Path | None) -> tuple[float, float]:
         began = time.perf_counter()
         with servers.brama(args.brama, folder, provider, state=state) as server:
-            url = f"http://127.0.0.1:{server.port}/v1/chat/completions"
-            headers = {"Authorization": f"Bearer {servers.KEY}"}
-            urllib.request.urlopen(
-                urllib.request.Request(url, load.small_request(), headers)
-            ).close()
+            ask_once(server)
             return (time.perf_counter() - began) * 1000, server.resident_kib() / 1024
 
     def with_history(rows: int) -> Path:
