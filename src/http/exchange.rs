@@ -92,6 +92,11 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
         set(&mut response, "content-length", document.len());
         *response.body_mut() = document.into();
         guide(&mut response, &refusal);
+        // Short of dispatch the body may be unread. The connection then ends, and a client that
+        // was not told so would lose its next request on it.
+        if model.is_none() && method != Method::GET {
+            set(&mut response, "connection", "close");
+        }
     }
     spans::finished(&span, response.status());
     // The OpenAI SDK reads the first, the Anthropic SDK the second.

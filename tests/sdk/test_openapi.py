@@ -121,3 +121,9 @@ def test_refusals_and_their_headers_match_the_document(api, provider, accept):
     api.call("post", "/v1/chat/completions", CHAT, 401, accept, key="not-a-key")
     api.call("get", "/v1/subscription-pool", None, 403, accept, key=CLIENT_KEY)
     api.call("post", "/v1/admin/keys/revoke", {"name": 7}, 400, accept)
+
+
+def test_a_refusal_that_leaves_the_body_unread_says_that_the_connection_ends(api):
+    wrong_key = {"authorization": "Bearer not-a-key"}
+    answer = api.http.post("/v1/chat/completions", json=CHAT, headers=wrong_key)
+    assert (answer.status_code, answer.headers["connection"]) == (401, "close")
