@@ -67,19 +67,17 @@ pub async fn measure(app: &Arc<App>, trial: &Trial) -> Result<Measurement, Refus
         ));
     }
     let scores = routes(app, trial).await?.into_iter().map(async |route| {
-        let scored = if trial.confirmed {
-            Some(score(app, trial, &route).await)
-        } else {
-            None
+        let (score, refusal) = match trial.confirmed {
+            false => (None, None),
+            true => match passes(app, trial, &route).await {
+                Ok(passed) => (Some(passed.into()), None),
+                Err(refusal) => (None, Some(refusal.to_string())),
+            },
         };
-        let (score, refusal) = (
-            scored.clone().and_then(Result::ok),
-            scored.and_then(Result::err),
-        );
         Score {
             model: route.to_string(),
-            score: score.map(u8::from),
-            refusal: refusal.map(|refusal| refusal.to_string()),
+            score,
+            refusal,
         }
     });
     let models = join_all(scores).await;
@@ -93,11 +91,11 @@ pub async fn measure(app: &Arc<App>, trial: &Trial) -> Result<Measurement, Refus
 
 async fn routes(app: &Arc<App>, trial: &Trial) -> Result<Vec<Route>, Refusal> {
     let (live, client) = (app.live(), Client::operator());
-    let own_list = [if live.config.tasks.contains_key(&trial.task) {
-        format!("task:{}", trial.task)
-    } else {
-        "any".into()
-    }];
+    let names = match &*trial.models {
+        [] if live.config.tasks.contains_key(&trial.task) => vec![format!("task:{}", trial.task)],
+        [] => vec!["any".into()],
+        named => named.to_vec(),
+    };
     let selector = Selector {
         app,
         live: &live,
@@ -106,11 +104,7 @@ async fn routes(app: &Arc<App>, trial: &Trial) -> Result<Vec<Route>, Refusal> {
         discovers: true,
     };
     let mut routes = Vec::new();
-    for name in if trial.models.is_empty() {
-        &own_list
-    } else {
-        &*trial.models
-    } {
+    for name in &names {
         for candidate in selector.select(name).await?.candidates {
             if routes.len() < trial.max_models && !routes.contains(&candidate.route) {
                 routes.push(candidate.route);
@@ -120,7 +114,7 @@ async fn routes(app: &Arc<App>, trial: &Trial) -> Result<Vec<Route>, Refusal> {
     Ok(routes)
 }
 
-async fn score(app: &Arc<App>, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
+async fn passes(app: &Arc<App>, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
     let late = |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
     let answer = tokio::time::timeout(PATIENCE, ask(app, &trial.prompt, route))
         .await
@@ -158,7 +152,11 @@ async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refus
         .map_or("max_tokens", |provider| {
             provider.profile.manners.output_limit()
         });
-    let body = json!({ "model": route.to_string(), "messages": [{ "role": "user", "content": prompt }], limit: OUTPUT_TOKENS });
+    let body = json!({
+        "model": route.to_string(),
+        "messages": [{ "role": "user", "content": prompt }],
+        limit: OUTPUT_TOKENS,
+    });
     let body = Scanned::new(body.to_string().into())?;
     let errand = Errand {
         model: body.model.clone(),

@@ -1,26 +1,11 @@
-//! One provider's discovered models: each account's last good list, and their union.
+//! What is known of one provider's models.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::sync::Arc;
 
-use arc_swap::ArcSwapOption;
-use brama_actors::{AccountId, AccountSpec, Gap, Hindrance, Order, ProviderId};
-use futures_util::{StreamExt, stream};
-use tokio::{sync::Mutex, time::Instant};
+use brama_actors::{AccountSpec, Gap};
 
-use super::{Model, discovery::discover};
-use crate::{
-    app::App,
-    core::failure::{self, Dated, Point},
-    credentials::fingerprint,
-    providers::Provider,
-    telemetry::record,
-};
-
-const DISCOVERIES_AT_ONCE: usize = 16;
+use super::Model;
+use crate::core::failure::Dated;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
@@ -28,174 +13,6 @@ pub struct Inventory {
     /// Accounts with no list at all, in order of id.
     pub gaps: Arc<[Gap]>,
     pub errors: Vec<Dated>,
-}
-
-pub(super) struct Shelf {
-    provider: ProviderId,
-    inventory: ArcSwapOption<Inventory>,
-    listings: Mutex<BTreeMap<AccountId, Listing>>,
-}
-
-#[derive(Default)]
-struct Listing {
-    /// The setting that it is stored under, which changes with the provider's address.
-    key: String,
-    models: Option<Vec<Model>>,
-    asked_at: Option<Instant>,
-    failure: Option<Dated>,
-}
-
-impl Shelf {
-    pub fn new(provider: ProviderId) -> Arc<Self> {
-        Arc::new(Self {
-            provider,
-            inventory: ArcSwapOption::empty(),
-            listings: Mutex::default(),
-        })
-    }
-
-    pub fn inventory(&self) -> Option<Arc<Inventory>> {
-        self.inventory.load_full()
-    }
-
-    pub fn is_being_read(&self) -> bool {
-        self.listings.try_lock().is_err()
-    }
-
-    pub fn withdraw(&self) {
-        self.inventory.store(None);
-    }
-
-    /// Lets later requests go on at once while a first discovery still hangs.
-    pub fn give_up_waiting(&self, app: &App) -> Arc<Inventory> {
-        let unread = Inventory::unread(
-            app.live().pool(&self.provider),
-            Some("its model list has not come yet"),
-        );
-        self.inventory
-            .compare_and_swap(&None::<Arc<_>>, Some(unread.clone()));
-        unread
-    }
-
-    /// Reads the lists that are older than these ages.
-    pub async fn refresh(self: Arc<Self>, app: Arc<App>, good_for: Duration, failed_for: Duration) {
-        let mut listings = self.listings.lock().await;
-        let live = app.live();
-        let Some(provider) = live
-            .providers
-            .get(&self.provider)
-            .filter(|provider| provider.is_discovered())
-        else {
-            return self.withdraw();
-        };
-        let mut former = std::mem::take(&mut *listings);
-        for spec in live.pool(&self.provider) {
-            let key = format!(
-                "models {} {}",
-                spec.id,
-                fingerprint(provider.base_url.as_str())
-            );
-            let listing = match former.remove(&spec.id).filter(|listing| listing.key == key) {
-                Some(listing) => listing,
-                None => Listing::stored(&app, key).await,
-            };
-            listings.insert(spec.id.clone(), listing);
-        }
-
-        let now = app.actors.now();
-        let due = listings.iter_mut().filter(|(account, listing)| {
-            let age = if listing.failure.is_some() {
-                failed_for
-            } else {
-                good_for
-            };
-            let hindrance = app
-                .actors
-                .account(account)
-                .ok()
-                .and_then(|view| view.hindrance(None, now));
-            let refused = matches!(
-                hindrance,
-                Some(Hindrance::Blocked(_) | Hindrance::AwaitingSignIn { .. })
-            );
-            !refused && listing.asked_at.is_none_or(|at| at.elapsed() >= age)
-        });
-        let reads: Vec<_> = due
-            .map(|(account, listing)| listing.read(&app, provider, account))
-            .collect();
-        if reads.is_empty() && self.inventory.load().is_some() {
-            return;
-        }
-        stream::iter(reads)
-            .buffer_unordered(DISCOVERIES_AT_ONCE)
-            .count()
-            .await;
-
-        let inventory = Inventory::of(&listings);
-        for (account, listing) in listings.iter() {
-            app.actors
-                .inform(account, Order::NoteLacking(listing.lacks(&inventory)))
-                .await;
-        }
-        self.inventory.store(Some(Arc::new(inventory)));
-    }
-}
-
-impl Listing {
-    async fn stored(app: &App, key: String) -> Self {
-        let stored = app.store.setting(&key).await.ok().flatten();
-        Self {
-            key,
-            models: stored.and_then(|json| serde_json::from_str(&json).ok()),
-            ..Self::default()
-        }
-    }
-
-    async fn read(&mut self, app: &App, provider: &Provider, account: &AccountId) {
-        let discovered = discover(app, provider, account).await;
-        self.asked_at = Some(Instant::now());
-        match discovered {
-            Ok(models) => {
-                if self.models.as_ref() != Some(&models) {
-                    // A list that is not stored is only read again after a restart.
-                    let _ = app
-                        .store
-                        .set(&self.key, &serde_json::json!(models).to_string())
-                        .await;
-                }
-                (self.models, self.failure) = (Some(models), None);
-            }
-            Err(error) => {
-                let failure = Dated::new(
-                    failure::of_read(Point::Discovery, &error),
-                    account,
-                    app.actors.now(),
-                );
-                record::read_failed("discovery_failed", error.kind, &failure);
-                self.failure = Some(failure);
-            }
-        }
-    }
-
-    fn lacks(&self, inventory: &Inventory) -> Arc<BTreeSet<Arc<str>>> {
-        let Some(own) = self
-            .models
-            .as_ref()
-            .filter(|own| own.len() < inventory.models.len())
-        else {
-            return Arc::default();
-        };
-        let own: HashSet<_> = own.iter().map(|model| &model.id).collect();
-        Arc::new(
-            inventory
-                .models
-                .iter()
-                .map(|model| &model.id)
-                .filter(|id| !own.contains(id))
-                .cloned()
-                .collect(),
-        )
-    }
 }
 
 impl Inventory {
@@ -217,31 +34,7 @@ impl Inventory {
         })
     }
 
-    fn of(listings: &BTreeMap<AccountId, Listing>) -> Self {
-        let mut seen = HashSet::new();
-        let listed = listings
-            .values()
-            .flat_map(|listing| listing.models.iter().flatten());
-        let unlisted = listings
-            .iter()
-            .filter(|(_, listing)| listing.models.is_none());
-        let gap = |(account, listing): (&AccountId, &Listing)| Gap {
-            account: account.clone(),
-            cause: listing
-                .failure
-                .as_ref()
-                .map(|failure| failure.detail().into()),
-        };
-        Self {
-            models: listed
-                .filter(|model| seen.insert(&model.id))
-                .cloned()
-                .collect(),
-            gaps: unlisted.map(gap).collect(),
-            errors: listings
-                .values()
-                .filter_map(|listing| listing.failure.clone())
-                .collect(),
-        }
+    pub(super) fn model(&self, id: &str) -> Option<&Model> {
+        self.models.iter().find(|model| *model.id == *id)
     }
 }

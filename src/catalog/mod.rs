@@ -5,6 +5,7 @@ mod inventory;
 mod model;
 mod scores;
 mod select;
+mod shelf;
 
 use std::{
     collections::HashMap,
@@ -15,14 +16,14 @@ use std::{
 use brama_actors::ProviderId;
 use futures_util::future::join_all;
 
-use self::inventory::Shelf;
+use self::shelf::Shelf;
 pub use self::{
     inventory::Inventory,
     model::Model,
     scores::Scores,
-    select::{SELECTORS, Selector},
+    select::{SELECTORS, Selector, is_selector},
 };
-use crate::{app::App, core::failure::Dated, providers::Provider, roster::Live};
+use crate::{app::App, core::failure::Dated, providers::Provider};
 
 /// A provider that hangs holds a request up this long, once.
 const LONGEST_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
@@ -45,12 +46,7 @@ impl Catalog {
 
     /// The last known models. It waits for a discovery the first time, and, if `insist`, whenever
     /// none are known.
-    pub async fn inventory(
-        &self,
-        app: &Arc<App>,
-        provider: &Provider,
-        insist: bool,
-    ) -> Arc<Inventory> {
+    async fn inventory(&self, app: &Arc<App>, provider: &Provider, insist: bool) -> Arc<Inventory> {
         if !provider.is_discovered() {
             return provider.configured.clone();
         }
@@ -76,16 +72,12 @@ impl Catalog {
             .unwrap_or_else(|| shelf.give_up_waiting(app))
     }
 
-    /// The same, without asking anybody.
-    pub fn known(&self, live: &Live, provider: &Provider) -> Arc<Inventory> {
-        if !provider.is_discovered() {
-            return provider.configured.clone();
+    /// The same without asking anybody; `None` until a discovery has run.
+    fn known(&self, provider: &Provider) -> Option<Arc<Inventory>> {
+        match provider.is_discovered() {
+            true => self.lock().get(&provider.id)?.inventory(),
+            false => Some(provider.configured.clone()),
         }
-        let shelf = self
-            .lock()
-            .get(&provider.id)
-            .and_then(|shelf| shelf.inventory());
-        shelf.unwrap_or_else(|| Inventory::unread(live.pool(&provider.id), None))
     }
 
     /// Reads good lists again after ten intervals, and failed ones after one.

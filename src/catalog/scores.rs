@@ -29,10 +29,7 @@ impl Scores {
     }
 
     pub fn passed(&self, task: &str, route: &Route) -> Option<bool> {
-        self.0
-            .load()
-            .get(&format!("{PREFIX}{task} {route}"))
-            .copied()
+        self.0.load().get(&setting(task, route)).copied()
     }
 
     pub async fn record(
@@ -42,16 +39,17 @@ impl Scores {
         route: &Route,
         passed: bool,
     ) -> sqlx::Result<()> {
-        let name = format!("{PREFIX}{task} {route}");
+        let name = setting(task, route);
         store.set(&name, if passed { "1" } else { "0" }).await?;
         self.0.rcu(|scores| {
-            Arc::new(
-                HashMap::clone(scores)
-                    .into_iter()
-                    .chain([(name.clone(), passed)])
-                    .collect(),
-            )
+            let mut scores = HashMap::clone(scores);
+            scores.insert(name.clone(), passed);
+            scores
         });
         store.announce(Topic::Roster).await
     }
+}
+
+fn setting(task: &str, route: &Route) -> String {
+    format!("{PREFIX}{task} {route}")
 }

@@ -1,81 +1,71 @@
 //! What `brama serve` tells a person: where it is, and a first request to paste.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Config, Gateway, config::SecretSource, dialects::Endpoint};
+use super::summary::{NO_ACCOUNT, accounts_by_provider};
+use crate::{Gateway, clients::Origin, config::SecretSource, dialects::Endpoint, roster::Live};
 
-pub const NO_ACCOUNT: &str = "\
-There is no account yet. While the gateway runs, add one with
-
-  brama accounts add main --provider openai
-
-or, with no config file, export a key such as OPENAI_API_KEY or ANTHROPIC_API_KEY and start again.";
-
-pub struct Banner {
-    /// `None` when the key is the generated one.
-    key: Option<SecretSource>,
+pub fn text(gateway: &Gateway) -> String {
+    let (url, live) = (gateway.url(), gateway.live());
+    let accounts = gateway.actors().accounts();
+    let example = accounts.iter().find_map(|account| {
+        let provider = live.providers.get(&account.spec.provider)?;
+        let named = provider.configured.models.first();
+        let model = named.map_or(provider.profile.example_model, |model| &model.id);
+        Some((*provider.profile.endpoints.first()?, provider.route(model)))
+    });
+    let Some((endpoint, route)) = example else {
+        return format!("Brama is listening on {url}.\n\n{NO_ACCOUNT}\n");
+    };
+    let (advice, key) = match key_source(gateway, &live) {
+        Some(source) => ("Try", reading(&source)),
+        None => (
+            "With a key from `brama keys create` in BRAMA_CLIENT_KEY, try",
+            "$BRAMA_CLIENT_KEY".into(),
+        ),
+    };
+    let body = greeting(endpoint, &route.to_string()).to_string();
+    format!(
+        "Brama is listening on {url} with {}; its console is at /console. {advice}:\n\n\
+         curl {url}/v1{} -H \"Authorization: Bearer {key}\" \
+         -H 'Content-Type: application/json' -d '{}'\n",
+        accounts_by_provider(accounts.iter().map(|account| &*account.spec)),
+        endpoint.path(),
+        body.replace('\'', r"'\''"),
+    )
 }
 
-impl Banner {
-    pub fn new(config: &Config) -> Self {
-        let unrestricted = config
-            .clients
-            .iter()
-            .find(|entry| entry.client.terms.models.is_none());
-        let client = unrestricted.or(config.clients.first());
-        Self {
-            key: client.map(|client| client.key.source.clone()),
-        }
-    }
-
-    pub fn text(&self, gateway: &Gateway) -> String {
-        let (url, accounts, live) = (gateway.url(), gateway.actors().accounts(), gateway.live());
-        let example = accounts.iter().find_map(|account| {
-            let provider = live.providers.get(&account.spec.provider)?;
-            let model = provider
-                .configured
-                .models
-                .first()
-                .map_or(provider.profile.example_model, |model| &model.id);
-            Some((
-                provider.profile.endpoints.first()?,
-                format!("{}/{model}", provider.id),
-            ))
-        });
-        let Some((endpoint, model)) = example else {
-            return format!("Brama is listening on {url}.\n\n{NO_ACCOUNT}\n");
-        };
-        // The line reads the key where it lies, so that no terminal or log ever shows it.
-        let key = match self
-            .key
-            .clone()
-            .unwrap_or(SecretSource::File(gateway.client_key_file()))
-        {
-            SecretSource::Env(name) => format!("$(printenv {})", quoted(&name)),
-            SecretSource::File(path) => {
-                let path = std::path::absolute(&path).unwrap_or(path);
-                format!("$(cat {})", quoted(&path.to_string_lossy()))
-            }
-        };
-        let mut body =
-            json!({ "model": model, "messages": [{ "role": "user", "content": "Say hello." }] });
-        match endpoint {
-            Endpoint::Messages => body["max_tokens"] = 64.into(),
-            Endpoint::Responses => {
-                body = json!({ "model": model, "input": body["messages"], "stream": true, "store": false })
-            }
-            _ => {}
-        }
-        let (path, body) = (endpoint.path(), body.to_string().replace('\'', r"'\''"));
-        format!(
-            "Brama is listening on {url} with {}; its console is at /console. Try:\n\n\
-             curl {url}/v1{path} -H \"Authorization: Bearer {key}\" \
-             -H 'Content-Type: application/json' -d '{body}'\n",
-            super::check::accounts_by_provider(accounts.iter().map(|account| &*account.spec))
-        )
+/// `None` once the generated key is revoked, since created ones are kept nowhere.
+fn key_source(gateway: &Gateway, live: &Live) -> Option<SecretSource> {
+    let configured = &live.config.clients;
+    let unrestricted = configured
+        .iter()
+        .find(|entry| entry.client.terms.models.is_none());
+    match unrestricted.or(configured.first()) {
+        Some(entry) => Some(entry.key.source.clone()),
+        None => (live.keys.all())
+            .any(|key| key.origin == Origin::Generated)
+            .then(|| SecretSource::File(gateway.client_key_file())),
     }
 }
 
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
+/// Shell text that reads the key where it lies, so that no terminal or log ever shows it.
+fn reading(source: &SecretSource) -> String {
+    let (command, word) = match source {
+        SecretSource::Env(name) => ("printenv", name.into()),
+        SecretSource::File(path) => ("cat", path.to_string_lossy()),
+    };
+    let word = shlex::try_quote(&word).unwrap_or_default();
+    format!("$({command} {word})")
+}
+
+fn greeting(endpoint: Endpoint, model: &str) -> Value {
+    let messages = json!([{ "role": "user", "content": "Say hello." }]);
+    match endpoint {
+        Endpoint::Messages => json!({ "model": model, "messages": messages, "max_tokens": 64 }),
+        Endpoint::Responses => {
+            json!({ "model": model, "input": messages, "stream": true, "store": false })
+        }
+        _ => json!({ "model": model, "messages": messages }),
+    }
 }

@@ -1,11 +1,11 @@
 //! `brama check`.
 
-use std::collections::BTreeMap;
-
-use brama_actors::AccountSpec;
 use serde_json::json;
 
-use super::{CliError, Options, Outcome, banner::NO_ACCOUNT, output};
+use super::{
+    CliError, Options, Outcome, output,
+    summary::{NO_ACCOUNT, accounts_by_provider},
+};
 use crate::{
     Config, ConfigError,
     credentials::{Grant, Source},
@@ -13,14 +13,9 @@ use crate::{
 };
 
 pub fn run(options: &Options) -> Outcome {
-    let config = options.load_config(None).and_then(with_readable_grants);
+    let config = load(options);
     if options.json {
-        let errors: Vec<_> = config
-            .as_ref()
-            .err()
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let errors = Vec::from_iter(config.as_ref().err().map(ToString::to_string));
         let accounts = config.iter().flat_map(|config| &config.accounts);
         let accounts: Vec<_> = accounts.map(|account| &*account.member.spec.id).collect();
         output::json(&json!({ "ok": config.is_ok(), "errors": errors, "accounts": accounts }));
@@ -41,8 +36,9 @@ pub fn run(options: &Options) -> Outcome {
     Ok(true)
 }
 
-/// Once a ledger exists a file may have been taken over and deleted; before that it must be there.
-fn with_readable_grants(config: Config) -> Result<Config, CliError> {
+fn load(options: &Options) -> Result<Config, CliError> {
+    let config = options.load_config(None)?;
+    // Once a ledger exists a grant's file may have been taken over and deleted.
     if config.database.is_some() || state_dir::locate()?.join(state_dir::LEDGER).exists() {
         return Ok(config);
     }
@@ -59,19 +55,4 @@ fn with_readable_grants(config: Config) -> Result<Config, CliError> {
         }
     }
     Ok(config)
-}
-
-/// Such as `3 accounts (anthropic: 1, openai: 2)`.
-pub fn accounts_by_provider<'a>(accounts: impl Iterator<Item = &'a AccountSpec>) -> String {
-    let mut pools = BTreeMap::new();
-    for account in accounts {
-        *pools.entry(&account.provider).or_insert(0) += 1;
-    }
-    let total: usize = pools.values().sum();
-    let pools: Vec<_> = pools
-        .iter()
-        .map(|(provider, size)| format!("{provider}: {size}"))
-        .collect();
-    let noun = if total == 1 { "account" } else { "accounts" };
-    format!("{total} {noun} ({})", pools.join(", "))
 }

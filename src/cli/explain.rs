@@ -1,7 +1,6 @@
 //! `brama explain`.
 
-use brama_actors::{RequestId, time::utc};
-use jiff::Timestamp;
+use brama_actors::RequestId;
 
 use super::{
     Options, Outcome, output,
@@ -11,11 +10,7 @@ use crate::explain::{Explanation, Step};
 
 pub async fn run(options: &Options, subject: &str, client: Option<&str>) -> Outcome {
     let explanation = fetch(&Remote::find(options)?, subject, client).await?;
-    if options.json {
-        output::json(&explanation);
-    } else {
-        show(&explanation);
-    }
+    options.show(&explanation, describe);
     Ok(true)
 }
 
@@ -35,28 +30,25 @@ pub async fn fetch(
     remote.query("/v1/admin/explain", &query).await
 }
 
-fn show(walk: &Explanation) {
-    let at = utc(Timestamp::from_millisecond(walk.at_ms).unwrap_or_default());
-    let line = |name: &str, value: Option<&str>| {
-        value.map(|value| output::print(format!("{name:9}{}", output::inert(value))))
-    };
-    line(
-        "request",
-        walk.request_id
-            .as_ref()
-            .map(|id| format!("{id} by {} at {at}", walk.client))
-            .as_deref(),
-    );
-    line("trace", walk.trace_id.as_deref());
-    line("model", Some(&walk.model));
-    line(
-        "result",
-        Some(&walk.result.replace("would_serve", "would be served")),
-    );
-    line("because", walk.message.as_deref());
-    line("fixer", walk.fixer.as_deref());
-    line("next", walk.recovery.as_deref());
-    line("ends", walk.retry_at_ms.map(output::upcoming).as_deref());
+fn describe(walk: &Explanation) {
+    let at = output::instant(walk.at_ms);
+    let request = |id| format!("{id} by {} at {at}", walk.client);
+    let result = walk.result.replace("would_serve", "would be served");
+    let lines = [
+        ("request", walk.request_id.as_ref().map(request)),
+        ("trace", walk.trace_id.clone()),
+        ("model", Some(walk.model.clone())),
+        ("result", Some(result)),
+        ("because", walk.message.clone()),
+        ("fixer", walk.fixer.clone()),
+        ("next", walk.recovery.clone()),
+        ("ends", walk.retry_at_ms.map(output::upcoming)),
+    ];
+    for (name, value) in lines {
+        if let Some(value) = value {
+            output::print(format!("{name:9}{}", output::inert(&value)));
+        }
+    }
     if !walk.steps.is_empty() {
         output::print("");
         output::table(

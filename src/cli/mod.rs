@@ -9,14 +9,18 @@ mod login;
 mod mcp;
 mod models;
 mod output;
+mod reload;
 mod remote;
 mod serve;
 mod state;
+mod summary;
 mod tasks;
+mod usage_report;
 
-use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, net::SocketAddr, path::PathBuf, process::ExitCode};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use serde::Serialize;
 
 use crate::{Config, ConfigError, StartError, state_dir::StateError, telemetry::TelemetryError};
 
@@ -33,13 +37,19 @@ struct Cli {
 #[derive(Args)]
 struct Options {
     /// The config file [default: ./brama.toml, if there is one]
-    #[arg(long, global = true, env = "BRAMA_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[arg(
+        long,
+        global = true,
+        display_order = 100,
+        env = "BRAMA_CONFIG",
+        value_name = "FILE"
+    )]
+    config: Option<OsString>,
     /// The running gateway [default: the one on this state folder]
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 100)]
     url: Option<String>,
     /// Print a report as JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 100)]
     json: bool,
 }
 
@@ -53,12 +63,19 @@ enum Command {
     },
     /// Validate the config and its secrets, calling no provider
     Check,
+    /// Have the running gateway read its config again
+    Reload,
     /// See and manage the accounts of the running gateway
     #[command(subcommand)]
     Accounts(accounts::Command),
     /// Manage client keys, and see their usage
     #[command(subcommand)]
     Keys(keys::Command),
+    /// List the models, aliases and selectors
+    Models,
+    /// Measure models at a task
+    #[command(subcommand)]
+    Tasks(tasks::Command),
     /// Say why a request ended as it did, or what would become of one now
     Explain {
         /// A request id, or a model
@@ -74,13 +91,6 @@ enum Command {
     Mcp,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// List the models, aliases and selectors
-    Models,
-    /// Measure models at a task
-    #[command(subcommand)]
-    Tasks(tasks::Command),
-    /// Have the running gateway read its config again
-    Reload,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -99,11 +109,18 @@ enum CliError {
     Login(#[from] login::LoginError),
     #[error(transparent)]
     Mcp(#[from] mcp::SessionError),
-    #[error(
-        "provider '{0}' points at this gateway's own address; unset or correct its base URL, which \
-         belongs in the clients' shell"
-    )]
-    Loop(String),
+    #[error(transparent)]
+    Addition(#[from] accounts::SecretInputError),
+    #[error(transparent)]
+    Ledger(#[from] state::LedgerError),
+    #[error("--by takes hour or day, not both")]
+    HourAndDay,
+    #[error("provider '{0}' has no account")]
+    NoAccountAt(String),
+    #[error("the account was removed while it was signing in")]
+    AccountRemoved,
+    #[error("no model is known to measure; name some with --model")]
+    NothingToMeasure,
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
@@ -127,44 +144,52 @@ fn run(Cli { options, command }: Cli) -> Outcome {
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve { listen } => serve::run(&options, listen).await,
+            Command::Check => check::run(&options),
+            Command::Reload => reload::run(&options).await,
+            Command::Accounts(command) => accounts::run(&options, command).await,
             Command::Keys(command) => keys::run(&options, command).await,
+            Command::Models => models::run(&options).await,
+            Command::Tasks(command) => tasks::run(&options, command).await,
             Command::Explain { subject, client } => {
                 explain::run(&options, &subject, client.as_deref()).await
             }
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "brama", &mut script);
-                output::print(String::from_utf8_lossy(&script));
-                Ok(true)
-            }
             Command::State(command) => state::run(&options, command).await,
             Command::Mcp => mcp::run(options).await,
-            Command::Models => models::run(&options).await,
-            Command::Tasks(command) => tasks::run(&options, command).await,
-            Command::Reload => serve::reload(&options).await,
-            Command::Check => check::run(&options),
-            Command::Accounts(command) => accounts::run(&options, command).await,
+            Command::Completions { shell } => completions(shell),
         }
     });
     runtime.shutdown_background();
     outcome
 }
 
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "brama", &mut script);
+    output::print(String::from_utf8_lossy(&script));
+    Ok(true)
+}
+
 impl Options {
     fn config_file(&self) -> Option<PathBuf> {
+        let named = self.config.as_ref().filter(|path| !path.is_empty());
         let usual = || Some(PathBuf::from("brama.toml")).filter(|path| path.exists());
-        self.config.clone().or_else(usual)
+        named.map(PathBuf::from).or_else(usual)
     }
 
-    fn load_config(&self, listen: Option<SocketAddr>) -> Result<Config, CliError> {
-        let mut config = match self.config_file() {
-            Some(path) => Config::load(&path)?,
-            None => Config::from_environment()?,
-        };
-        config.listen = listen.unwrap_or(config.listen);
-        match config.provider_looping_back() {
-            Some(provider) => Err(CliError::Loop(provider.id.to_string())),
-            None => Ok(config),
+    fn load_config(&self, listen: Option<SocketAddr>) -> Result<Config, ConfigError> {
+        let mut config = Config::read(self.config_file().as_deref())?;
+        if let Some(address) = listen {
+            config.override_listen(address);
+        }
+        config.refuse_loop()?;
+        Ok(config)
+    }
+
+    /// Prints the report as JSON if that was asked for, else as `for_people` does.
+    fn show<R: Serialize>(&self, report: &R, for_people: impl FnOnce(&R)) {
+        match self.json {
+            true => output::json(report),
+            false => for_people(report),
         }
     }
 }

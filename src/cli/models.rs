@@ -7,26 +7,20 @@ const ROUTES_SHOWN: usize = 6;
 
 pub async fn run(options: &Options) -> Outcome {
     let list: ModelList = Remote::find(options)?.get("/v1/admin/models").await?;
-    if options.json {
-        output::json(&list);
-        return Ok(list.ok);
-    }
-    let rows = list.data.iter().map(|row| {
-        let mut routes = row
-            .routes
+    options.show(&list, |list| {
+        let rows = list
+            .data
             .iter()
-            .take(ROUTES_SHOWN)
-            .cloned()
-            .collect::<Vec<_>>();
-        routes.extend(
-            row.routes
-                .len()
-                .checked_sub(ROUTES_SHOWN + 1)
-                .map(|more| format!("and {} more", more + 1)),
-        );
-        [row.id.clone(), routes.join(", ")]
+            .map(|row| [row.id.clone(), first_few(&row.routes)]);
+        output::table(["MODEL", "STANDS FOR"], rows);
+        output::errors(&list.errors);
     });
-    output::table(["MODEL", "STANDS FOR"], rows);
-    output::errors(&list.errors);
     Ok(list.ok)
+}
+
+fn first_few(routes: &[String]) -> String {
+    match routes.split_at(ROUTES_SHOWN.min(routes.len())) {
+        (all, []) => all.join(", "),
+        (shown, rest) => format!("{}, and {} more", shown.join(", "), rest.len()),
+    }
 }

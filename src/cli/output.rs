@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, io::Write, time::Duration};
 
+use brama_actors::time;
 use comfy_table::{ContentArrangement, Table, presets};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -22,12 +23,7 @@ pub fn table(
     table
         .load_preset(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header(
-            header
-                .into_iter()
-                .map(|name| name.to_string())
-                .collect::<Vec<_>>(),
-        )
+        .set_header(header)
         .add_rows(
             rows.into_iter()
                 .map(|row| row.into_iter().map(|cell| inert(&cell)).collect::<Vec<_>>()),
@@ -51,10 +47,20 @@ pub fn inert(text: &str) -> String {
     text.replace(|char: char| char.is_control() && char != '\n', " ")
 }
 
+/// Such as `1 account` and `2 accounts`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `2026-01-01T00:10:00Z`.
+pub fn instant(milliseconds: i64) -> String {
+    time::utc(Timestamp::from_millisecond(milliseconds).unwrap_or_default())
+}
+
 /// Such as `2026-01-01T00:10:00Z (in 9m 58s)`.
 pub fn upcoming(milliseconds: i64) -> String {
     let instant = Timestamp::from_millisecond(milliseconds).unwrap_or_default();
-    let wait = brama_actors::time::until(instant, Timestamp::now());
+    let wait = time::until(instant, Timestamp::now());
     let wait = humantime::format_duration(Duration::from_secs(wait.as_secs()));
-    format!("{} (in {wait})", brama_actors::time::utc(instant))
+    format!("{} (in {wait})", time::utc(instant))
 }

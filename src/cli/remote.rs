@@ -1,6 +1,9 @@
 //! Finds the running gateway and calls its admin routes.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use reqwest::{Client, RequestBuilder, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
@@ -12,7 +15,7 @@ use crate::{
     Config,
     config::{SecretError, SecretSource},
     providers::client,
-    report::{ActionReport, Problem},
+    report::{ActionReport, PoolReport, Problem},
     state_dir,
 };
 
@@ -23,14 +26,17 @@ const LARGEST_PROBLEM: usize = 1 << 20;
 pub enum RemoteError {
     #[error("no gateway is running on the state folder {0}; start `brama serve`, or pass --url")]
     NotRunning(PathBuf),
-    #[error("--url must be an https URL, or an http one whose host is loopback or private")]
+    #[error(
+        "--url must be a whole URL, such as http://127.0.0.1:8080, and https unless its host is \
+         loopback or private"
+    )]
     BadUrl,
     #[error("there is no admin token: {0}; set BRAMA_ADMIN_TOKEN, or use the gateway's config")]
     NoToken(SecretError),
     #[error("the gateway did not answer: {0}; check that it is running, and --url if you gave one")]
     Unreachable(String),
-    #[error("the gateway refused: {0}")]
-    Refused(String),
+    #[error("the answer is not a report of this version of Brama; check --url if you gave one")]
+    NotAReport,
     #[error("the gateway refused: {}", output::inert(&.0.detail))]
     Problem(Box<Problem>),
     /// A refusal without a problem document, as from a proxy.
@@ -62,28 +68,20 @@ impl Remote {
             .ok()
             .filter(client::is_safe)
             .ok_or(RemoteError::BadUrl)?;
-
-        let configured = options.config_file().map(|path| Config::admin_token(&path));
-        let token = match configured.transpose()?.flatten() {
-            Some(token) => token,
-            None => SecretSource::Env("BRAMA_ADMIN_TOKEN".into())
-                .read()
-                .or_else(|_| SecretSource::File(folder.join(state_dir::ADMIN_TOKEN)).read())
-                .map_err(RemoteError::NoToken)?,
-        };
         Ok(Self {
             http: client::build(&parsed, Vec::new(), PATIENCE).map_err(RemoteError::from)?,
             url: url.trim_end_matches('/').to_owned(),
-            token,
+            token: admin_token(options, &folder)?,
         })
     }
 
+    pub async fn pool(&self) -> Result<PoolReport, RemoteError> {
+        self.get("/v1/subscription-pool").await
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, RemoteError> {
-        let request = self
-            .http
-            .get(format!("{}{path}", self.url))
-            .timeout(PATIENCE);
-        Ok(self.send(request).await?.json().await?)
+        self.send(self.http.get(format!("{}{path}", self.url)))
+            .await
     }
 
     pub async fn query<T: DeserializeOwned>(
@@ -102,11 +100,8 @@ impl Remote {
         path: &str,
         body: &impl Serialize,
     ) -> Result<T, RemoteError> {
-        let request = self
-            .http
-            .post(format!("{}{path}", self.url))
-            .timeout(PATIENCE);
-        Ok(self.send(request.json(body)).await?.json().await?)
+        let request = self.http.post(format!("{}{path}", self.url));
+        self.send(request.json(body)).await
     }
 
     pub async fn act(
@@ -118,8 +113,9 @@ impl Remote {
             .await
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response, RemoteError> {
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, RemoteError> {
         let response = request
+            .timeout(PATIENCE)
             .bearer_auth(self.token.expose_secret())
             .header(
                 header::ACCEPT,
@@ -129,10 +125,26 @@ impl Remote {
             .await?;
         let status = response.status();
         if status.is_success() {
-            return Ok(response);
+            let report = serde_json::from_slice(&response.bytes().await?);
+            return report.map_err(|_| RemoteError::NotAReport);
         }
         let body = client::body(response, LARGEST_PROBLEM).await;
         let problem = body.and_then(|body| serde_json::from_slice(&body).ok());
         Err(problem.map_or(RemoteError::Status(status), RemoteError::Problem))
     }
+}
+
+/// With `--url` the variable comes first, since the config at hand may be another gateway's.
+fn admin_token(options: &Options, state_dir: &Path) -> Result<SecretString, CliError> {
+    let exported = match SecretSource::Env("BRAMA_ADMIN_TOKEN".into()).read() {
+        Ok(token) if options.url.is_some() => return Ok(token),
+        exported => exported.ok(),
+    };
+    let configured = match options.config_file() {
+        Some(path) => Config::admin_token(&path)?,
+        None => None,
+    };
+    let generated = || SecretSource::File(state_dir.join(state_dir::ADMIN_TOKEN)).read();
+    let token = configured.or(exported).map_or_else(generated, Ok);
+    Ok(token.map_err(RemoteError::NoToken)?)
 }

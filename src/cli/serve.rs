@@ -1,10 +1,10 @@
-//! `brama serve`, and `brama reload`.
+//! `brama serve`.
 
 use std::net::SocketAddr;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::{Options, Outcome, banner::Banner, output, remote::Remote};
+use super::{Options, Outcome, banner, output};
 use crate::{Gateway, state_dir, telemetry::Telemetry};
 
 pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
@@ -18,14 +18,13 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     // Each stream takes two descriptors, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 
-    let banner = Banner::new(&config);
     let gateway = Gateway::start(config, &state_dir::locate()?).await?;
     tracing::info!(
         url = gateway.url(),
         accounts = gateway.actors().accounts().len(),
         "listening"
     );
-    output::print(banner.text(&gateway));
+    output::print(banner::text(&gateway));
 
     loop {
         tokio::select! {
@@ -40,25 +39,6 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     }
     gateway.stop().await;
     tracing::info!("stopped");
-    Ok(true)
-}
-
-pub async fn reload(options: &Options) -> Outcome {
-    let report: serde_json::Value = Remote::find(options)?.post("/v1/admin/reload", &()).await?;
-    let later: Vec<_> = report["needs_restart"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|key| key.as_str())
-        .collect();
-    match (options.json, later.is_empty()) {
-        (true, _) => output::json(&report),
-        (false, true) => output::print("Reloaded."),
-        (false, false) => output::print(format!(
-            "Reloaded. These take a restart: {}.",
-            later.join(", ")
-        )),
-    }
     Ok(true)
 }
 

@@ -1,6 +1,9 @@
 //! `brama state`: backing the ledger up, and moving it to PostgreSQL.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use clap::Subcommand;
 use serde_json::json;
@@ -16,13 +19,28 @@ use crate::{
 #[derive(Subcommand)]
 pub enum Command {
     /// Copy the ledger into a new SQLite file, while the gateway runs
-    Backup { file: PathBuf },
+    Backup {
+        /// It must not exist yet
+        file: PathBuf,
+    },
     /// Copy a stopped gateway's ledger into the config's empty PostgreSQL database
     Move {
         /// A backup [default: the state folder's ledger]
         #[arg(long, value_name = "FILE")]
         from: Option<PathBuf>,
     },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LedgerError {
+    #[error("there is no database at {0}; use the gateway's config and BRAMA_STATE_DIR")]
+    Missing(PathBuf),
+    #[error("{0} already exists; name a new file")]
+    Exists(PathBuf),
+    #[error("{0} cannot be written: {1}")]
+    Unwritable(PathBuf, io::Error),
+    #[error("set server.database and server.master_key in the config first")]
+    NoDatabase,
 }
 
 pub async fn run(options: &Options, command: Command) -> Outcome {
@@ -38,29 +56,30 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         ),
         Command::Move { from } => (relocate(&config, from).await?, "PostgreSQL.".into()),
     };
-    match options.json {
-        true => output::json(&json!({ "ok": true, "rows": rows })),
-        false => output::print(format!("Copied {rows} rows to {said}")),
-    }
+    options.show(&json!({ "ok": true, "rows": rows }), |_| {
+        output::print(format!("Copied {rows} rows to {said}"));
+    });
     Ok(true)
 }
 
 /// Through a temporary file, so that no half-written backup can be taken for a whole one.
-async fn backup(config: &Config, file: &std::path::Path) -> Result<u64, CliError> {
+async fn backup(config: &Config, file: &Path) -> Result<u64, CliError> {
     let file = std::path::absolute(file)?;
-    let unwritable = |error: io::Error| {
-        io::Error::other(format!("{} cannot be written: {error}", file.display()))
-    };
     if file.exists() {
-        return Err(unwritable(io::ErrorKind::AlreadyExists.into()).into());
+        return Err(LedgerError::Exists(file).into());
     }
-    let draft = tempfile::NamedTempFile::new_in(file.with_file_name("")).map_err(unwritable)?;
-    let rows = store::copy(
-        &config.ledger(&state_dir::locate()?),
-        &Location::Sqlite(draft.path().into()),
-    )
-    .await;
-    let rows = rows.map_err(StartError::from)?;
+    let source = config.ledger(&state_dir::locate()?);
+    if let Location::Sqlite(ledger) = &source
+        && let Ok(false) = ledger.try_exists()
+    {
+        return Err(LedgerError::Missing(ledger.clone()).into());
+    }
+    let unwritable = |error: io::Error| LedgerError::Unwritable(file.clone(), error);
+    let folder = fs::canonicalize(file.with_file_name("")).map_err(unwritable)?;
+    let draft = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
+    let rows = store::copy(&source, &Location::Sqlite(draft.path().into()))
+        .await
+        .map_err(StartError::from)?;
     draft
         .persist_noclobber(&file)
         .map_err(|failed| unwritable(failed.error))?;
@@ -69,10 +88,7 @@ async fn backup(config: &Config, file: &std::path::Path) -> Result<u64, CliError
 
 async fn relocate(config: &Config, from: Option<PathBuf>) -> Result<u64, CliError> {
     let Some((database, key)) = config.database.clone().zip(config.master_key.as_ref()) else {
-        return Err(io::Error::other(
-            "set server.database and server.master_key in the config first",
-        )
-        .into());
+        return Err(LedgerError::NoDatabase.into());
     };
     let (state, _stopped) = StateDir::claim(&state_dir::locate()?)?;
     let own = state.file(state_dir::LEDGER);

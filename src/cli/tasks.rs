@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal};
 
 use clap::Subcommand;
 
-use super::{Options, Outcome, output, remote::Remote};
-use crate::measure::{Measurement, Trial};
+use super::{CliError, Options, Outcome, output, remote::Remote};
+use crate::measure::{Measurement, Score, Trial};
 
 const ROUTE: &str = "/v1/admin/tasks/measure";
 
@@ -13,8 +13,10 @@ const ROUTE: &str = "/v1/admin/tasks/measure";
 pub enum Command {
     /// Ask models one prompt and score their answers, which `task:NAME` then ranks by
     Measure {
+        /// The task
         #[arg(value_name = "NAME")]
         task: String,
+        /// What each model is asked
         #[arg(long)]
         prompt: String,
         /// An answer passes if it contains this
@@ -23,6 +25,7 @@ pub enum Command {
         /// May be repeated [default: the task's list, else `any`]
         #[arg(long = "model", value_name = "ROUTE")]
         models: Vec<String>,
+        /// Ask no more models than this, 20 at most
         #[arg(long, value_name = "N", default_value_t = 5)]
         max_models: usize,
         /// Accept the cost without being asked
@@ -40,17 +43,15 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         max_models,
         yes,
     } = command;
-    let (remote, mut trial) = (
-        Remote::find(options)?,
-        Trial {
-            task,
-            prompt,
-            expect,
-            models,
-            max_models,
-            confirmed: false,
-        },
-    );
+    let mut trial = Trial {
+        task,
+        prompt,
+        expect,
+        models,
+        max_models,
+        confirmed: false,
+    };
+    let remote = Remote::find(options)?;
     let planned: Measurement = remote.post(ROUTE, &trial).await?;
     // Exactly the models that were shown are the ones that are paid for.
     trial.models = planned
@@ -59,13 +60,11 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         .map(|score| score.model)
         .collect();
     if trial.models.is_empty() {
-        return Err(
-            io::Error::other("no model is known to measure; name some with --model").into(),
-        );
+        return Err(CliError::NothingToMeasure);
     }
     eprintln!(
-        "This will cost {} requests, each of your prompt and up to {} output tokens: {}",
-        trial.models.len(),
+        "This will cost {}, each of your prompt and up to {} output tokens: {}",
+        output::counted(trial.models.len(), "request"),
         planned.max_output_tokens,
         output::inert(&trial.models.join(", ")),
     );
@@ -75,19 +74,21 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         return Ok(false);
     }
     let measured: Measurement = remote.post(ROUTE, &trial).await?;
-    if options.json {
-        output::json(&measured);
-    } else {
-        let rows = measured.models.iter().map(|one| {
-            [
-                one.model.clone(),
-                one.score.map_or("-".into(), |score| score.to_string()),
-                one.refusal.clone().unwrap_or_default(),
-            ]
-        });
-        output::table(["MODEL", "SCORE", "REFUSED"], rows);
-    }
+    options.show(&measured, |measured| {
+        output::table(
+            ["MODEL", "SCORE", "REFUSED"],
+            measured.models.iter().map(row),
+        );
+    });
     Ok(measured.ok)
+}
+
+fn row(model: &Score) -> [String; 3] {
+    [
+        model.model.clone(),
+        model.score.map_or("-".into(), |score| score.to_string()),
+        model.refusal.clone().unwrap_or_default(),
+    ]
 }
 
 fn confirm() -> io::Result<bool> {

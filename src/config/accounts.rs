@@ -8,6 +8,7 @@ use toml::Spanned;
 use super::{
     Account, Config, ConfigError, DEFAULT_PRIORITY, SecretSource,
     document::Document,
+    providers::profile_names,
     schema::{self, GrantSource, SignIn, SignInName},
 };
 use crate::{
@@ -35,11 +36,10 @@ pub fn resolve(
 ) -> Result<Account, ConfigError> {
     let (id, wanted) = (document.name(name)?, table.provider.get_ref());
     let provider = config.providers.get(wanted.as_str()).ok_or_else(|| {
-        let tables: Vec<&str> = config.providers.keys().map(|id| &**id).collect();
         let problem = format!(
-            "there is no provider '{wanted}'; name a built-in profile or one of [{}], or add a \
-             [providers.{wanted}] table",
-            tables.join(", ")
+            "there is no provider '{wanted}'; add a [providers.{wanted}] table, or name one that \
+             has a table or is built in: {}",
+            profile_names()
         );
         document.error(table.provider.span(), problem)
     })?;
@@ -90,9 +90,12 @@ fn grant_source(
 ) -> Result<Source, ConfigError> {
     let invalid = |problem: String| document.error(written.span(), problem);
     if provider.oauth.is_none() {
-        let id = &provider.id;
+        let (id, keys) = match provider.profile.oauth.token_url {
+            Some(_) => (&provider.id, r#"client_id = "…""#),
+            None => (&provider.id, r#"token_url = "…", client_id = "…""#),
+        };
         return Err(invalid(format!(
-            r#"a grant needs oauth = {{ token_url = "…", client_id = "…" }} under [providers.{id}]"#
+            "a grant needs oauth = {{ {keys} }} under [providers.{id}]"
         )));
     }
     let source = match written.get_ref() {
@@ -118,21 +121,26 @@ fn sign_in(
     source: &Source,
     config: &Config,
 ) -> Result<Option<Method>, ConfigError> {
+    const WELES_NEEDS: &str = r#"sign_in = "weles" needs a [weles] table, and grant = { skarbiec = "ITEM" }, where Weles delivers"#;
+    const NO_GRANT: &str = "only an account with a `grant` signs in; remove `sign_in`";
     let invalid = |problem| document.error(written.span(), problem);
-    match written.get_ref() {
-        SignIn::Named(SignInName::None) => Ok(None),
-        SignIn::Named(SignInName::Weles) => config.default_sign_in(source).map(Some).ok_or_else(|| {
-            invalid(r#"sign_in = "weles" needs a [weles] table, and grant = { skarbiec = "ITEM" }, where Weles delivers"#)
-        }),
-        SignIn::Command { .. } if !source.is_grant() => Err(invalid("only an account with a `grant` signs in; remove `sign_in`")),
+    let method = match written.get_ref() {
+        SignIn::Named(SignInName::None) => return Ok(None),
+        SignIn::Named(SignInName::Weles) => config
+            .default_sign_in(source)
+            .ok_or_else(|| invalid(WELES_NEEDS))?,
+        SignIn::Command { .. } if !source.is_grant() => return Err(invalid(NO_GRANT)),
         SignIn::Command { command } => {
-            let (program, arguments) = command.split_first().ok_or_else(|| invalid("`command` must name a program"))?;
-            Ok(Some(Method::Command(SignInCommand {
+            let (program, arguments) = command
+                .split_first()
+                .ok_or_else(|| invalid("`command` must name a program"))?;
+            Method::Command(SignInCommand {
                 program: document.program(Path::new(program)),
                 arguments: arguments.to_vec(),
                 folder: document.locate(Path::new(".")),
                 timeout: config.sign_in_timeout,
-            })))
+            })
         }
-    }
+    };
+    Ok(Some(method))
 }

@@ -2,31 +2,20 @@
 
 use std::{
     fmt::Display,
-    io::{self, Read},
     ops::Range,
     path::{Path, PathBuf},
 };
 
 use toml::Spanned;
 
-use super::{ConfigError, Secret, SecretSource, schema};
-
-const LARGEST_FILE: u64 = 16 * 1024 * 1024;
-pub const NAME_RULE: &str = "a name is 1 to 128 ASCII letters, digits and any of - _ . @ + :";
+use super::{
+    ConfigError, NAME_RULE, Secret, SecretSource, is_name, read_text, schema,
+    wording::in_toml_terms,
+};
 
 pub struct Document {
     path: PathBuf,
     text: String,
-}
-
-/// A text file, without the byte order mark that some editors add.
-pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut file = std::fs::File::open(path)?.take(LARGEST_FILE);
-    let text = io::read_to_string(&mut file)?;
-    if file.limit() == 0 {
-        return Err(io::Error::other("it is larger than 16 MiB"));
-    }
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 impl Document {
@@ -40,7 +29,10 @@ impl Document {
 
     pub fn parse(&self) -> Result<schema::File, ConfigError> {
         toml::from_str(&self.text).map_err(|error| {
-            self.error(error.span().unwrap_or_default(), unquoted(error.message()))
+            self.error(
+                error.span().unwrap_or_default(),
+                in_toml_terms(error.message()),
+            )
         })
     }
 
@@ -69,9 +61,12 @@ impl Document {
         }
     }
 
-    /// Relative paths start at the config file.
+    /// Relative paths start at the config file, and `~/` at the home folder.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        let path = self.path.with_file_name("").join(path);
+        let path = match path.strip_prefix("~").ok().zip(dirs::home_dir()) {
+            Some((below, home)) => home.join(below),
+            None => self.path.with_file_name("").join(path),
+        };
         std::path::absolute(&path).unwrap_or(path)
     }
 
@@ -92,21 +87,5 @@ impl Document {
         is_name(name)
             .then_some(&**name)
             .ok_or_else(|| self.error(written.span(), NAME_RULE))
-    }
-}
-
-pub fn is_name(name: &str) -> bool {
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.@+:".contains(&byte);
-    (1..=128).contains(&name.len()) && name.bytes().all(allowed)
-}
-
-/// serde's type errors quote the value, which may be a secret in the wrong place.
-pub fn unquoted(message: &str) -> String {
-    match message
-        .split_once("string \"")
-        .zip(message.rsplit_once(", expected"))
-    {
-        Some(((before, _), (_, after))) => format!("{before}a string, expected{after}"),
-        None => message.to_owned(),
     }
 }

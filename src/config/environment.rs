@@ -5,7 +5,7 @@ use std::{env, sync::Arc};
 use secrecy::SecretString;
 
 use super::{
-    Account, Config, ConfigError, SecretError, SecretSource, plain_spec, providers::Connector,
+    Account, Config, ConfigError, SecretError, SecretSource, connector::Connector, plain_spec,
 };
 use crate::{
     credentials::{Member, Source},
@@ -21,13 +21,13 @@ pub fn config() -> Result<Config, ConfigError> {
         };
         let api_key = api_key(prefix)?;
         // Honoured as the SDKs do: a key meant for another server must not go to the built-in one.
-        let variable = format!("{prefix}_BASE_URL");
-        let base_url = set(&variable).or_else(|| azure_endpoint(profile));
+        let (variable, base_url) = base_url(prefix, profile);
         if api_key.is_none() && (profile.needs_key || base_url.is_none()) {
             continue;
         }
-        let provider = connector.provider(profile.name, profile, base_url.as_deref(), Vec::new());
-        let provider = Arc::new(provider.map_err(|problem| fail(variable, problem))?);
+        let provider = connector.provider(profile.name, profile, base_url.as_deref(), &[]);
+        let unusable = |why| ConfigError::Environment(format!("the variable {variable} {why}"));
+        let provider = Arc::new(provider.map_err(unusable)?);
         let source = api_key.map_or(Source::Nothing, |value| Source::Key { value, file: None });
         let member = Member::new(
             plain_spec(profile.name, &provider),
@@ -45,27 +45,29 @@ pub fn config() -> Result<Config, ConfigError> {
 }
 
 fn api_key(prefix: &str) -> Result<Option<SecretString>, ConfigError> {
-    let variable = format!("{prefix}_API_KEY");
-    match SecretSource::Env(variable.clone()).read() {
+    match SecretSource::Env(format!("{prefix}_API_KEY")).read() {
         Ok(value) => Ok(Some(value)),
         Err(SecretError::Unset(_) | SecretError::Empty(_)) => Ok(None),
-        Err(problem) => Err(fail(variable, problem)),
+        Err(problem) => Err(ConfigError::Environment(problem.to_string())),
     }
 }
 
-/// Azure's SDK names a resource, below which its API lies.
-fn azure_endpoint(profile: &Profile) -> Option<String> {
-    let resource = set("AZURE_OPENAI_ENDPOINT").filter(|_| profile.name == "azure-openai")?;
-    Some(format!("{}/openai/v1", resource.trim_end_matches('/')))
+/// The variable that names the provider's address, and that address if it is set.
+fn base_url(prefix: &str, profile: &Profile) -> (String, Option<String>) {
+    // Azure's SDK names a resource, below which its API lies.
+    const AZURE_RESOURCE: &str = "AZURE_OPENAI_ENDPOINT";
+    let variable = format!("{prefix}_BASE_URL");
+    match (set(&variable), set(AZURE_RESOURCE)) {
+        (None, Some(resource)) if profile.name == "azure-openai" => {
+            let url = format!("{}/openai/v1", resource.trim_end_matches('/'));
+            (AZURE_RESOURCE.into(), Some(url))
+        }
+        (url, _) => (variable, url),
+    }
 }
 
 fn set(variable: &str) -> Option<String> {
     env::var(variable)
         .ok()
         .filter(|value| !value.trim().is_empty())
-}
-
-fn fail(variable: String, problem: impl ToString) -> ConfigError {
-    let problem = problem.to_string();
-    ConfigError::Environment { variable, problem }
 }

@@ -2,10 +2,10 @@
 
 use std::{num::NonZeroU32, time::Duration};
 
-use bytesize::{ByteSize, GIB, MIB};
-use serde::{Deserialize, Deserializer, de::Error};
+use bytesize::{GIB, MIB};
+use serde::Deserialize;
 
-const LONGEST_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+use super::units::{duration, positive, size};
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -58,51 +58,20 @@ impl Default for Limits {
 
 impl Limits {
     /// The keys that differ from `started` and that only a restart applies.
-    pub fn fixed_at_start(&self, started: &Self) -> Vec<&'static str> {
-        let changes = [
-            (
-                "limits.max_requests",
-                self.max_requests != started.max_requests,
-            ),
-            (
-                "limits.max_buffered",
-                self.max_buffered != started.max_buffered,
-            ),
-            (
-                "limits.max_waiting",
-                self.max_waiting != started.max_waiting,
-            ),
-            (
-                "limits.request_read",
-                self.request_read != started.request_read,
-            ),
-            (
-                "limits.slow_reader",
-                self.slow_reader != started.slow_reader,
-            ),
-        ];
-        changes
-            .into_iter()
-            .filter_map(|(key, changed)| changed.then_some(key))
-            .collect()
+    pub(super) fn needing_restart(&self, started: &Self) -> impl Iterator<Item = &'static str> {
+        macro_rules! changed {
+            ($($key:ident),*) => {
+                [$((self.$key != started.$key).then_some(concat!("limits.", stringify!($key)))),*]
+            };
+        }
+        changed!(
+            max_requests,
+            max_buffered,
+            max_waiting,
+            request_read,
+            slow_reader
+        )
+        .into_iter()
+        .flatten()
     }
-}
-
-fn size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
-    let bytes = ByteSize::deserialize(input).ok().map(|size| size.as_u64());
-    let bytes = bytes.filter(|bytes| (1..=1024 * GIB).contains(bytes));
-    let bytes = bytes.and_then(|bytes| usize::try_from(bytes).ok());
-    bytes.ok_or_else(|| Error::custom(r#"write a size up to 1 TiB, such as "64MiB""#))
-}
-
-pub(super) fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(input).ok();
-    let duration = text.and_then(|text| humantime::parse_duration(&text).ok());
-    let duration = duration.filter(|duration| *duration <= LONGEST_DURATION);
-    duration.ok_or_else(|| Error::custom(r#"write a duration up to a year, such as "30s" or "5m""#))
-}
-
-pub(super) fn positive<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    let duration = Some(duration(input)?).filter(|duration| !duration.is_zero());
-    duration.ok_or_else(|| Error::custom("this duration must be longer than zero"))
 }

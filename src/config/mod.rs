@@ -1,15 +1,25 @@
 //! The configuration: from `brama.toml`, or with no file from the providers' usual variables.
 
 mod accounts;
+mod address;
+mod clients;
+mod connector;
 mod document;
 mod environment;
 mod limits;
+mod name;
 mod oauth;
 mod providers;
+mod reload;
 mod resolve;
 mod routes;
 mod schema;
 mod secret;
+mod server;
+mod services;
+mod text_file;
+mod units;
+mod wording;
 
 use std::{
     collections::BTreeMap,
@@ -23,13 +33,17 @@ use brama_actors::{AccountId, ProviderId, Route, Settings};
 use ipnet::IpNet;
 use secrecy::SecretString;
 
-use self::document::Document;
 pub use self::{
     accounts::plain_spec,
-    document::{NAME_RULE, is_name, read_text, unquoted},
     limits::Limits,
-    secret::{Secret, SecretError, SecretSource, well_formed_secret},
+    name::{NAME_RULE, is_name},
+    providers::profile_names,
+    secret::{SECRET_RULE, Secret, SecretError, SecretSource, well_formed_secret},
+    text_file::read_text,
+    units::parse_duration,
+    wording::unquoted,
 };
+use self::{connector::Connector, document::Document};
 use crate::{
     clients::Client,
     credentials::{Member, Method, Source, Vault, Weles},
@@ -43,6 +57,8 @@ pub const DEFAULT_PRIORITY: u32 = 100;
 #[derive(Debug)]
 pub struct Config {
     pub listen: SocketAddr,
+    /// `--listen` was given, so `server.listen` counts for nothing.
+    listen_is_overridden: bool,
     pub(crate) admin_token: Option<SecretString>,
     pub(crate) database: Option<SecretString>,
     pub(crate) master_key: Option<SecretString>,
@@ -116,14 +132,20 @@ pub enum ConfigError {
     },
     #[error("{place}: {problem}")]
     Invalid { place: String, problem: String },
-    #[error("{variable}: {problem}")]
-    Environment { variable: String, problem: String },
+    #[error("{0}")]
+    Environment(String),
+    #[error(
+        "provider '{0}' points at this gateway's own address; unset or correct its base URL, which \
+         belongs in the clients' shell"
+    )]
+    Loop(ProviderId),
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            listen_is_overridden: false,
             admin_token: None,
             database: None,
             master_key: None,
@@ -157,11 +179,13 @@ impl Config {
         })
     }
 
-    /// The same source, read again.
-    pub(crate) fn reloaded(&self) -> Result<Self, ConfigError> {
-        self.file
-            .as_deref()
-            .map_or_else(Self::from_environment, Self::load)
+    /// From the file if there is one, else from the environment.
+    pub(crate) fn read(file: Option<&Path>) -> Result<Self, ConfigError> {
+        file.map_or_else(environment::config, Self::load)
+    }
+
+    pub(crate) fn override_listen(&mut self, address: SocketAddr) {
+        (self.listen, self.listen_is_overridden) = (address, true);
     }
 
     pub(crate) const fn settings(&self) -> Settings {
@@ -171,20 +195,16 @@ impl Config {
         }
     }
 
-    pub fn from_environment() -> Result<Self, ConfigError> {
-        environment::config()
-    }
-
     /// The admin token alone, for a command run from a shell that lacks the provider keys.
     pub(crate) fn admin_token(path: &Path) -> Result<Option<SecretString>, ConfigError> {
         let document = Document::read(path)?;
-        resolve::admin_token(&document, &document.parse()?)
+        server::admin_token(&document, &document.parse()?.server)
     }
 
     /// Likewise, only where the ledger is and its key.
     pub(crate) fn ledger_only(path: &Path) -> Result<Self, ConfigError> {
         let (document, mut config) = (Document::read(path)?, Self::default());
-        resolve::ledger(&document, &document.parse()?, &mut config).map(|()| config)
+        server::ledger(&document, &document.parse()?.server, &mut config).map(|()| config)
     }
 
     pub(crate) fn ledger(&self, state_dir: &Path) -> Location {
@@ -202,9 +222,8 @@ impl Config {
 
     /// A provider that is usable with no table of its own.
     pub(crate) fn built_in(&self, name: &str) -> Option<Arc<Provider>> {
-        let mut connector = providers::Connector::new(self.limits);
-        connector
-            .provider(name, Profile::named(name)?, None, Vec::new())
+        Connector::new(self.limits)
+            .provider(name, Profile::named(name)?, None, &[])
             .ok()
             .map(Arc::new)
     }
@@ -217,14 +236,14 @@ impl Config {
             .map(Method::Weles)
     }
 
-    /// A provider whose address is this gateway's own, as when a shell is set up for its clients.
-    pub(crate) fn provider_looping_back(&self) -> Option<&Provider> {
+    /// No provider may have this gateway's own address, as it would in a shell set up for clients.
+    pub(crate) fn refuse_loop(&self) -> Result<(), ConfigError> {
         let own = |address: &SocketAddr| {
             let same_host = address.ip() == self.listen.ip()
                 || address.ip().is_loopback() && self.listen.ip().is_unspecified();
             same_host && address.port() == self.listen.port()
         };
-        self.providers.values().map(Arc::as_ref).find(|provider| {
+        let looping = self.providers.values().find(|provider| {
             let url = &provider.base_url;
             // Only names that resolve without the network.
             let local = url.domain().is_none_or(|name| name == "localhost");
@@ -232,6 +251,9 @@ impl Config {
                 && url
                     .socket_addrs(|| None)
                     .is_ok_and(|all| all.iter().any(own))
+        });
+        looping.map_or(Ok(()), |provider| {
+            Err(ConfigError::Loop(provider.id.clone()))
         })
     }
 }

@@ -1,17 +1,15 @@
 //! A provider's `oauth` table, over what its profile knows.
 
-use toml::Spanned;
-
-use super::{providers::safe_url, schema};
+use super::{address::safe_url, schema};
 use crate::providers::{KnownOAuth, OAuth};
 
 /// `Ok(None)` for a provider that is given no settings and has none that are whole.
 pub fn resolve(
-    written: Option<&Spanned<schema::OAuth>>,
+    written: Option<&schema::OAuth>,
     known: &KnownOAuth,
 ) -> Result<Option<OAuth>, String> {
     let unset = schema::OAuth::default();
-    let table = written.map_or(&unset, Spanned::get_ref);
+    let table = written.unwrap_or(&unset);
     // With another token endpoint, the built-in addresses belong to another server.
     let addresses = if table.token_url.is_some() {
         &KnownOAuth::NONE

@@ -1,6 +1,6 @@
 //! Turns a `[providers.*]` table into a provider that can be called.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use reqwest::Certificate;
@@ -8,112 +8,17 @@ use secrecy::ExposeSecret;
 use toml::Spanned;
 use url::Url;
 
-use super::{ConfigError, Limits, document::Document, schema};
+use super::{
+    ConfigError,
+    address::{BadAddress, safe_url},
+    connector::Connector,
+    document::Document,
+    oauth, read_text, schema,
+};
 use crate::{
     catalog::Inventory,
-    providers::{PROFILES, Profile, Provider, client},
+    providers::{PROFILES, Profile, Provider},
 };
-
-/// Why an address cannot be called. It is never repeated: it may hold a key.
-#[derive(Debug, thiserror::Error)]
-pub enum Unreachable {
-    #[error("is needed, because the {0} profile has no address of its own")]
-    NoAddress(&'static str),
-    #[error("must be a whole URL, such as https://host/v1")]
-    Malformed,
-    #[error("must not hold a user or password")]
-    HoldsPassword,
-    #[error("must use the same scheme as base_url")]
-    OtherScheme,
-    #[error("must use https, unless its host is loopback or private")]
-    Insecure,
-    #[error("cannot be called, because no HTTP client can be set up: {0}")]
-    Client(String),
-}
-
-/// Providers share clients where they can: each HTTPS one loads the system's certificates.
-pub struct Connector {
-    limits: Limits,
-    clients: std::collections::HashMap<String, reqwest::Client>,
-}
-
-impl Connector {
-    pub fn new(limits: Limits) -> Self {
-        Self {
-            limits,
-            clients: Default::default(),
-        }
-    }
-
-    pub fn provider(
-        &mut self,
-        name: &str,
-        profile: &'static Profile,
-        base_url: Option<&str>,
-        roots: Vec<Certificate>,
-    ) -> Result<Provider, Unreachable> {
-        let written = base_url
-            .or(profile.base_url)
-            .ok_or(Unreachable::NoAddress(profile.name))?;
-        let base_url = safe_url(written)?;
-        let http = self.client(&base_url, roots)?;
-        let oauth = super::oauth::resolve(None, &profile.oauth).ok().flatten();
-        Ok(Provider {
-            id: name.into(),
-            profile,
-            oauth_http: oauth.as_ref().map_or(Ok(http.clone()), |oauth| {
-                self.client(&oauth.token_url, Vec::new())
-            })?,
-            oauth,
-            http,
-            weles_name: profile.name.into(),
-            usage_url: profile
-                .usage_path
-                .and_then(|path| usage_url(&base_url, path)),
-            base_url,
-            configured: Arc::default(),
-            translate_to: profile.native(),
-            vision_models: Vec::new(),
-            headers: HeaderMap::new(),
-        })
-    }
-
-    pub fn client(
-        &mut self,
-        url: &Url,
-        roots: Vec<Certificate>,
-    ) -> Result<reqwest::Client, Unreachable> {
-        let shared = roots.is_empty();
-        if let Some(client) = self.clients.get(url.scheme()).filter(|_| shared) {
-            return Ok(client.clone());
-        }
-        let patience = self.limits.stream_idle.min(self.limits.buffered_answer);
-        let client = client::build(url, roots, patience);
-        let client = client.map_err(|error| Unreachable::Client(client::cause(error)))?;
-        if shared {
-            self.clients.insert(url.scheme().into(), client.clone());
-        }
-        Ok(client)
-    }
-}
-
-fn usage_url(base: &Url, relative: &str) -> Option<Url> {
-    Url::parse(&format!("{}/", base.as_str().trim_end_matches('/')))
-        .ok()?
-        .join(relative)
-        .ok()
-}
-
-pub fn safe_url(written: &str) -> Result<Url, Unreachable> {
-    match Url::parse(written.trim()).ok().filter(Url::has_host) {
-        None => Err(Unreachable::Malformed),
-        Some(url) if !url.username().is_empty() || url.password().is_some() => {
-            Err(Unreachable::HoldsPassword)
-        }
-        Some(url) if !client::is_safe(&url) => Err(Unreachable::Insecure),
-        Some(url) => Ok(url),
-    }
-}
 
 pub fn resolve(
     document: &Document,
@@ -121,84 +26,80 @@ pub fn resolve(
     table: &schema::Provider,
     connector: &mut Connector,
 ) -> Result<Arc<Provider>, ConfigError> {
-    let chosen = table.profile.as_ref().unwrap_or(name);
-    let profile = Profile::named(chosen.get_ref()).ok_or_else(|| {
-        let known: Vec<_> = PROFILES.iter().map(|profile| profile.name).collect();
-        let (chosen_name, known) = (chosen.get_ref(), known.join(", "));
-        let problem = format!("'{chosen_name}' is not a profile; set `profile` to one of {known}");
-        document.error(chosen.span(), problem)
-    })?;
+    let profile = profile(document, table.profile.as_ref().unwrap_or(name))?;
+    let roots = match &table.ca_file {
+        Some(file) => roots(document, file)?,
+        None => Vec::new(),
+    };
     let base_url = table.base_url.as_ref();
-    let roots = table
-        .ca_file
-        .as_ref()
-        .map(|file| roots(document, file))
-        .transpose()?;
-    let provider = connector
+    let mut provider = connector
         .provider(
             document.name(name)?,
             profile,
             base_url.map(|url| url.get_ref().as_str()),
-            roots.clone().unwrap_or_default(),
+            &roots,
         )
         .map_err(|why| {
             document.error(base_url.unwrap_or(name).span(), format!("base_url {why}"))
         })?;
-    let in_oauth = |problem| {
-        document.error(
-            table.oauth.as_ref().map_or(name.span(), Spanned::span),
-            problem,
-        )
-    };
-    let oauth = super::oauth::resolve(table.oauth.as_ref(), &profile.oauth).map_err(in_oauth)?;
-    let token_url = oauth
-        .as_ref()
-        .map_or(&provider.base_url, |oauth| &oauth.token_url);
-    let oauth_http = connector.client(token_url, roots.unwrap_or_default());
-    let usage_url = table.usage_url.as_ref().map(|written| {
-        let url = safe_url(written.get_ref()).and_then(|url| {
-            match url.scheme() == provider.base_url.scheme() {
-                true => Ok(url),
-                false => Err(Unreachable::OtherScheme),
-            }
-        });
-        url.map_err(|why| document.error(written.span(), format!("usage_url {why}")))
-    });
+
+    if let Some(written) = &table.oauth {
+        provider.oauth = oauth::resolve(Some(written.get_ref()), &profile.oauth)
+            .map_err(|problem| document.error(written.span(), problem))?;
+    }
+    if let Some(oauth) = &provider.oauth {
+        provider.oauth_http = connector
+            .client(&oauth.token_url, &roots)
+            .map_err(|why| document.error(name.span(), format!("oauth.token_url {why}")))?;
+    }
+    if let Some(written) = &table.usage_url {
+        let url = usage_url(written.get_ref(), &provider.base_url)
+            .map_err(|why| document.error(written.span(), format!("usage_url {why}")))?;
+        provider.usage_url = Some(url);
+    }
     let translate_to = table.translate_to.unwrap_or(provider.translate_to);
     if !profile.endpoints.contains(&translate_to.endpoint()) {
-        return Err(document.error(
-            name.span(),
-            "`translate_to` names a dialect that this profile does not speak",
-        ));
+        let problem = "`translate_to` names a dialect that this profile does not speak";
+        return Err(document.error(name.span(), problem));
     }
     Ok(Arc::new(Provider {
         translate_to,
-        oauth_http: oauth_http.map_err(|why| in_oauth(format!("oauth.token_url {why}")))?,
-        oauth,
-        weles_name: table
-            .weles_name
-            .clone()
-            .unwrap_or(provider.weles_name.clone()),
+        weles_name: table.weles_name.as_deref().unwrap_or(profile.name).into(),
         configured: Inventory::configured(&table.models),
         vision_models: table.vision_models.clone(),
-        usage_url: usage_url.transpose()?.or(provider.usage_url.clone()),
         headers: headers(document, &table.headers)?,
         ..provider
     }))
 }
 
-fn roots(
-    document: &Document,
-    file: &Spanned<std::path::PathBuf>,
-) -> Result<Vec<Certificate>, ConfigError> {
+pub fn profile_names() -> String {
+    let names: Vec<_> = PROFILES.iter().map(|profile| profile.name).collect();
+    names.join(", ")
+}
+
+fn profile(document: &Document, name: &Spanned<String>) -> Result<&'static Profile, ConfigError> {
+    Profile::named(name.get_ref()).ok_or_else(|| {
+        let known = profile_names();
+        let problem = format!("'{name}' is not a profile; set `profile` to one of {known}");
+        document.error(name.span(), problem)
+    })
+}
+
+/// It is called with the client of `base_url`, which is set up for that scheme.
+fn usage_url(written: &str, base_url: &Url) -> Result<Url, BadAddress> {
+    Some(safe_url(written)?)
+        .filter(|url| url.scheme() == base_url.scheme())
+        .ok_or(BadAddress::OtherScheme)
+}
+
+fn roots(document: &Document, file: &Spanned<PathBuf>) -> Result<Vec<Certificate>, ConfigError> {
     let path = document.locate(file.get_ref());
-    let fail =
-        |problem: String| document.error(file.span(), format!("{} {problem}", path.display()));
-    let pem =
-        super::document::read_text(&path).map_err(|e| fail(format!("cannot be read: {e}")))?;
-    let roots = Certificate::from_pem_bundle(pem.as_bytes()).ok();
-    let roots = roots.filter(|roots| !roots.is_empty());
-    roots.ok_or_else(|| fail("holds no PEM certificate".into()))
+    let invalid = |problem| document.error(file.span(), format!("{} {problem}", path.display()));
+    let pem = read_text(&path).map_err(|error| invalid(format!("cannot be read: {error}")))?;
+    Certificate::from_pem_bundle(pem.as_bytes())
+        .ok()
+        .filter(|roots| !roots.is_empty())
+        .ok_or_else(|| invalid("holds no PEM certificate".into()))
 }
 
 fn headers(

@@ -1,83 +1,73 @@
 //! `[aliases]` and `[tasks]`: the lists of routes that the operator names.
 
+use std::collections::HashSet;
+
 use brama_actors::Route;
 use toml::Spanned;
 
 use super::{Alias, Config, ConfigError, document::Document, schema};
-use crate::{catalog::SELECTORS, providers::Profile};
+use crate::{catalog::is_selector, providers::Profile};
 
 pub fn resolve(
     document: &Document,
     file: &schema::File,
     config: &mut Config,
 ) -> Result<(), ConfigError> {
-    for (written, alias) in &file.aliases {
-        let (name, invalid) = (document.name(written)?, |problem: String| {
-            document.error(written.span(), problem)
-        });
-        if name.starts_with("task:") || name != "best" && SELECTORS.contains(&name) {
-            return Err(invalid(format!(
+    for (written, value) in &file.aliases {
+        let name = document.name(written)?;
+        let invalid = |problem: String| Err(document.error(written.span(), problem));
+        if name != "best" && is_selector(name) {
+            return invalid(format!(
                 "'{name}' is a selector; give the alias another name"
-            )));
+            ));
         }
-        let is_usable = |other: &str| {
-            let alias = file
-                .aliases
-                .iter()
-                .find(|(name, _)| name.get_ref() == other);
-            let task = other.strip_prefix("task:");
-            alias.map_or(
-                SELECTORS.contains(&other) || task.is_some() || route(other, config).is_some(),
-                |(_, alias)| matches!(alias, schema::Alias::Routes(_)),
-            )
-        };
-        let alias = match alias {
+        let alias = match value {
             schema::Alias::Routes(routes) => {
                 Alias::Routes(list(document, written, routes, config)?)
             }
-            schema::Alias::Retired { replaced_by } if is_usable(replaced_by) => Alias::Retired {
-                replaced_by: replaced_by.clone(),
-            },
+            schema::Alias::Retired { replaced_by } if is_in_use(replaced_by, file, config) => {
+                Alias::Retired {
+                    replaced_by: replaced_by.clone(),
+                }
+            }
             schema::Alias::Retired { replaced_by } => {
-                return Err(invalid(format!(
+                return invalid(format!(
                     "'{replaced_by}' is no route, selector or alias in use; name one"
-                )));
+                ));
             }
         };
         config.aliases.insert(name.to_owned(), alias);
     }
-    for (name, routes) in &file.tasks {
-        config.tasks.insert(
-            document.name(name)?.to_owned(),
-            list(document, name, routes, config)?,
-        );
+    for (written, routes) in &file.tasks {
+        let name = document.name(written)?.to_owned();
+        let routes = list(document, written, routes, config)?;
+        config.tasks.insert(name, routes);
     }
-
-    let of_providers = config.providers.values().flat_map(|provider| {
-        provider
-            .configured
-            .models
-            .iter()
-            .map(|model| provider.route(&model.id))
-    });
-    let best = config
-        .aliases
-        .get("best")
-        .into_iter()
-        .flat_map(Alias::routes)
-        .cloned();
-    let others = config
-        .aliases
-        .values()
-        .flat_map(Alias::routes)
-        .chain(config.tasks.values().flatten());
-    let mut seen = std::collections::HashSet::new();
-    config.named_routes = best
-        .chain(of_providers)
-        .chain(others.cloned())
-        .filter(|route| seen.insert(route.clone()))
-        .collect();
+    config.named_routes = named_routes(config);
     Ok(())
+}
+
+fn is_in_use(name: &str, file: &schema::File, config: &Config) -> bool {
+    match file.aliases.get(name) {
+        Some(alias) => matches!(alias, schema::Alias::Routes(_)),
+        None => is_selector(name) || route(name, config).is_some(),
+    }
+}
+
+fn named_routes(config: &Config) -> Vec<Route> {
+    let best = config.aliases.get("best").map_or(&[][..], Alias::routes);
+    let of_providers = config.providers.values().flat_map(|provider| {
+        let models = provider.configured.models.iter();
+        models.map(|model| provider.route(&model.id))
+    });
+    let of_aliases = config.aliases.values().flat_map(Alias::routes);
+    let of_lists = of_aliases.chain(config.tasks.values().flatten());
+    let mut seen = HashSet::new();
+    (best.iter().cloned())
+        .chain(of_providers)
+        .chain(of_lists.cloned())
+        .filter(|route| seen.insert(route.clone()))
+        .collect()
 }
 
 fn list(

@@ -2,17 +2,18 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    net::SocketAddr,
     num::NonZeroU32,
     path::PathBuf,
-    time::Duration,
 };
 
 use brama_actors::AccountId;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Limits, SecretSource, limits};
+use super::{
+    Limits, SecretSource,
+    units::{Listen, PositiveSpan, Span},
+};
 use crate::{clients::Period, dialects::Dialect, providers::Encoding};
 
 pub type Tables<T> = BTreeMap<Spanned<String>, T>;
@@ -27,7 +28,7 @@ pub struct File {
     pub alerts: Alerts,
     pub aliases: Tables<Alias>,
     pub tasks: Tables<Vec<String>>,
-    pub weles: Option<Weles>,
+    pub weles: Weles,
     pub skarbiec: Skarbiec,
     pub maintenance: Maintenance,
     pub limits: Limits,
@@ -36,7 +37,7 @@ pub struct File {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
-    pub listen: Option<SocketAddr>,
+    pub listen: Option<Listen>,
     pub admin_token: Option<Spanned<SecretSource>>,
     pub database: Option<Spanned<SecretSource>>,
     pub master_key: Option<Spanned<SecretSource>>,
@@ -147,8 +148,8 @@ pub enum SignInName {
 }
 
 /// Without `url` and `token` it only times the sign-in commands.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Weles {
     pub url: Option<Spanned<String>>,
     pub token: Option<Spanned<SecretSource>>,
@@ -174,11 +175,3 @@ pub struct Skarbiec {
 pub struct Maintenance {
     pub interval: Option<PositiveSpan>,
 }
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(transparent)]
-pub struct Span(#[serde(deserialize_with = "limits::duration")] pub Duration);
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(transparent)]
-pub struct PositiveSpan(#[serde(deserialize_with = "limits::positive")] pub Duration);

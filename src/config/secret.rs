@@ -5,7 +5,9 @@ use std::{io, path::PathBuf};
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use super::document::read_text;
+use super::read_text;
+
+pub const SECRET_RULE: &str = "one line of plain ASCII, without quotes or NAME=";
 
 #[derive(Clone, Debug)]
 pub enum SecretSource {
@@ -27,7 +29,7 @@ pub enum SecretError {
     Unreadable(SecretSource, io::Error),
     #[error("{0} is empty; put the secret in it")]
     Empty(SecretSource),
-    #[error("{0} must hold the secret alone, on one line of plain ASCII")]
+    #[error("{0} must hold the secret alone: {SECRET_RULE}")]
     Malformed(SecretSource),
 }
 
@@ -50,7 +52,17 @@ impl SecretSource {
 pub fn well_formed_secret(text: &str) -> Option<SecretString> {
     let secret = text.trim();
     let printable = secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
-    (printable && (1..=16 * 1024).contains(&secret.len())).then(|| secret.into())
+    (printable && (1..=16 * 1024).contains(&secret.len()) && !is_shell_text(secret))
+        .then(|| secret.into())
+}
+
+/// Copied from a script or a `.env` file. Sent as it is, it would look like a revoked key.
+fn is_shell_text(secret: &str) -> bool {
+    let quoted = |quote| secret.starts_with(quote) && secret.ends_with(quote);
+    let assigned = secret
+        .split_once('=')
+        .is_some_and(|(name, value)| name.ends_with("_KEY") && !value.trim_matches('=').is_empty());
+    quoted('"') || quoted('\'') || assigned
 }
 
 impl std::fmt::Display for SecretSource {
@@ -62,9 +74,9 @@ impl std::fmt::Display for SecretSource {
         };
         match self {
             Self::Env(name) if is_name(name) => write!(f, "the variable {name}"),
-            Self::Env(_) => {
-                f.write_str("the variable named here (`env` takes a name, not a secret)")
-            }
+            Self::Env(_) => f.write_str(
+                "the variable named here (`env` takes a bare name, not $NAME or a secret)",
+            ),
             Self::File(path) => write!(f, "the file {}", path.display()),
         }
     }

@@ -2,7 +2,7 @@
 
 use brama_actors::{Kind, Refusal};
 
-use super::{Roster, RosterError};
+use super::{Roster, RosterError, conflict};
 use crate::{
     app::App,
     clients::{self, Origin, Terms},
@@ -36,18 +36,11 @@ impl Roster {
         let key = random_secret("brama-")
             .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))?;
         let hash = hex::encode(clients::hash(&key));
-        let taken = live.keys.named(name).is_some();
-        if taken
-            || !self
-                .store
-                .create_key(name, &hash, terms)
-                .await
-                .map_err(RosterError::from)?
-        {
-            return Err(Refusal::new(
-                Kind::StateConflict,
-                format!("there already is a client '{name}'; revoke it first"),
-            ));
+        let create = self.store.create_key(name, &hash, terms);
+        if live.keys.named(name).is_some() || !create.await.map_err(RosterError::from)? {
+            return Err(conflict(format!(
+                "there already is a client '{name}'; revoke it first"
+            )));
         }
         self.apply(app, live.config.clone()).await?;
         Ok(key)
@@ -55,25 +48,15 @@ impl Roster {
 
     pub async fn revoke_key(&self, app: &App, name: &str) -> Result<(), Refusal> {
         let (_alone, live) = (self.changing.lock().await, self.live());
-        // The name is not repeated: it may be the key itself, given by mistake.
-        let unknown = || {
-            Refusal::new(
-                Kind::UnknownRecord,
-                "there is no client of this name; `brama keys list` has them",
-            )
+        let Some(key) = live.keys.all().find(|key| *key.client.name == *name) else {
+            // The name is not repeated: it may be the key itself, given by mistake.
+            let message = "there is no client of this name; `brama keys list` has them";
+            return Err(Refusal::new(Kind::UnknownRecord, message));
         };
-        if live
-            .keys
-            .all()
-            .find(|key| *key.client.name == *name)
-            .ok_or_else(unknown)?
-            .origin
-            == Origin::Config
-        {
-            return Err(Refusal::new(
-                Kind::StateConflict,
-                format!("client '{name}' comes from the config; remove it there"),
-            ));
+        if key.origin == Origin::Config {
+            return Err(conflict(format!(
+                "client '{name}' comes from the config; remove it there"
+            )));
         }
         self.store
             .revoke_key(name)

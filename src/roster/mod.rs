@@ -1,42 +1,27 @@
 //! Who the providers, accounts and clients are now: the config's, and those added since.
 
-mod changes;
+mod accounts;
 mod keys;
+mod live;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use brama_actors::{AccountId, AccountSpec, Kind, ProviderId, Refusal};
+use brama_actors::{AccountId, Kind, ProviderId, Refusal};
 use tokio::sync::{Mutex, Notify};
 
-pub use self::changes::{Brings, Newcomer, no_oauth, unknown_provider};
+pub use self::{
+    accounts::{Brings, Newcomer, no_oauth, unknown_provider},
+    live::Live,
+};
 use crate::{
     Config, ConfigError,
     app::App,
-    clients::Keys,
-    config,
-    credentials::{GrantError, Keyring, Member, Source},
+    credentials::{GrantError, Keyring},
     providers::Provider,
     state_dir::{StateDir, StateError},
-    store::{Definition, Holds, Store},
+    store::Store,
 };
-
-/// One consistent state, swapped whole.
-pub struct Live {
-    pub config: Arc<Config>,
-    /// The configured providers, and the built-in ones that added accounts use.
-    pub providers: BTreeMap<ProviderId, Arc<Provider>>,
-    pub keys: Keys,
-    pub accounts: usize,
-    pools: BTreeMap<ProviderId, Pool>,
-}
-
-#[derive(Default)]
-struct Pool {
-    /// In order of id.
-    accounts: Vec<AccountSpec>,
-    has_plans: bool,
-}
 
 pub struct Roster {
     live: ArcSwap<Live>,
@@ -74,24 +59,6 @@ impl From<RosterError> for Refusal {
     }
 }
 
-impl Live {
-    pub fn pool(&self, provider: &ProviderId) -> &[AccountSpec] {
-        self.pools.get(provider).map_or(&[], |pool| &pool.accounts)
-    }
-
-    /// Some account there pays by plan, not by token.
-    pub fn has_plans(&self, provider: &ProviderId) -> bool {
-        self.pools.get(provider).is_some_and(|pool| pool.has_plans)
-    }
-
-    pub fn specs(&self) -> Vec<AccountSpec> {
-        self.pools
-            .values()
-            .flat_map(|pool| pool.accounts.clone())
-            .collect()
-    }
-}
-
 impl Roster {
     pub async fn open(
         config: Config,
@@ -99,7 +66,7 @@ impl Roster {
         state: StateDir,
         keyring: Keyring,
     ) -> Result<Self, RosterError> {
-        let live = muster(Arc::new(config), &store, &state, &keyring).await?;
+        let live = live::gather(Arc::new(config), &store, &state, &keyring).await?;
         Ok(Self {
             live: ArcSwap::from_pointee(live),
             store,
@@ -126,18 +93,7 @@ impl Roster {
     /// Reads the config again; a bad one changes nothing. Returns the changed keys that take a restart.
     pub async fn reload(&self, app: &App) -> Result<Vec<&'static str>, RosterError> {
         let _alone = self.changing.lock().await;
-        let (old, started_with) = (self.live().config.clone(), app.admission.limits());
-        let reloaded = async {
-            let source = old.clone();
-            let new = tokio::task::spawn_blocking(move || source.reloaded()).await;
-            let new = new.map_err(|crash| ConfigError::Unreadable {
-                path: old.file.clone().unwrap_or_default(),
-                source: crash.into(),
-            })??;
-            let needs_restart = new.limits.fixed_at_start(started_with);
-            self.apply(app, Arc::new(new)).await.map(|()| needs_restart)
-        };
-        let reloaded = reloaded.await;
+        let reloaded = self.reread(app).await;
         match &reloaded {
             Ok(needs_restart) => {
                 tracing::info!(needs_restart = needs_restart.join(", "), "config_reloaded")
@@ -154,8 +110,22 @@ impl Roster {
         self.apply(app, self.live().config.clone()).await
     }
 
+    async fn reread(&self, app: &App) -> Result<Vec<&'static str>, RosterError> {
+        let (running, started_with) = (self.live().config.clone(), *app.admission.limits());
+        let path = running.file.clone().unwrap_or_default();
+        let (config, needs_restart) =
+            tokio::task::spawn_blocking(move || running.reloaded(&started_with))
+                .await
+                .map_err(|crash| ConfigError::Unreadable {
+                    path,
+                    source: crash.into(),
+                })??;
+        self.apply(app, Arc::new(config)).await?;
+        Ok(needs_restart)
+    }
+
     async fn apply(&self, app: &App, config: Arc<Config>) -> Result<(), RosterError> {
-        let live = Arc::new(muster(config, &self.store, &self.state, &self.keyring).await?);
+        let live = Arc::new(live::gather(config, &self.store, &self.state, &self.keyring).await?);
         self.live.store(live.clone());
         app.actors
             .reconcile(live.specs(), live.config.settings())
@@ -166,94 +136,6 @@ impl Roster {
     }
 }
 
-/// Readies every account's provider and secret. The keyring is changed last, and only on success.
-async fn muster(
-    config: Arc<Config>,
-    store: &Store,
-    state: &StateDir,
-    keyring: &Keyring,
-) -> Result<Live, RosterError> {
-    let unusable = |account: AccountId, cause| {
-        let place = config
-            .account(&account)
-            .map_or("the ledger".into(), |account| account.place.clone());
-        RosterError::Credential {
-            place,
-            account,
-            cause,
-        }
-    };
-    let (keys, mut providers) = (
-        Keys::new(&config, store.client_keys().await?, state)?,
-        config.providers.clone(),
-    );
-    let mut members: Vec<_> = config
-        .accounts
-        .iter()
-        .map(|account| account.member.clone())
-        .collect();
-    for (id, definition) in store.added_accounts().await? {
-        let provider = providers
-            .get(&definition.provider)
-            .cloned()
-            .or_else(|| config.built_in(&definition.provider));
-        let Some(provider) = provider.filter(|_| config.account(&id).is_none()) else {
-            // It stays stored, and comes back when the config makes room for it.
-            tracing::warn!(
-                account = &*id,
-                provider = &*definition.provider,
-                "added_account_left_out"
-            );
-            continue;
-        };
-        providers.insert(provider.id.clone(), provider.clone());
-        members.push(
-            member(&id, definition, provider, &config, keyring)
-                .map_err(|cause| unusable(id, cause))?,
-        );
-    }
-    keyring
-        .hold(&members)
-        .await
-        .map_err(|(id, cause)| unusable(id, cause))?;
-
-    members.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
-    let mut pools = BTreeMap::<_, Pool>::new();
-    for Member { spec, .. } in members.iter().map(Arc::as_ref) {
-        let pool = pools.entry(spec.provider.clone()).or_default();
-        pool.has_plans |= spec.holds_grant;
-        pool.accounts.push(spec.clone());
-    }
-    Ok(Live {
-        config,
-        providers,
-        keys,
-        accounts: members.len(),
-        pools,
-    })
-}
-
-fn member(
-    id: &AccountId,
-    definition: Definition,
-    provider: Arc<Provider>,
-    config: &Config,
-    keyring: &Keyring,
-) -> Result<Arc<Member>, GrantError> {
-    let source = match definition.holds {
-        Holds::Nothing => Source::Nothing,
-        Holds::SealedKey(sealed) => Source::Key {
-            value: keyring.seal().open(id, &sealed)?,
-            file: None,
-        },
-        Holds::Grant => Source::Own,
-        Holds::VaultItem(item) => Source::Vault(config.vault.clone(), item),
-    };
-    let spec = AccountSpec {
-        priority: definition.priority,
-        max_concurrent: definition.max_concurrent,
-        ..config::plain_spec(id, &provider)
-    };
-    let sign_in = config.default_sign_in(&source);
-    Ok(Member::new(spec, provider, source, sign_in))
+fn conflict(message: String) -> Refusal {
+    Refusal::new(Kind::StateConflict, message)
 }

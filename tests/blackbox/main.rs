@@ -37,6 +37,7 @@ mod report;
 mod routing;
 mod second_opinion;
 mod selectors;
+mod slips;
 mod stored_state;
 mod streams;
 mod supervision;

@@ -9,10 +9,14 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::credentials::LARGEST_GRANT;
+use crate::{
+    config::{SECRET_RULE, well_formed_secret},
+    credentials::LARGEST_GRANT,
+};
 
 #[derive(Args, Serialize)]
 pub struct Addition {
+    /// A name for the account
     #[arg(value_name = "ID")]
     subscription_id: String,
     /// A configured or built-in provider
@@ -21,6 +25,7 @@ pub struct Addition {
     /// Lower serves first [default: 100]
     #[arg(long)]
     priority: Option<u32>,
+    /// The most calls that it carries at once
     #[arg(long, value_name = "N")]
     max_concurrent: Option<NonZeroU32>,
     /// Use the grant in this vault item
@@ -35,8 +40,20 @@ pub struct Addition {
     reason: Option<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SecretInputError {
+    #[error("the key or grant cannot be read: {0}")]
+    Unreadable(#[from] io::Error),
+    #[error("no key or grant came on stdin; pipe one in, or pass --no-key")]
+    Empty,
+    #[error("the grant is not JSON: {0}")]
+    NotJson(#[from] serde_json::Error),
+    #[error("give the key alone: {SECRET_RULE}")]
+    Malformed,
+}
+
 impl Addition {
-    pub fn with_secret(&self) -> io::Result<Value> {
+    pub fn with_secret(&self) -> Result<Value, SecretInputError> {
         let mut request = json!(self);
         if self.no_key || self.skarbiec.is_some() {
             return Ok(request);
@@ -46,15 +63,9 @@ impl Addition {
             false => io::read_to_string(io::stdin().take(LARGEST_GRANT as u64))?,
         };
         match secret.trim_start_matches('\u{feff}').trim() {
-            "" => {
-                return Err(io::Error::other(
-                    "no key or grant came on stdin; pipe one in, or pass --no-key",
-                ));
-            }
-            document if document.starts_with('{') => {
-                let not_json = |error| io::Error::other(format!("the grant is not JSON: {error}"));
-                request["grant"] = serde_json::from_str(document).map_err(not_json)?;
-            }
+            "" => return Err(SecretInputError::Empty),
+            grant if grant.starts_with('{') => request["grant"] = serde_json::from_str(grant)?,
+            key if well_formed_secret(key).is_none() => return Err(SecretInputError::Malformed),
             key => request["api_key"] = key.into(),
         }
         Ok(request)

@@ -4,14 +4,12 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::list;
-use crate::{
-    cli::{Options, Outcome, output, remote::Remote},
-    report::PoolReport,
-};
+use super::{list, show_action};
+use crate::cli::{CliError, Options, Outcome, output, remote::Remote};
 
 #[derive(Args, Serialize)]
 pub struct Targets {
+    /// The account
     #[arg(
         value_name = "ID",
         required_unless_present = "provider",
@@ -31,34 +29,35 @@ pub struct Targets {
 
 pub async fn run(options: &Options, remote: &Remote, action: &str, targets: Targets) -> Outcome {
     let Some(provider) = &targets.provider else {
-        return Ok(super::show(options, &remote.act(action, &targets).await?));
+        return Ok(show_action(options, &remote.act(action, &targets).await?));
     };
     if targets.revision.is_none() {
-        let mut pool: PoolReport = remote.get("/v1/subscription-pool").await?;
-        pool.subscriptions
-            .retain(|account| account.provider == *provider);
-        match pool.revisions.get(provider) {
-            None => eprintln!("error: provider '{provider}' has no account"),
-            Some(revision) => {
-                list::show(options, &pool);
-                eprintln!(
-                    "Nothing was changed. To {action} these {} accounts, add --revision {revision}",
-                    pool.subscriptions.len()
-                );
-            }
-        }
-        return Ok(false);
+        return preview(options, remote, action, provider).await;
     }
     let report: Value = remote
         .post(&format!("/v1/admin/subscription-pool/{action}"), &targets)
         .await?;
-    let (count, result) = (
-        report["subscriptions"].as_array().map_or(0, Vec::len),
-        report["result"].as_str().unwrap_or_default(),
-    );
-    match options.json {
-        true => output::json(&report),
-        false => output::print(format!("{provider}: {count} accounts {result}")),
-    }
+    options.show(&report, |report| {
+        let count = report["subscriptions"].as_array().map_or(0, Vec::len);
+        let result = report["result"].as_str().unwrap_or_default();
+        output::print(format!(
+            "{provider}: {} {result}",
+            output::counted(count, "account")
+        ));
+    });
     Ok(report["ok"] == true)
+}
+
+/// Shows the group, and the revision that confirms an action on it.
+async fn preview(options: &Options, remote: &Remote, action: &str, provider: &str) -> Outcome {
+    let mut pool = remote.pool().await?;
+    let Some(revision) = pool.revisions.get(provider) else {
+        return Err(CliError::NoAccountAt(provider.into()));
+    };
+    pool.subscriptions
+        .retain(|account| account.provider == provider);
+    list::show(options, &pool);
+    let accounts = output::counted(pool.subscriptions.len(), "account");
+    eprintln!("Nothing was changed. To {action} {accounts}, add --revision {revision}");
+    Ok(false)
 }

@@ -1,30 +1,31 @@
 //! `brama accounts list`.
 
 use crate::{
-    cli::{Options, banner::NO_ACCOUNT, output},
+    cli::{Options, output, summary::NO_ACCOUNT},
     report::{PoolReport, Subscription},
 };
 
 pub fn show(options: &Options, report: &PoolReport) -> bool {
-    if options.json {
-        output::json(report);
-    } else if report.subscriptions.is_empty() {
-        output::print(NO_ACCOUNT);
-    } else {
-        let header = [
-            "ACCOUNT",
-            "PROVIDER",
-            "STATE",
-            "CALLS",
-            "FAILED",
-            "TOKENS IN",
-            "OUT",
-            "WHY",
-        ];
-        output::table(header, report.subscriptions.iter().map(row));
-        output::errors(&report.errors);
-    }
+    options.show(report, table);
     report.ok
+}
+
+fn table(report: &PoolReport) {
+    if report.subscriptions.is_empty() {
+        return output::print(NO_ACCOUNT);
+    }
+    let header = [
+        "ACCOUNT",
+        "PROVIDER",
+        "STATE",
+        "CALLS",
+        "FAILED",
+        "TOKENS IN",
+        "OUT",
+        "WHY",
+    ];
+    output::table(header, report.subscriptions.iter().map(row));
+    output::errors(&report.errors);
 }
 
 fn row(account: &Subscription) -> [String; 8] {
@@ -33,18 +34,9 @@ fn row(account: &Subscription) -> [String; 8] {
         let until = output::upcoming(block.blocked_until_ms);
         format!("{what} until {until}: {}", block.reason)
     });
-    let why: Vec<_> = account
-        .credential
-        .cause
-        .clone()
-        .into_iter()
-        .chain(
-            account
-                .automatic_sign_in
-                .waiting_for
-                .as_ref()
-                .map(|what| format!("waiting for a person: {what}")),
-        )
+    let waiting = account.automatic_sign_in.waiting_for.iter();
+    let why: Vec<_> = (account.credential.cause.iter().cloned())
+        .chain(waiting.map(|what| format!("waiting for a person: {what}")))
         .chain(blocks)
         .collect();
     let measured = account.measured;

@@ -9,7 +9,8 @@ mod usage;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{Options, Outcome, login, output, remote::Remote};
+pub use self::add::SecretInputError;
+use super::{CliError, Options, Outcome, login, output, remote::Remote};
 use crate::report::ActionReport;
 
 #[derive(Subcommand)]
@@ -38,6 +39,7 @@ pub enum Command {
 
 #[derive(Args, Serialize)]
 pub struct Target {
+    /// The account
     #[arg(value_name = "ID")]
     subscription_id: String,
     /// Kept in the journal
@@ -46,46 +48,27 @@ pub struct Target {
 }
 
 pub async fn run(options: &Options, command: Command) -> Outcome {
-    let remote = Remote::find(options)?;
-    let report = match command {
-        Command::List => {
-            return Ok(list::show(
-                options,
-                &remote.get("/v1/subscription-pool").await?,
-            ));
-        }
-        Command::Usage => {
-            return Ok(usage::show(
-                options,
-                &remote.post("/v1/plan-usage", &()).await?,
-            ));
-        }
-        Command::SignIn(target) => sign_in::follow(options, &remote, &target).await?,
-        Command::Add(addition) => remote.act("add", &addition.with_secret()?).await?,
-        Command::Login(args) => login::run(&remote, args).await?,
-        Command::Remove(target) => remote.act("remove", &target).await?,
-        Command::Refresh(target) => remote.act("refresh", &target).await?,
-        Command::Retire(targets) => return group::run(options, &remote, "retire", targets).await,
-        Command::Reinstate(targets) => {
-            return group::run(options, &remote, "reinstate", targets).await;
-        }
-        Command::Unblock(targets) => return group::run(options, &remote, "unblock", targets).await,
-    };
-    Ok(show(options, &report))
+    let remote = &Remote::find(options)?;
+    let show = |report| Ok::<_, CliError>(show_action(options, &report));
+    match command {
+        Command::List => Ok(list::show(options, &remote.pool().await?)),
+        Command::Usage => usage::run(options, remote).await,
+        Command::Add(addition) => show(remote.act("add", &addition.with_secret()?).await?),
+        Command::Login(args) => show(login::run(remote, args).await?),
+        Command::Remove(target) => show(remote.act("remove", &target).await?),
+        Command::Refresh(target) => show(remote.act("refresh", &target).await?),
+        Command::SignIn(target) => show(sign_in::follow(options, remote, &target).await?),
+        Command::Retire(targets) => group::run(options, remote, "retire", targets).await,
+        Command::Reinstate(targets) => group::run(options, remote, "reinstate", targets).await,
+        Command::Unblock(targets) => group::run(options, remote, "unblock", targets).await,
+    }
 }
 
-fn show(options: &Options, report: &ActionReport) -> bool {
-    if options.json {
-        output::json(report);
-    } else {
-        let said = report
-            .detail
-            .clone()
-            .unwrap_or_else(|| report.result.replace('_', " "));
-        output::print(output::inert(&format!(
-            "{}: {said}",
-            report.subscription.id
-        )));
-    }
+fn show_action(options: &Options, report: &ActionReport) -> bool {
+    options.show(report, |report| {
+        let (id, result) = (&report.subscription.id, report.result.replace('_', " "));
+        let said = report.detail.as_ref().unwrap_or(&result);
+        output::print(output::inert(&format!("{id}: {said}")));
+    });
     report.ok
 }

@@ -4,11 +4,8 @@ use std::time::Duration;
 
 use super::Target;
 use crate::{
-    cli::{
-        Options, output,
-        remote::{Remote, RemoteError},
-    },
-    report::{ActionReport, PoolReport},
+    cli::{CliError, Options, output, remote::Remote},
+    report::ActionReport,
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -17,7 +14,7 @@ pub async fn follow(
     options: &Options,
     remote: &Remote,
     target: &Target,
-) -> Result<ActionReport, RemoteError> {
+) -> Result<ActionReport, CliError> {
     let mut report = remote.act("sign-in", target).await?;
     let say = |line: String| match options.json {
         true => eprintln!("{}", output::inert(&line)),
@@ -48,13 +45,10 @@ pub async fn follow(
             break;
         }
         tokio::time::sleep(LOOK_EVERY).await;
-        let pool: PoolReport = remote.get("/v1/subscription-pool").await?;
-        let row = pool
-            .subscriptions
-            .into_iter()
-            .find(|row| row.id == target.subscription_id);
-        report.subscription =
-            row.ok_or_else(|| RemoteError::Refused("the account was removed".into()))?;
+        let mut accounts = remote.pool().await?.subscriptions.into_iter();
+        report.subscription = accounts
+            .find(|account| account.id == target.subscription_id)
+            .ok_or(CliError::AccountRemoved)?;
     }
     Ok(report)
 }

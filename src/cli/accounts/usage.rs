@@ -1,23 +1,20 @@
 //! `brama accounts usage`.
 
 use crate::{
-    cli::{Options, output},
+    cli::{Options, Outcome, output, remote::Remote},
     report::{PoolReport, Subscription},
 };
 
 const BAR_CELLS: usize = 20;
 
-pub fn show(options: &Options, report: &PoolReport) -> bool {
-    if options.json {
-        output::json(report);
-    } else {
-        output::table(
-            ["ACCOUNT", "WINDOW", "USED", "RESETS"],
-            report.subscriptions.iter().flat_map(rows),
-        );
+pub async fn run(options: &Options, remote: &Remote) -> Outcome {
+    let report: PoolReport = remote.post("/v1/plan-usage", &()).await?;
+    options.show(&report, |report| {
+        let header = ["ACCOUNT", "WINDOW", "USED", "RESETS"];
+        output::table(header, report.subscriptions.iter().flat_map(rows));
         output::errors(&report.errors);
-    }
-    report.ok
+    });
+    Ok(report.ok)
 }
 
 fn rows(account: &Subscription) -> Vec<[String; 4]> {

@@ -102,7 +102,7 @@ impl From<RemoteError> for ToolError {
                 (Kind::DependencyUnavailable, CHECK_URL)
             }
             RemoteError::NoToken(_) => (Kind::Unauthenticated, GIVE_TOKEN),
-            RemoteError::BadUrl | RemoteError::Status(_) | RemoteError::Refused(_) => {
+            RemoteError::BadUrl | RemoteError::Status(_) | RemoteError::NotAReport => {
                 (Kind::InvalidRequest, CHECK_URL)
             }
         };

@@ -69,7 +69,7 @@ pub async fn fetch(
     provider: Option<&str>,
     account: Option<&str>,
 ) -> Result<PoolReport, ToolError> {
-    let mut report: PoolReport = gateway.get("/v1/subscription-pool").await?;
+    let mut report = gateway.pool().await?;
     report.subscriptions.retain(|row| {
         provider.is_none_or(|provider| row.provider == provider)
             && account.is_none_or(|id| row.id == id)

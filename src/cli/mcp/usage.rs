@@ -12,8 +12,11 @@ use super::{
     pool,
 };
 use crate::{
-    cli::remote::Remote,
-    report::{Subscription, UsageReport},
+    cli::{
+        remote::Remote,
+        usage_report::{self, Group},
+    },
+    report::Subscription,
     store::UsageRow,
 };
 
@@ -29,17 +32,6 @@ pub struct Usage {
     limit: Limit,
     /// The `next_offset` of the page before; it moves both lists.
     offset: usize,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(inline)]
-enum Group {
-    Client,
-    Model,
-    Account,
-    Hour,
-    Day,
 }
 
 impl Question for Usage {
@@ -86,10 +78,7 @@ impl Usage {
             .iter()
             .copied();
         let groups = asked.chain(self.account.as_ref().map(|_| Group::Account));
-        let by = groups.map(Group::name).collect::<Vec<_>>().join(",");
-        let UsageReport { mut rows, .. } = gateway
-            .query("/v1/admin/usage", &[("by", &*by), ("since", since)])
-            .await?;
+        let mut rows = usage_report::fetch(gateway, groups, since).await?.rows;
         rows.retain(|row| self.account.is_none() || row.account == self.account);
         rows.sort_by_key(|row| {
             let tokens = row
@@ -99,18 +88,6 @@ impl Usage {
             Reverse((row.at_ms, tokens))
         });
         Ok(rows)
-    }
-}
-
-impl Group {
-    const fn name(self) -> &'static str {
-        match self {
-            Self::Client => "client",
-            Self::Model => "model",
-            Self::Account => "account",
-            Self::Hour => "hour",
-            Self::Day => "day",
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Roster, RosterError};
+use super::{Roster, RosterError, conflict};
 use crate::{
     app::App,
     config::{self, DEFAULT_PRIORITY},
@@ -71,9 +71,9 @@ impl Roster {
 
     pub async fn remove(&self, app: &App, id: &AccountId) -> Result<(), Refusal> {
         let _alone = self.changing.lock().await;
-        if self.live().config.account(id).is_some() {
+        if let Some(config::Account { place, .. }) = self.live().config.account(id) {
             return Err(conflict(format!(
-                "account '{id}' comes from the config; remove it there, or retire it"
+                "account '{id}' comes from the config ({place}); remove it there, or retire it"
             )));
         }
         self.store
@@ -182,8 +182,4 @@ pub fn no_oauth(id: &ProviderId) -> Refusal {
     conflict(format!(
         "provider '{id}' has no `oauth` settings; add them to the config"
     ))
-}
-
-fn conflict(message: String) -> Refusal {
-    Refusal::new(Kind::StateConflict, message)
 }

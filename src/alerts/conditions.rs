@@ -1,0 +1,120 @@
+//! What is wrong now that a person should hear of.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    iter,
+    time::Duration,
+};
+
+use brama_actors::{Actors, Hindrance, ProviderId, View, time};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Of the settings that conditions are stored under once they have been told.
+pub const PREFIX: &str = "alert ";
+/// A guessed one-second block is no news.
+const SHORTEST_OUTAGE: Duration = Duration::from_millis(1500);
+
+#[derive(Serialize, Deserialize)]
+pub struct Condition {
+    pub event: String,
+    pub account: Option<String>,
+    pub provider: String,
+    pub text: String,
+    /// What to say when it ends, if anything.
+    pub recovery: Option<String>,
+}
+
+/// By the setting that each is stored under.
+pub fn now(actors: &Actors) -> BTreeMap<String, Condition> {
+    let (accounts, now) = (actors.accounts(), actors.now());
+    let mut pools = HashMap::<_, Vec<&View>>::new();
+    for view in accounts.iter() {
+        pools.entry(&view.spec.provider).or_default().push(view);
+    }
+    let of_accounts = accounts
+        .iter()
+        .flat_map(|view| [needs_person(view), sign_in_waits(view)]);
+    let of_pools = pools
+        .iter()
+        .map(|(provider, pool)| pool_empty(provider, pool, now));
+    of_accounts
+        .chain(of_pools)
+        .flatten()
+        .map(|condition| (condition.setting(), condition))
+        .collect()
+}
+
+impl Condition {
+    fn setting(&self) -> String {
+        let subject = self.account.as_ref().unwrap_or(&self.provider);
+        format!("{PREFIX}{} {subject}", self.event)
+    }
+}
+
+fn needs_person(view: &View) -> Option<Condition> {
+    let (id, why) = (&view.spec.id, view.needs_person()?);
+    Some(Condition {
+        event: "needs_person".into(),
+        account: Some(id.to_string()),
+        provider: view.spec.provider.to_string(),
+        text: format!("account '{id}' needs a person: {why}"),
+        recovery: Some(format!("account '{id}' no longer needs a person")),
+    })
+}
+
+fn sign_in_waits(view: &View) -> Option<Condition> {
+    let (id, what) = (
+        &view.spec.id,
+        view.signing_in.as_ref()?.waiting_for.as_ref()?,
+    );
+    Some(Condition {
+        event: "sign_in_waits".into(),
+        account: Some(id.to_string()),
+        provider: view.spec.provider.to_string(),
+        text: format!("the sign-in of account '{id}' waits for a person: {what}"),
+        recovery: None,
+    })
+}
+
+/// No account can serve at all, or none can serve a model that was asked for.
+fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<Condition> {
+    // A model that no account can serve is blocked on this one too.
+    let unhindered = pool.iter().find(|view| view.hindrance(None, now).is_none());
+    let blocked_models = unhindered
+        .into_iter()
+        .flat_map(|view| view.record.blocks_in_force(now))
+        .map(|block| block.model.as_deref());
+    let outage = iter::once(None)
+        .chain(blocked_models)
+        .find_map(|model| outage(pool, model, now))?;
+    Some(Condition {
+        event: "pool_empty".into(),
+        account: None,
+        provider: provider.to_string(),
+        text: format!("the '{provider}' pool is empty: {outage}"),
+        recovery: Some(format!(
+            "the '{provider}' pool has recovered and can serve again"
+        )),
+    })
+}
+
+fn outage(pool: &[&View], model: Option<&str>, now: Timestamp) -> Option<String> {
+    let hindrances: Vec<_> = pool
+        .iter()
+        .map(|view| view.hindrance(model, now).filter(is_lasting))
+        .collect::<Option<_>>()?;
+    let what = model.map(|model| format!(" {model}")).unwrap_or_default();
+    let back = match hindrances.iter().filter_map(Hindrance::ends_at).min() {
+        Some(at) => format!("the first returns at {}", time::utc(at)),
+        None => "none returns by itself".into(),
+    };
+    Some(format!("no account can serve{what}; {back}"))
+}
+
+fn is_lasting(hindrance: &Hindrance) -> bool {
+    match hindrance {
+        Hindrance::Blocked(block) => time::until(block.until, block.since) >= SHORTEST_OUTAGE,
+        _ => true,
+    }
+}

@@ -1,0 +1,106 @@
+//! Tells a webhook, once for each change, when a person is needed and when that is over.
+//!
+//! It compares what is wrong now with what the ledger says was last told, so no event can be
+//! missed, and neither a restart nor a second node repeats one.
+
+mod conditions;
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::json;
+use tokio::sync::Mutex;
+
+use self::conditions::{Condition, PREFIX};
+use crate::{app::App, config::Webhook, credentials::Claim, providers::client};
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const DEADLINE: Duration = Duration::from_secs(10);
+/// No account can have this name.
+const CLAIM: &str = "(alerts)";
+
+pub async fn watch(app: Arc<App>) {
+    let (mut told, mut pause, alone) = (None, LOOK_EVERY, Arc::default());
+    loop {
+        tokio::time::sleep(pause).await;
+        let Some(webhook) = app.live().config.webhook.clone() else {
+            continue;
+        };
+        let names: Vec<_> = conditions::now(&app.actors).into_keys().collect();
+        if told.as_ref() == Some(&names) {
+            continue;
+        }
+        (told, pause) = match reconcile(&app, &webhook, &alone).await {
+            Ok(()) => (Some(names), LOOK_EVERY),
+            Err(error) => {
+                tracing::warn!(%error, "alert_failed");
+                (None, LONGEST_PAUSE.min(pause * 2))
+            }
+        };
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum AlertError {
+    #[error("the webhook did not take the alert: {0}")]
+    Webhook(String),
+    #[error("the ledger is unavailable: {0}")]
+    Store(#[from] sqlx::Error),
+}
+
+/// One node at a time. An alert is stored only once it is delivered, so a crash repeats it at worst.
+async fn reconcile(app: &App, webhook: &Webhook, alone: &Arc<Mutex<()>>) -> Result<(), AlertError> {
+    let store = &app.store;
+    let _claim = Claim::take(store, &CLAIM.into(), alone).await?;
+    store.flush().await;
+    let mut untold = conditions::now(&app.actors);
+    for (name, stored) in store.settings(PREFIX).await? {
+        if untold.remove(&name).is_none() {
+            if let Ok(ended) = serde_json::from_str::<Condition>(&stored)
+                && let Some(recovery) = &ended.recovery
+            {
+                send(webhook, "recovered", &ended, recovery).await?;
+            }
+            store.unset(&name).await?;
+        }
+    }
+    for (name, condition) in untold {
+        send(webhook, &condition.event, &condition, &condition.text).await?;
+        store.set(&name, &json!(condition).to_string()).await?;
+    }
+    Ok(())
+}
+
+async fn send(
+    webhook: &Webhook,
+    event: &str,
+    about: &Condition,
+    text: &str,
+) -> Result<(), AlertError> {
+    // Slack reads these three as markup, which would let a provider mention a channel.
+    let text = text
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    let body = json!({
+        "text": format!("Brama: {text}"),
+        "mrkdwn": false,
+        "event": event,
+        "account": about.account,
+        "provider": about.provider,
+    });
+    let sent = webhook
+        .http
+        .post(webhook.url.clone())
+        .timeout(DEADLINE)
+        .json(&body)
+        .send()
+        .await;
+    let status = sent
+        .map_err(|error| AlertError::Webhook(client::cause(error)))?
+        .status();
+    status
+        .is_success()
+        .then_some(())
+        .ok_or_else(|| AlertError::Webhook(format!("HTTP {}", status.as_u16())))
+}

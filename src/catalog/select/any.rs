@@ -1,0 +1,76 @@
+//! `any`: the `best` list, then the other models that the config names, then those that cost
+//! nothing more to use.
+
+use std::collections::HashSet;
+
+use brama_actors::{Candidate, Refusal, Route};
+
+use super::{Inventories, Selection, Selector, gaps};
+use crate::{catalog::Model, providers::Provider};
+
+/// A request makes far fewer calls than this, so more candidates would only be carried along.
+const MOST_CANDIDATES: usize = 64;
+
+impl Selector<'_> {
+    pub(super) async fn any(
+        &self,
+        name: &str,
+        wanted: impl Fn(&Provider, &Model) -> bool,
+    ) -> Result<Selection, Refusal> {
+        let searched = |provider: &Provider| {
+            let is_free = !provider.profile.needs_key || self.live.has_plans(&provider.id);
+            provider.is_discovered() && is_free && self.reaches(provider, name)
+        };
+        let mut selection = self.among(name, &self.inventories(searched, false).await, &wanted);
+        if selection.candidates.is_empty() {
+            selection = self.among(name, &self.inventories(searched, true).await, &wanted);
+        }
+        self.unless_empty(name, selection)
+    }
+
+    fn among(
+        &self,
+        name: &str,
+        discovered: &Inventories,
+        wanted: impl Fn(&Provider, &Model) -> bool,
+    ) -> Selection {
+        let candidate = |provider: &Provider, model: &Model, plans_only| {
+            let fits = model.chats && self.reaches(provider, name) && wanted(provider, model);
+            fits.then(|| Candidate {
+                route: provider.route(&model.id),
+                plans_only,
+            })
+        };
+        let named = self.live.config.named_routes.iter().filter_map(|route| {
+            let provider = self.live.providers.get(&route.provider)?;
+            candidate(provider, &describe(route, discovered), false)
+        });
+        let found = discovered.iter().flat_map(|(provider, inventory)| {
+            let models = inventory.models.iter();
+            models.filter_map(|model| candidate(provider, model, provider.profile.needs_key))
+        });
+        let mut seen = HashSet::new();
+        let candidates = named
+            .chain(found)
+            .filter(|one| self.client.may_select(&one.route, name))
+            .filter(|one| seen.insert(one.route.clone()));
+        Selection {
+            candidates: candidates.take(MOST_CANDIDATES).collect(),
+            is_list: true,
+            gaps: gaps(discovered),
+        }
+    }
+
+    fn reaches(&self, provider: &Provider, name: &str) -> bool {
+        provider.profile.serves(self.endpoint) && self.client.may_reach(&provider.id, name)
+    }
+}
+
+/// As its provider lists it, else by its name.
+fn describe(route: &Route, discovered: &Inventories) -> Model {
+    discovered
+        .iter()
+        .find(|(provider, _)| provider.id == route.provider)
+        .and_then(|(_, inventory)| inventory.model(&route.model).cloned())
+        .unwrap_or_else(|| Model::named(&route.model))
+}

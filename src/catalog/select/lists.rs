@@ -1,0 +1,48 @@
+//! Names that mean a list of routes that the operator wrote or measured: aliases and tasks.
+
+use brama_actors::{Refusal, Route};
+
+use super::{Selection, Selector, is_selector};
+use crate::{catalog::Model, providers::Provider};
+
+impl Selector<'_> {
+    /// An allowlist that names the list, and has none of its routes, allows them all.
+    pub(super) fn listed(&self, name: &str, routes: &[Route]) -> Result<Selection, Refusal> {
+        let has_some = routes.iter().any(|route| self.client.may_use_route(route));
+        if !has_some && !self.client.may_use(name) {
+            return Err(self.forbidden(name));
+        }
+        let candidates = routes
+            .iter()
+            .filter(|route| !has_some || self.client.may_use_route(route))
+            .filter(|route| self.serves(route))
+            .filter(|route| !is_selector(name) || Model::named(&route.model).chats)
+            .map(|route| route.clone().into())
+            .collect();
+        let selection = Selection {
+            candidates,
+            is_list: true,
+            gaps: Vec::new(),
+        };
+        self.unless_empty(name, selection)
+    }
+
+    /// The models that passed the task's measurement, then the unmeasured, then those that failed.
+    pub(super) async fn task(&self, name: &str, task: &str) -> Result<Selection, Refusal> {
+        let passed = |route: &Route| self.app.catalog.scores.passed(task, route);
+        let measured =
+            |provider: &Provider, model: &Model| passed(&provider.route(&model.id)).is_some();
+        let mut selection = match self.live.config.tasks.get(task) {
+            Some(routes) => self.listed(name, routes)?,
+            None => self.any(name, measured).await?,
+        };
+        selection
+            .candidates
+            .sort_by_cached_key(|candidate| match passed(&candidate.route) {
+                Some(true) => 0,
+                None => 1,
+                Some(false) => 2,
+            });
+        Ok(selection)
+    }
+}

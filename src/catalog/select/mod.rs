@@ -1,0 +1,193 @@
+//! From the name that a caller wrote to the routes that may serve it.
+
+mod any;
+mod lists;
+mod single;
+
+use std::sync::Arc;
+
+use brama_actors::{Affinity, Candidate, Gap, Plan, Refusal, Route};
+use futures_util::future::join_all;
+
+use super::Inventory;
+use crate::{
+    app::App,
+    clients::Client,
+    config::Alias,
+    dialects::Endpoint,
+    providers::{Profile, Provider},
+    roster::Live,
+};
+
+pub const SELECTORS: [&str; 3] = ["best", "any", "any-vision-capable"];
+
+type Inventories<'a> = [(&'a Provider, Arc<Inventory>)];
+
+#[derive(Default)]
+pub struct Selection {
+    pub candidates: Vec<Candidate>,
+    pub is_list: bool,
+    /// The accounts whose models are unknown, by provider.
+    pub gaps: Vec<Arc<[Gap]>>,
+}
+
+/// Resolves names for one client at one endpoint.
+pub struct Selector<'a> {
+    pub app: &'a Arc<App>,
+    pub live: &'a Live,
+    pub client: &'a Client,
+    pub endpoint: Endpoint,
+    /// If not, it goes by the lists that are known and calls no provider.
+    pub discovers: bool,
+}
+
+impl Selector<'_> {
+    pub async fn plan(&self, name: &str) -> Result<Plan, Refusal> {
+        let Selection {
+            candidates,
+            is_list,
+            gaps,
+        } = self.select(name).await?;
+        let (accounts, limits) = (self.client.terms.accounts.clone(), &self.live.config.limits);
+        let usable = |candidate: &Candidate| {
+            let mut pool = self.live.pool(&candidate.route.provider).iter();
+            accounts
+                .as_ref()
+                .is_none_or(|allowed| pool.any(|account| allowed.contains(&account.id)))
+        };
+        if gaps.is_empty() && !candidates.iter().any(usable) {
+            let message = format!(
+                "client '{}' may use no account that serves {name}",
+                self.client.name
+            );
+            return Err(Refusal::forbidden("account_not_allowed", message));
+        }
+        let (max_attempts, queue_wait) = (limits.max_attempts.get(), limits.queue_wait);
+        Ok(Plan {
+            candidates,
+            is_list,
+            gaps,
+            accounts,
+            affinity: Affinity::None,
+            max_attempts,
+            queue_wait,
+        })
+    }
+
+    pub async fn select(&self, name: &str) -> Result<Selection, Refusal> {
+        let config = &self.live.config;
+        match (config.aliases.get(name), name.strip_prefix("task:")) {
+            (Some(Alias::Routes(routes)), _) => self.listed(name, routes),
+            (Some(Alias::Retired { replaced_by }), _) => Err(invalid(format!(
+                "the alias '{name}' is retired; use '{replaced_by}'"
+            ))),
+            (None, Some(task)) => self.task(name, task).await,
+            (None, None) if matches!(name, "best" | "any") => self.any(name, |_, _| true).await,
+            (None, None) if name == "any-vision-capable" => {
+                self.any(name, |provider, model| provider.sees(model)).await
+            }
+            (None, None) => match Route::parse(name) {
+                Some(route) if self.profile(&route).is_some() => self.single(route),
+                route => self.bare(name, route).await,
+            },
+        }
+    }
+
+    pub async fn inventories(
+        &self,
+        wanted: impl Fn(&Provider) -> bool,
+        insist: bool,
+    ) -> Vec<(&Provider, Arc<Inventory>)> {
+        let providers = self
+            .live
+            .providers
+            .values()
+            .map(Arc::as_ref)
+            .filter(|provider| wanted(provider));
+        let catalog = &self.app.catalog;
+        let inventory = async |provider| match self.discovers {
+            true => (
+                provider,
+                catalog.inventory(self.app, provider, insist).await,
+            ),
+            false => (provider, self.known(provider)),
+        };
+        join_all(providers.map(inventory)).await
+    }
+
+    /// With gaps the ledger can still say why there is no candidate.
+    fn unless_empty(&self, name: &str, selection: Selection) -> Result<Selection, Refusal> {
+        let (client, path) = (&self.client.name, self.endpoint.path());
+        if !self.endpoint.converses() && is_selector(name) {
+            return Err(invalid(format!(
+                "'{name}' picks chat models; name a model for /v1{path}"
+            )));
+        }
+        if selection.candidates.is_empty() && selection.gaps.is_empty() {
+            let fix = how_to_fill(name);
+            return Err(invalid(format!(
+                "'{name}' has no model that serves /v1{path} and that client '{client}' may use; {fix}"
+            )));
+        }
+        Ok(selection)
+    }
+
+    fn known(&self, provider: &Provider) -> Arc<Inventory> {
+        let unread = || Inventory::unread(self.live.pool(&provider.id), None);
+        self.app.catalog.known(provider).unwrap_or_else(unread)
+    }
+
+    fn profile(&self, route: &Route) -> Option<&'static Profile> {
+        let configured = self
+            .live
+            .providers
+            .get(&route.provider)
+            .map(|provider| provider.profile);
+        configured.or_else(|| Profile::named(&route.provider))
+    }
+
+    fn serves(&self, route: &Route) -> bool {
+        self.profile(route)
+            .is_some_and(|profile| profile.serves(self.endpoint))
+    }
+
+    fn forbidden(&self, name: &str) -> Refusal {
+        Refusal::forbidden(
+            "model_not_allowed",
+            format!("client '{}' may not use {name}", self.client.name),
+        )
+    }
+}
+
+pub fn is_selector(name: &str) -> bool {
+    SELECTORS.contains(&name) || name.starts_with("task:")
+}
+
+fn how_to_fill(name: &str) -> String {
+    if let Some(task) = name.strip_prefix("task:") {
+        return format!(
+            "list routes as {task} = [\"provider/model\"] under [tasks], or run `brama tasks \
+             measure` on models that `any` has"
+        );
+    }
+    let fix = match name {
+        "any-vision-capable" => "name one in a provider's `models` and `vision_models`",
+        "best" | "any" => {
+            r#"list routes as best = ["provider/model"] under [aliases], or set a provider's `models`"#
+        }
+        _ => "add such a route to it under [aliases]",
+    };
+    fix.into()
+}
+
+fn gaps(inventories: &Inventories) -> Vec<Arc<[Gap]>> {
+    inventories
+        .iter()
+        .map(|(_, inventory)| inventory.gaps.clone())
+        .filter(|gaps| !gaps.is_empty())
+        .collect()
+}
+
+fn invalid(message: String) -> Refusal {
+    Refusal::bad_field("model", message)
+}

@@ -1,0 +1,96 @@
+//! Makes providers as their profiles describe them, and the HTTP clients that call them.
+
+use std::{collections::HashMap, sync::Arc};
+
+use axum::http::HeaderMap;
+use reqwest::{Certificate, Client};
+use url::Url;
+
+use super::{
+    Limits,
+    address::{BadAddress, safe_url},
+    oauth,
+};
+use crate::{
+    dialects::Endpoint,
+    providers::{Profile, Provider, client},
+};
+
+/// Providers share clients where they can: each HTTPS one loads the system's certificates.
+#[derive(Default)]
+pub struct Connector {
+    limits: Limits,
+    by_scheme: HashMap<String, Client>,
+}
+
+impl Connector {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            ..Self::default()
+        }
+    }
+
+    pub fn provider(
+        &mut self,
+        name: &str,
+        profile: &'static Profile,
+        base_url: Option<&str>,
+        roots: &[Certificate],
+    ) -> Result<Provider, BadAddress> {
+        let written = base_url.or(profile.base_url);
+        let base_url = safe_url(written.ok_or(BadAddress::Missing(profile.name))?)?;
+        let http = self.client(&base_url, roots)?;
+        let oauth = oauth::resolve(None, &profile.oauth).ok().flatten();
+        let provider = Provider {
+            id: name.into(),
+            profile,
+            oauth_http: match &oauth {
+                Some(oauth) => self.client(&oauth.token_url, &[])?,
+                None => http.clone(),
+            },
+            oauth,
+            http,
+            weles_name: profile.name.into(),
+            usage_url: profile.usage_path.and_then(|path| join(&base_url, path)),
+            base_url,
+            configured: Arc::default(),
+            translate_to: profile.native(),
+            vision_models: Vec::new(),
+            headers: HeaderMap::new(),
+        };
+        match surplus(&provider) {
+            Some(ending) => Err(BadAddress::Surplus(ending)),
+            None => Ok(provider),
+        }
+    }
+
+    pub fn client(&mut self, url: &Url, roots: &[Certificate]) -> Result<Client, BadAddress> {
+        let shared = roots.is_empty();
+        if let Some(client) = self.by_scheme.get(url.scheme()).filter(|_| shared) {
+            return Ok(client.clone());
+        }
+        let patience = self.limits.stream_idle.min(self.limits.buffered_answer);
+        let client = client::build(url, roots.to_vec(), patience)
+            .map_err(|error| BadAddress::Client(client::cause(error)))?;
+        if shared {
+            self.by_scheme.insert(url.scheme().into(), client.clone());
+        }
+        Ok(client)
+    }
+}
+
+/// The end of a base URL that was copied with too much of a path, so that every call would be a 404.
+fn surplus(provider: &Provider) -> Option<&'static str> {
+    if provider.below_base("").path().ends_with("/v1/v1") {
+        return Some("/v1");
+    }
+    let base = provider.base_url.path().trim_end_matches('/');
+    let mut endpoints = Endpoint::ALL.into_iter().map(Endpoint::path);
+    endpoints.find(|path| base.ends_with(path))
+}
+
+fn join(base: &Url, relative: &str) -> Option<Url> {
+    let folder = format!("{}/", base.as_str().trim_end_matches('/'));
+    Url::parse(&folder).ok()?.join(relative).ok()
+}
