@@ -64,7 +64,7 @@ tests:
           - exp_labels: { severity: critical, job: brama }
             exp_annotations:
               summary: 10% of valid requests are refused.
-              recovery: Open the recent refusals in /console, or run `brama explain <request id>`.
+              recovery: Open the recent refusals in /console, or run `brama explain REQUEST_ID`.
 
   - name: callers' own mistakes and a few failures raise nothing
     interval: 1m

@@ -42,7 +42,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $value | humanizePercentage }} of valid requests are refused."
-          recovery: Open the recent refusals in /console, or run `brama explain <request id>`.
+          recovery: Open the recent refusals in /console, or run `brama explain REQUEST_ID`.
 
       # A counter that is new has no earlier sample to rise from, hence the second half.
       - alert: BramaBudgetExhausted

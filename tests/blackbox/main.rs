@@ -24,6 +24,7 @@ mod framing;
 mod guidance;
 mod lifecycle;
 mod login;
+mod manual;
 mod openapi;
 mod operating;
 mod pass_through;
