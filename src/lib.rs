@@ -22,6 +22,7 @@ mod fleet;
 mod fuzz;
 mod gateway;
 mod http;
+mod json;
 mod measure;
 mod providers;
 mod quota;

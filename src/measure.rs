@@ -158,15 +158,13 @@ async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refus
         limit: OUTPUT_TOKENS,
     });
     let body = Scanned::new(body.to_string().into())?;
-    let errand = Errand {
-        model: body.model.clone(),
-        ..Errand::new(
-            app.clone(),
-            live,
-            Arc::new(Client::operator()),
-            Endpoint::Chat,
-        )
-    };
+    let mut errand = Errand::new(
+        app.clone(),
+        live,
+        Arc::new(Client::operator()),
+        Endpoint::Chat,
+    );
+    errand.model = body.model.clone();
     let payload = Payload {
         body,
         headers: HeaderMap::new(),

@@ -1,14 +1,12 @@
 //! Reads the few fields of a request that Brama acts on, and leaves every other byte alone.
 
-use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use brama_actors::{Kind, Refusal};
 use bytes::Bytes;
-use serde::{
-    Deserialize, Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
-};
-use serde_json::{Map, Value, value::RawValue};
+use serde_json::{Map, Value};
+
+use crate::json;
 
 const LONGEST_MODEL: usize = 256;
 
@@ -29,23 +27,24 @@ impl Scanned {
         if body.starts_with("\u{feff}".as_bytes()) {
             body = body.slice(3..);
         }
-        let json = std::str::from_utf8(&body).map_err(|error| {
+        let text = std::str::from_utf8(&body).map_err(|error| {
             let at = error.valid_up_to();
             malformed(format!("the body is not UTF-8 (byte {at})"))
         })?;
-        if !json.trim_start().starts_with('{') {
+        if !text.trim_start().starts_with('{') {
             return Err(malformed("the body must be a JSON object".into()));
         }
         // Syntax errors name a position and never quote the text.
-        let fields: Fields<'_> = serde_json::from_str(json)
+        let mut fields = Fields::default();
+        json::members(text, |key, value| fields.note(&key, value))
             .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
         if let Some(field) = fields.doubled {
             let message = format!("`{field}` appears more than once");
             return Err(Refusal::bad_field(field, message));
         }
-        let raw_model = fields.model.map_or("null", RawValue::get);
+        let raw_model = fields.model.unwrap_or("null");
         let model = model_name(raw_model)?;
-        let stream = match fields.stream.map(RawValue::get) {
+        let stream = match fields.stream {
             None | Some("null" | "false") => false,
             Some("true") => true,
             Some(_) => {
@@ -55,13 +54,9 @@ impl Scanned {
                 ));
             }
         };
-        let place = |raw: &str| {
-            let start = raw.as_ptr().addr() - body.as_ptr().addr();
-            start..start + raw.len()
-        };
-        let given = |field: Option<&RawValue>| {
+        let place = |raw: &str| json::place(text, raw);
+        let given = |field: Option<&str>| {
             field
-                .map(RawValue::get)
                 .filter(|raw| !matches!(*raw, "null" | "\"\""))
                 .map(place)
         };
@@ -71,7 +66,7 @@ impl Scanned {
             model_at: place(raw_model),
             turns: given(fields.turns),
             cache_key: given(fields.cache_key),
-            stream_options: fields.stream_options.map(|raw| place(raw.get())),
+            stream_options: fields.stream_options.map(place),
             previous_response: given(fields.previous_response),
             body,
         })
@@ -146,50 +141,29 @@ fn model_name(raw: &str) -> Result<String, Refusal> {
 
 #[derive(Default)]
 struct Fields<'a> {
-    model: Option<&'a RawValue>,
-    stream: Option<&'a RawValue>,
-    turns: Option<&'a RawValue>,
-    cache_key: Option<&'a RawValue>,
-    stream_options: Option<&'a RawValue>,
-    previous_response: Option<&'a RawValue>,
+    model: Option<&'a str>,
+    stream: Option<&'a str>,
+    turns: Option<&'a str>,
+    cache_key: Option<&'a str>,
+    stream_options: Option<&'a str>,
+    previous_response: Option<&'a str>,
     doubled: Option<&'static str>,
 }
 
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'de> Deserialize<'de> for Fields<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Fields::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Fields<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(Key(key)) = map.next_key()? {
+impl<'a> Fields<'a> {
+    fn note(&mut self, key: &str, value: &'a str) {
+        let (decisive, slot) = match key {
             // Servers written in Go match keys in any case, so `Model` would override `model`.
-            let (decisive, slot) = match &*key {
-                key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
-                "stream" => (Some("stream"), &mut self.stream),
-                "messages" | "input" => (None, &mut self.turns),
-                "stream_options" => (Some("stream_options"), &mut self.stream_options),
-                "prompt_cache_key" => (None, &mut self.cache_key),
-                "previous_response_id" => (None, &mut self.previous_response),
-                _ => {
-                    map.next_value::<IgnoredAny>()?;
-                    continue;
-                }
-            };
-            if slot.replace(map.next_value()?).is_some() {
-                self.doubled = self.doubled.or(decisive);
-            }
+            key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
+            "stream" => (Some("stream"), &mut self.stream),
+            "stream_options" => (Some("stream_options"), &mut self.stream_options),
+            "messages" | "input" => (None, &mut self.turns),
+            "prompt_cache_key" => (None, &mut self.cache_key),
+            "previous_response_id" => (None, &mut self.previous_response),
+            _ => return,
+        };
+        if slot.replace(value).is_some() {
+            self.doubled = self.doubled.or(decisive);
         }
-        Ok(self)
     }
 }

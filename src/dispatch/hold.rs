@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use brama_actors::Refusal;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, future::BoxFuture};
 use tokio::time::timeout;
 use tracing::Instrument;
 
@@ -16,10 +16,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
 pub(super) async fn patiently(
     errand: Arc<Errand>,
-    walk: impl Future<Output = Result<Answer, Refusal>> + Send + 'static,
+    walk: BoxFuture<'static, Result<Answer, Refusal>>,
 ) -> Result<Answer, Refusal> {
     let hold = errand.live.config.limits.stream_hold;
-    let mut walk = Box::pin(walk.instrument(errand.span.clone()));
+    let mut walk = walk.instrument(errand.span.clone());
     if let Ok(ended) = timeout(hold, &mut walk).await {
         return ended;
     }
@@ -40,8 +40,5 @@ pub(super) async fn patiently(
             Err(refusal) => yield error_event(&errand, refusal, 0),
         }
     };
-    Ok(Answer {
-        receipt: None,
-        content: Content::Events(events.boxed()),
-    })
+    Ok(Answer::unreceipted(Content::Events(events.boxed())))
 }

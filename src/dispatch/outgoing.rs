@@ -7,17 +7,17 @@ use bytes::Bytes;
 use super::{Errand, Payload};
 use crate::{
     conversation::reasoning::{self, Foreign},
-    dialects::{Endpoint, Scanned, Summary},
+    dialects::{Endpoint, Scanned, Summary, session_hints},
     providers::Provider,
     translate::{
-        self, Render, Target, Translation,
+        self, Manners, Render, Target, Translation,
         answer::Wishes,
         read::{Dropped, Misfit},
         stream_only::{self, Gathering},
     },
 };
 
-pub(super) const FOREIGN_REASONING: &str = "foreign_reasoning";
+const FOREIGN_REASONING: &str = "foreign_reasoning";
 
 pub(super) struct Outgoing {
     pub endpoint: Endpoint,
@@ -60,27 +60,7 @@ impl Outgoing {
             asks_for_usage: false,
         };
         if endpoint != errand.endpoint {
-            let target = Target {
-                dialect: endpoint.dialect(),
-                stream: outgoing.stream,
-                manners,
-                model: &lease.route().model,
-            };
-            let translated = translate::request(
-                errand.endpoint.dialect(),
-                payload.body.bytes(),
-                &target,
-                &mut outgoing.dropped,
-            )?;
-            outgoing.body = translated.around_model;
-            outgoing.wishes = Some(Wishes {
-                spare_id: errand.id.to_string(),
-                ..translated.wishes
-            });
-            // The caller's version and beta headers are about a dialect that is not sent.
-            outgoing.headers = endpoint
-                .dialect()
-                .forwarded(&crate::dialects::session_hints(&payload.headers));
+            outgoing.translate(errand, payload, manners, &lease.route().model)?;
         } else if endpoint == Endpoint::Chat
             && errand.stream
             && manners.takes_stream_options
@@ -108,6 +88,36 @@ impl Outgoing {
             outgoing.dropped.add(FOREIGN_REASONING);
         }
         Ok(outgoing)
+    }
+
+    fn translate(
+        &mut self,
+        errand: &Errand,
+        payload: &Payload,
+        manners: &Manners,
+        model: &str,
+    ) -> Result<(), Misfit> {
+        let (from, dialect) = (errand.endpoint.dialect(), self.endpoint.dialect());
+        let target = Target {
+            dialect,
+            stream: self.stream,
+            manners,
+            model,
+        };
+        let translated =
+            translate::request(from, payload.body.bytes(), &target, &mut self.dropped)?;
+        self.body = translated.around_model;
+        self.wishes = Some(Wishes {
+            spare_id: errand.id.to_string(),
+            ..translated.wishes
+        });
+        // The caller's version and beta headers are about a dialect that is not sent.
+        self.headers = dialect.forwarded(&session_hints(&payload.headers));
+        Ok(())
+    }
+
+    pub fn lacks_foreign_reasoning(&self) -> bool {
+        self.dropped.0.iter().any(|what| what == FOREIGN_REASONING)
     }
 
     /// What becomes of the provider's stream; with `None` it is passed on as it comes.

@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::Errand;
-use crate::{app::App, telemetry::record};
+use crate::telemetry::record;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Waiters leave this far apart at first, and ever closer, so that a fresh window is not stormed.
@@ -38,7 +38,8 @@ pub(super) enum Waited {
     InVain,
 }
 
-pub(super) async fn wait(app: &App, errand: &Errand, walk: &Walk, refusal: &Refusal) -> Waited {
+pub(super) async fn wait(errand: &Errand, walk: &Walk, refusal: &Refusal) -> Waited {
+    let app = &errand.app;
     let deadline = Instant::from_std(errand.arrived) + errand.wait;
     let is_cured = || match app.actors.outlook(walk) {
         _ if app.admission.is_draining() => None,

@@ -18,9 +18,7 @@ use crate::{
         sse::{Event, Frames},
     },
     providers::{Answer, PROFILES, Redactor},
-    translate::{
-        self, Render, Target, Translation, answer::Wishes, read::Dropped, request::Manners,
-    },
+    translate::{self, Manners, Render, Target, Translation, answer::Wishes, read::Dropped},
 };
 
 const DIALECTS: [Dialect; 3] = [Dialect::Chat, Dialect::Messages, Dialect::Responses];

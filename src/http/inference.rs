@@ -1,13 +1,9 @@
 //! A model request from its first byte to its last: admit, read, resolve, dispatch, answer.
 
-use std::{
-    convert::Infallible,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{body::Body, extract::Request, http::HeaderMap, response::Response};
-use brama_actors::{Refusal, RequestId};
+use brama_actors::Refusal;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
@@ -34,23 +30,16 @@ pub async fn handle(
     endpoint: Endpoint,
     request: Request,
 ) -> Result<Response, Refused> {
-    let (arrived, live, (head, body)) = (Instant::now(), app.live(), request.into_parts());
+    let (live, (head, body)) = (app.live(), request.into_parts());
     let stranger = |refusal: &Refusal| {
         app.metrics
             .request(endpoint.path(), "unknown".into(), refusal.kind.code())
     };
     let client = live.keys.client(&head.headers).inspect_err(stranger)?;
-    let mut errand = Errand {
-        id: head
-            .extensions
-            .get()
-            .copied()
-            .unwrap_or_else(RequestId::random),
-        arrived,
-        wait: wait(&head.headers, &client),
-        traceparent: head.headers.get("traceparent").cloned(),
-        ..Errand::new(app, live, client, endpoint)
-    };
+    let mut errand = Errand::new(app, live, client, endpoint);
+    errand.id = head.extensions.get().copied().unwrap_or(errand.id);
+    errand.wait = wait(&head.headers, &errand.client);
+    errand.callers_trace = spans::callers_trace(&head.headers);
     let admitted = admit(&mut errand, head.headers, body).await;
     let (_permit, payload) = admitted.inspect_err(|refusal| errand.refused(None, refusal))?;
 

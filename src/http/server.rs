@@ -1,12 +1,18 @@
 //! Accepts connections, and drops those that would hold resources without using them.
 
-use std::{net::SocketAddr, pin::pin, time::Duration};
+use std::{
+    io,
+    net::SocketAddr,
+    pin::{Pin, pin},
+    task::{Context, Poll},
+    time::Duration,
+};
 
 use axum::{Router, extract::ConnectInfo};
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
-    io::AsyncWriteExt,
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt, ReadBuf, Take},
     net::{TcpListener, TcpStream},
     sync::watch,
     task::JoinSet,
@@ -19,6 +25,9 @@ use crate::config::Limits;
 
 /// The most that one connection buffers, in each direction; also the largest request head.
 const CONNECTION_BUFFER: usize = 128 * 1024;
+/// hyper doubles its read buffer whenever a read fills it, and keeps it for as long as the answer
+/// streams. Reads just short of a size hold it there.
+const LONGEST_READ: u64 = 32 * 1024 - 1;
 /// Connections beyond the admitted requests: idle ones, probes, and those being refused.
 const SPARE_CONNECTIONS: usize = 4096;
 const LINGER: Duration = Duration::from_secs(2);
@@ -68,14 +77,16 @@ async fn converse(
         router.clone().oneshot(request)
     });
     {
-        let mut writer = TimeoutWriter::new(&mut socket);
+        let (reader, writer) = socket.split();
+        let mut writer = TimeoutWriter::new(writer);
         writer.set_timeout(Some(limits.slow_reader));
+        let both = tokio::io::join(ShortReads(reader.take(0)), Box::pin(writer));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(limits.request_read)
                 .max_buf_size(CONNECTION_BUFFER)
-                .serve_connection(TokioIo::new(Box::pin(writer)), service)
+                .serve_connection(TokioIo::new(both), service)
         );
         tokio::select! {
             biased;
@@ -92,4 +103,17 @@ async fn converse(
     // Closing on an unread body resets the connection, and the client would lose its refusal.
     let _ = socket.shutdown().await;
     let _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await;
+}
+
+struct ShortReads<R>(Take<R>);
+
+impl<R: AsyncRead + Unpin> AsyncRead for ShortReads<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.0.set_limit(LONGEST_READ);
+        Pin::new(&mut self.0).poll_read(cx, buffer)
+    }
 }

@@ -3,20 +3,20 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
 use brama_actors::{AccountId, Route};
 use opentelemetry::{
     KeyValue,
-    metrics::{AsyncInstrument, Counter, Histogram, Meter, MeterProvider},
+    metrics::{Counter, Histogram, MeterProvider},
 };
 use opentelemetry_sdk::metrics::SdkMeterProvider;
 use prometheus::{Registry, TextEncoder};
 
-use super::{TelemetryError, otlp};
-use crate::{app::App, dialects::Usage, dispatch::Errand, report};
+use super::{TelemetryError, gauges, otlp};
+use crate::{app::App, dialects::Usage, dispatch::Errand};
 
 const SECONDS: [f64; 12] = [
     0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 180.0, 600.0,
@@ -104,73 +104,8 @@ impl Metrics {
         })
     }
 
-    /// The gauges are read from the accounts when they are collected, so they never lag.
     pub fn observe(&self, app: &Arc<App>) {
-        let gauges = Gauges {
-            meter: self.provider.meter("brama"),
-            app: Arc::downgrade(app),
-        };
-        gauges.of_accounts(
-            "brama_account_state",
-            "1 for the state that an account is in",
-            |view, now, observe| {
-                observe(1.0, Some(KeyValue::new("state", report::state(view, now))));
-            },
-        );
-        gauges.of_accounts(
-            "brama_account_needs_person",
-            "1 while only a person can bring the account back",
-            |view, _, observe| {
-                observe(f64::from(view.needs_person().is_some()), None);
-            },
-        );
-        gauges.of_accounts(
-            "brama_window_used_ratio",
-            "The used share of a plan window that has not reset yet",
-            |view, now, observe| {
-                for window in view
-                    .record
-                    .windows
-                    .iter()
-                    .filter(|window| window.resets_at.is_none_or(|reset| reset > now))
-                {
-                    window.used.inspect(|used| {
-                        observe(*used, Some(KeyValue::new("window", window.id.clone())))
-                    });
-                }
-            },
-        );
-        gauges.add(
-            "brama_accounts_ready",
-            "Accounts that can serve",
-            |app, gauge| {
-                let (accounts, now) = (app.actors.accounts(), app.actors.now());
-                for provider in app.live().providers.keys() {
-                    let ready = accounts.iter().filter(|view| {
-                        view.spec.provider == *provider && view.hindrance(None, now).is_none()
-                    });
-                    gauge.observe(
-                        ready.count() as f64,
-                        &[KeyValue::new("provider", provider.to_string())],
-                    );
-                }
-            },
-        );
-        gauges.add(
-            "brama_requests_in_flight",
-            "Admitted requests",
-            |app, gauge| gauge.observe(app.admission.in_flight() as f64, &[]),
-        );
-        gauges.add(
-            "brama_unsaved_grants",
-            "Grants that are not stored yet",
-            |app, gauge| gauge.observe(app.roster.keyring.unsaved().len() as f64, &[]),
-        );
-        gauges.add(
-            "brama_ledger_failing",
-            "1 while the ledger cannot be written",
-            |app, gauge| gauge.observe(f64::from(app.store.trouble().is_some()), &[]),
-        );
+        gauges::register(self.provider.meter("brama"), app);
     }
 
     pub fn text(&self) -> String {
@@ -267,54 +202,5 @@ impl Metrics {
                 self.tokens.add(tokens.into(), &labels);
             }
         }
-    }
-}
-
-struct Gauges {
-    meter: Meter,
-    app: Weak<App>,
-}
-
-type Observe<'a> = &'a dyn Fn(f64, Option<KeyValue>);
-
-impl Gauges {
-    fn add(
-        &self,
-        name: &'static str,
-        about: &'static str,
-        read: impl Fn(&App, &dyn AsyncInstrument<f64>) + Send + Sync + 'static,
-    ) {
-        let app = self.app.clone();
-        let gauge = self
-            .meter
-            .f64_observable_gauge(name)
-            .with_description(about);
-        gauge
-            .with_callback(move |gauge| {
-                if let Some(app) = app.upgrade() {
-                    read(&app, gauge);
-                }
-            })
-            .build();
-    }
-
-    fn of_accounts(
-        &self,
-        name: &'static str,
-        about: &'static str,
-        read: fn(&brama_actors::View, jiff::Timestamp, Observe<'_>),
-    ) {
-        self.add(name, about, move |app, gauge| {
-            for view in app.actors.accounts() {
-                let own = [
-                    KeyValue::new("account", view.spec.id.shared()),
-                    KeyValue::new("provider", view.spec.provider.shared()),
-                ];
-                let observe = |value, more: Option<KeyValue>| {
-                    gauge.observe(value, &own.iter().cloned().chain(more).collect::<Vec<_>>())
-                };
-                read(&view, app.actors.now(), &observe);
-            }
-        });
     }
 }

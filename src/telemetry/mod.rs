@@ -1,5 +1,6 @@
 //! Logs, traces and metrics. Only Brama's own events pass, at any level: a library's could quote a header.
 
+mod gauges;
 mod logs;
 mod metrics;
 mod observer;

@@ -84,7 +84,11 @@ pub fn served(errand: &Errand, route: &Route, account: &AccountId, attempts: u32
     );
 }
 
-pub fn abandoned(errand: &Errand, route: &Route, account: &AccountId, usage: &Usage) {
+/// Said once, with the call that was running if there was one.
+pub fn abandoned(errand: &Errand, call: Option<(&Route, &AccountId)>, usage: &Usage) {
+    if !errand.abandon() {
+        return;
+    }
     errand.app.metrics.request(
         errand.endpoint.path(),
         errand.client.name.clone(),
@@ -94,8 +98,8 @@ pub fn abandoned(errand: &Errand, route: &Route, account: &AccountId, usage: &Us
         parent: &*errand.span,
         request_id = %errand.id,
         client = &*errand.client.name,
-        model = %route,
-        account = &**account,
+        model = call.map_or(errand.model.to_string(), |(route, _)| route.to_string()),
+        account = call.map(|(_, account)| &**account),
         input_tokens = usage.input,
         output_tokens = usage.output,
         "request_abandoned"

@@ -8,7 +8,7 @@ use axum::{
 };
 use brama_actors::{AccountId, RequestId, TraceLink};
 use opentelemetry::{
-    Array, Value,
+    Array, Context, Value,
     propagation::{Extractor, TextMapPropagator},
     trace::{SpanContext, SpanId, Status, TraceContextExt, TraceFlags, TraceId, TraceState},
 };
@@ -43,8 +43,7 @@ pub fn request(id: RequestId, request: &Request) -> Span {
         brama.request_id = %id,
     );
     if !span.is_disabled() {
-        let caller = TraceContextPropagator::new().extract(&Carrier(request.headers()));
-        let _ = span.set_parent(caller);
+        let _ = span.set_parent(callers_context(request.headers()));
     }
     span
 }
@@ -162,21 +161,20 @@ pub fn link_to(span: &Span) -> Option<TraceLink> {
     })
 }
 
+pub fn callers_trace(headers: &HeaderMap) -> Option<TraceId> {
+    headers.get("traceparent")?;
+    let ids = callers_context(headers).span().span_context().clone();
+    ids.is_valid().then(|| ids.trace_id())
+}
+
+fn callers_context(headers: &HeaderMap) -> Context {
+    TraceContextPropagator::new().extract(&Carrier(headers))
+}
+
 /// Without an exporter, it is the caller's own.
 pub fn trace_id(errand: &Errand) -> Option<String> {
-    let callers = || {
-        errand
-            .traceparent
-            .as_ref()?
-            .to_str()
-            .ok()?
-            .split('-')
-            .nth(1)
-            .filter(|id| id.len() == 32)
-    };
-    link_to(&errand.span)
-        .map(|link| hex::encode(link.trace))
-        .or_else(|| callers().map(str::to_owned))
+    let own = link_to(&errand.span).map(|link| TraceId::from_bytes(link.trace));
+    own.or(errand.callers_trace).map(|id| id.to_string())
 }
 
 pub fn linked(span: Span, link: Option<TraceLink>) -> Span {

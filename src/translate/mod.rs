@@ -5,6 +5,7 @@
 
 pub mod answer;
 pub mod estimate;
+mod manners;
 pub mod read;
 pub mod request;
 pub mod seal;
@@ -18,10 +19,11 @@ use bytes::Bytes;
 use self::{
     answer::{Answer, Event, Wishes},
     read::{Dropped, Fields, Misfit, Node},
-    request::{Manners, Request},
+    request::Request,
     write::Json,
 };
 pub use self::{
+    manners::Manners,
     sequence::Sequence,
     stream::{Render, Translation},
 };

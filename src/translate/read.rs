@@ -1,15 +1,15 @@
 //! Takes JSON apart without copying it, keeping track of where each piece was and of what is left.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use serde::Deserialize;
 
 use super::write::Text;
+use crate::json;
 
+/// Each one read takes far more memory than its few bytes of JSON.
+const MOST_ENTRIES: usize = 100_000;
+const TOO_MANY: &str = "has more than 100,000 entries";
 const DEEPEST_PATH: usize = 6;
 const MOST_DROPPED: usize = 32;
 
@@ -40,7 +40,7 @@ pub struct Node<'a> {
 
 /// An object's fields that have not been taken yet.
 pub struct Fields<'a> {
-    entries: Vec<(Cow<'a, str>, &'a RawValue)>,
+    entries: Vec<(Cow<'a, str>, &'a str)>,
     pub path: Path,
 }
 
@@ -135,23 +135,30 @@ impl<'a> Node<'a> {
     }
 
     pub fn fields(self) -> Result<Fields<'a>, Misfit> {
-        let entries = serde_json::Deserializer::from_str(self.raw).deserialize_map(Entries);
-        Ok(Fields {
-            entries: entries.map_err(|_| self.path.misfit("must be an object"))?,
-            path: self.path,
-        })
+        let (mut entries, path) = (Vec::new(), self.path);
+        let read = json::members(self.raw, |key, value| {
+            if entries.len() <= MOST_ENTRIES {
+                entries.push((key, value));
+            }
+        });
+        match read {
+            Err(_) => Err(path.misfit("must be an object")),
+            Ok(()) if entries.len() > MOST_ENTRIES => Err(path.misfit(TOO_MANY)),
+            Ok(()) => Ok(Fields { entries, path }),
+        }
     }
 
     pub fn items(self) -> Result<Vec<Self>, Misfit> {
-        let items: Vec<&RawValue> =
-            serde_json::from_str(self.raw).map_err(|_| self.path.misfit("must be an array"))?;
-        Ok((0..)
-            .zip(items)
-            .map(|(index, item)| Self {
-                raw: item.get(),
-                path: self.path.index(index),
-            })
-            .collect())
+        let items = json::items(self.raw).ok_or_else(|| self.path.misfit("must be an array"))?;
+        let node = |(index, raw)| Self {
+            raw,
+            path: self.path.index(index),
+        };
+        let nodes: Vec<_> = (0..).zip(items).take(MOST_ENTRIES + 1).map(node).collect();
+        match nodes.len() > MOST_ENTRIES {
+            true => Err(self.path.misfit(TOO_MANY)),
+            false => Ok(nodes),
+        }
     }
 }
 
@@ -160,8 +167,8 @@ impl<'a> Fields<'a> {
         let (_, value) = self
             .entries
             .remove(self.entries.iter().position(|(name, _)| name == key)?);
-        (value.get() != "null").then(|| Node {
-            raw: value.get(),
+        (value != "null").then(|| Node {
+            raw: value,
             path: self.path.key(key),
         })
     }
@@ -222,16 +229,14 @@ impl<'a> Fields<'a> {
         for (name, _) in self
             .entries
             .iter()
-            .filter(|(_, value)| !matches!(value.get(), "null" | "[]" | "{}"))
+            .filter(|(_, value)| !matches!(*value, "null" | "[]" | "{}"))
         {
             dropped.add(format!("{}.{name}", self.path.name()).trim_start_matches('.'));
         }
     }
 
     pub fn remaining(&self) -> impl Iterator<Item = (&str, &'a str)> {
-        self.entries
-            .iter()
-            .map(|(name, value)| (&**name, value.get()))
+        self.entries.iter().map(|(name, value)| (&**name, *value))
     }
 
     pub fn uncarried(&self) -> Misfit {
@@ -240,24 +245,3 @@ impl<'a> Fields<'a> {
 }
 
 pub const UNCARRIED: &str = "cannot be carried to this provider's dialect";
-
-struct Entries;
-
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'de> Visitor<'de> for Entries {
-    type Value = Vec<(Cow<'de, str>, &'de RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut entries = Vec::new();
-        while let Some((Key(key), value)) = map.next_entry()? {
-            entries.push((key, value));
-        }
-        Ok(entries)
-    }
-}

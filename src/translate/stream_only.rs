@@ -3,9 +3,8 @@
 use bytes::Bytes;
 
 use super::{
-    Render,
+    Manners, Render,
     read::{Dropped, Fields, Misfit, Node, Path},
-    request::Manners,
     stream::EventReader,
     write::{Json, Text},
 };

@@ -3,9 +3,9 @@
 use crate::{
     object,
     translate::{
-        Target,
+        Manners, Target,
         read::{Dropped, Misfit, UNCARRIED},
-        request::{Content, Manners, Part, Request, Role, Turn},
+        request::{Content, Part, Request, Role, Turn},
         seal::Seal,
         write::{Json, Text},
     },

@@ -9,7 +9,7 @@ use crate::dialects::Dialect;
 use crate::dialects::Endpoint::{
     self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses,
 };
-use crate::translate::request::Manners;
+use crate::translate::Manners;
 
 #[derive(Debug)]
 pub struct Profile {

@@ -1,5 +1,7 @@
 //! One call to one account: its lease, its span, and its line in the ledger.
 
+mod tally;
+
 use std::{sync::Arc, time::Instant};
 
 use axum::http::{HeaderMap, StatusCode};
@@ -8,10 +10,7 @@ use bytes::Bytes;
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::Instrument;
 
-use super::{
-    Errand, Receipt,
-    outgoing::{FOREIGN_REASONING, Outgoing},
-};
+use super::{Errand, Receipt, outgoing::Outgoing};
 use crate::{
     config::Limits,
     conversation::reasoning,
@@ -19,7 +18,6 @@ use crate::{
     explain,
     providers::{Answer, Provider, Redactor},
     quota,
-    store::{Bucket, HOUR_MS, Measured},
     telemetry::{
         record,
         spans::{self, OpenSpan},
@@ -158,12 +156,7 @@ impl Attempt {
             });
             conversations.served(errand.thread, response, &self.account, &self.route);
         }
-        if outgoing
-            .dropped
-            .0
-            .iter()
-            .any(|what| what == FOREIGN_REASONING)
-        {
+        if outgoing.lacks_foreign_reasoning() {
             conversations.make_strict(errand.thread, &self.account, &self.route);
             record::reasoning_dropped(errand, &self.account);
         }
@@ -176,13 +169,7 @@ impl Attempt {
                 .app
                 .metrics
                 .first_output(&self.route, self.began.elapsed());
-            let size: usize = self.request.iter().flatten().map(Bytes::len).sum();
-            let size = u32::try_from(size)
-                .ok()
-                .filter(|size| *size <= LARGEST_KEPT_REQUEST);
-            let room = self.errand.app.kept_requests.clone();
-            self.kept = size.and_then(|size| room.try_acquire_many_owned(size).ok());
-            self.request.take_if(|_| self.kept.is_none());
+            self.keep_or_free_request();
         }
         Receipt {
             route: self.route.clone(),
@@ -191,6 +178,16 @@ impl Attempt {
             attempts: self.number,
             headers,
         }
+    }
+
+    fn keep_or_free_request(&mut self) {
+        let size: usize = self.request.iter().flatten().map(Bytes::len).sum();
+        let size = u32::try_from(size)
+            .ok()
+            .filter(|size| *size <= LARGEST_KEPT_REQUEST);
+        let room = self.errand.app.kept_requests.clone();
+        self.kept = size.and_then(|size| room.try_acquire_many_owned(size).ok());
+        self.request.take_if(|_| self.kept.is_none());
     }
 
     pub fn completed(mut self) {
@@ -209,66 +206,6 @@ impl Attempt {
                 .failed(fault, walk)
                 .instrument(self.span.clone())
                 .await;
-        }
-    }
-}
-
-impl Drop for Attempt {
-    fn drop(&mut self) {
-        let (errand, usage) = (&self.errand, &self.summary.usage);
-        let (app, route, account) = (&errand.app, &self.route, &self.account);
-        let (outcome, failed) = match self.ending {
-            Ending::Completed => ("served", false),
-            Ending::Abandoned => ("abandoned", false),
-            Ending::Refused(kind) | Ending::Broken(kind) => (kind.code(), true),
-        };
-        let measured =
-            matches!(self.ending, Ending::Refused(_)) || errand.endpoint.is_measured_by(usage);
-        let [input, output, cached] =
-            [usage.input, usage.output, usage.cache_read].map(|tokens| tokens.map(u64::from));
-        let call = Measured {
-            requests: 1,
-            failures: failed.into(),
-            input_tokens: input.unwrap_or_default(),
-            output_tokens: output.unwrap_or_default(),
-            unmeasured_calls: (!measured).into(),
-        };
-        let label = app.metrics.label(
-            errand,
-            route,
-            self.ending == Ending::Completed || usage.input.is_some(),
-        );
-        app.metrics.call(&label, account, outcome, usage);
-        let hour = app.actors.now().as_millisecond() / HOUR_MS * HOUR_MS;
-        let bucket = Bucket {
-            hour,
-            client: errand.client.name.clone(),
-            model: label.route,
-            account: account.clone(),
-        };
-        app.store.count(bucket, call, cached.unwrap_or_default());
-        if let Some(reservation) = &errand.reservation {
-            // A budget fails closed: what is not measured is estimated, so leaving early saves nothing.
-            let estimated =
-                input.unwrap_or(reservation.tokens) + output.unwrap_or(self.estimated_output);
-            errand.client.charge(
-                &app.store,
-                if measured {
-                    call.input_tokens + call.output_tokens
-                } else {
-                    estimated
-                },
-            );
-        }
-
-        app.conversations
-            .remember(self.summary.reasoning.iter().copied(), account, route);
-        spans::answered(&self.span, &self.summary);
-
-        match self.ending {
-            Ending::Completed => record::served(errand, route, account, self.number, usage),
-            Ending::Abandoned => record::abandoned(errand, route, account, usage),
-            Ending::Refused(_) | Ending::Broken(_) => {}
         }
     }
 }
