@@ -6,7 +6,7 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -92,16 +92,20 @@ async def micros_per_event(server: Server, streams: int = 100, events: int = 300
     return (server.cpu_seconds() - before) * 1e6 / (streams * events)
 
 
-async def micros_to_first_token(port: int, requests: int = 500) -> float:
-    request, connection, times = post(small_request(stream=True, user="2:1")), None, []
+async def micros_to_first_token(ports: Sequence[int], requests: int = 500) -> list[float]:
+    """The median at each port. They take turns request by request, and so share every lull."""
+    request = post(small_request(stream=True, user="2:1"))
+    connections = [await asyncio.open_connection("127.0.0.1", port) for port in ports]
+    times: list[list[float]] = [[] for _ in ports]
     for _ in range(requests):
-        began = time.perf_counter()
-        connection = await begin(port, request, connection)
-        times.append(time.perf_counter() - began)
-        await connection[0].readuntil(LAST_CHUNK)
-    if connection:
-        connection[1].close()
-    return statistics.median(times) * 1e6
+        for port, connection, taken in zip(ports, connections, times, strict=True):
+            began = time.perf_counter()
+            await begin(port, request, connection)
+            taken.append(time.perf_counter() - began)
+            await connection[0].readuntil(LAST_CHUNK)
+    for _, writer in connections:
+        writer.close()
+    return [statistics.median(taken) * 1e6 for taken in times]
 
 
 async def kb_per_open_stream(server: Server, streams: int = 5000) -> float:

@@ -27,7 +27,7 @@ use crate::config::Limits;
 const CONNECTION_BUFFER: usize = 128 * 1024;
 /// hyper doubles its read buffer whenever a read fills it, and keeps it for as long as the answer
 /// streams. Reads just short of a size hold it there.
-const LONGEST_READ: u64 = 32 * 1024 - 1;
+const LONGEST_READ: u64 = 16 * 1024 - 1;
 /// Connections beyond the admitted requests: idle ones, probes, and those being refused.
 const SPARE_CONNECTIONS: usize = 4096;
 const LINGER: Duration = Duration::from_secs(2);
