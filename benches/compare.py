@@ -5,6 +5,7 @@ Needs Linux, two cores, nginx and wrk. Prints Markdown tables.
 
 import argparse
 import asyncio
+import os
 import resource
 import shutil
 import sqlite3
@@ -21,6 +22,7 @@ from pathlib import Path
 import load
 import servers
 import streams
+from collector import collector
 
 Figures = dict[str, float]
 
@@ -46,11 +48,8 @@ def ask_once(server: servers.Server) -> None:
 
 def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     provider = stack.enter_context(servers.fixed_provider(folder)).port
-    traced = {
-        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"http://127.0.0.1:{provider}/v1/traces",
-        # Room for every span, so that none is dropped to make the figure look better.
-        "OTEL_BSP_MAX_QUEUE_SIZE": "1000000",
-    }
+    sink = stack.enter_context(collector())
+    traced = {"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"http://127.0.0.1:{sink.server_port}/"}
     gateways = {
         "nginx": servers.plain_proxy(folder, provider),
         "Brama": servers.brama(args.brama, folder, provider),
@@ -70,6 +69,7 @@ def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
                 cost, started["Brama"], body=other, path="/v1/messages"
             )
         show(f"CPU µs, {size} request", interleaved(args.rounds, measures))
+    sink.wait_for(started["Brama, traced"].served)
 
 
 def scaling(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
@@ -133,20 +133,12 @@ def streaming(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     def per_event(server: servers.Server) -> float:
         return asyncio.run(streams.micros_per_event(server))
 
-    def added_wait(server: servers.Server) -> float:
-        direct = asyncio.run(streams.micros_to_first_token(provider))
-        return asyncio.run(streams.micros_to_first_token(server.port)) - direct
-
-    for title, measure in (
-        ("CPU µs an event", per_event),
-        ("µs added to the first token", added_wait),
-    ):
-        show(
-            title,
-            interleaved(
-                args.rounds, {name: partial(measure, one) for name, one in gateways.items()}
-            ),
-        )
+    measures = {name: partial(per_event, one) for name, one in gateways.items()}
+    show("CPU µs an event", interleaved(args.rounds, measures))
+    ports = [provider, *(one.port for one in gateways.values())]
+    direct, *waits = asyncio.run(streams.micros_to_first_token(ports, 500 * args.rounds))
+    added = {name: wait - direct for name, wait in zip(gateways, waits, strict=True)}
+    show("µs added to the first token", added)
     each = asyncio.run(streams.kb_per_open_stream(gateways["Brama"]))
     print(f"\nResident for each of 5,000 open streams: {each:.1f} KB")
 
@@ -164,6 +156,7 @@ def main() -> None:
         root = Path(__file__).parent.parent
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=root, check=True)
         args.brama = root / "target/release/brama"
+    os.sched_setaffinity(0, {int(servers.LOAD_CORE)})
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     for name in args.only or parts:
         with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:

@@ -69,4 +69,5 @@ def micros_per_request(
     served = re.search(r"(\d+) requests in", report)
     if "Non-2xx" in report or not served or served[1] == "0":
         raise RuntimeError(f"not every request was served:\n{report}")
+    server.served += int(served[1])
     return spent * 1e6 / int(served[1])

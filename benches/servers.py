@@ -29,11 +29,11 @@ ANSWER = {
 class Server:
     process: subprocess.Popen[bytes]
     port: int
+    served: int = 0
 
     def cpu_seconds(self) -> float:
-        """User and system time of all its threads."""
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        """User and system time of all its threads, from the process's own CPU clock."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def resident_kib(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -100,12 +100,10 @@ def nginx(folder: Path, core: str, upstreams: str, locations: str) -> Iterator[S
 
 @contextmanager
 def fixed_provider(folder: Path) -> Iterator[Server]:
-    """The mirror makes it read the whole request before it answers. It is the OTLP sink too."""
+    """The mirror makes it read the whole request before it answers."""
     locations = f"""
         location / {{ mirror /read; try_files /none @answer; }}
         location @answer {{ default_type application/json; return 200 '{json.dumps(ANSWER)}'; }}
-        location /v1/traces {{ mirror /read; try_files /none @taken; }}
-        location @taken {{ return 200; }}
         location = /read {{ internal; return 204; }}"""
     with nginx(folder, LOAD_CORE, "", locations) as server:
         yield server
