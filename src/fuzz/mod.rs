@@ -3,11 +3,11 @@
 mod corpus;
 mod mutate;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use self::mutate::fuzz;
 use crate::{
@@ -17,6 +17,7 @@ use crate::{
         Dialect, Scanned, Summary,
         sse::{Event, Frames},
     },
+    json,
     providers::{Answer, PROFILES, Redactor},
     translate::{self, Manners, Render, Target, Translation, answer::Wishes, read::Dropped},
 };
@@ -53,6 +54,28 @@ fn a_scanned_body_changes_only_in_its_model() {
         }
         if let Some((pieces, added)) = scanned.asking_for_usage() {
             assert_json(&pieces.join(format!("\"other\"{added}").as_bytes()));
+        }
+    });
+}
+
+#[test]
+fn an_object_taken_apart_agrees_with_serde_json() {
+    fuzz(&corpus::REQUESTS, |_, body| {
+        let Ok(text) = std::str::from_utf8(body) else {
+            return;
+        };
+        let mut members = Vec::new();
+        let read = json::members(text, |key, value| members.push((key.into_owned(), value)));
+        let expected = serde_json::from_str::<BTreeMap<String, &RawValue>>(text);
+        assert_eq!(read.is_ok(), expected.is_ok());
+        let members = BTreeMap::from_iter(members);
+        for (key, value) in expected.into_iter().flatten() {
+            assert_eq!(members[&key], value.get());
+            let items = serde_json::from_str::<Vec<&RawValue>>(value.get()).ok();
+            assert_eq!(
+                json::items(value.get()).map(Vec::from_iter),
+                items.map(|items| items.into_iter().map(RawValue::get).collect())
+            );
         }
     });
 }

@@ -105,23 +105,7 @@ pub async fn usage(
     State(app): State<Arc<App>>,
     AdminQuery(query): AdminQuery<UsageQuery>,
 ) -> Result<Json<UsageReport>, Refused> {
-    let mut by = Grouping::default();
-    for name in query.by.split(',').filter(|name| !name.is_empty()) {
-        match name {
-            "client" => by.client = true,
-            "model" => by.model = true,
-            "account" => by.account = true,
-            "hour" => by.span_ms = Some(HOUR_MS),
-            "day" => by.span_ms = Some(24 * HOUR_MS),
-            _ => {
-                return Err(Refusal::bad_field(
-                    "by",
-                    "`by` takes client, model, account, hour and day",
-                )
-                .into());
-            }
-        }
-    }
+    let by = grouping(&query.by)?;
     let since = query
         .since
         .and_then(|since| app.actors.now().checked_sub(since).ok());
@@ -133,6 +117,24 @@ pub async fn usage(
         ok: true,
         rows: rows?,
     }))
+}
+
+fn grouping(names: &str) -> Result<Grouping, Refusal> {
+    let mut by = Grouping::default();
+    for name in names.split(',').filter(|name| !name.is_empty()) {
+        match name {
+            "client" => by.client = true,
+            "model" => by.model = true,
+            "account" => by.account = true,
+            "hour" if by.span_ms.is_none() => by.span_ms = Some(HOUR_MS),
+            "day" if by.span_ms.is_none() => by.span_ms = Some(24 * HOUR_MS),
+            _ => {
+                let message = "`by` takes client, model and account, and either hour or day";
+                return Err(Refusal::bad_field("by", message));
+            }
+        }
+    }
+    Ok(by)
 }
 
 async fn journal(app: &App, kind: &'static str, name: &str, result: &str) {

@@ -1,6 +1,6 @@
 //! The HTTP edge: who may call, what they may send, and how they are answered.
 
-mod admin;
+mod accounts;
 mod auth;
 mod body;
 mod exchange;
@@ -10,7 +10,6 @@ mod keys;
 mod models;
 mod openapi;
 mod operator;
-mod orders;
 mod routes;
 pub mod server;
 

@@ -6,9 +6,10 @@ use axum::{extract::State, routing::post};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    admin, explain, inference, keys, models,
+    accounts::{membership, oauth, orders, renewal},
+    explain, inference, keys, models,
     openapi::{self, Audience},
-    operator, orders,
+    operator,
 };
 use crate::{app::App, dialects::Endpoint};
 
@@ -49,13 +50,13 @@ fn for_operators() -> Routes {
         .routes(routes!(orders::retire))
         .routes(routes!(orders::reinstate))
         .routes(routes!(orders::unblock))
-        .routes(routes!(admin::refresh))
-        .routes(routes!(admin::sign_in))
-        .routes(routes!(admin::add))
-        .routes(routes!(admin::remove))
-        .routes(routes!(admin::login))
-        .routes(routes!(admin::oauth))
-        .routes(routes!(admin::account_oauth))
+        .routes(routes!(renewal::refresh))
+        .routes(routes!(renewal::sign_in))
+        .routes(routes!(membership::add))
+        .routes(routes!(membership::remove))
+        .routes(routes!(membership::login))
+        .routes(routes!(oauth::oauth))
+        .routes(routes!(oauth::account_oauth))
         .routes(routes!(explain::recent))
         .routes(routes!(explain::request))
         .routes(routes!(explain::model))

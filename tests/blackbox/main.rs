@@ -11,6 +11,7 @@ mod admission;
 mod bad_input;
 mod blame;
 mod blocks;
+mod bounds;
 mod completions;
 mod configuration;
 mod conversations;

@@ -280,3 +280,17 @@ async fn a_sign_in_that_fails_ends_the_wait_with_its_cause() {
     let refusal = stream.finish().await.broke_off(Chat, REAUTHORIZE);
     refusal.says("Wrong password.");
 }
+
+#[tokio::test]
+async fn a_waiter_that_hangs_up_is_logged_once_as_abandoned() {
+    let provider = Provider::start();
+    let mut gateway = blocked(&provider, |setup| setup).await;
+
+    drop(held(&gateway, Chat, "Hi").await);
+    gateway.until_logged("request_abandoned", 1).await;
+    gateway.stop().await;
+    let lines = gateway.logged("request_abandoned");
+    assert_eq!(lines.len(), 1);
+    assert_eq!(lines[0]["model"], "main/m");
+    assert_eq!(lines[0].get("account"), None);
+}

@@ -7,13 +7,10 @@ use brama_actors::{AccountId, Kind, Order, ProviderId, Refusal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    admin::{journaled, reason},
-    body::AdminJson,
-    exchange::Refused,
-};
+use super::{Deed, reason};
 use crate::{
     app::App,
+    http::{body::AdminJson, exchange::Refused},
     report::{self, ActionReport, Subscription},
 };
 
@@ -48,10 +45,9 @@ type Answer = Result<Json<Obeyed>, Refused>;
     responses((status = OK, body = Obeyed)),
 )]
 pub async fn retire(State(app): State<Arc<App>>, AdminJson(targets): AdminJson<Targets>) -> Answer {
-    let order = Order::Retire {
-        reason: reason(&targets.reason),
-    };
-    obey(&app, targets, order, "subscription_retire", "retired").await
+    let deed = Deed::new("subscription_retire", "retired", reason(&targets.reason));
+    let reason = deed.reason.clone();
+    obey(&app, targets, Order::Retire { reason }, deed).await
 }
 
 /// Put retired accounts back in service
@@ -64,14 +60,12 @@ pub async fn reinstate(
     State(app): State<Arc<App>>,
     AdminJson(targets): AdminJson<Targets>,
 ) -> Answer {
-    obey(
-        &app,
-        targets,
-        Order::Reinstate,
+    let deed = Deed::new(
         "subscription_reinstate",
         "reinstated",
-    )
-    .await
+        reason(&targets.reason),
+    );
+    obey(&app, targets, Order::Reinstate, deed).await
 }
 
 /// Lift accounts' blocks, and give refused keys another try
@@ -84,38 +78,17 @@ pub async fn unblock(
     State(app): State<Arc<App>>,
     AdminJson(targets): AdminJson<Targets>,
 ) -> Answer {
-    obey(
-        &app,
-        targets,
-        Order::Unblock,
-        "subscription_unblock",
-        "unblocked",
-    )
-    .await
+    let deed = Deed::new("subscription_unblock", "unblocked", reason(&targets.reason));
+    obey(&app, targets, Order::Unblock, deed).await
 }
 
-async fn obey(
-    app: &App,
-    targets: Targets,
-    order: Order,
-    kind: &'static str,
-    result: &str,
-) -> Answer {
+async fn obey(app: &App, targets: Targets, order: Order, deed: Deed) -> Answer {
     // Of two operators who counted the same group, only the first may act on it.
     let _alone = app.roster.changing.lock().await;
     let obey_one = async |id: &AccountId| {
         app.actors.order(id, order.clone()).await?;
-        Ok::<_, Refusal>(
-            journaled(
-                app,
-                &*app.actors.account(id)?,
-                kind,
-                &targets.reason,
-                result,
-            )
-            .await
-            .0,
-        )
+        let account = app.actors.account(id)?;
+        Ok::<_, Refusal>(deed.journal(app, &account).await)
     };
     match (&targets.subscription_id, &targets.provider) {
         (Some(id), _) => Ok(Json(Obeyed::One(Box::new(obey_one(id).await?)))),
@@ -129,15 +102,14 @@ async fn obey(
                 .collect();
             Ok(Json(Obeyed::Group {
                 ok,
-                result: result.into(),
+                result: deed.result.into(),
                 subscriptions,
             }))
         }
-        (None, None) => Err(Refusal::bad_field(
-            "subscription_id",
-            "give `subscription_id`, or `provider` and `revision`",
-        )
-        .into()),
+        (None, None) => {
+            let message = "give `subscription_id`, or `provider` and `revision`";
+            Err(Refusal::bad_field("subscription_id", message).into())
+        }
     }
 }
 
@@ -146,17 +118,11 @@ fn counted_group(
     provider: &ProviderId,
     counted_at: Option<&str>,
 ) -> Result<Vec<AccountId>, Refusal> {
-    let lacking = || {
-        Refusal::bad_field(
-            "revision",
-            "an action on a group names the `revision` that the pool report gave for it",
-        )
+    let Some(counted_at) = counted_at else {
+        let message = "an action on a group names the `revision` that the pool report gave for it";
+        return Err(Refusal::bad_field("revision", message));
     };
-    let (counted_at, all, now) = (
-        counted_at.ok_or_else(lacking)?,
-        app.actors.accounts(),
-        app.actors.now(),
-    );
+    let (all, now) = (app.actors.accounts(), app.actors.now());
     let group: Vec<_> = all
         .iter()
         .filter(|view| view.spec.provider == *provider)
@@ -167,13 +133,9 @@ fn counted_group(
             "this provider has no account",
         ));
     }
-    if ![
-        report::revision(group.iter().copied(), now),
-        report::revision(&all, now),
-    ]
-    .iter()
-    .any(|current| current == counted_at)
-    {
+    let unchanged = report::revision(group.iter().copied(), now) == counted_at
+        || report::revision(&all, now) == counted_at;
+    if !unchanged {
         let message = format!(
             "the '{provider}' accounts have changed since they were counted; there are now {}",
             group.len()

@@ -80,6 +80,7 @@ async fn a_bad_query_is_refused_in_the_usual_shape() {
 
     for query in [
         "usage?by=colour",
+        "usage?by=hour,day",
         "usage?by=client;DROP%20TABLE%20usage",
         "usage?since=yesterday",
         "requests?limit=-1",

@@ -1,0 +1,53 @@
+//! What `brama accounts login` needs to know of a provider.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::{Path, State},
+};
+use brama_actors::{AccountId, ProviderId};
+
+use crate::{
+    app::App,
+    http::{auth::Admin, exchange::Refused, openapi::OAuthSettings},
+    providers::OAuth,
+    roster,
+};
+
+/// A provider's OAuth settings
+#[utoipa::path(
+    get, path = "/v1/admin/providers/{provider}/oauth",
+    params(("provider" = String, Path)),
+    responses((status = OK, body = OAuthSettings)),
+)]
+pub async fn oauth(
+    _: Admin,
+    State(app): State<Arc<App>>,
+    Path(id): Path<ProviderId>,
+) -> Result<Json<OAuth>, Refused> {
+    let provider = app
+        .roster
+        .provider(&id)
+        .ok_or_else(|| roster::unknown_provider(&id))?;
+    let settings = provider.oauth.clone();
+    Ok(Json(settings.ok_or_else(|| roster::no_oauth(&id))?))
+}
+
+/// A provider's OAuth settings, with the client id that it issued to this account, if any
+#[utoipa::path(
+    get, path = "/v1/admin/providers/{provider}/oauth/{account}",
+    params(("provider" = String, Path), ("account" = String, Path)),
+    responses((status = OK, body = OAuthSettings)),
+)]
+pub async fn account_oauth(
+    admin: Admin,
+    State(app): State<Arc<App>>,
+    Path((provider, account)): Path<(ProviderId, AccountId)>,
+) -> Result<Json<OAuth>, Refused> {
+    let mut settings = oauth(admin, State(app.clone()), Path(provider)).await?;
+    if let Some(issued) = app.roster.keyring.issued_client(&account).await {
+        settings.client_id = issued;
+    }
+    Ok(settings)
+}

@@ -1,0 +1,40 @@
+//! Renewing an account's credential now.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use brama_actors::SignInStart;
+
+use super::{Acted, Action, reason, report};
+use crate::{app::App, http::body::AdminJson, report::ActionReport};
+
+/// Refresh an account's grant now
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/refresh",
+    request_body = Action,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    let (actors, id) = (&app.actors, &action.subscription_id);
+    let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
+        Ok(()) => ("refreshed", None),
+        Err(cause) => ("failed", Some(cause.to_string())),
+    };
+    Ok(Json(report(&app, &*actors.account(id)?, result, failure)))
+}
+
+/// Start an account's automatic sign-in
+#[utoipa::path(
+    post, path = "/v1/admin/subscription-pool/sign-in",
+    request_body = Action,
+    responses((status = OK, body = ActionReport)),
+)]
+pub async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+    let (actors, id) = (&app.actors, &action.subscription_id);
+    let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
+        SignInStart::Started => ("started", None),
+        SignInStart::NotRun(why) => ("not_run", Some(why)),
+        SignInStart::Failed(failure) => ("failed", Some(failure.to_string())),
+    };
+    Ok(Json(report(&app, &*actors.account(id)?, result, failure)))
+}
