@@ -15,11 +15,7 @@ async fn assert_untouched(provider: &Provider, gateway: &Gateway) {
 #[tokio::test]
 async fn a_malformed_body_is_refused_in_every_dialect() {
     let provider = Provider::start();
-    let setup = Setup::pool(&provider, "openai", &["a"]);
-    let gateway = setup
-        .provider("claude", &provider, "anthropic", &["b"])
-        .start()
-        .await;
+    let gateway = Setup::both_vendors(&provider).start().await;
 
     for (dialect, route) in [
         (Chat, "main/m"),

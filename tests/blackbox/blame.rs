@@ -79,16 +79,7 @@ async fn an_account_that_lacks_a_model_goes_last_for_that_model_only() {
     provider.once("a", Reply::unknown_model());
     let gateway = Setup::pool(&provider, "openai", &["a", "b"]).start().await;
 
-    gateway
-        .chat("main/m")
-        .await
-        .served_by("b")
-        .after_attempts(2);
-    gateway
-        .chat("main/m")
-        .await
-        .served_by("b")
-        .after_attempts(1);
+    gateway.assert_moves_on_to("b", ["main/m", "main/m"]).await;
     gateway.chat("main/n").await.served_by("a");
     gateway.report().await.assert_all_healthy();
 }

@@ -13,16 +13,7 @@ async fn a_rate_limit_blocks_one_model_from_the_very_next_request() {
     let gateway = Setup::pool(&provider, "openai", &["a", "b"]).start().await;
 
     let moment = Moment::now();
-    gateway
-        .chat("main/m")
-        .await
-        .served_by("b")
-        .after_attempts(2);
-    gateway
-        .chat("main/m")
-        .await
-        .served_by("b")
-        .after_attempts(1);
+    gateway.assert_moves_on_to("b", ["main/m", "main/m"]).await;
     gateway.chat("main/n").await.served_by("a");
 
     let block = gateway.report().await.block("a");
@@ -37,12 +28,7 @@ async fn a_rate_limit_blocks_one_model_from_the_very_next_request() {
 #[tokio::test]
 async fn one_models_overage_refusal_leaves_the_other_models_in_service() {
     let provider = Provider::start();
-    let overage = Reply::error(429, "rate_limit_error", "No overage left.")
-        .header("retry-after", 120_000)
-        .header("anthropic-ratelimit-unified-status", "rejected")
-        .header("anthropic-ratelimit-unified-overage-status", "rejected")
-        .header("anthropic-ratelimit-unified-5h-status", "allowed")
-        .header("anthropic-ratelimit-unified-7d-status", "allowed");
+    let overage = Reply::overage_spent().header("anthropic-ratelimit-unified-5h-status", "allowed");
     provider.once("a", overage);
     let gateway = Setup::pool(&provider, "anthropic", &["a"]).start().await;
 

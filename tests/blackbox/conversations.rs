@@ -56,11 +56,7 @@ fn history(dialect: Dialect, opening: &str, answered: usize) -> Value {
         Messages => request["system"] = json!("Be brief."),
         Responses => request["instructions"] = json!("Be brief."),
     }
-    request[if dialect == Responses {
-        "input"
-    } else {
-        "messages"
-    }] = json!(turns);
+    request[dialect.history()] = json!(turns);
     request
 }
 

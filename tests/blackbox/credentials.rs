@@ -12,16 +12,7 @@ async fn a_refused_key_is_rotated_past_and_not_called_again_even_after_a_kill() 
     provider.always("a", Reply::bad_key());
     let mut gateway = Setup::pool(&provider, "openai", &["a", "b"]).start().await;
 
-    gateway
-        .chat("main/m")
-        .await
-        .served_by("b")
-        .after_attempts(2);
-    gateway
-        .chat("main/n")
-        .await
-        .served_by("b")
-        .after_attempts(1);
+    gateway.assert_moves_on_to("b", ["main/m", "main/n"]).await;
     provider.once("b", Reply::outage());
     gateway
         .chat("main/m")

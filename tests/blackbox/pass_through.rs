@@ -33,11 +33,7 @@ async fn each_dialect_gets_the_providers_answer_whole_or_streamed() {
 #[tokio::test]
 async fn counting_compacting_embedding_and_moderating_reach_their_own_endpoints() {
     let provider = Provider::start();
-    let setup = Setup::pool(&provider, "openai", &["a"]);
-    let gateway = setup
-        .provider("claude", &provider, "anthropic", &["b"])
-        .start()
-        .await;
+    let gateway = Setup::both_vendors(&provider).start().await;
 
     for (path, model, account, result) in [
         (

@@ -88,11 +88,7 @@ pub fn transcript(dialect: Dialect, model: &str, issuers: &[&str]) -> Value {
         turns.push(json!({"role": "user", "content": "Go on."}));
     }
     let mut request = dialect.request(model, "");
-    request[if dialect == Messages {
-        "messages"
-    } else {
-        "input"
-    }] = json!(turns);
+    request[dialect.history()] = json!(turns);
     request["made_up"] = json!({"z": 1, "a": [null]});
     request
 }

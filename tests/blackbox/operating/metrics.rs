@@ -23,9 +23,7 @@ async fn metrics_need_the_admin_token() {
 #[tokio::test]
 async fn running_totals_and_cached_tokens_are_counted_once() {
     let provider = Provider::start();
-    let setup = Setup::pool(&provider, "openai", &["a"]);
-    let setup = setup.provider("claude", &provider, "anthropic", &["b"]);
-    let gateway = setup.start().await;
+    let gateway = Setup::both_vendors(&provider).start().await;
 
     // The last one is translated.
     let pairs = [

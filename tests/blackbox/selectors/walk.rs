@@ -155,12 +155,7 @@ async fn max_attempts_bounds_the_whole_walk_and_not_each_candidate() {
 #[tokio::test]
 async fn one_models_overage_refusal_sends_a_selector_to_the_accounts_other_model() {
     let provider = Provider::start();
-    let overage = Reply::error(429, "rate_limit_error", "No overage left.")
-        .header("retry-after", 120_000)
-        .header("anthropic-ratelimit-unified-status", "rejected")
-        .header("anthropic-ratelimit-unified-overage-status", "rejected")
-        .header("anthropic-ratelimit-unified-7d-status", "allowed");
-    provider.once("a", overage);
+    provider.once("a", Reply::overage_spent());
     let setup = Setup::pool(&provider, "anthropic", &["a"]);
     let setup = setup.set("aliases.best", json!(["main/m", "main/n"]));
     let gateway = setup.start().await;

@@ -67,6 +67,14 @@ impl Client {
         self.ask(Chat, model).await
     }
 
+    /// `account` serves the first model after one refusal, and the second with no call wasted.
+    pub async fn assert_moves_on_to(&self, account: &str, models: [&str; 2]) {
+        for (model, attempts) in models.into_iter().zip([2, 1]) {
+            let answer = self.chat(model).await;
+            answer.served_by(account).after_attempts(attempts);
+        }
+    }
+
     /// Repeats a request until `account` serves it.
     pub async fn until_served_by(&self, account: &str, dialect: Dialect, model: &str) {
         eventually(&format!("`{account}` to serve"), async || {

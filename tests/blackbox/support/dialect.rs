@@ -32,6 +32,14 @@ impl Dialect {
         }
     }
 
+    /// The request's field that holds the conversation.
+    pub fn history(self) -> &'static str {
+        match self {
+            Chat | Messages => "messages",
+            Responses => "input",
+        }
+    }
+
     pub fn request(self, model: &str, prompt: &str) -> Value {
         let messages = json!([{"role": "user", "content": prompt}]);
         match self {

@@ -104,6 +104,15 @@ impl Reply {
             .header("anthropic-ratelimit-unified-7d-reset", reset_epoch_seconds)
     }
 
+    /// An Anthropic refusal of one model's overage, while the shared windows have room.
+    pub fn overage_spent() -> Self {
+        Self::error(429, "rate_limit_error", "No overage left.")
+            .header("retry-after", 120_000)
+            .header("anthropic-ratelimit-unified-status", "rejected")
+            .header("anthropic-ratelimit-unified-overage-status", "rejected")
+            .header("anthropic-ratelimit-unified-7d-status", "allowed")
+    }
+
     pub fn balance_spent() -> Self {
         Self::error(429, "insufficient_quota", "Nothing left to spend.")
     }

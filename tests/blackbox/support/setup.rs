@@ -78,6 +78,11 @@ impl Setup {
         Self::new().provider("main", provider, profile, accounts)
     }
 
+    /// The account `a` of the OpenAI provider `main`, and `b` of the Anthropic provider `claude`.
+    pub fn both_vendors(provider: &Provider) -> Self {
+        Self::pool(provider, "openai", &["a"]).provider("claude", provider, "anthropic", &["b"])
+    }
+
     /// Adds a provider whose accounts serve in the order given.
     pub fn provider(
         mut self,

@@ -11,11 +11,7 @@ async fn a_minimal_request_gains_only_what_the_target_requires() {
         let trip = bench.greet(way, &way.request()).await;
         assert_eq!(trip.answer.header("x-brama-dropped"), None, "{way}");
         let mut sent = trip.sent;
-        let history = if way.provider == Responses {
-            "input"
-        } else {
-            "messages"
-        };
+        let history = way.provider.history();
         let history = sent.as_object_mut().unwrap().remove(history).unwrap();
         let [message] = list(&history) else {
             panic!("{history}")
@@ -85,11 +81,7 @@ async fn the_same_request_gives_the_same_bytes_in_the_callers_order_across_a_res
 async fn a_longer_conversation_begins_with_the_bytes_of_the_shorter_one() {
     let bench = Bench::start().await;
     for way in Direction::all() {
-        let history = if way.provider == Responses {
-            "input"
-        } else {
-            "messages"
-        };
+        let history = way.provider.history();
         let (mut request, mut before) = (way.request_with_tools(), String::new());
         for turn in 0..3 {
             bench.says(
@@ -191,6 +183,15 @@ async fn sampling_limits_and_stops_arrive_under_the_targets_names() {
     }
 }
 
+/// What the provider receives for a conversation of these roles and texts.
+async fn sent_for(bench: &Bench, way: Direction, turns: &[(&str, &str)]) -> Value {
+    let messages: Value = (turns.iter())
+        .map(|(role, text)| json!({"role": role, "content": text}))
+        .collect();
+    let request = with(way.request(), json!({way.caller.history(): messages}));
+    bench.greet(way, &request).await.sent
+}
+
 #[tokio::test]
 async fn an_instruction_in_the_middle_keeps_its_place_or_joins_the_system_prompt() {
     let bench = Bench::start().await;
@@ -203,16 +204,7 @@ async fn an_instruction_in_the_middle_keeps_its_place_or_joins_the_system_prompt
             ("assistant", "Five"),
             ("user", "Six"),
         ];
-        let history = if way.caller == Responses {
-            "input"
-        } else {
-            "messages"
-        };
-        let messages = turns.map(|(role, text)| json!({"role": role, "content": text}));
-        let sent = bench
-            .greet(way, &with(way.request(), json!({history: messages})))
-            .await
-            .sent;
+        let sent = sent_for(&bench, way, &turns).await;
         if way.provider == Messages {
             assert_eq!(found(&sent["system"], "text"), ["Four"]);
             assert_eq!(
@@ -243,16 +235,7 @@ async fn blank_messages_do_not_make_a_request_that_the_target_refuses() {
             ("assistant", "\n"),
             ("user", "Three"),
         ];
-        let history = if way.caller == Responses {
-            "input"
-        } else {
-            "messages"
-        };
-        let messages = turns.map(|(role, text)| json!({"role": role, "content": text}));
-        let sent = bench
-            .greet(way, &with(way.request(), json!({history: messages})))
-            .await
-            .sent;
+        let sent = sent_for(&bench, way, &turns).await;
         assert_eq!(found(&sent, "text"), ["One", "Two", "Three"], "{way}");
     }
 }

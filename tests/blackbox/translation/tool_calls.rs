@@ -32,20 +32,20 @@ async fn heard(bench: &Bench, way: Direction, reply: Reply) -> Turn {
     bench.trip(way, &request).await.turn()
 }
 
+/// Streams `said` in every direction, with each text cut up by `fragments`.
+async fn assert_heard_whole(bench: &Bench, said: &Turn, fragments: Fragments<'_>) {
+    for way in Direction::all() {
+        let events = way.provider.wire().events(said, fragments);
+        let stream = Reply::stream(way.provider.framed(&events));
+        assert_eq!(heard(bench, way, stream).await, *said, "{way}");
+    }
+}
+
 #[tokio::test]
 async fn parallel_calls_in_fragments_stay_apart() {
     let bench = Bench::start().await;
     let said = Turn::of([&[Part::text("Checking.")], &two_calls()[..]].concat());
-    for way in Direction::all() {
-        let stream = way
-            .provider
-            .framed(&way.provider.wire().events(&said, &mut letters));
-        assert_eq!(
-            heard(&bench, way, Reply::stream(stream)).await,
-            said,
-            "{way}"
-        );
-    }
+    assert_heard_whole(&bench, &said, &mut letters).await;
 }
 
 #[tokio::test]
@@ -158,16 +158,7 @@ async fn an_empty_argument_delta_does_not_end_the_call() {
             .flat_map(|letter| [String::new(), letter])
             .collect()
     };
-    for way in Direction::all() {
-        let stream = way
-            .provider
-            .framed(&way.provider.wire().events(&said, &mut padded));
-        assert_eq!(
-            heard(&bench, way, Reply::stream(stream)).await,
-            said,
-            "{way}"
-        );
-    }
+    assert_heard_whole(&bench, &said, &mut padded).await;
 }
 
 #[tokio::test]

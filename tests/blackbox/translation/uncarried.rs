@@ -154,11 +154,7 @@ async fn a_malformed_request_is_a_400_that_quotes_no_content() {
     let bench = Bench::start().await;
     let private = "a private sentence";
     for way in Direction::all() {
-        let history = if way.caller == Responses {
-            "input"
-        } else {
-            "messages"
-        };
+        let history = way.caller.history();
         for fields in [
             json!({history: [private]}),
             json!({history: [{"role": "user", "content": 7}]}),

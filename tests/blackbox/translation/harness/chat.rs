@@ -182,12 +182,7 @@ impl Wire for ChatWire {
             )
         }));
 
-        let count = |path| {
-            answer["usage"]
-                .pointer(path)
-                .and_then(Value::as_u64)
-                .unwrap_or(0)
-        };
+        let count = |path| tokens(answer, path);
         let usage = Usage {
             input: count("/prompt_tokens"),
             cached: count("/prompt_tokens_details/cached_tokens"),

@@ -154,12 +154,7 @@ impl Wire for MessagesWire {
                 _ => panic!("a block that cannot be sent back: {answer}"),
             }
         });
-        let count = |path| {
-            answer["usage"]
-                .pointer(path)
-                .and_then(Value::as_u64)
-                .unwrap_or(0)
-        };
+        let count = |path| tokens(answer, path);
         let cached = count("/cache_read_input_tokens");
         let usage = Usage {
             input: count("/input_tokens") + cached + count("/cache_creation_input_tokens"),

@@ -77,6 +77,12 @@ pub fn found<'a>(value: &'a Value, key: &str) -> Vec<&'a Value> {
     fields.get(key).into_iter().chain(deeper).collect()
 }
 
+/// A figure of an answer's usage; zero if it is absent.
+fn tokens(answer: &Value, path: &str) -> u64 {
+    let count = answer["usage"].pointer(path);
+    count.and_then(Value::as_u64).unwrap_or(0)
+}
+
 #[track_caller]
 fn append(text: &mut Value, more: &Value) {
     *text = json!(text.as_str().unwrap_or_default().to_owned() + string(more));

@@ -149,12 +149,7 @@ impl Wire for ResponsesWire {
                 _ => panic!("an unexpected item: {answer}"),
             }
         });
-        let count = |path| {
-            answer["usage"]
-                .pointer(path)
-                .and_then(Value::as_u64)
-                .unwrap_or(0)
-        };
+        let count = |path| tokens(answer, path);
         let usage = Usage {
             input: count("/input_tokens"),
             cached: count("/input_tokens_details/cached_tokens"),
