@@ -45,6 +45,22 @@ async fn a_prompt_that_is_too_long_is_not_tried_on_key_after_key() {
 }
 
 #[tokio::test]
+async fn a_context_overflow_is_known_by_its_status_its_code_or_its_type_alone() {
+    let provider = Provider::start();
+    let gateway = Setup::pool(&provider, "openai", &["a", "b"]).start().await;
+    let with = |field: &str| {
+        let error = json!({"message": "No.", field: "context_length_exceeded"});
+        Reply::json(400, &json!({"error": error}))
+    };
+
+    for reply in [Reply::status(413), with("code"), with("type")] {
+        provider.once("a", reply);
+        let answer = gateway.chat("main/m").await;
+        answer.refused("context_length_exceeded").after_attempts(1);
+    }
+}
+
+#[tokio::test]
 async fn a_moderation_refusal_is_the_requests_fault_though_it_comes_as_403() {
     let error = json!({"code": 403, "message": "Flagged.", "metadata": {"reasons": ["violence"]}});
     let provider = Provider::start();

@@ -215,3 +215,24 @@ async fn a_burst_limit_moves_the_overflow_on_and_the_account_is_soon_back() {
     provider.decide("a", Call::served);
     gateway.until_served_by("a", Chat, "main/m").await;
 }
+
+#[tokio::test]
+async fn a_rate_limited_pool_costs_no_call_until_its_reset_and_then_serves() {
+    let provider = Provider::start();
+    provider.once("a", Reply::rate_limit(2));
+    let gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+    let moment = Moment::now();
+    (gateway.chat("main/m").await).refused("provider_rate_limited");
+
+    until("the reset", async || {
+        let answer = gateway.chat("main/m").await;
+        if answer.status != 200 {
+            let refusal = answer.refused("subscription_unavailable");
+            moment.assert_remaining(refusal.after_attempts(0).retry_after, 2);
+        }
+        answer.status == 200
+    })
+    .await;
+    assert!(moment.elapsed_ms() >= 2000);
+    assert_eq!(provider.count("a"), 2);
+}

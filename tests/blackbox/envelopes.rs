@@ -1,5 +1,6 @@
 //! The operator's record of each failure, in the fleet's vocabulary.
 
+use crate::renewal::world::{World, assert_says};
 use crate::support::*;
 
 const REQUEST_POINTS: [&str; 5] = [
@@ -180,4 +181,60 @@ async fn a_block_is_logged_once_and_the_whole_log_is_json_lines() {
         line["envelope"]["failure_point"],
         "brama.dispatch.credential-block"
     );
+}
+
+#[tokio::test]
+async fn a_limit_that_passes_is_a_rate_limit_to_the_fleet_and_a_spent_budget_a_refusal() {
+    let provider = Provider::start();
+    let setup = Setup::pool(&provider, "openai", &["a"]);
+    let gateway = setup.set("limits.max_requests", 1).start().await;
+
+    for (limit, code, fleet_code) in [
+        ("requests_per_minute", "client_rate_limited", "rate_limit"),
+        ("token_budget", "budget_exhausted", "refused"),
+    ] {
+        let key = gateway.create_key(json!({"name": limit, limit: 1})).await;
+        gateway.chat_as(&key, "main/m").await.served_by("a");
+        let answer = gateway.chat_as(&key, "main/m").await;
+        assert_refusal_logged(&gateway, &answer, code, fleet_code).await;
+    }
+
+    provider.once("a", Reply::silence());
+    let _running = gateway.request(Chat, "main/m").in_background();
+    provider.call(3).await;
+    let answer = gateway.chat("main/m").await;
+    assert_refusal_logged(&gateway, &answer, "gateway_overloaded", "rate_limit").await;
+}
+
+#[tokio::test]
+async fn a_refusals_line_holds_both_readings_and_names_its_seam_and_model() {
+    let provider = Provider::start();
+    provider.once("a", Reply::bad_key());
+    let gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+
+    for seam in ["bounded-rotation", "credential-selection"] {
+        let answer = gateway.chat("main/m").await;
+        let refusal = answer.refused("subscription_reauthorization_required");
+        let line = gateway.line("dispatch_refused", &answer).await;
+        let envelope = &line["envelope"];
+        assert_eq!(envelope["failure_point"], format!("brama.dispatch.{seam}"));
+        assert_eq!(envelope["detail"], refusal.message);
+        assert_eq!(envelope["context"], json!({"model": "main/m"}));
+        assert_eq!(line["model"], "main/m");
+        assert_eq!([&line["retryable"], &envelope["retryable"]], [true, false]);
+    }
+}
+
+#[tokio::test]
+async fn a_grant_that_cannot_be_read_is_logged_at_its_own_seam() {
+    let world = World::new();
+    world.vault.refuse("get");
+    let setup = world.with_vault(&[("a", Grant::fresh("a").flat())]);
+    let gateway = setup.start().await;
+
+    let line = &gateway.until_logged("credential_refresh_failed", 1).await[0];
+    assert_envelope(line, "infra_down", "one credential refresh");
+    let envelope = &line["envelope"];
+    assert_eq!(envelope["failure_point"], "brama.gateway.credential-redeem");
+    assert_says(&envelope["detail"], "the vault is sealed");
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
+use crate::renewal::world::World;
 use crate::support::*;
 
 const LEDGER: &str = "state/ledger.sqlite";
@@ -162,4 +163,34 @@ async fn a_stream_that_never_ends_holds_the_exit_only_for_the_drain_limit() {
     let moment = Moment::now();
     gateway.stop().await;
     assert!(moment.elapsed_ms() >= 300);
+}
+
+#[tokio::test]
+async fn sigterm_waits_for_both_a_stream_and_a_refresh_whichever_ends_last() {
+    for refresh_ends_first in [true, false] {
+        let (world, output) = (World::new(), Gate::default());
+        let exchange = world.tokens.hold_once();
+        let begun = Reply::stream(Chat.opening("id") + &Chat.text("Hello"));
+        (world.provider).once("a-T1", begun.wait(&output).send(Chat.closing()));
+        let mut gateway = world.with_file(&Grant::due("a").flat()).start().await;
+        world.tokens.until_presented(1).await;
+        let mut stream = gateway.stream(Chat, "main/m").open().await;
+        stream.read_until("Hello").await;
+
+        gateway.terminate();
+        gateway.until_logged("draining", 1).await;
+        assert_eq!(gateway.probe("/readyz").await.status, 503);
+        if refresh_ends_first {
+            exchange.open();
+            gateway.until_logged("credential_refreshed", 1).await;
+        }
+        output.open();
+        assert_eq!(stream.finish().await.body, Chat.stream("id", "Hello"));
+        exchange.open();
+        assert_eq!(gateway.exited().await.code(), Some(0));
+
+        gateway.restart().await;
+        assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+        assert_eq!(world.tokens.presented(), ["a-R1"]);
+    }
 }

@@ -270,3 +270,23 @@ async fn the_caller_learns_nothing_of_the_accounts_identity() {
         &format!("{:?}", answer.served_by("a")),
     );
 }
+
+#[tokio::test]
+async fn a_compaction_adds_nothing_to_the_turns_around_it() {
+    let provider = Provider::start();
+    let gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+    let send = async |path, input: Value| {
+        let body = |model| json!({"model": model, "input": input});
+        let request = gateway.post(path).header("session_id", "one");
+        request.json(&body("main/m")).answer().await.served_by("a");
+        assert_eq!(provider.last_call().text(), body("m").to_string());
+    };
+    let summary = json!({"type": "compaction", "encrypted_content": "blob"});
+    let turn = json!({"role": "user", "content": "Go on."});
+
+    send(Responses.path(), json!("Hi")).await;
+    provider.once("a", Reply::json(200, &json!({"output": [summary]})));
+    send("/v1/responses/compact", json!([turn])).await;
+    send(Responses.path(), json!([summary, turn])).await;
+    send(Responses.path(), json!("Hi")).await;
+}

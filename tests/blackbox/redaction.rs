@@ -18,8 +18,12 @@ struct Watched {
 
 impl Watched {
     async fn start(provider: &Provider, accounts: &[&str]) -> Self {
+        Self::over(Setup::pool(provider, "openai", accounts)).await
+    }
+
+    async fn over(setup: Setup) -> Self {
         let collector = Collector::start();
-        let setup = Setup::pool(provider, "openai", accounts).traced(&collector);
+        let setup = setup.traced(&collector);
         let gateway = setup.env("BRAMA_LOG", "trace").start().await;
         Self {
             gateway,
@@ -117,6 +121,24 @@ async fn a_key_that_the_provider_repeats_is_cut_out_whole_or_masked() {
 }
 
 #[tokio::test]
+async fn a_key_in_a_providers_address_is_not_shown_with_the_error() {
+    let (provider, closed) = (Provider::start(), ClosedPort::new());
+    let failures = [Reply::status(404), Reply::hang_up(), Reply::bad_key()];
+    (failures.into_iter()).for_each(|reply| provider.once("a", reply));
+    for url in [&provider.url, &closed.url] {
+        let address = format!("{url}/v1?key={}", secret("address"));
+        let setup = Setup::pool(&provider, "openai", &["a"]);
+        let mut watched = Watched::over(setup.set("providers.main.base_url", address)).await;
+        watched.send(watched.gateway.get("/v1/models")).await;
+        for _ in 0..3 {
+            assert_ne!(watched.prompt("Hi").await.status, 200);
+        }
+        watched.assert_nowhere(&[SECRET_MARK]).await;
+    }
+    assert!(provider.last_call().query.contains(SECRET_MARK));
+}
+
+#[tokio::test]
 async fn a_rotated_request_leaves_no_key_prompt_or_answer_behind() {
     let provider = Provider::start();
     provider.once("a", Reply::outage());
@@ -135,6 +157,8 @@ async fn a_rotated_request_leaves_no_key_prompt_or_answer_behind() {
         .await
         .served_by("b")
         .after_attempts(2);
+    let call = watched.collector.span("chat m", 1).await;
+    watched.collector.trace(&call.trace, 2).await;
     watched
         .assert_nowhere(&[SECRET_MARK, PROMPT_MARK, "doormat"])
         .await;

@@ -118,3 +118,36 @@ async fn an_answer_without_usage_is_charged_and_a_refusal_is_not() {
     gateway.chat("main/m").await.served_by("a");
     gateway.chat("main/m").await.refused(EXHAUSTED);
 }
+
+#[tokio::test]
+async fn a_budget_starts_afresh_when_its_period_turns() {
+    let provider = Provider::start();
+    let mut gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+    let mut keys = Vec::new();
+    for period in ["day", "month", "total"] {
+        let terms = json!({"name": period, "token_budget": 1, "budget_period": period});
+        let key = gateway.create_key(terms).await;
+        gateway.chat_as(&key, "main/m").await.served_by("a");
+        keys.push(key);
+    }
+
+    // Time passes by moving what was spent today, and then this month, to the period before.
+    let today = jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC);
+    let last_month = today.first_of_month().unwrap().yesterday().unwrap();
+    for (turned, format, before) in [
+        (0, "%F", today.yesterday().unwrap()),
+        (1, "%Y-%m", last_month),
+    ] {
+        let (now, before) = (today.strftime(format), before.strftime(format));
+        let sql = format!("UPDATE spending SET period = '{before}' WHERE period = '{now}'");
+        gateway.restart_after(&sql).await;
+
+        gateway
+            .chat_as(&keys[turned], "main/m")
+            .await
+            .served_by("a");
+        for key in &keys {
+            gateway.chat_as(key, "main/m").await.refused(EXHAUSTED);
+        }
+    }
+}

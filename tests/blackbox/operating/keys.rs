@@ -149,3 +149,22 @@ async fn a_burst_gets_the_keys_rate_and_no_more_and_slows_no_other_client() {
     gateway.reconfigure(|setup| setup).await;
     (gateway.chat_as(&key, "main/m").await).refused("client_rate_limited");
 }
+
+#[tokio::test]
+async fn an_edited_key_leaves_neither_its_old_value_nor_its_new_one_in_any_record() {
+    let provider = Provider::start();
+    let setup = Setup::pool(&provider, "openai", &["a"]);
+    let mut gateway = setup.env("BRAMA_LOG", "trace").start().await;
+    let edit = |setup: Setup| {
+        (setup.secret("clients.ci.key", "next")).set("clients.ci.models", json!(["main/m"]))
+    };
+    gateway.reconfigure(edit).await;
+
+    let stale = gateway.chat("main/m").await;
+    stale.refused("unauthenticated");
+    (gateway.chat_as(&secret("next"), "main/m").await).served_by("a");
+    let listed = gateway.listed_key("ci").await;
+    assert_eq!(listed["models"], json!(["main/m"]));
+    assert_absent(SECRET_MARK, "what was shown", &format!("{stale:?}{listed}"));
+    gateway.stop_and_assert_nowhere(&[SECRET_MARK]).await;
+}

@@ -9,6 +9,7 @@ mod groups;
 mod keys;
 mod metrics;
 mod problems;
+mod retention;
 mod scrape;
 mod stream_usage;
 mod usage;

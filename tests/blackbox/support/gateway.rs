@@ -49,6 +49,15 @@ impl Gateway {
         self.connect().await;
     }
 
+    /// Stops cleanly, changes the ledger with `sql`, and starts again.
+    pub async fn restart_after(&mut self, sql: &str) {
+        self.stop().await;
+        let mut ledger = self.setup.ledger().await;
+        ledger.run(sql).await;
+        ledger.close().await;
+        self.restart().await;
+    }
+
     /// SIGKILL.
     pub fn kill(&mut self) {
         self.process.kill().ok();

@@ -87,5 +87,6 @@ async fn a_provider_without_the_route_is_not_blocked_for_it() {
         200 => assert_eq!(answer.json()["estimated"], true),
         _ => drop(answer.refused("invalid_request")),
     }
-    assert!(bench.gateway.report().await.blocks("messages").is_empty());
+    bench.gateway.report().await.assert_all_healthy();
+    (bench.gateway.ask(Messages, "messages/m").await).served_by("messages");
 }
