@@ -9,6 +9,7 @@
 mod account;
 mod address;
 mod fault;
+mod handle;
 mod maintenance;
 mod names;
 mod pool;
@@ -23,6 +24,7 @@ pub use account::{
     Rejection, Renewal, Retirement, Standing, Trouble, Unread, Urgency, View, Window,
 };
 pub use fault::{Class, Fault};
+pub use handle::{Actors, StartError};
 pub use maintenance::{
     Attempt, Progress, Revisions, Run, SignInFailure, SignInStart, SignIns, Wake,
 };
@@ -30,4 +32,4 @@ pub use names::{AccountId, ProviderId, RequestId, Route, TraceLink};
 pub use pool::{Affinity, Candidate, Forecast, Gap, Outcome, Outlook, Plan, Step, Walk};
 pub use refusal::{Fixer, Kind, Refusal};
 pub use supervisor::Child;
-pub use system::{Actors, Settings, StartError};
+pub use system::Settings;

@@ -1,6 +1,7 @@
 //! One credential at one provider, with its blocks, its renewal and its sign-in state.
 
 mod actor;
+mod hindrance;
 mod lease;
 mod news;
 mod quota;
@@ -22,12 +23,13 @@ pub(crate) use self::{
     seat::{Seat, Slot},
 };
 pub use self::{
+    hindrance::Hindrance,
     lease::Lease,
     quota::{Reading, Unread, Window},
     record::{Block, BlockCause, Record, Rejection, Retirement, Standing},
     renewal::{Renewal, Trouble, Urgency},
     rules::Order,
-    view::{Hindrance, Presence, View},
+    view::{Presence, View},
 };
 use crate::{AccountId, ProviderId};
 

@@ -114,7 +114,7 @@ impl Account {
         for block in record
             .blocks
             .iter_mut()
-            .filter(|block| block.since < reading.asked_at)
+            .filter(|block| block.last_refused_at() < reading.asked_at)
         {
             let came_back = match (block.cause, &block.model) {
                 (BlockCause::RateLimit, None) => all_below(NEARLY_FULL),
@@ -140,6 +140,7 @@ impl Account {
                 reason: format!("its usage report shows the {} window as full", window.id).into(),
                 since: now,
                 until: reset.min(time::after(now, LONGEST_STATED_BLOCK)),
+                confirmed_at: None,
             });
         }
         // The report is the whole truth of its moment: windows that it lacks have gone.

@@ -58,6 +58,9 @@ pub struct Block {
     pub reason: Arc<str>,
     pub since: Timestamp,
     pub until: Timestamp,
+    /// When the provider last refused again, without making the block longer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +75,11 @@ pub enum BlockCause {
 impl Block {
     pub(crate) fn covers(&self, model: Option<&str>) -> bool {
         self.model.is_none() || self.model.as_deref() == model
+    }
+
+    /// Only a usage reading asked for after this can end the block.
+    pub fn last_refused_at(&self) -> Timestamp {
+        self.confirmed_at.unwrap_or(self.since)
     }
 
     pub const fn kind(&self) -> Kind {
@@ -89,6 +97,7 @@ impl Record {
         let stands = self.credential.renewed_at < Some(attempt.began);
         Some((attempt, attempt.failure.as_ref().filter(|_| stands)?))
     }
+
     pub fn blocks_in_force(&self, now: Timestamp) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(move |block| block.until > now)
     }
@@ -100,11 +109,12 @@ impl Record {
             .max_by_key(|block| block.until)
     }
 
-    /// Adds the block unless a like one already lasts as long; says whether it did.
+    /// Adds the block, or confirms a like one that already lasts as long; says whether it added.
     pub(super) fn impose(&mut self, block: Block) -> bool {
         let alike = |other: &Block| other.model == block.model && other.cause == block.cause;
-        let outlasts = |other: &Block| alike(other) && other.until >= block.until;
-        if self.blocks.iter().any(outlasts) {
+        let outlasts = |other: &&mut Block| alike(other) && other.until >= block.until;
+        if let Some(longer) = self.blocks.iter_mut().find(outlasts) {
+            longer.confirmed_at = Some(block.since.max(longer.last_refused_at()));
             return false;
         }
         self.blocks

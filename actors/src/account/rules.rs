@@ -252,9 +252,12 @@ impl Account {
             reason: fault.message.clone(),
             since: now,
             until: time::after(now, span),
+            confirmed_at: None,
         };
-        let imposed = self.view.record.impose(block.clone());
-        imposed.then_some(Effect::Blocked(block, call.request))
+        Some(match self.view.record.impose(block.clone()) {
+            true => Effect::Blocked(block, call.request),
+            false => Effect::Recorded,
+        })
     }
 
     fn note_unknown(&mut self, model: &Arc<str>, now: Timestamp) -> Option<Effect> {

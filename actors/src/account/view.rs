@@ -8,8 +8,8 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, Block, BlockCause, Record, Trouble};
-use crate::{Kind, Progress, Run, TraceLink, time};
+use super::{AccountSpec, BlockCause, Hindrance, Record, Trouble};
+use crate::{Progress, Run, TraceLink, time};
 
 /// A key can be refused by mistake, or be allowed again, and nobody tells Brama.
 const REFUSED_KEY_REST: Duration = Duration::from_secs(15 * 60);
@@ -39,15 +39,6 @@ pub struct View {
 pub enum Presence {
     Running,
     Starting,
-    Quarantined { until: Timestamp },
-}
-
-/// Why an account gets no call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hindrance {
-    Blocked(Block),
-    AwaitingSignIn { cause: Arc<str> },
-    Unreadable(Trouble),
     Quarantined { until: Timestamp },
 }
 
@@ -191,48 +182,5 @@ impl View {
     pub(crate) fn sign_in_is_imminent(&self) -> bool {
         self.signing_in.is_some()
             || self.wants_sign_in() && self.record.standing_failure().is_none()
-    }
-}
-
-impl Hindrance {
-    /// What a caller is told when this is all that stands in the way.
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Blocked(block) => block.kind(),
-            Self::AwaitingSignIn { .. } => Kind::ReauthorizationRequired,
-            Self::Unreadable(trouble) => trouble.kind(),
-            Self::Quarantined { .. } => Kind::InternalError,
-        }
-    }
-
-    /// When it ends by itself.
-    pub fn ends_at(&self) -> Option<Timestamp> {
-        match self {
-            Self::Blocked(Block { until, .. }) | Self::Quarantined { until } => Some(*until),
-            Self::Unreadable(trouble) => (!trouble.needs_person).then_some(trouble.retry_at),
-            Self::AwaitingSignIn { .. } => None,
-        }
-    }
-}
-
-impl std::fmt::Display for Hindrance {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        use super::BlockCause::{RateLimit, SpentBalance, Suspect};
-        match self {
-            Self::Blocked(block) => {
-                let state = match block.cause {
-                    RateLimit => "rate limited, the block lifts at",
-                    SpentBalance => "paid balance spent, recorded until",
-                    Suspect => "refusing what other accounts serve, the block lifts at",
-                };
-                write!(f, "{state} {}: {}", time::utc(block.until), block.reason)
-            }
-            Self::AwaitingSignIn { cause } => write!(f, "awaiting sign-in: {cause}"),
-            Self::Unreadable(trouble) => f.write_str(&trouble.cause),
-            Self::Quarantined { until } => {
-                let until = time::utc(*until);
-                write!(f, "quarantined after repeated crashes until {until}")
-            }
-        }
     }
 }

@@ -2,12 +2,12 @@
 
 mod actor;
 mod evidence;
-mod ledger;
 mod outlook;
 mod plan;
 mod rota;
 mod rules;
 mod sentences;
+mod unasked;
 mod verdict;
 mod walk;
 

@@ -7,9 +7,8 @@ use jiff::Timestamp;
 use super::{
     Affinity, Walk,
     evidence::Legs,
-    ledger,
     rota::{Choice, Rota},
-    sentences,
+    sentences, unasked,
     verdict::verdict,
     walk::Course,
 };
@@ -121,7 +120,7 @@ impl Rotas {
         });
         let legs: Legs<'_> = legs.collect();
         let unasked = plan.is_list && walk.failures() == 0;
-        let by_ledger = unasked.then(|| ledger::refusal(walk, &legs, self.gaps(walk), now));
+        let by_ledger = unasked.then(|| unasked::refusal(walk, &legs, self.gaps(walk), now));
         let refusal = by_ledger
             .flatten()
             .unwrap_or_else(|| verdict(walk, &legs, now));

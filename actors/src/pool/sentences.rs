@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Candidate, ledger::Member};
+use super::{Candidate, unasked::Member};
 use crate::{AccountId, Block, Hindrance, Record, Refusal, Route, View, time::utc};
 
 /// A list of members stops growing here, however large the pool.

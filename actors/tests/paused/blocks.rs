@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use brama_actors::{Class, Fault};
+use brama_actors::{Class, Fault, Order, Reading, Window};
 use tokio::time::sleep;
 
 use crate::world::{MINUTE, SECOND, World, fault, walk};
@@ -76,6 +76,40 @@ async fn neither_a_shorter_hint_nor_an_earlier_call_ends_a_block() {
     sleep(59 * MINUTE).await;
     assert!(world.request("m", &[]).await.calls.is_empty());
     sleep(MINUTE).await;
+    assert_eq!(world.request("m", &[]).await.calls, ["a"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reading_from_between_two_refusals_lifts_nothing_though_the_second_was_shorter() {
+    let world = World::of(&["a"]).await;
+    let room = |asked_at| {
+        let window = Window {
+            id: "5h".into(),
+            used: Some(0.0),
+            resets_at: None,
+            recorded_at: asked_at,
+            shared: true,
+        };
+        Order::NoteReading(Ok(Reading {
+            asked_at,
+            windows: vec![window],
+            funds: None,
+        }))
+    };
+    let late = world.lease("m").await;
+    let long = world.resetting_in(Class::RateLimit, 60 * MINUTE);
+    world.request("m", &[("a", long)]).await;
+    sleep(SECOND).await;
+    let between = room(world.actors.now());
+    sleep(SECOND).await;
+    let short = world.resetting_in(Class::RateLimit, MINUTE);
+    late.failed(short, &mut walk("m")).await;
+
+    world.actors.inform(&"a".into(), between).await;
+    assert_eq!(world.block_length("a"), Some(60 * MINUTE));
+    sleep(SECOND).await;
+    let after = room(world.actors.now());
+    world.actors.inform(&"a".into(), after).await;
     assert_eq!(world.request("m", &[]).await.calls, ["a"]);
 }
 

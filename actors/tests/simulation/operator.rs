@@ -145,7 +145,12 @@ impl Operator<'_> {
                 funds: state.rng.choice([None, Some(false), Some(true)]).flatten(),
             };
             let blocks = &state.account(&self.account).record.blocks;
-            (reading, blocks.iter().any(|block| block.since < asked_at))
+            (
+                reading,
+                blocks
+                    .iter()
+                    .any(|block| block.last_refused_at() < asked_at),
+            )
         };
         let news = self
             .actors

@@ -172,14 +172,14 @@ async fn an_action_needs_the_admin_token_a_known_account_and_a_state_that_allows
             answer.refused("invalid_request");
         }
     }
-    for (verb, id) in [
-        ("remove", "a"),
-        ("refresh", "key"),
-        ("sign-in", "key"),
-        ("sign-in", "a"),
+    for (verb, id, words) in [
+        ("remove", "a", "comes from the config"),
+        ("refresh", "key", "holds an API key"),
+        ("sign-in", "key", "holds an API key"),
+        ("sign-in", "a", "brama accounts login"),
     ] {
         let answer = gateway.action(verb, &about(id)).answer().await;
-        answer.refused("state_conflict");
+        answer.refused("state_conflict").says(words);
     }
     gateway.report().await.assert_all_healthy();
     assert_eq!(world.token_used(&gateway, "a").await, "a-T1");
