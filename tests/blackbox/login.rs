@@ -5,6 +5,7 @@ mod browser;
 mod chatgpt;
 mod device;
 mod identity;
+mod private_ca;
 mod terminal;
 
 use reqwest::Method;

@@ -54,7 +54,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         Command::List => Ok(list::show(options, &remote.pool().await?)),
         Command::Usage => usage::run(options, remote).await,
         Command::Add(addition) => show(remote.act("add", &addition.with_secret()?).await?),
-        Command::Login(args) => show(login::run(remote, args).await?),
+        Command::Login(args) => show(login::run(options, remote, args).await?),
         Command::Remove(target) => show(remote.act("remove", &target).await?),
         Command::Refresh(target) => show(remote.act("refresh", &target).await?),
         Command::SignIn(target) => show(sign_in::follow(options, remote, &target).await?),

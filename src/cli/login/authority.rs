@@ -7,7 +7,7 @@ use oauth2::{
     TokenUrl,
     basic::{BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse},
 };
-use reqwest::{RequestBuilder, StatusCode, header::ACCEPT};
+use reqwest::{Certificate, RequestBuilder, StatusCode, header::ACCEPT};
 use serde_json::{Map, Value, json};
 use url::{Url, form_urlencoded};
 
@@ -34,6 +34,7 @@ type Client = oauth2::Client<
 
 pub struct Authority {
     pub oauth: OAuth,
+    pub roots: Vec<Certificate>,
 }
 
 impl Authority {
@@ -56,7 +57,7 @@ impl Authority {
     async fn endpoint(&self, set: &Option<Url>, name: &str) -> Result<Option<Url>, LoginError> {
         let url = match (set, &self.oauth.issuer) {
             (None, Some(issuer)) => {
-                let published = discover(issuer).await?;
+                let published = self.discover(issuer).await?;
                 published[name].as_str().and_then(|url| url.parse().ok())
             }
             _ => set.clone(),
@@ -71,7 +72,7 @@ impl Authority {
         let fields: Map<_, _> = form_urlencoded::parse(request.body())
             .map(|(name, value)| (name.into_owned(), value.into()))
             .collect();
-        let post = http(&url)?.post(url.clone());
+        let post = self.http(&url)?.post(url.clone());
         let (status, answer) = read(match self.oauth.encoding {
             Encoding::Json if url == self.oauth.token_url => post.json(&fields),
             _ => post.form(&fields),
@@ -97,6 +98,24 @@ impl Authority {
         *response.status_mut() = StatusCode::BAD_REQUEST;
         Ok(response)
     }
+
+    async fn discover(&self, issuer: &Url) -> Result<Value, LoginError> {
+        let mut url = issuer.clone();
+        let base = issuer.path().trim_end_matches('/');
+        url.set_path(&format!("{base}/.well-known/openid-configuration"));
+        match read(self.http(&url)?.get(url)).await? {
+            (status, _) if !status.is_success() => Err(LoginError::Unavailable(status.as_u16())),
+            (_, published) if names_issuer(&published["issuer"], issuer) => Ok(published),
+            _ => Err(LoginError::Unusable(
+                "its discovery document is not that of oauth.issuer",
+            )),
+        }
+    }
+
+    fn http(&self, url: &Url) -> Result<reqwest::Client, LoginError> {
+        safe(url)?;
+        client::build(url, self.roots.clone(), PATIENCE).map_err(unreachable)
+    }
 }
 
 /// The provider's words, without the secrets that it was sent.
@@ -110,19 +129,6 @@ fn description(answer: &Value, sent: &Map<String, Value>) -> Option<String> {
     Some(Redactor::of(secrets.collect()).clean(words))
 }
 
-async fn discover(issuer: &Url) -> Result<Value, LoginError> {
-    let mut url = issuer.clone();
-    let base = issuer.path().trim_end_matches('/');
-    url.set_path(&format!("{base}/.well-known/openid-configuration"));
-    match read(http(&url)?.get(url)).await? {
-        (status, _) if !status.is_success() => Err(LoginError::Unavailable(status.as_u16())),
-        (_, published) if names_issuer(&published["issuer"], issuer) => Ok(published),
-        _ => Err(LoginError::Unusable(
-            "its discovery document is not that of oauth.issuer",
-        )),
-    }
-}
-
 pub fn names_issuer(claim: &Value, issuer: &Url) -> bool {
     let claim = claim.as_str().map(|url| url.trim_end_matches('/'));
     claim == Some(issuer.as_str().trim_end_matches('/'))
@@ -132,11 +138,6 @@ pub fn safe(url: &Url) -> Result<(), LoginError> {
     client::is_safe(url)
         .then_some(())
         .ok_or(LoginError::UnsafeUrl)
-}
-
-fn http(url: &Url) -> Result<reqwest::Client, LoginError> {
-    safe(url)?;
-    client::build(url, Vec::new(), PATIENCE).map_err(unreachable)
 }
 
 /// An answer that is not JSON reads as null.

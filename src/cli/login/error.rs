@@ -45,6 +45,10 @@ pub enum LoginError {
     ScopeWithheld(&'static str),
     #[error("the host id in {path} cannot be used: {source}")]
     HostId { path: PathBuf, source: io::Error },
+    #[error("{path} cannot be read: {source}")]
+    CaFile { path: PathBuf, source: io::Error },
+    #[error("{0} holds no PEM certificate")]
+    NoCertificate(PathBuf),
     #[error(transparent)]
     State(#[from] StateError),
 }

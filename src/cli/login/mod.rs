@@ -8,15 +8,16 @@ mod error;
 mod id_token;
 mod redirect;
 mod tokens;
+mod trust;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use serde_json::json;
 use url::form_urlencoded::byte_serialize;
 
 pub use self::error::LoginError;
 use self::{authority::Authority, tokens::Tokens};
-use super::{CliError, remote::Remote};
+use super::{CliError, Options, remote::Remote};
 use crate::{
     config,
     providers::OAuth,
@@ -39,14 +40,24 @@ pub struct Args {
     /// How long to wait for you
     #[arg(long, default_value = "15m", value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Duration,
+    /// A private CA to trust [default: the provider's `ca_file` in the config]
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
 }
 
-pub async fn run(remote: &Remote, args: Args) -> Result<ActionReport, CliError> {
+pub(super) async fn run(
+    options: &Options,
+    remote: &Remote,
+    args: Args,
+) -> Result<ActionReport, CliError> {
     let provider = provider_of(remote, &args).await?;
     let oauth: OAuth = remote
         .get(&oauth_path(&provider, args.id.as_deref()))
         .await?;
-    let tokens = sign_in(&Authority { oauth }, &args).await?;
+    let configured = || trust::configured(&options.config_file()?, &provider);
+    let ca_file = args.ca_file.clone().or_else(configured);
+    let roots = ca_file.map(trust::roots).transpose()?.unwrap_or_default();
+    let tokens = sign_in(&Authority { oauth, roots }, &args).await?;
     if !tokens.is_renewable() {
         eprintln!(
             "warning: the provider gave no refresh token, so this grant ends with its access \
