@@ -75,8 +75,7 @@ impl Gateway {
     /// Returns once the gateway is serving.
     pub async fn start(config: Config, state_dir: &Path) -> Result<Self, StartError> {
         let (state, lock) = StateDir::claim(state_dir)?;
-        let (store, writer) =
-            Store::open(&config.ledger(state_dir), state.file(state_dir::JOURNAL)).await?;
+        let (store, writer) = Store::open(&config.ledger(state_dir), &state).await?;
         let (address, limits) = (config.listen, config.limits);
         let unheard = |source| StartError::Listen { address, source };
         let (listener, url) = listen(address).map_err(unheard)?;
@@ -96,7 +95,10 @@ impl Gateway {
             fleet::follow(app.clone()),
         );
         let upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep));
-        lock.announce(&url).map_err(unheard)?;
+        if let Err(error) = lock.announce(&url) {
+            // A full disk must not stop the start. Commands then need `--url`.
+            tracing::warn!(detail = error.to_string(), "address_not_stored");
+        }
         Ok(Self {
             app,
             url,

@@ -29,7 +29,7 @@ impl Claim {
         local: &Arc<Mutex<()>>,
     ) -> sqlx::Result<Self> {
         let local = local.clone().lock_owned().await;
-        let holder = format!("{:016x}", fastrand::u64(..));
+        let holder = store.new_holder();
         let mut asked = Instant::now();
         while !store.claim(account, &holder, TERM).await? {
             sleep(ASK_AGAIN_EVERY).await;

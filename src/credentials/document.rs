@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::{GrantError, fingerprint};
+use super::{GrantError, fingerprint, identity::Identity};
 use crate::config::read_text;
 
 pub const LARGEST_GRANT: usize = 256 * 1024;
+/// As seconds this is in the year 5138, so a later expiry is in milliseconds.
+const LATEST_IN_SECONDS: f64 = 1e11;
 /// The claim in OpenAI's tokens that names the workspace.
 const WORKSPACE_CLAIM: &str = "/https:~1~1api.openai.com~1auth/chatgpt_account_id";
 
@@ -62,14 +64,6 @@ pub enum NotAGrant {
     NoToken,
     #[error("is larger than 256 KiB")]
     TooLarge,
-}
-
-/// Whose grant it is. Any part may be unknown.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Identity {
-    pub subject: Option<String>,
-    pub email: Option<String>,
-    pub organisation: Option<String>,
 }
 
 impl Grant {
@@ -129,10 +123,9 @@ impl Grant {
     }
 
     pub fn expires_at(&self) -> Option<Timestamp> {
-        let (field, per_second) = self.shape.expiry.unwrap_or(("expires_at", 1.0));
-        let stated = self.field(field).and_then(number).map(|at| at / per_second);
-        let seconds = stated.or_else(|| number(claims(self.access_token()?)?.get("exp")?))?;
-        Timestamp::from_millisecond((seconds * 1000.0) as i64).ok()
+        let field = self.shape.expiry.map_or("expires_at", |(field, _)| field);
+        let stated = self.field(field).and_then(instant);
+        stated.or_else(|| instant(claims(self.access_token()?)?.get("exp")?))
     }
 
     pub fn last_refresh(&self) -> Option<Timestamp> {
@@ -225,33 +218,22 @@ impl Grant {
     }
 }
 
-impl Identity {
-    /// Some part is known on both sides, and differs.
-    pub fn contradicts(&self, other: &Self) -> bool {
-        let differ = |ours: &Option<String>, theirs: &Option<String>| {
-            ours.as_ref()
-                .zip(theirs.as_ref())
-                .map(|(ours, theirs)| ours != theirs)
-        };
-        let person = differ(&self.subject, &other.subject).or(differ(&self.email, &other.email));
-        person == Some(true) || differ(&self.organisation, &other.organisation) == Some(true)
-    }
-
-    /// The same person is known on both sides, in the same organisation.
-    pub fn matches(&self, other: &Self) -> bool {
-        let same = |ours: &Option<String>, theirs| ours.is_some() && ours == theirs;
-        (same(&self.subject, &other.subject) || same(&self.email, &other.email))
-            && self.organisation == other.organisation
-            && !self.contradicts(other)
-    }
-}
-
 fn text(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
 fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+/// Seconds or milliseconds since the epoch, or RFC 3339.
+fn instant(value: &Value) -> Option<Timestamp> {
+    let ms = match number(value) {
+        Some(ms) if ms > LATEST_IN_SECONDS => ms,
+        Some(seconds) => seconds * 1000.0,
+        None => return value.as_str()?.parse().ok(),
+    };
+    Timestamp::from_millisecond(ms as i64).ok()
 }
 
 /// A JWT's claims, unverified: they only date and label a token that its issuer will judge.

@@ -14,23 +14,22 @@ use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 
-use super::{Grant, GrantError, Member, Services, Source, claim::Claim, fingerprint, notes::Notes};
+use super::{
+    Grant, GrantError, Member, Services, Source, claim::Claim, fingerprint, notes::Notes,
+    write_back::is_behind,
+};
 use crate::{store::GrantRow, telemetry::renewal as record};
 
 const REFRESH_AHEAD: SignedDuration = SignedDuration::from_mins(5);
 /// For a grant that states no expiry, only when it was last refreshed.
 const LONGEST_UNREFRESHED: Duration = Duration::from_hours(8 * 24);
 const LONGEST_WAIT_FOR_CLAIM: Duration = Duration::from_secs(45);
-const SAVE_AGAIN_EVERY: Duration = Duration::from_secs(1);
-const WRITE_BACK_AGAIN_AT_LEAST_EVERY: Duration = Duration::from_secs(60);
 
 pub struct Keeper {
     pub id: AccountId,
     pub member: ArcSwap<Member>,
     pub services: Arc<Services>,
     pub current: ArcSwapOption<Credential>,
-    /// The newest grant is in memory only.
-    pub unsaved: AtomicBool,
     /// The newest grant is sealed in the ledger, and not yet in the vault.
     pub vault_lags: AtomicBool,
     /// Of the row that `current` was read beside.
@@ -52,7 +51,6 @@ impl Keeper {
             member: ArcSwap::new(member),
             services,
             current: ArcSwapOption::empty(),
-            unsaved: AtomicBool::new(false),
             vault_lags: AtomicBool::new(false),
             generation: AtomicI64::new(0),
             local_claim: Arc::default(),
@@ -60,7 +58,7 @@ impl Keeper {
     }
 
     pub async fn claim(&self) -> Result<Claim, GrantError> {
-        if self.unsaved.load(Ordering::Relaxed) {
+        if self.services.store.has_uncommitted_grant(&self.id) {
             return Err(GrantError::Unsaved);
         }
         let claim = Claim::take(&self.services.store, &self.id, &self.local_claim);
@@ -116,8 +114,8 @@ impl Keeper {
         Ok(())
     }
 
-    /// Stores `grant` in place of the held one, and only then makes it current. If the ledger
-    /// refuses, the grant is used all the same, and the claim is kept until it has been stored.
+    /// Stores `grant` in place of the held one, and only then makes it current. If the database
+    /// refuses, the grant waits in the ledger's reserve, and the claim is kept until it is committed.
     pub async fn replace(
         self: &Arc<Self>,
         claim: Arc<Claim>,
@@ -140,19 +138,23 @@ impl Keeper {
             grant: Some(grant),
             row,
         };
-        match self.commit(&held).await {
-            Ok(true) => self.publish(&held),
+        let store = &self.services.store;
+        let read = held.row.generation - 1;
+        match store.put_grant(&self.id, read, &held.row).await {
+            Ok(true) => {
+                self.hand_to_vault().await;
+                self.publish(&held);
+            }
+            // Someone else's grant got there first.
             Ok(false) => self.publish(&self.load().await?),
             Err(error) => {
-                record::persist_failed(&self.id, &error);
-                self.unsaved.store(true, Ordering::Relaxed);
+                record::persist_failed(&self.id, &error.into());
+                store.put_grant_later(&self.id, &held.row).await?;
                 self.publish(&held);
-                let keeper = self.clone();
+                let (keeper, store) = (self.clone(), store.clone());
                 self.services.rotations.spawn(async move {
-                    while keeper.commit(&held).await.is_err() {
-                        tokio::time::sleep(SAVE_AGAIN_EVERY).await;
-                    }
-                    keeper.unsaved.store(false, Ordering::Relaxed);
+                    store.until_grant_committed(&keeper.id).await;
+                    keeper.hand_to_vault().await;
                     record::persisted(&keeper.id);
                     drop(claim);
                 });
@@ -161,66 +163,7 @@ impl Keeper {
         Ok(())
     }
 
-    /// False when someone else's grant got there first. A vault's grant passes through the ledger
-    /// too, because a vault cannot be written atomically with a claim.
-    async fn commit(self: &Arc<Self>, held: &Held) -> Result<bool, GrantError> {
-        let stored = self
-            .services
-            .store
-            .put_grant(&self.id, held.row.generation - 1, &held.row)
-            .await?;
-        if stored && let Err(error) = self.write_back().await {
-            record::persist_failed(&self.id, &error);
-            self.keep_writing_back();
-        }
-        Ok(stored)
-    }
-
-    /// Moves a sealed grant into the account's vault item, if it has one. Needs the claim.
-    async fn write_back(&self) -> Result<(), GrantError> {
-        let Source::Vault(vault, id) = &self.member.load_full().source else {
-            return Ok(());
-        };
-        let mut row: GrantRow<Notes> = self.services.store.grant(&self.id).await?;
-        let Some(own) = self.unseal(&row)? else {
-            return Ok(());
-        };
-        let item = vault.get(id).await?;
-        if item
-            .grant()
-            .is_none_or(|theirs| is_behind(&theirs, &own, &row.notes))
-        {
-            vault.put(id, item, &own).await?;
-        }
-        row.sealed = None;
-        self.services
-            .store
-            .put_grant(&self.id, row.generation, &row)
-            .await?;
-        Ok(())
-    }
-
-    fn keep_writing_back(self: &Arc<Self>) {
-        if self.vault_lags.swap(true, Ordering::Relaxed) {
-            return;
-        }
-        let keeper = self.clone();
-        tokio::spawn(async move {
-            let mut pause = SAVE_AGAIN_EVERY;
-            loop {
-                if let Ok(_claim) = keeper.claim().await
-                    && keeper.write_back().await.is_ok()
-                {
-                    keeper.vault_lags.store(false, Ordering::Relaxed);
-                    return record::persisted(&keeper.id);
-                }
-                tokio::time::sleep(pause).await;
-                pause = WRITE_BACK_AGAIN_AT_LEAST_EVERY.min(pause * 2);
-            }
-        });
-    }
-
-    fn unseal(&self, row: &GrantRow<Notes>) -> Result<Option<Grant>, GrantError> {
+    pub fn unseal(&self, row: &GrantRow<Notes>) -> Result<Option<Grant>, GrantError> {
         let Some(sealed) = &row.sealed else {
             return Ok(None);
         };
@@ -274,9 +217,4 @@ impl Held {
             disowned: notes.disowned(grant),
         })
     }
-}
-
-/// The vault's grant is an earlier state of Brama's own, and not one that a sign-in delivered.
-fn is_behind(in_vault: &Grant, own: &Grant, notes: &Notes) -> bool {
-    notes.is_spent(in_vault) || in_vault.mark() == own.mark()
 }

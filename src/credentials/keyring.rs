@@ -161,9 +161,8 @@ impl Keyring {
     /// Accounts whose newest grant is not yet where it belongs.
     pub fn unsaved(&self) -> Vec<AccountId> {
         let lags = |keeper: &Arc<Keeper>| {
-            [&keeper.unsaved, &keeper.vault_lags]
-                .iter()
-                .any(|flag| flag.load(Ordering::Relaxed))
+            keeper.vault_lags.load(Ordering::Relaxed)
+                || self.services.store.has_uncommitted_grant(&keeper.id)
         };
         self.keepers()
             .into_iter()

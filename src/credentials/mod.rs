@@ -3,6 +3,7 @@
 mod child;
 mod claim;
 mod document;
+mod identity;
 mod keeper;
 mod keyring;
 mod notes;
@@ -12,6 +13,7 @@ mod sign_in;
 mod token_endpoint;
 mod vault;
 mod weles;
+mod write_back;
 
 use std::{io, path::PathBuf, sync::Arc};
 

@@ -68,11 +68,14 @@ impl Seal {
         };
         let own = seal.seal(KEY_CHECK, "")?;
         let check = async {
-            // Of nodes that start together, the first one's key is the ledger's.
-            if !in_use {
-                store.set_if_absent(KEY_CHECK, &own).await?;
+            match store.setting(KEY_CHECK).await? {
+                // Of nodes that start together, the first one's key is the ledger's.
+                None if !in_use => {
+                    store.set_if_absent(KEY_CHECK, &own).await?;
+                    store.setting(KEY_CHECK).await
+                }
+                check => Ok(check),
             }
-            store.setting(KEY_CHECK).await
         };
         match seal.fits(check.await.map_err(StoreError::from)?) {
             true => {}

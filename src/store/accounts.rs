@@ -6,7 +6,7 @@ use brama_actors::{AccountId, ProviderId};
 use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as, query_scalar};
 
-use super::{Store, Topic};
+use super::Store;
 
 /// The stored format of an added account.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,8 +46,7 @@ impl Store {
         sealed_grant: Option<&str>,
     ) -> sqlx::Result<bool> {
         let definition = serde_json::to_string(definition).map_err(super::undecodable)?;
-        let mut transaction = self.db.begin().await?;
-        Topic::Roster.announce(&mut *transaction).await?;
+        let mut transaction = self.begin_roster_change().await?;
         let add =
             query("INSERT INTO accounts (id, definition) VALUES ($1, $2) ON CONFLICT DO NOTHING");
         if add
@@ -74,8 +73,7 @@ impl Store {
 
     /// Removes the account and its secret. Its usage stays on the books.
     pub async fn remove_account(&self, id: &AccountId) -> sqlx::Result<()> {
-        let mut transaction = self.db.begin().await?;
-        Topic::Roster.announce(&mut *transaction).await?;
+        let mut transaction = self.begin_roster_change().await?;
         for removal in [
             "DELETE FROM accounts WHERE id = $1",
             "UPDATE grants SET sealed = NULL, generation = generation + 1 WHERE account = $1",

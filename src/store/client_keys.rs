@@ -2,7 +2,7 @@
 
 use sqlx::{query, query_as};
 
-use super::{Store, Topic};
+use super::Store;
 use crate::clients::Terms;
 
 pub struct StoredKey {
@@ -33,8 +33,7 @@ impl Store {
              ON CONFLICT (name) DO UPDATE SET hash = $2, terms = $3 WHERE held.hash IS NULL",
         );
         let terms = serde_json::to_string(terms).map_err(super::undecodable)?;
-        let mut transaction = self.db.begin().await?;
-        Topic::Roster.announce(&mut *transaction).await?;
+        let mut transaction = self.begin_roster_change().await?;
         let created = create
             .bind(name)
             .bind(hash)
@@ -51,8 +50,7 @@ impl Store {
         let revoke = query(
             "INSERT INTO client_keys (name, terms) VALUES ($1, '{}') ON CONFLICT (name) DO UPDATE SET hash = NULL",
         );
-        let mut transaction = self.db.begin().await?;
-        Topic::Roster.announce(&mut *transaction).await?;
+        let mut transaction = self.begin_roster_change().await?;
         revoke.bind(name).execute(&mut *transaction).await?;
         transaction.commit().await
     }

@@ -7,21 +7,21 @@ use std::collections::{BTreeMap, HashMap};
 
 use brama_actors::{AccountId, Record};
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as};
 
 use super::{Connection, Db};
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Fact {
     json: String,
     weight: i64,
 }
 
 pub(super) type Facts = BTreeMap<String, Fact>;
-pub(super) type Changes = BTreeMap<(AccountId, String), Change>;
+pub(super) type Changes = BTreeMap<AccountId, BTreeMap<String, Change>>;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Change {
     from: Option<String>,
     /// `None` deletes the fact.
@@ -82,38 +82,46 @@ pub(super) fn record(facts: &Facts) -> serde_json::Result<Record> {
 }
 
 pub(super) fn changes(account: &AccountId, before: &Record, after: &Record) -> Changes {
-    let (mut before, mut changes) = (facts(before), Changes::new());
+    let (mut before, mut changes) = (facts(before), BTreeMap::new());
     for (name, to) in facts(after) {
         let from = before.remove(&name).map(|fact| fact.json);
         if from.as_ref() != Some(&to.json) {
-            changes.insert((account.clone(), name), Change { from, to: Some(to) });
+            changes.insert(name, Change { from, to: Some(to) });
         }
     }
-    changes.extend(before.into_iter().map(|(name, from)| {
-        (
-            (account.clone(), name),
-            Change {
-                from: Some(from.json),
-                to: None,
-            },
-        )
-    }));
-    changes
+    for (name, gone) in before {
+        let from = Some(gone.json);
+        changes.insert(name, Change { from, to: None });
+    }
+    let changed = (!changes.is_empty()).then(|| (account.clone(), changes));
+    changed.into_iter().collect()
 }
 
 /// Two changes in a row are one, from the first's start to the second's end.
 pub(super) fn chain(earlier: &mut Changes, later: Changes) {
-    for (fact, change) in later {
-        earlier
-            .entry(fact)
-            .and_modify(|earlier| earlier.to.clone_from(&change.to))
-            .or_insert(change);
+    for (account, later) in later {
+        let earlier = earlier.entry(account).or_default();
+        for (name, change) in later {
+            earlier
+                .entry(name)
+                .and_modify(|earlier| earlier.to.clone_from(&change.to))
+                .or_insert(change);
+        }
     }
+}
+
+fn each(changes: &Changes) -> Vec<(&AccountId, &String, &Change)> {
+    let of_accounts = changes.iter().flat_map(|(account, changes)| {
+        changes
+            .iter()
+            .map(move |(name, change)| (account, name, change))
+    });
+    of_accounts.collect()
 }
 
 /// In memory, exactly what [`write`] does in the database.
 pub(super) fn apply(all: &mut HashMap<AccountId, Facts>, changes: &Changes) {
-    for ((account, name), Change { from, to }) in changes {
+    for (account, name, Change { from, to }) in each(changes) {
         let facts = all.entry(account.clone()).or_default();
         let wins = facts.get(name).is_none_or(|stored| {
             Some(&stored.json) == from.as_ref()
@@ -140,7 +148,7 @@ pub(super) async fn read(db: &Db) -> sqlx::Result<HashMap<AccountId, Facts>> {
 }
 
 pub(super) async fn write(db: &mut Connection, changes: &Changes) -> sqlx::Result<()> {
-    for ((account, name), Change { from, to }) in changes {
+    for (account, name, Change { from, to }) in each(changes) {
         let change = query(match to {
             Some(_) => {
                 "INSERT INTO facts AS held (account, name, value, weight) VALUES ($1, $2, $4, $5)

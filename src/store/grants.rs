@@ -1,35 +1,18 @@
-//! Sealed grants, and the claim that lets one holder at a time spend an account's refresh token.
-//! Unlike the rest of the ledger these are written at once: a rotation waits for each step.
+//! Sealed grants. Unlike the rest of the ledger they are written at once, since a rotation waits
+//! for each step. Only a new grant that the database has refused is written behind.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use brama_actors::AccountId;
-use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{AssertSqlSafe, query, query_as};
-use tokio::time::Instant;
+use brama_actors::{AccountId, ports::Ledger};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sqlx::{AnyExecutor, query, query_as};
 
-use super::{Store, Topic};
+use super::{Connection, Store, Topic, undecodable};
 
-/// Shorter than any outage in which a claim can run out.
-const LONGEST_GAP_IN_CONTACT: Duration = Duration::from_secs(5);
+/// Each follows the generation before its own, and no other.
+pub(super) type Successors = BTreeMap<AccountId, GrantRow<String>>;
 
-/// The first and the last time that this node reached the database, with no gap between.
-#[derive(Default)]
-pub(super) struct Contact(Option<(Instant, Instant)>);
-
-impl Contact {
-    pub fn renew(&mut self) {
-        let now = Instant::now();
-        self.0 = Some((self.since().unwrap_or(now), now));
-    }
-
-    fn since(&self) -> Option<Instant> {
-        let (first, last) = self.0?;
-        (last.elapsed() < LONGEST_GAP_IN_CONTACT).then_some(first)
-    }
-}
-
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct GrantRow<Notes> {
     /// Counts the grants that this account has had.
     pub generation: i64,
@@ -37,22 +20,37 @@ pub struct GrantRow<Notes> {
     pub notes: Notes,
 }
 
+impl<Notes: Serialize> GrantRow<Notes> {
+    fn encoded(&self) -> sqlx::Result<GrantRow<String>> {
+        Ok(GrantRow {
+            generation: self.generation,
+            sealed: self.sealed.clone(),
+            notes: serde_json::to_string(&self.notes).map_err(undecodable)?,
+        })
+    }
+}
+
 impl Store {
     pub async fn grant<N: DeserializeOwned + Default>(
         &self,
         account: &AccountId,
     ) -> sqlx::Result<GrantRow<N>> {
+        // First, so that a commit between the two reads cannot hide it from both.
+        let successor = self.uncommitted_grant(account);
         let row = query_as("SELECT generation, sealed, notes FROM grants WHERE account = $1");
         let row: Option<(i64, Option<String>, String)> =
             row.bind(&**account).fetch_optional(&self.db).await?;
-        let Some((generation, sealed, notes)) = row else {
-            return Ok(GrantRow::default());
+        let (generation, sealed, notes) = match (row, successor) {
+            (None, _) => return Ok(GrantRow::default()),
+            (Some((stored, ..)), Some(next)) if next.generation == stored + 1 => {
+                (next.generation, next.sealed, next.notes)
+            }
+            (Some(row), _) => row,
         };
-        let notes = serde_json::from_str(&notes).map_err(super::undecodable)?;
         Ok(GrantRow {
             generation,
             sealed,
-            notes,
+            notes: serde_json::from_str(&notes).map_err(undecodable)?,
         })
     }
 
@@ -63,22 +61,36 @@ impl Store {
         read: i64,
         row: &GrantRow<impl Serialize>,
     ) -> sqlx::Result<bool> {
-        let notes = serde_json::to_string(&row.notes).map_err(super::undecodable)?;
-        let put = query(
-            "UPDATE grants SET generation = $3, sealed = $4, notes = $5 WHERE account = $1 AND generation = $2",
-        );
-        let put = put
-            .bind(&**account)
-            .bind(read)
-            .bind(row.generation)
-            .bind(&row.sealed)
-            .bind(notes);
-        let stored = put.execute(&self.db).await?.rows_affected() == 1;
+        let stored = put(self.writable().await?, account, read, &row.encoded()?).await?;
         if self.is_shared && row.generation != read {
             // Only a hint: a node that misses it reads the row under the claim before it refreshes.
             let _ = self.announce(Topic::Grants).await;
         }
         Ok(stored)
+    }
+
+    /// Leaves the account's next generation to the writer, and ends once it is in the reserve.
+    pub async fn put_grant_later(
+        &self,
+        account: &AccountId,
+        row: &GrantRow<impl Serialize>,
+    ) -> sqlx::Result<()> {
+        {
+            let (row, mut books) = (row.encoded()?, self.books());
+            books.change_vital().grants.insert(account.clone(), row);
+            self.hurry(&mut books);
+        }
+        self.durable().await;
+        Ok(())
+    }
+
+    pub fn has_uncommitted_grant(&self, account: &AccountId) -> bool {
+        self.uncommitted_grant(account).is_some()
+    }
+
+    pub async fn until_grant_committed(&self, account: &AccountId) {
+        let mut rounds = self.progress.subscribe();
+        while self.has_uncommitted_grant(account) && rounds.changed().await.is_ok() {}
     }
 
     pub async fn generations(&self) -> sqlx::Result<Vec<(String, i64)>> {
@@ -87,49 +99,32 @@ impl Store {
             .await
     }
 
-    /// Takes or extends the claim, unless another holder's is still running.
-    pub async fn claim(
-        &self,
-        account: &AccountId,
-        holder: &str,
-        term: Duration,
-    ) -> sqlx::Result<bool> {
-        // The database's clock, because the nodes' own may differ.
-        let now = match self.is_shared {
-            true => "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
-            false => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
-        };
-        // A claim that ran out in an outage says nothing about its holder, who may have a new grant
-        // to store. So the holder gets a whole term from when the database answers again.
-        let since = self.progress.borrow().contact.since();
-        let may_take_over = !self.is_shared || since.is_some_and(|since| since.elapsed() >= term);
-        let claim = query(AssertSqlSafe(format!(
-            "INSERT INTO grants AS held (account, claim_holder, claim_until) VALUES ($1, $2, {now} + $3)
-             ON CONFLICT (account) DO UPDATE SET claim_holder = $2, claim_until = {now} + $3
-             WHERE held.claim_holder IS NULL OR held.claim_holder = $2
-                 OR ({may_take_over} AND held.claim_until < {now})"
-        )));
-        let claim = claim
-            .bind(&**account)
-            .bind(holder)
-            .bind(term.as_millis() as i64);
-        Ok(claim.execute(&self.db).await?.rows_affected() == 1)
+    fn uncommitted_grant(&self, account: &AccountId) -> Option<GrantRow<String>> {
+        let books = self.books();
+        let rows = books
+            .uncommitted()
+            .filter_map(|vital| vital.grants.get(account));
+        rows.last().cloned()
     }
+}
 
-    pub async fn release(&self, account: &AccountId, holder: &str) -> sqlx::Result<()> {
-        let release =
-            query("UPDATE grants SET claim_holder = NULL WHERE account = $1 AND claim_holder = $2");
-        release
-            .bind(&**account)
-            .bind(holder)
-            .execute(&self.db)
-            .await
-            .map(drop)
+pub(super) async fn write(db: &mut Connection, successors: &Successors) -> sqlx::Result<()> {
+    for (account, row) in successors {
+        put(&mut *db, account, row.generation - 1, row).await?;
     }
+    Ok(())
+}
 
-    /// Only this process uses the database, so any claim in it is a dead process's.
-    pub(super) async fn release_all(&self) -> sqlx::Result<()> {
-        let release = query("UPDATE grants SET claim_holder = NULL WHERE claim_holder IS NOT NULL");
-        release.execute(&self.db).await.map(drop)
-    }
+async fn put(
+    db: impl AnyExecutor<'_>,
+    account: &AccountId,
+    read: i64,
+    row: &GrantRow<String>,
+) -> sqlx::Result<bool> {
+    let put = query(
+        "UPDATE grants SET generation = $3, sealed = $4, notes = $5 WHERE account = $1 AND generation = $2",
+    );
+    let put = put.bind(&**account).bind(read).bind(row.generation);
+    let put = put.bind(&row.sealed).bind(&row.notes);
+    Ok(put.execute(db).await?.rows_affected() == 1)
 }

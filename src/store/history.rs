@@ -16,6 +16,8 @@ const MOST_UNWRITTEN_WALKS: usize = 1000;
 
 /// When each ended, and its JSON.
 pub(super) type Walks = HashMap<RequestId, (i64, String)>;
+/// When each was made, in microseconds, and its JSON.
+pub(super) type Entries = Vec<(i64, String)>;
 
 impl Store {
     pub fn keep_walk(&self, request: RequestId, ended_at_ms: i64, walk: impl FnOnce() -> String) {
@@ -36,18 +38,26 @@ impl Store {
             .await
     }
 
-    /// Every node's, newest first.
     pub async fn recent_entries(&self, most: u16) -> sqlx::Result<Vec<String>> {
-        self.flush().await;
-        query_scalar("SELECT entry FROM journal ORDER BY written_at DESC LIMIT $1")
-            .bind(i64::from(most))
-            .fetch_all(&self.db)
-            .await
+        self.newest(
+            "SELECT entry FROM journal ORDER BY written_at DESC LIMIT $1",
+            most,
+        )
+        .await
     }
 
     pub async fn recent_walks(&self, most: u16) -> sqlx::Result<Vec<String>> {
+        self.newest(
+            "SELECT walk FROM walks ORDER BY ended_at DESC LIMIT $1",
+            most,
+        )
+        .await
+    }
+
+    /// Every node's, newest first.
+    async fn newest(&self, sql: &'static str, most: u16) -> sqlx::Result<Vec<String>> {
         self.flush().await;
-        query_scalar("SELECT walk FROM walks ORDER BY ended_at DESC LIMIT $1")
+        query_scalar(sql)
             .bind(i64::from(most))
             .fetch_all(&self.db)
             .await
@@ -87,18 +97,15 @@ pub(super) async fn write(
 }
 
 pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
-    let now = Timestamp::now().as_millisecond();
-    query("DELETE FROM walks WHERE ended_at < $1")
-        .bind(now - WALK_LIFE_MS)
-        .execute(&store.db)
-        .await?;
-    query("DELETE FROM journal WHERE written_at < $1")
-        .bind((now - USAGE_LIFE_MS) * 1000)
-        .execute(&store.db)
-        .await?;
-    query("DELETE FROM usage_hours WHERE hour < $1")
-        .bind(now - USAGE_LIFE_MS)
-        .execute(&store.db)
-        .await
-        .map(drop)
+    let (db, now) = (store.writable().await?, Timestamp::now().as_millisecond());
+    let oldest = now - USAGE_LIFE_MS;
+    for (removal, before) in [
+        ("DELETE FROM walks WHERE ended_at < $1", now - WALK_LIFE_MS),
+        ("DELETE FROM journal WHERE written_at < $1", oldest * 1000),
+        ("DELETE FROM usage_hours WHERE hour < $1", oldest),
+        ("DELETE FROM receipts WHERE written_at < $1", oldest),
+    ] {
+        query(removal).bind(before).execute(db).await?;
+    }
+    Ok(())
 }

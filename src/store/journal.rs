@@ -11,7 +11,11 @@ use brama_actors::{AccountSpec, time::utc};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::Store;
 use crate::state_dir::private_file;
+
+/// Kept while the disk refuses them.
+const MOST_UNWRITTEN: usize = 10_000;
 
 pub struct Decision<'a> {
     pub kind: &'static str,
@@ -34,7 +38,7 @@ impl Decision<'_> {
         json!({ "subscription_id": account.id, "provider": account.provider })
     }
 
-    pub(super) fn line(&self, at: Timestamp) -> String {
+    fn line(&self, at: Timestamp) -> String {
         let (actor, reason) = match self.by {
             Decider::Brama(reason) => ("brama", reason),
             Decider::Operator(reason) => ("operator", reason),
@@ -49,8 +53,31 @@ impl Decision<'_> {
     }
 }
 
+impl Store {
+    pub fn journal(&self, decision: Decision<'_>) {
+        let now = Timestamp::now();
+        let (line, books) = (decision.line(now), &mut *self.books());
+        let (lines, entries) = (&mut books.unwritten_lines, &mut books.unwritten.entries);
+        if lines.len().max(entries.len()) < MOST_UNWRITTEN {
+            entries.push((now.as_microsecond(), line.clone()));
+            lines.push(line);
+            self.hurry(books);
+        }
+    }
+
+    pub(super) async fn write_lines(&self, path: &Path) -> io::Result<()> {
+        let lines = self.books().unwritten_lines.clone();
+        if !lines.is_empty() {
+            let (path, count) = (path.to_owned(), lines.len());
+            tokio::task::spawn_blocking(move || append(&path, &lines)).await??;
+            self.books().unwritten_lines.drain(..count);
+        }
+        Ok(())
+    }
+}
+
 /// Opens the file anew each time, so that it can be rotated by renaming.
-pub(super) fn append(path: &Path, lines: &[String]) -> io::Result<()> {
+fn append(path: &Path, lines: &[String]) -> io::Result<()> {
     let mut file = private_file()
         .create(true)
         .read(true)

@@ -2,14 +2,20 @@
 //! for the disk. A refusal does wait, through [`Ledger::durable`].
 
 mod accounts;
+mod batch;
+mod books;
+mod check;
+mod claims;
 mod client_keys;
 mod facts;
+mod format;
 mod grants;
 mod history;
 mod journal;
 mod news;
 mod open;
 mod pins;
+mod reserve;
 mod settings;
 mod totals;
 mod transfer;
@@ -17,8 +23,7 @@ mod usage;
 mod writer;
 
 use std::{
-    collections::HashMap,
-    path::PathBuf,
+    io,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -27,7 +32,10 @@ use brama_actors::{
     AccountId, Record,
     ports::{Job, Ledger},
 };
-use tokio::sync::{Notify, watch};
+use tokio::{
+    sync::{Notify, watch},
+    time::timeout,
+};
 
 pub use self::{
     accounts::{Definition, Holds},
@@ -42,6 +50,8 @@ pub use self::{
     usage::{Bucket, Grouping, HOUR_MS, UsageRow},
     writer::Writer,
 };
+use self::{books::Books, reserve::Reserve};
+use crate::state_dir::{self, StateDir};
 
 type Db = sqlx::AnyPool;
 type Connection = sqlx::AnyConnection;
@@ -49,42 +59,21 @@ type Row = sqlx::any::AnyRow;
 
 /// A disk that hangs must not turn every refusal into silence.
 const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
-/// Journal lines kept while the disk refuses them.
-const MOST_UNWRITTEN_LINES: usize = 10_000;
+const LONGEST_WAIT_FOR_RESERVE: Duration = Duration::from_secs(2);
 
 pub struct Store {
+    /// For reading. Writes go through [`Self::writable`].
     db: Db,
+    damage: check::Remainder,
     /// Other nodes write to it too.
     pub is_shared: bool,
-    has_news: Notify,
-
+    /// Names this run of the gateway in claims and receipts.
+    run: String,
     books: Mutex<Books>,
+    reserve: Arc<tokio::sync::Mutex<Reserve>>,
+    has_news: Notify,
     urgent: Notify,
     progress: watch::Sender<Progress>,
-}
-
-#[derive(Default)]
-struct Books {
-    facts: HashMap<AccountId, facts::Facts>,
-    news: news::News,
-    totals: totals::Totals,
-    spending: usage::Spending,
-    unwritten: Batch,
-    /// Counts the changes that someone may wait for.
-    saves: u64,
-}
-
-#[derive(Default)]
-struct Batch {
-    facts: facts::Changes,
-    totals: totals::Totals,
-    hours: usage::Hours,
-    spending: usage::Spending,
-    walks: history::Walks,
-    pins: pins::Changes,
-    /// For the journal's file, and the same again for its table.
-    journal: Vec<String>,
-    entries: Vec<(i64, String)>,
 }
 
 #[derive(Default)]
@@ -92,38 +81,39 @@ struct Progress {
     saves_written: u64,
     /// Why the last write failed.
     trouble: Option<String>,
-    contact: grants::Contact,
+    reserve_fails: bool,
+    contact: claims::Contact,
 }
 
 impl Store {
     pub async fn open(
         location: &Location,
-        journal: PathBuf,
+        state: &StateDir,
     ) -> Result<(Arc<Self>, Writer), StoreError> {
-        let db = location.open().await?;
-        let books = Books {
-            facts: facts::read(&db).await?,
-            totals: totals::read(&db).await?,
-            spending: usage::read_spending(&db).await?,
-            ..Books::default()
-        };
-        books
-            .facts
-            .values()
-            .try_for_each(|facts| facts::record(facts).map(drop))
-            .map_err(|error| location.damaged(error))?;
+        let (db, damage) = location.open().await?;
+        let path = state.file(reserve::FILE);
+        let (reserve, left) = Reserve::open(path.clone())
+            .map_err(|error| StoreError::Unusable(path.display().to_string(), error.to_string()))?;
+        let (has_leftovers, books) = (!left.is_empty(), Books::read(&db, left).await?);
+        for facts in books.facts.values() {
+            facts::record(facts).map_err(|error| location.damaged(error))?;
+        }
         let store = Arc::new(Self {
             db,
+            damage,
             is_shared: location.is_shared(),
+            run: format!("{:016x}", fastrand::u64(..)),
             books: Mutex::new(books),
-            urgent: Notify::new(),
+            reserve: Arc::new(reserve.into()),
             has_news: Notify::new(),
+            urgent: Notify::new(),
             progress: watch::Sender::default(),
         });
-        if !store.is_shared {
-            store.release_all().await?;
+        let writer = Writer::start(store.clone(), state.file(state_dir::JOURNAL));
+        if has_leftovers {
+            store.flush().await;
         }
-        Ok((store.clone(), Writer::start(store, journal)))
+        Ok((store, writer))
     }
 
     /// Starts an account's record afresh.
@@ -131,35 +121,7 @@ impl Store {
         self.save(account, &self.record(account), &Record::default());
     }
 
-    pub fn measured(&self, account: &AccountId) -> Measured {
-        self.books()
-            .totals
-            .get(account)
-            .copied()
-            .unwrap_or_default()
-    }
-
-    pub fn journal(&self, decision: Decision<'_>) {
-        let now = jiff::Timestamp::now();
-        let line = decision.line(now);
-        let mut books = self.books();
-        if books
-            .unwritten
-            .journal
-            .len()
-            .max(books.unwritten.entries.len())
-            < MOST_UNWRITTEN_LINES
-        {
-            books
-                .unwritten
-                .entries
-                .push((now.as_microsecond(), line.clone()));
-            books.unwritten.journal.push(line);
-            self.hurry(&mut books);
-        }
-    }
-
-    /// Why changes are being kept in memory only, if they are.
+    /// Why changes are not reaching the database or the journal, if they are not.
     pub fn trouble(&self) -> Option<String> {
         self.progress.borrow().trouble.clone()
     }
@@ -168,6 +130,14 @@ impl Store {
     pub async fn flush(&self) {
         self.hurry(&mut self.books());
         self.durable().await;
+    }
+
+    /// The database, once all of it is known to be sound.
+    async fn writable(&self) -> sqlx::Result<&Db> {
+        match self.damage.clone().await {
+            None => Ok(&self.db),
+            Some(damage) => Err(io::Error::other(damage).into()),
+        }
     }
 
     fn hurry(&self, books: &mut Books) {
@@ -192,7 +162,7 @@ impl Ledger for Store {
     fn save(&self, account: &AccountId, before: &Record, after: &Record) {
         let (changes, mut books) = (facts::changes(account, before, after), self.books());
         facts::apply(&mut books.facts, &changes);
-        facts::chain(&mut books.unwritten.facts, changes);
+        facts::chain(&mut books.change_vital().facts, changes);
         self.hurry(&mut books);
     }
 
@@ -200,7 +170,11 @@ impl Ledger for Store {
         let (saves, mut progress) = (self.books().saves, self.progress.subscribe());
         Box::pin(async move {
             let settled = progress.wait_for(|at| at.saves_written >= saves || at.trouble.is_some());
-            let _ = tokio::time::timeout(LONGEST_WAIT_FOR_DISK, settled).await;
+            let _ = timeout(LONGEST_WAIT_FOR_DISK, settled).await;
+            let needs_reserve = |at: &Progress| at.saves_written < saves && !at.reserve_fails;
+            if needs_reserve(&self.progress.borrow()) {
+                let _ = timeout(LONGEST_WAIT_FOR_RESERVE, self.fill_reserve()).await;
+            }
         })
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use brama_actors::AccountId;
-use sqlx::{AnyExecutor, query, query_as};
+use sqlx::{Any, AnyExecutor, Transaction, query, query_as};
 
 use super::{Store, facts, totals, usage};
 
@@ -52,7 +52,13 @@ impl Topic {
 
 impl Store {
     pub async fn announce(&self, topic: Topic) -> sqlx::Result<()> {
-        topic.announce(&self.db).await
+        topic.announce(self.writable().await?).await
+    }
+
+    pub(super) async fn begin_roster_change(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        let mut transaction = self.writable().await?.begin().await?;
+        Topic::Roster.announce(&mut *transaction).await?;
+        Ok(transaction)
     }
 
     pub async fn next_news(&self) -> News {
@@ -60,7 +66,7 @@ impl Store {
         std::mem::take(&mut self.books().news)
     }
 
-    /// Only the writer calls this, between its writes, so that all that is not in the database is
+    /// Only the writer calls this, once its batches are committed, so that all that is not in the database is
     /// among the unwritten.
     pub(super) async fn read_news(&self, known: &mut Revisions) -> sqlx::Result<()> {
         let rows: Vec<(String, i64)> = query_as("SELECT topic, revision FROM revisions")
@@ -74,7 +80,7 @@ impl Store {
         if changed(Topic::Facts) {
             let mut stored = facts::read(&self.db).await?;
             let books = &mut *self.books();
-            facts::apply(&mut stored, &books.unwritten.facts);
+            facts::apply(&mut stored, &books.unwritten.vital.facts);
             let differing = stored
                 .iter()
                 .filter(|(account, facts)| books.facts.get(*account) != Some(facts));

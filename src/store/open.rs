@@ -2,23 +2,16 @@
 
 use std::{
     fmt::{self, Display},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::{
-    ConnectOptions, Connection, Executor, SqlSafeStr,
-    any::AnyPoolOptions,
-    migrate::{MigrateError, Migration, MigrationType, Migrator},
-    sqlite::SqliteConnectOptions,
-};
+use sqlx::{Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
 
-use super::Db;
+use super::{Db, check::Remainder, format};
 use crate::state_dir::private_file;
 
-/// Released migrations never change; a new format is a new entry. Each runs on both engines.
-const MIGRATIONS: &[(&str, &str)] = &[("ledger", include_str!("migrations/0001_ledger.sql"))];
 const SQLITE_SESSION: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
 /// A node that stalls inside a transaction must not hold the others up for long.
 const POSTGRES_SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'";
@@ -68,9 +61,8 @@ impl Location {
         StoreError::Unusable(self.to_string(), cause.to_string())
     }
 
-    /// Creates it if need be, and brings it to the current format. PostgreSQL's migrations run
-    /// under a lock, so nodes may start together.
-    pub(super) async fn open(&self) -> Result<Db, StoreError> {
+    /// Creates it if need be, and brings it to the current format.
+    pub(super) async fn open(&self) -> Result<(Db, Remainder), StoreError> {
         if let Self::Sqlite(path) = self {
             // SQLite gives its side files the mode of this one.
             private_file()
@@ -79,9 +71,10 @@ impl Location {
                 .open(path)
                 .map_err(|error| self.unusable(error))?;
         }
+        let unchecked = self.check_for_start().await?;
         let db = self.connect().await?;
-        match migrator().run(&db).await {
-            Ok(()) => Ok(db),
+        match format::migrate(&db, format::CURRENT).await {
+            Ok(()) => Ok((db, unchecked)),
             Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer(self.to_string())),
             Err(error) => Err(self.unusable(error)),
         }
@@ -91,7 +84,6 @@ impl Location {
         sqlx::any::install_default_drivers();
         let (url, session, pool) = match self {
             Self::Sqlite(path) => {
-                self.check(path).await?;
                 // One connection: writers would only wait for each other.
                 let pool = AnyPoolOptions::new()
                     .max_connections(1)
@@ -133,48 +125,4 @@ impl Location {
             .await
             .map_err(|error| self.unusable(error))
     }
-
-    /// Read-only, because even closing a writable connection may rewrite the file.
-    async fn check(&self, path: &Path) -> Result<(), StoreError> {
-        let verdict: sqlx::Result<String> = async {
-            let mut connection = SqliteConnectOptions::new()
-                .filename(path)
-                .read_only(true)
-                .connect()
-                .await?;
-            let verdict = sqlx::query_scalar("PRAGMA quick_check(1)")
-                .fetch_one(&mut connection)
-                .await;
-            connection.close().await.and(verdict)
-        }
-        .await;
-        match verdict {
-            Ok(verdict) if verdict == "ok" => Ok(()),
-            Ok(verdict) => Err(self.damaged(verdict.replace('\n', " "))),
-            Err(error) if is_corruption(&error) => Err(self.damaged(error)),
-            Err(error) => Err(self.unusable(error)),
-        }
-    }
-}
-
-fn is_corruption(error: &sqlx::Error) -> bool {
-    const SQLITE_CORRUPT: u32 = 11;
-    const SQLITE_NOTADB: u32 = 26;
-    let code = error
-        .as_database_error()
-        .and_then(|error| error.code()?.parse::<u32>().ok());
-    code.is_some_and(|code| matches!(code & 0xff, SQLITE_CORRUPT | SQLITE_NOTADB))
-}
-
-fn migrator() -> Migrator {
-    let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
-        Migration::new(
-            version,
-            (*name).into(),
-            MigrationType::Simple,
-            sql.into_sql_str(),
-            false,
-        )
-    });
-    Migrator::with_migrations(migrations.collect())
 }

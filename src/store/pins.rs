@@ -23,25 +23,29 @@ pub struct Pin {
 impl Store {
     /// The newest `most`, oldest first.
     pub async fn pins(&self, most: usize, since_ms: i64) -> sqlx::Result<Vec<(u64, Pin)>> {
-        let rows = query_as(
-            "SELECT mark, account, model, used_at FROM pins WHERE used_at >= $2 ORDER BY used_at DESC LIMIT $1",
+        // One row for each account and model, because the driver's cost is by the row.
+        let groups = query_as(
+            "SELECT account, model, string_agg(mark || ' ' || used_at, ',')
+             FROM (SELECT * FROM pins WHERE used_at >= $2 ORDER BY used_at DESC LIMIT $1) AS newest
+             GROUP BY account, model",
         );
-        let rows: Vec<(i64, String, String, i64)> = rows
-            .bind(most as i64)
-            .bind(since_ms)
-            .fetch_all(&self.db)
-            .await?;
-        let pin = |(mark, account, model, at_ms): (i64, String, String, i64)| {
-            (
-                mark.cast_unsigned(),
-                Pin {
-                    account: account.as_str().into(),
-                    model: model.into(),
-                    at_ms,
-                },
-            )
-        };
-        Ok(rows.into_iter().rev().map(pin).collect())
+        let groups = groups.bind(most as i64).bind(since_ms).fetch_all(&self.db);
+        let groups: Vec<(String, String, String)> = groups.await?;
+        let mut pins = Vec::new();
+        for (account, model, pairs) in groups {
+            let (account, model) = (AccountId::from(&*account), Arc::<str>::from(model));
+            pins.extend(pairs.split(',').filter_map(|pair| {
+                let (mark, at_ms) = pair.split_once(' ')?;
+                let pin = Pin {
+                    account: account.clone(),
+                    model: model.clone(),
+                    at_ms: at_ms.parse().ok()?,
+                };
+                Some((mark.parse::<i64>().ok()?.cast_unsigned(), pin))
+            }));
+        }
+        pins.sort_by_key(|(_, pin)| pin.at_ms);
+        Ok(pins)
     }
 
     pub fn change_pin(&self, mark: u64, pin: Option<Pin>) {

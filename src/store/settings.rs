@@ -2,12 +2,11 @@
 
 use sqlx::{query, query_as, query_scalar};
 
-use super::Store;
+use super::{Db, Location, Store, StoreError};
 
 impl Store {
     pub async fn setting(&self, name: &str) -> sqlx::Result<Option<String>> {
-        let value = query_scalar("SELECT value FROM settings WHERE name = $1").bind(name);
-        value.fetch_optional(&self.db).await
+        read(&self.db, name).await
     }
 
     pub async fn settings(&self, prefix: &str) -> sqlx::Result<Vec<(String, String)>> {
@@ -24,7 +23,7 @@ impl Store {
         Ok(set
             .bind(name)
             .bind(value)
-            .execute(&self.db)
+            .execute(self.writable().await?)
             .await?
             .rows_affected()
             == 1)
@@ -34,7 +33,7 @@ impl Store {
     pub async fn unset(&self, name: &str) -> sqlx::Result<bool> {
         Ok(query("DELETE FROM settings WHERE name = $1")
             .bind(name)
-            .execute(&self.db)
+            .execute(self.writable().await?)
             .await?
             .rows_affected()
             == 1)
@@ -44,6 +43,26 @@ impl Store {
         let set = query(
             "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
         );
-        set.bind(name).bind(value).execute(&self.db).await.map(drop)
+        set.bind(name)
+            .bind(value)
+            .execute(self.writable().await?)
+            .await
+            .map(drop)
     }
+}
+
+impl Location {
+    /// One setting, without opening the ledger for use.
+    pub async fn setting(&self, name: &str) -> Result<Option<String>, StoreError> {
+        self.check().await?;
+        let db = self.connect().await?;
+        let value = read(&db, name).await;
+        db.close().await;
+        value.map_err(|error| self.unusable(error))
+    }
+}
+
+async fn read(db: &Db, name: &str) -> sqlx::Result<Option<String>> {
+    let value = query_scalar("SELECT value FROM settings WHERE name = $1");
+    value.bind(name).fetch_optional(db).await
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{Row, query};
 use utoipa::ToSchema;
 
-use super::{Connection, Db};
+use super::{Connection, Db, Store};
 
 pub(super) type Totals = HashMap<AccountId, Measured>;
 
@@ -51,6 +51,13 @@ impl Measured {
         self.input_tokens += more.input_tokens;
         self.output_tokens += more.output_tokens;
         self.unmeasured_calls += more.unmeasured_calls;
+    }
+}
+
+impl Store {
+    pub fn measured(&self, account: &AccountId) -> Measured {
+        let totals = &self.books().totals;
+        totals.get(account).copied().unwrap_or_default()
     }
 }
 

@@ -1,142 +1,120 @@
 //! Copies a whole ledger, as it was at one instant, between any two databases: a backup, or a move.
 
+use std::collections::BTreeMap;
+
 use futures_util::TryStreamExt;
-use sqlx::{AssertSqlSafe, Connection as _, Executor, Row, query, query_scalar};
+use sqlx::{
+    AssertSqlSafe, Executor, Row, any::AnyPoolOptions, migrate::MigrateError, query, query_as,
+    query_scalar,
+};
 
-use super::{Connection, Location, StoreError};
+use super::{Connection, Db, Location, StoreError, format};
 
-/// Each table with its text columns and its integer ones. Claims are left behind with their holders.
-const TABLES: &[(&str, &[&str], &[&str])] = &[
-    ("facts", &["account", "name", "value"], &["weight"]),
-    ("accounts", &["id", "definition"], &[]),
-    ("grants", &["account", "sealed", "notes"], &["generation"]),
-    ("settings", &["name", "value"], &[]),
-    ("client_keys", &["name", "hash", "terms"], &[]),
-    ("spending", &["client", "period"], &["tokens"]),
-    (
-        "usage_totals",
-        &["account"],
-        &[
-            "requests",
-            "failures",
-            "input_tokens",
-            "output_tokens",
-            "unmeasured_calls",
-        ],
-    ),
-    (
-        "usage_hours",
-        &["client", "model", "account"],
-        &[
-            "hour",
-            "requests",
-            "failures",
-            "input_tokens",
-            "cached_tokens",
-            "output_tokens",
-            "unmeasured_calls",
-        ],
-    ),
-    ("pins", &["account", "model"], &["mark", "used_at"]),
-    ("walks", &["request_id", "walk"], &["ended_at"]),
-    ("journal", &["entry"], &["written_at"]),
-];
+/// The database's own bookkeeping stays behind, and so do claims, with their holders.
+const COLUMNS: &str =
+    "SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
+    WHERE t.type = 'table' AND t.name NOT IN ('_sqlx_migrations', 'revisions')
+    AND c.name NOT LIKE 'claim%'";
+const SNAPSHOT: &str = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
+    SET LOCAL idle_in_transaction_session_timeout = 0";
+
+struct Column {
+    name: String,
+    /// Else it is an integer.
+    is_text: bool,
+}
 
 /// All or nothing, into a ledger that is empty. Returns the rows copied.
+///
+/// The copy has the source's format, and is migrated by the gateway that opens it. So an older
+/// Brama may be running on the source, and can restore the backup.
 pub async fn copy(from: &Location, to: &Location) -> Result<u64, StoreError> {
-    let (source, target) = (from.connect().await?, to.open().await?);
+    from.check().await?;
+    let source = from.connect().await?;
     let copied = async {
-        let (mut reader, mut writer) = (source.acquire().await?, target.acquire().await?);
-        let (mut snapshot, mut arrival) = (reader.begin().await?, writer.begin().await?);
-        if from.is_shared() {
-            snapshot.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET LOCAL idle_in_transaction_session_timeout = 0").await?;
+        let format = query_scalar(format::QUERY).fetch_one(&source).await;
+        let format = format.map_err(|error| from.unusable(error))?;
+        if format > format::CURRENT {
+            return Err(StoreError::Newer(from.to_string()));
         }
-        let mut rows = 0;
-        for (table, texts, integers) in TABLES {
-            let held: i64 = query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")))
-                .fetch_one(&mut *arrival)
-                .await?;
-            if held > 0 {
-                return Err(StoreError::NotEmpty(to.to_string()));
-            }
-            rows += copy_table(&mut snapshot, &mut arrival, table, texts, integers).await?;
-        }
-        arrival.commit().await?;
-        Ok(rows)
+        let target = to.connect().await?;
+        let copied = fill(&source, from.is_shared(), &target, to, format).await;
+        target.close().await;
+        copied
     };
     let copied = copied.await;
     source.close().await;
-    target.close().await;
     copied
+}
+
+async fn fill(
+    source: &Db,
+    source_is_shared: bool,
+    target: &Db,
+    to: &Location,
+    format: i64,
+) -> Result<u64, StoreError> {
+    let not_empty = || StoreError::NotEmpty(to.to_string());
+    match format::migrate(target, format).await {
+        Err(MigrateError::VersionMissing(_)) => return Err(not_empty()),
+        migrated => migrated.map_err(|error| to.unusable(error))?,
+    }
+    let tables = tables(format).await?;
+    let (mut snapshot, mut arrival) = (source.begin().await?, target.begin().await?);
+    if source_is_shared {
+        snapshot.execute(SNAPSHOT).await?;
+    }
+    let mut rows = 0;
+    for (table, columns) in &tables {
+        let held = query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
+        let held: i64 = held.fetch_one(&mut *arrival).await?;
+        if held > 0 {
+            return Err(not_empty());
+        }
+        rows += copy_table(&mut snapshot, &mut arrival, table, columns).await?;
+    }
+    arrival.commit().await?;
+    Ok(rows)
+}
+
+/// Read from an empty ledger of that format, so that the migrations alone say what there is.
+async fn tables(format: i64) -> sqlx::Result<BTreeMap<String, Vec<Column>>> {
+    let model = AnyPoolOptions::new().max_connections(1);
+    let model = model.connect("sqlite::memory:").await?;
+    format::migrate(&model, format).await?;
+    let columns: Vec<(String, String, String)> = query_as(COLUMNS).fetch_all(&model).await?;
+    let mut tables = BTreeMap::<_, Vec<_>>::new();
+    for (table, name, kind) in columns {
+        let is_text = kind == "TEXT";
+        tables
+            .entry(table)
+            .or_default()
+            .push(Column { name, is_text });
+    }
+    Ok(tables)
 }
 
 async fn copy_table(
     from: &mut Connection,
     to: &mut Connection,
     table: &str,
-    texts: &[&str],
-    integers: &[&str],
+    columns: &[Column],
 ) -> sqlx::Result<u64> {
-    let columns = [texts, integers].concat();
+    let names: Vec<_> = columns.iter().map(|column| &*column.name).collect();
     let places: Vec<_> = (1..=columns.len()).map(|nth| format!("${nth}")).collect();
-    let (names, places) = (columns.join(", "), places.join(", "));
-    let (mut rows, mut copied) = (
-        query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(from),
-        0,
-    );
+    let (names, places) = (names.join(", "), places.join(", "));
+    let insert = format!("INSERT INTO {table} ({names}) VALUES ({places})");
+    let mut rows = query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(from);
+    let mut copied = 0;
     while let Some(row) = rows.try_next().await? {
-        let mut insert = query(AssertSqlSafe(format!(
-            "INSERT INTO {table} ({names}) VALUES ({places})"
-        )));
-        for column in texts {
-            insert = insert.bind(row.try_get::<Option<String>, _>(*column)?);
-        }
-        for column in integers {
-            insert = insert.bind(row.try_get::<i64, _>(*column)?);
+        let mut insert = query(AssertSqlSafe(&*insert));
+        for (nth, column) in columns.iter().enumerate() {
+            insert = match column.is_text {
+                true => insert.bind(row.try_get::<Option<String>, _>(nth)?),
+                false => insert.bind(row.try_get::<i64, _>(nth)?),
+            };
         }
         copied += insert.execute(&mut *to).await?.rows_affected();
     }
     Ok(copied)
-}
-
-impl Location {
-    /// One setting, without opening the ledger for use.
-    pub async fn setting(&self, name: &str) -> Result<Option<String>, StoreError> {
-        let db = self.connect().await?;
-        let value = query_scalar("SELECT value FROM settings WHERE name = $1")
-            .bind(name)
-            .fetch_optional(&db)
-            .await;
-        db.close().await;
-        value.map_err(|error| self.unusable(error))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_copy_knows_every_table_and_column() {
-        let folder = tempfile::tempdir().unwrap();
-        let db = Location::Sqlite(folder.path().join("ledger"))
-            .open()
-            .await
-            .unwrap();
-        let stored = query_scalar(
-            "SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-             WHERE t.type = 'table' AND t.name NOT IN ('_sqlx_migrations', 'revisions')
-             AND c.name NOT LIKE 'claim%' ORDER BY 1",
-        );
-        let stored: Vec<String> = stored.fetch_all(&db).await.unwrap();
-        let columns = TABLES.iter().flat_map(|(table, texts, integers)| {
-            texts
-                .iter()
-                .chain(*integers)
-                .map(move |column| format!("{table}.{column}"))
-        });
-        let mut copied: Vec<_> = columns.collect();
-        copied.sort();
-        assert_eq!(copied, stored);
-    }
 }

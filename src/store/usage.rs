@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use brama_actors::AccountId;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, query, query_as};
 use utoipa::ToSchema;
@@ -58,10 +59,9 @@ impl Store {
             totals.entry(bucket.account.clone()).or_default().add(call);
         }
         if books.unwritten.hours.len() < MOST_UNWRITTEN_ROWS {
-            merge(
-                &mut books.unwritten.hours,
-                [(bucket, (call, cached_tokens))],
-            );
+            let row = books.unwritten.hours.entry(bucket).or_default();
+            row.0.add(call);
+            row.1 += cached_tokens;
         }
     }
 
@@ -115,24 +115,17 @@ impl Store {
     }
 }
 
-pub(super) fn merge(hours: &mut Hours, more: impl IntoIterator<Item = (Bucket, (Measured, u64))>) {
-    for (bucket, (measured, cached)) in more {
-        let row = hours.entry(bucket).or_default();
-        row.0.add(measured);
-        row.1 += cached;
-    }
-}
-
 pub(super) fn merge_spending(spending: &mut Spending, more: Spending) {
     for (period, tokens) in more {
         *spending.entry(period).or_default() += tokens;
     }
 }
 
+/// Only the periods that a budget can be in. This month's days, and `total`, sort after the month.
 pub(super) async fn read_spending(db: &Db) -> sqlx::Result<Spending> {
-    let rows: Vec<(String, String, i64)> = query_as("SELECT client, period, tokens FROM spending")
-        .fetch_all(db)
-        .await?;
+    let month = Timestamp::now().strftime("%Y-%m").to_string();
+    let rows = query_as("SELECT client, period, tokens FROM spending WHERE period >= $1");
+    let rows: Vec<(String, String, i64)> = rows.bind(month).fetch_all(db).await?;
     Ok(rows
         .into_iter()
         .map(|(client, period, tokens)| ((client.into(), period), tokens.unsigned_abs()))

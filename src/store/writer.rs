@@ -6,9 +6,13 @@ use std::{
     time::Duration,
 };
 
-use tokio::{sync::oneshot, task::JoinHandle};
+use tokio::{
+    sync::oneshot,
+    task::JoinHandle,
+    time::{Instant, interval_at, sleep, timeout},
+};
 
-use super::{Batch, Store, Topic, facts, history, journal, news::Revisions, pins, totals, usage};
+use super::{Store, history, news::Revisions};
 
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WRITE_EVERY: Duration = Duration::from_millis(500);
@@ -24,27 +28,29 @@ pub struct Writer {
 impl Writer {
     pub(super) fn start(store: Arc<Store>, journal: PathBuf) -> Self {
         let (stop, mut stopped) = oneshot::channel();
+        let pause = match store.is_shared {
+            true => SHARE_EVERY,
+            false => WRITE_EVERY,
+        };
         let task = tokio::spawn(async move {
-            let (mut known, pause) = (
-                Revisions::new(),
-                if store.is_shared {
-                    SHARE_EVERY
-                } else {
-                    WRITE_EVERY
-                },
-            );
-            let mut expiries = tokio::time::interval(EXPIRE_EVERY);
+            let mut known = Revisions::new();
+            // Not at once, so that the first answers do not share the database with it.
+            let mut expiries = interval_at(Instant::now() + pause, EXPIRE_EVERY);
             loop {
                 tokio::select! {
                     _ = &mut stopped => break,
                     _ = expiries.tick() => drop(in_time(history::expire(&store)).await),
                     () = store.urgent.notified() => {}
-                    () = tokio::time::sleep(pause) => {}
+                    () = sleep(pause) => {}
                 }
-                write(&store, &journal, &mut known).await;
+                round(&store, &journal, &mut known).await;
             }
-            write(&store, &journal, &mut known).await;
-            store.db.close().await;
+            round(&store, &journal, &mut known).await;
+            match store.writable().await {
+                Ok(db) => db.close().await,
+                // Closing a damaged file would rewrite it.
+                Err(_) => std::mem::forget(store.db.clone()),
+            }
         });
         Self { stop, task }
     }
@@ -56,29 +62,23 @@ impl Writer {
     }
 }
 
-async fn write(store: &Store, journal: &Path, known: &mut Revisions) {
-    let (mut batch, saves) = {
-        let mut books = store.books();
-        (std::mem::take(&mut books.unwritten), books.saves)
+async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
+    let saves = store.books().saves;
+    let lines = store.write_lines(journal).await;
+    let mut rows = in_time(commit_all(store)).await;
+    let reserve = match rows {
+        Ok(()) => store.clear_reserve().await,
+        Err(_) => store.fill_reserve().await,
     };
-    let lines = write_journal(journal, &mut batch)
-        .await
-        .map_err(|error| format!("journal: {error}"));
-    let mut rows = in_time(write_rows(store, &mut batch)).await;
-    put_back(store, batch);
     if store.is_shared && rows.is_ok() {
         rows = in_time(store.read_news(known)).await;
     }
 
-    let reached = rows.is_ok();
-    let trouble = rows.and(lines).err();
-    let trouble = trouble
-        .map(|why| format!("the ledger cannot be written, so changes are kept in memory: {why}"));
-    match (store.trouble(), &trouble) {
-        (None, Some(detail)) => tracing::error!(detail, "ledger_failing"),
-        (Some(_), None) => tracing::info!("ledger_recovered"),
-        _ => {}
-    }
+    let (reached, reserve_fails) = (rows.is_ok(), reserve.is_err());
+    let written = rows.and(lines.map_err(|error| format!("journal: {error}")));
+    let trouble = describe(written, reserve);
+    let mut reserve_failed = false;
+    let earlier = store.trouble();
     store.progress.send_modify(|progress| {
         if trouble.is_none() {
             progress.saves_written = saves;
@@ -86,64 +86,51 @@ async fn write(store: &Store, journal: &Path, known: &mut Revisions) {
         if reached {
             progress.contact.renew();
         }
-        progress.trouble = trouble;
+        progress.trouble.clone_from(&trouble);
+        reserve_failed = std::mem::replace(&mut progress.reserve_fails, reserve_fails);
     });
-}
-
-async fn write_journal(path: &Path, batch: &mut Batch) -> std::io::Result<()> {
-    if !batch.journal.is_empty() {
-        let (path, lines) = (path.to_owned(), batch.journal.clone());
-        tokio::task::spawn_blocking(move || journal::append(&path, &lines)).await??;
-        batch.journal.clear();
-    }
-    Ok(())
-}
-
-/// All or nothing, so that a failed write can be repeated without counting usage twice.
-async fn write_rows(store: &Store, batch: &mut Batch) -> sqlx::Result<()> {
-    let has_usage = batch.totals.len() + batch.spending.len() + batch.pins.len() > 0;
-    if !has_usage && batch.facts.len() + batch.walks.len() + batch.entries.len() == 0 {
-        return Ok(());
-    }
-    let mut transaction = store.db.begin().await?;
-    for (topic, changed) in [
-        (Topic::Facts, !batch.facts.is_empty()),
-        (Topic::Usage, has_usage),
-    ] {
-        if changed {
-            topic.announce(&mut *transaction).await?;
+    match (earlier, trouble) {
+        (Some(_), None) => tracing::info!("ledger_recovered"),
+        (earlier, Some(detail)) if earlier.is_none() || reserve_fails != reserve_failed => {
+            tracing::error!(detail, "ledger_failing");
         }
+        _ => {}
     }
-    facts::write(&mut transaction, &batch.facts).await?;
-    totals::add(&mut transaction, &batch.totals).await?;
-    usage::add(&mut transaction, &batch.hours, &batch.spending).await?;
-    pins::write(&mut transaction, &batch.pins).await?;
-    history::write(&mut transaction, &batch.walks, &batch.entries).await?;
-    transaction.commit().await?;
-    *batch = Batch {
-        journal: std::mem::take(&mut batch.journal),
-        ..Batch::default()
-    };
+}
+
+/// No batch is closed behind one that fails, so that what waits stays within its limits.
+async fn commit_all(store: &Store) -> sqlx::Result<()> {
+    commit_closed(store).await?;
+    store.books().close_batch();
+    commit_closed(store).await
+}
+
+async fn commit_closed(store: &Store) -> sqlx::Result<()> {
+    let (db, oldest) = (store.writable().await?, || store.books().oldest_closed());
+    while let Some(batch) = oldest() {
+        batch.commit(db, &store.run).await?;
+        store.books().note_committed(&batch);
+    }
     Ok(())
+}
+
+fn describe(written: Result<(), String>, reserve: std::io::Result<()>) -> Option<String> {
+    Some(match (written, reserve) {
+        (Ok(()), Ok(())) => return None,
+        (Ok(()), Err(error)) => format!("the ledger's reserve cannot be written: {error}"),
+        (Err(why), Ok(())) => {
+            format!(
+                "the ledger cannot be written, so records and grants wait in its reserve: {why}"
+            )
+        }
+        (Err(why), Err(error)) => format!(
+            "the ledger cannot be written, so changes are kept in memory only: {why}; reserve: {error}"
+        ),
+    })
 }
 
 async fn in_time(work: impl Future<Output = sqlx::Result<()>>) -> Result<(), String> {
-    let done = tokio::time::timeout(LONGEST_ROUND, work)
-        .await
-        .unwrap_or(Err(sqlx::Error::PoolTimedOut));
+    let done = timeout(LONGEST_ROUND, work).await;
+    let done = done.unwrap_or(Err(sqlx::Error::PoolTimedOut));
     done.map_err(|error| error.to_string())
-}
-
-/// What could not be written goes before what has changed meanwhile.
-fn put_back(store: &Store, batch: Batch) {
-    let unwritten = &mut store.books().unwritten;
-    let newer = std::mem::replace(unwritten, batch);
-    facts::chain(&mut unwritten.facts, newer.facts);
-    totals::merge(&mut unwritten.totals, newer.totals);
-    usage::merge(&mut unwritten.hours, newer.hours);
-    usage::merge_spending(&mut unwritten.spending, newer.spending);
-    unwritten.pins.extend(newer.pins);
-    unwritten.walks.extend(newer.walks);
-    unwritten.journal.extend(newer.journal);
-    unwritten.entries.extend(newer.entries);
 }

@@ -1,5 +1,7 @@
 //! Backing the ledger up, moving it to PostgreSQL, and opening every format that was released.
 
+mod full_disk;
+mod long_history;
 mod sample;
 
 use std::fs;
@@ -13,7 +15,7 @@ use crate::support::*;
 const LEDGER: &str = "state/ledger.sqlite";
 const BACKUP: &str = "backup.sqlite";
 /// A fixture for each released format.
-const FORMATS: [&str; 1] = ["ledger-1"];
+const FORMATS: [&str; 2] = ["ledger-1", "ledger-2"];
 
 fn fixture(name: &str) -> (Vec<u8>, Sample) {
     let stem = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -186,4 +188,37 @@ async fn a_ledger_of_each_released_format_moves_whole() {
     for (ledger, sample) in FORMATS.map(fixture) {
         assert_moves_whole(&ledger, &sample).await;
     }
+}
+
+#[tokio::test]
+async fn a_backup_of_each_released_format_is_whole_and_migrates_nothing() {
+    for (ledger, sample) in FORMATS.map(fixture) {
+        let setup = Setup::new().on_sqlite();
+        setup.write(LEDGER, ledger);
+        let state_of = async |file| {
+            let mut ledger = Ledger::in_file(&setup.path(file)).await;
+            let migrations = ledger.texts("SELECT description FROM _sqlx_migrations");
+            (migrations.await, ledger.contents().await)
+        };
+        let before = state_of(LEDGER).await;
+
+        setup.run(&["state", "backup", BACKUP]).await.succeeded();
+        assert_opens_whole(&fs::read(setup.path(BACKUP)).unwrap(), &sample).await;
+        assert_eq!(state_of(LEDGER).await, before);
+        assert_eq!(state_of(BACKUP).await, before);
+    }
+}
+
+#[tokio::test]
+async fn a_ledger_from_a_newer_brama_is_neither_copied_in_part_nor_opened() {
+    let mut gateway = Setup::new().on_sqlite().start().await;
+    gateway.stop().await;
+    let next =
+        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+                SELECT MAX(version) + 1, 'next', TRUE, x'00', 0 FROM _sqlx_migrations";
+    gateway.setup.ledger().await.run(next).await;
+
+    assert_refused(&gateway.setup, &["state", "backup", BACKUP], "newer Brama").await;
+    assert!(!gateway.setup.path(BACKUP).exists());
+    gateway.setup.refuses_to_start().await.says("newer Brama");
 }

@@ -3,6 +3,7 @@
 mod cluster;
 mod connecting;
 mod load;
+mod lost_commit;
 mod outage;
 mod renewal;
 mod sharing;

@@ -21,15 +21,6 @@ async fn serving(world: &World) -> (Cluster, [Gateway; 3]) {
     (cluster, nodes)
 }
 
-async fn until_ledger(nodes: &[Gateway], state: &str) {
-    for node in nodes {
-        until(&format!("the ledger to be {state}"), async || {
-            node.probe("/readyz").await.json()["ledger"] == state
-        })
-        .await;
-    }
-}
-
 #[tokio::test]
 #[ignore = "needs PostgreSQL: see .ci/with-postgres.sh"]
 async fn nodes_serve_through_an_outage_start_no_refresh_and_lose_no_block_or_usage() {

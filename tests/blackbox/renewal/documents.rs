@@ -41,6 +41,17 @@ async fn a_flat_document_keeps_its_other_fields_and_its_expiry_in_seconds() {
 }
 
 #[tokio::test]
+async fn an_expiry_may_also_be_given_in_milliseconds_or_as_a_date() {
+    let grant = Grant::lasting("a", 1000);
+    let date = jiff::Timestamp::from_millisecond(grant.expires_at_ms).unwrap();
+    for expiry in [json!(grant.expires_at_ms), json!(date)] {
+        let mut document = grant.flat();
+        document["expires_at"] = expiry;
+        rotated(&document, grant.expires_at_ms, json!({})).await;
+    }
+}
+
+#[tokio::test]
 async fn a_claude_document_keeps_its_other_fields_and_its_expiry_in_milliseconds() {
     let (moment, grant) = (Moment::whole_second(), Grant::lasting("a", 1000));
     let mut document = grant.claude();

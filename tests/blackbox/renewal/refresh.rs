@@ -61,7 +61,10 @@ async fn the_old_token_serves_while_an_early_refresh_is_under_way() {
     assert_eq!(world.token_used(&gateway, "a").await, "a-T1");
     gate.open();
     gateway.until_logged("credential_refreshed", 1).await;
+    // The line is logged a moment before the account hears that its refresh has ended.
+    gateway.maintain().await;
     assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+    assert_eq!(world.tokens.presented(), ["a-R1"]);
 }
 
 #[tokio::test]

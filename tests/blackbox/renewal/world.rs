@@ -123,6 +123,15 @@ pub async fn sign_in(gateway: &Gateway, id: &str) -> Value {
     .await
 }
 
+pub async fn until_ledger(nodes: impl IntoIterator<Item = &Gateway>, state: &str) {
+    for node in nodes {
+        until(&format!("the ledger to be {state}"), async || {
+            node.probe("/readyz").await.json()["ledger"] == state
+        })
+        .await;
+    }
+}
+
 #[track_caller]
 pub fn assert_says(text: &Value, words: &str) {
     let found = text.as_str().is_some_and(|text| text.contains(words));

@@ -1,0 +1,157 @@
+//! A file of fixed size that holds the vital changes for as long as the database refuses them.
+//!
+//! It is only ever overwritten, so it needs no room on a full disk, and no other program can take
+//! its room. Its two halves are written in turn, so a torn write leaves the one before it whole.
+//! Each holds a checksum in hex, an [`Edition`] in JSON, and a zero byte.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    os::unix::fs::FileExt,
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Store, batch::Vital};
+use crate::state_dir::private_file;
+
+pub(super) const FILE: &str = "ledger.reserve";
+const HALF: u64 = 1 << 20;
+const CHECKSUM_DIGITS: usize = 16;
+
+pub(super) struct Reserve {
+    path: PathBuf,
+    edition: u64,
+    /// The count of the books' vital changes at the last edition.
+    reflects: Option<u64>,
+    holds_changes: bool,
+    has_room: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Edition {
+    number: u64,
+    /// Oldest first.
+    changes: Vec<Vital>,
+}
+
+impl Store {
+    /// Makes the reserve hold exactly what the database lacks.
+    pub(super) async fn fill_reserve(&self) -> io::Result<()> {
+        let mut reserve = self.reserve.clone().lock_owned().await;
+        let (count, lacking) = {
+            let books = self.books();
+            if reserve.reflects == Some(books.vital_changes) {
+                return Ok(());
+            }
+            (books.vital_changes, books.uncommitted().cloned().collect())
+        };
+        tokio::task::spawn_blocking(move || reserve.write(count, lacking)).await?
+    }
+
+    /// After a commit. What stayed in the reserve would undo later changes at the next start.
+    pub(super) async fn clear_reserve(&self) -> io::Result<()> {
+        let reserve = self.reserve.lock().await;
+        if reserve.has_room && !reserve.holds_changes {
+            return Ok(());
+        }
+        drop(reserve);
+        self.fill_reserve().await
+    }
+}
+
+impl Reserve {
+    /// Also returns the changes that the last run left in it.
+    pub fn open(path: PathBuf) -> io::Result<(Self, Vec<Vital>)> {
+        let last = match File::open(&path) {
+            Ok(file) => last_edition(&file)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Edition::default(),
+            Err(error) => return Err(error),
+        };
+        let mut reserve = Self {
+            path,
+            edition: last.number,
+            reflects: None,
+            holds_changes: !last.changes.is_empty(),
+            has_room: false,
+        };
+        // On a disk that is full already, the writer reports this and keeps trying.
+        let _ = reserve.with_room();
+        Ok((reserve, last.changes))
+    }
+
+    fn write(&mut self, count: u64, changes: Vec<Vital>) -> io::Result<()> {
+        let (file, number) = (self.with_room()?, self.edition + 1);
+        let holds_changes = !changes.is_empty();
+        let json = serde_json::to_string(&Edition { number, changes })?;
+        let text = format!("{}{json}\0", checksum(json.as_bytes()));
+        if text.len() as u64 > HALF {
+            return Err(io::Error::other("the changes are larger than 1 MiB"));
+        }
+        // A write that fails may have landed all the same.
+        (self.reflects, self.holds_changes) = (None, true);
+        file.write_all_at(text.as_bytes(), number % 2 * HALF)?;
+        file.sync_data()?;
+        (self.edition, self.reflects, self.holds_changes) = (number, Some(count), holds_changes);
+        Ok(())
+    }
+
+    /// Writes zeros, since a file that is only declared long takes no room.
+    fn with_room(&mut self) -> io::Result<File> {
+        let mut file = private_file().create(true).write(true).open(&self.path)?;
+        let missing = (2 * HALF).saturating_sub(file.seek(SeekFrom::End(0))?);
+        io::copy(&mut io::repeat(0).take(missing), &mut file)?;
+        self.has_room = true;
+        Ok(file)
+    }
+}
+
+fn last_edition(mut file: &File) -> io::Result<Edition> {
+    let mut last = Edition::default();
+    for start in [0, HALF] {
+        file.seek(SeekFrom::Start(start))?;
+        let text = BufReader::new(file.take(HALF)).split(0).next();
+        let text = text.transpose()?.unwrap_or_default();
+        if let Some((stated, json)) = text.split_at_checked(CHECKSUM_DIGITS)
+            && stated == checksum(json).as_bytes()
+        {
+            let edition: Edition = serde_json::from_slice(json)?;
+            last = std::cmp::max_by_key(last, edition, |edition| edition.number);
+        }
+    }
+    Ok(last)
+}
+
+fn checksum(json: &[u8]) -> String {
+    format!("{:0CHECKSUM_DIGITS$x}", xxh3_64(json))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changes(count: usize) -> Vec<Vital> {
+        vec![Vital::default(); count]
+    }
+
+    #[test]
+    fn a_torn_or_oversized_edition_leaves_the_one_before_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(FILE);
+        let left = || Reserve::open(path.clone()).unwrap().1.len();
+        let (mut reserve, _) = Reserve::open(path.clone()).unwrap();
+        for count in [3, 2, 1] {
+            reserve.write(0, changes(count)).unwrap();
+            assert_eq!(left(), count);
+        }
+        reserve.write(0, changes(100_000)).unwrap_err();
+        assert_eq!(left(), 1);
+
+        let file = reserve.with_room().unwrap();
+        file.write_all_at(b"torn", HALF + 20).unwrap();
+        assert_eq!(left(), 2);
+        assert_eq!(file.metadata().unwrap().len(), 2 * HALF);
+    }
+}
