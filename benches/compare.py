@@ -139,12 +139,22 @@ def streaming(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     direct, *waits = asyncio.run(streams.micros_to_first_token(ports, 500 * args.rounds))
     added = {name: wait - direct for name, wait in zip(gateways, waits, strict=True)}
     show("µs added to the first token", added)
-    each = asyncio.run(streams.kb_per_open_stream(gateways["Brama"]))
-    print(f"\nResident for each of 5,000 open streams: {each:.1f} KB")
+
+
+def open_streams(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
+    def each_kb(tls: bool) -> float:
+        with ExitStack() as own:
+            provider = own.enter_context(streams.streaming_provider(folder)).port
+            if tls:
+                provider = own.enter_context(servers.tls_front(folder, provider)).port
+            server = own.enter_context(servers.brama(args.brama, folder, provider, tls=tls))
+            return asyncio.run(streams.kb_per_open_stream(server))
+
+    show("KB for each of 5,000 open streams", {"HTTP": each_kb(False), "HTTPS": each_kb(True)})
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (requests, streaming, footprint, scaling)}
+    parts = {part.__name__: part for part in (requests, streaming, open_streams, footprint, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--rounds", type=int, default=5)

@@ -59,13 +59,14 @@ def micros_per_request(
         wrk.headers["Content-Type"] = "application/json"
         wrk.headers["Authorization"] = "Bearer {KEY}"
     """)
-    options = ["-t1", "-c32", f"-d{seconds}s", "--timeout", "30s", "-s", str(folder / "post.lua")]
+    options = ["-t1", f"-c{server.connections}", f"-d{seconds}s", "-s", str(folder / "post.lua")]
     before = server.cpu_seconds()
     report = subprocess.check_output(
         ["taskset", "-c", LOAD_CORE, "wrk", *options, f"http://127.0.0.1:{server.port}{path}"],
         text=True,
     )
     spent = server.cpu_seconds() - before
+    server.settle()
     served = re.search(r"(\d+) requests in", report)
     if "Non-2xx" in report or not served or served[1] == "0":
         raise RuntimeError(f"not every request was served:\n{report}")

@@ -29,11 +29,19 @@ ANSWER = {
 class Server:
     process: subprocess.Popen[bytes]
     port: int
+    connections: int = 32
     served: int = 0
 
     def cpu_seconds(self) -> float:
         """User and system time of all its threads, from the process's own CPU clock."""
         return time.clock_gettime(~self.process.pid << 3 | 2)
+
+    def settle(self) -> None:
+        """Waits until it has ended what the last load left, which would slow the next gateway."""
+        before = -1.0
+        while (now := self.cpu_seconds()) - before > 0.002:
+            before = now
+            time.sleep(0.05)
 
     def resident_kib(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -79,7 +87,7 @@ def running(
 
 
 @contextmanager
-def nginx(folder: Path, core: str, upstreams: str, locations: str) -> Iterator[Server]:
+def nginx(folder: Path, core: str, settings: str, locations: str, ssl: str = "") -> Iterator[Server]:
     port = free_port()
     config = folder / f"{port}.conf"
     temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -91,8 +99,8 @@ def nginx(folder: Path, core: str, upstreams: str, locations: str) -> Iterator[S
             {" ".join(f"{name}_temp_path {folder}/{name};" for name in temporary)}
             access_log off; keepalive_requests 100000000;
             client_max_body_size 0; client_body_buffer_size 4m;
-            {upstreams}
-            server {{ listen 127.0.0.1:{port} backlog=4096; {locations} }}
+            {settings}
+            server {{ listen 127.0.0.1:{port} {ssl} backlog=4096; {locations} }}
         }}""")
     with running(["nginx", "-e", "stderr", "-c", config], port, core, folder) as server:
         yield server
@@ -122,6 +130,22 @@ def plain_proxy(folder: Path, provider: int, buffering: str = "on") -> Iterator[
 
 
 @contextmanager
+def tls_front(folder: Path, provider: int) -> Iterator[Server]:
+    """The provider behind HTTPS, with its certificate in `provider.pem`."""
+    certificate, key = folder / "provider.pem", folder / "provider.key"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=provider"
+    leaf = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    command = [*make.split(), *leaf.split(), "-out", str(certificate), "-keyout", str(key)]
+    subprocess.run(command, check=True, capture_output=True)
+    settings = f"ssl_certificate {certificate}; ssl_certificate_key {key}; ssl_protocols TLSv1.3;"
+    location = f"""location / {{
+        proxy_pass http://127.0.0.1:{provider}; proxy_http_version 1.1; proxy_buffering off;
+        proxy_request_buffering off; proxy_read_timeout 5m; }}"""
+    with nginx(folder, LOAD_CORE, settings, location, "ssl") as server:
+        yield server
+
+
+@contextmanager
 def brama(
     binary: Path,
     folder: Path,
@@ -130,6 +154,7 @@ def brama(
     env: Mapping[str, str] | None = None,
     state: Path | None = None,
     cores: str = GATEWAY_CORE,
+    tls: bool = False,
 ) -> Iterator[Server]:
     """Default settings: keys checked, a log line a request, the ledger and the metrics on."""
     port = free_port()
@@ -137,7 +162,9 @@ def brama(
     tables = [
         '[server]\nadmin_token = { env = "ADMIN" }',
         '[clients.bench]\nkey = { env = "KEY" }',
-        f'[providers.p]\nprofile = "openai-compatible"\nbase_url = "http://127.0.0.1:{provider}/v1"',
+        '[providers.p]\nprofile = "openai-compatible"',
+        f'base_url = "{"https" if tls else "http"}://127.0.0.1:{provider}/v1"',
+        'ca_file = "provider.pem"' if tls else "",
         *(f'[accounts.a{n}]\nprovider = "p"\napi_key = {{ env = "KEY" }}' for n in range(accounts)),
     ]
     config.write_text("\n".join(tables))
@@ -165,4 +192,6 @@ def litellm(binary: Path, folder: Path, provider: int) -> Iterator[Server]:
     env = {f"LITELLM_LOCAL_{name}": "True" for name in (*local, "POLICY_TEMPLATES")}
     command: list[str | Path] = [binary, "--config", config, "--host", "127.0.0.1"]
     with running([*command, "--port", str(port)], port, GATEWAY_CORE, folder, env) as server:
+        # At its pace, 32 unfinished requests would be a large part of a round.
+        server.connections = 4
         yield server
