@@ -1,4 +1,4 @@
-//! What the mutations start from. Requests and streams are in the order Chat, Messages, Responses.
+//! What the mutations start from. Requests, answers and streams are in the order Chat, Messages, Responses.
 
 pub const KEY: &str = "Zq81nd0Kw7pLm4Tt9e2f";
 
@@ -21,6 +21,15 @@ pub const REQUESTS: [&str; 3] = [
     {"type":"function_call","call_id":"c","name":"f","namespace":"n","arguments":""},{"type":"custom_tool_call","call_id":"d","name":"g","input":"x"},
     {"type":"function_call_output","call_id":"c","output":"ok"}],
     "tools":[{"type":"namespace","name":"n","tools":[{"type":"function","name":"f"}]},{"type":"custom","name":"g"},{"type":"web_search"}]}"#,
+];
+
+pub const ANSWERS: [&str; 3] = [
+    r#"{"id":"i","model":"m","created":1,"usage":{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":{"cached_tokens":4}},
+    "choices":[{"finish_reason":"tool_calls","message":{"reasoning_content":"t","content":"hi","refusal":"no","tool_calls":[{"id":"c","function":{"name":"f","arguments":"{\"a\":1}"}}]}}]}"#,
+    r#"{"id":"i","model":"m","stop_reason":"max_tokens","usage":{"input_tokens":9,"cache_read_input_tokens":4,"output_tokens":2},
+    "content":[{"type":"thinking","thinking":"t","signature":"S"},{"type":"redacted_thinking","data":"D"},{"type":"text","text":"hi"},{"type":"tool_use","id":"c","name":"f","input":{"a":1}}]}"#,
+    r#"{"id":"i","model":"m","created_at":1,"status":"completed","usage":{"input_tokens":9,"output_tokens":2},
+    "output":[{"type":"reasoning","summary":[{"text":"t"}],"encrypted_content":"E"},{"type":"message","content":[{"type":"output_text","text":"hi"}]},{"type":"function_call","call_id":"c","name":"f","arguments":"{}"}]}"#,
 ];
 
 pub const STREAMS: [&str; 3] = [

@@ -163,10 +163,12 @@ impl<'a> Node<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// Of a key that is written twice the last counts, as with the providers' own parsers.
     pub fn take(&mut self, key: &'static str) -> Option<Node<'a>> {
         let (_, value) = self
             .entries
-            .remove(self.entries.iter().position(|(name, _)| name == key)?);
+            .extract_if(.., |(name, _)| name == key)
+            .last()?;
         (value != "null").then(|| Node {
             raw: value,
             path: self.path.key(key),

@@ -241,3 +241,17 @@ async fn a_buffered_caller_gets_no_keep_alives_and_a_stall_times_out() {
         .after_attempts(1);
     bench.provider.last_call().closed().await;
 }
+
+#[tokio::test]
+async fn a_field_written_twice_is_left_out_twice_and_otherwise_the_last_counts() {
+    let bench = Bench::start().await;
+    bench.provider.always("codex", Reply::stream(stream()));
+    let body =
+        r#"{"model":"codex/m","temperature":1,"input":"First","temperature":0,"input":"Last"}"#;
+
+    let request = bench.gateway.post(Responses.path()).body(body);
+    request.answer().await.served_by("codex");
+    let sent = bench.provider.last_call().json();
+    assert_eq!(sent.get("temperature"), None, "{sent}");
+    assert_eq!(sent["input"], json!([{"role": "user", "content": "Last"}]));
+}
