@@ -1,14 +1,7 @@
 //! `brama reload`.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Options, Outcome, output, remote::Remote};
-
-#[derive(Serialize, Deserialize)]
-struct Reloaded {
-    ok: bool,
-    needs_restart: Vec<String>,
-}
+use crate::report::Reloaded;
 
 pub async fn run(options: &Options) -> Outcome {
     let report: Reloaded = Remote::find(options)?.post("/v1/admin/reload", &()).await?;

@@ -14,8 +14,9 @@ use super::{CliError, Options, output};
 use crate::{
     Config,
     config::{SecretError, SecretSource},
+    core::error_body::Problem,
     providers::client,
-    report::{ActionReport, PoolReport, Problem},
+    report::{ActionReport, PoolReport},
     state_dir,
 };
 

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use serde_json::json;
 
 use super::{Dialect, sse};
-use crate::core::error_body;
+use crate::core::error_body::ErrorObject;
 
 /// Claude Code compacts on these words, and on no code.
 const TOO_LONG: &str = "prompt is too long";
@@ -23,11 +23,8 @@ impl Dialect {
 
     /// The event that ends a stream. Each has a top-level `error`, which is what makes the SDKs raise.
     pub fn error_event(self, refusal: &Refusal, sequence_number: u64) -> Bytes {
-        let (error, code, message) = (
-            error_body::error(refusal),
-            refusal.kind.code(),
-            &refusal.message,
-        );
+        let error = ErrorObject::from(refusal);
+        let (code, message) = (error.code, &error.message);
         let event = match self {
             Self::Chat => json!({ "error": error }),
             Self::Messages => json!({ "type": "error", "error": error }),

@@ -3,19 +3,18 @@
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
+    Json,
     extract::{ConnectInfo, Request, State},
-    http::{HeaderName, HeaderValue, Method, StatusCode, Uri, header},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use brama_actors::{Kind, Refusal, RequestId};
-use serde_json::json;
 use tracing::{Instrument, Span};
 
 use super::App;
 use crate::{
-    core::error_body,
-    report::Problem,
+    core::error_body::{ErrorBody, Problem},
     telemetry::{record, spans},
 };
 
@@ -54,11 +53,7 @@ impl IntoResponse for Refused {
 pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
     let id = RequestId::random();
     let (method, uri) = (request.method().clone(), request.uri().clone());
-    let accept = request.headers().get(header::ACCEPT);
-    let wants_problem = accept.is_some_and(|kinds| {
-        let kinds = kinds.to_str().unwrap_or_default();
-        kinds.contains(Problem::MEDIA_TYPE)
-    });
+    let wants_problem = wants_problem(request.headers());
     let is_probe = is_probe(uri.path());
     // Probes would drown the traces, and so would an open console, which reads every two seconds.
     let span = if is_probe || method == Method::GET && uri.path() != "/v1/models" {
@@ -77,20 +72,18 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
 
     if let Some(Refused { refusal, model }) = response.extensions_mut().remove() {
         record::refused(id, &span, model.as_deref(), &refusal);
-        let (kind, document) = match wants_problem {
-            true => (
-                Problem::MEDIA_TYPE,
-                error_body::problem(&refusal, id, &endpoint(&method, &uri)),
-            ),
-            false => (
-                "application/json",
-                json!({ "error": error_body::error(&refusal) }),
-            ),
+        let document = if wants_problem {
+            let problem = Problem::new(&refusal, id, endpoint(&method, &uri));
+            ([(header::CONTENT_TYPE, Problem::MEDIA_TYPE)], Json(problem)).into_response()
+        } else {
+            let error = (&*refusal).into();
+            Json(ErrorBody { error }).into_response()
         };
-        let document = document.to_string();
-        set(&mut response, "content-type", kind);
-        set(&mut response, "content-length", document.len());
-        *response.body_mut() = document.into();
+        // The router's own headers stay, such as the `allow` of a 405.
+        let (head, body) = document.into_parts();
+        response.headers_mut().remove(header::CONTENT_LENGTH);
+        response.headers_mut().extend(head.headers);
+        *response.body_mut() = body;
         guide(&mut response, &refusal);
         // Short of dispatch the body may be unread. The connection then ends, and a client that
         // was not told so would lose its next request on it.
@@ -123,6 +116,13 @@ pub fn set(response: &mut Response, name: &'static str, value: impl TryInto<Head
             .headers_mut()
             .insert(HeaderName::from_static(name), value);
     }
+}
+
+fn wants_problem(headers: &HeaderMap) -> bool {
+    let accepted = headers
+        .get(header::ACCEPT)
+        .and_then(|kinds| kinds.to_str().ok());
+    accepted.is_some_and(|kinds| kinds.contains(Problem::MEDIA_TYPE))
 }
 
 fn is_trusted(app: &App, request: &Request) -> bool {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State, http::StatusCode};
+use brama_actors::Refusal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -11,20 +12,13 @@ use crate::{
     measure::{self, Measurement, Trial},
     providers::PROFILES,
     quota,
-    report::{PoolReport, Readiness},
+    report::{PoolReport, Readiness, Reloaded},
 };
 
 #[derive(Serialize, ToSchema)]
 pub struct Health {
     status: &'static str,
     version: &'static str,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Reloaded {
-    ok: bool,
-    /// The changed settings that only a restart applies.
-    needs_restart: Vec<&'static str>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -89,14 +83,10 @@ pub async fn maintain(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport>
 /// Read the config again
 #[utoipa::path(post, path = "/v1/admin/reload", responses((status = OK, body = Reloaded)))]
 pub async fn reload(_: Admin, State(app): State<Arc<App>>) -> Result<Json<Reloaded>, Refused> {
-    let needs_restart = app
-        .roster
-        .reload(&app)
-        .await
-        .map_err(brama_actors::Refusal::from)?;
+    let later = app.roster.reload(&app).await.map_err(Refusal::from)?;
     Ok(Json(Reloaded {
         ok: true,
-        needs_restart,
+        needs_restart: later.into_iter().map(Into::into).collect(),
     }))
 }
 

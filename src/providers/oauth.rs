@@ -1,9 +1,12 @@
-//! Where a provider's grants are issued and refreshed.
+//! A provider's OAuth, as configured and as its profile knows it.
 
 use serde::{Deserialize, Serialize};
 use url::Url;
+use utoipa::ToSchema;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Where a provider's grants are issued and refreshed.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = OAuthSettings)]
 pub struct OAuth {
     pub token_url: Url,
     pub client_id: String,
@@ -18,7 +21,7 @@ pub struct OAuth {
 }
 
 /// How a token request's body is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Encoding {
     #[default]

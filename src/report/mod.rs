@@ -1,17 +1,19 @@
 //! What operators and probes are told about the accounts.
 
+mod actions;
 mod clients;
-mod failures;
+mod envelope;
 mod models;
 mod pool;
 mod readiness;
 mod state;
 
 pub use self::{
+    actions::{ActionReport, GroupReport, Reloaded},
     clients::{KeyList, KeyRow, UsageReport},
-    failures::{Envelope, ErrorBody, Problem},
+    envelope::Envelope,
     models::ModelList,
-    pool::{ActionReport, PoolReport, Subscription},
+    pool::{PoolReport, Subscription},
     readiness::Readiness,
     state::{revision, state},
 };

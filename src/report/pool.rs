@@ -93,16 +93,6 @@ pub struct Attempt {
     pub at_ms: i64,
 }
 
-/// The answer to an operator's action.
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct ActionReport {
-    pub ok: bool,
-    pub result: String,
-    /// Why it is not `ok`.
-    pub detail: Option<String>,
-    pub subscription: Subscription,
-}
-
 impl PoolReport {
     pub fn new(app: &App) -> Self {
         let (accounts, now) = (app.actors.accounts(), app.actors.now());

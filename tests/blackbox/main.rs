@@ -45,6 +45,7 @@ mod stored_state;
 mod streams;
 mod supervision;
 mod tls;
+mod token_deadline;
 mod traces;
 mod translation;
 mod waiting;

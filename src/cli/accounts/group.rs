@@ -2,10 +2,12 @@
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::{list, show_action};
-use crate::cli::{CliError, Options, Outcome, output, remote::Remote};
+use crate::{
+    cli::{CliError, Options, Outcome, output, remote::Remote},
+    report::GroupReport,
+};
 
 #[derive(Args, Serialize)]
 pub struct Targets {
@@ -34,18 +36,13 @@ pub async fn run(options: &Options, remote: &Remote, action: &str, targets: Targ
     if targets.revision.is_none() {
         return preview(options, remote, action, provider).await;
     }
-    let report: Value = remote
-        .post(&format!("/v1/admin/subscription-pool/{action}"), &targets)
-        .await?;
+    let path = format!("/v1/admin/subscription-pool/{action}");
+    let report: GroupReport = remote.post(&path, &targets).await?;
     options.show(&report, |report| {
-        let count = report["subscriptions"].as_array().map_or(0, Vec::len);
-        let result = report["result"].as_str().unwrap_or_default();
-        output::print(format!(
-            "{provider}: {} {result}",
-            output::counted(count, "account")
-        ));
+        let accounts = output::counted(report.subscriptions.len(), "account");
+        output::print(format!("{provider}: {accounts} {}", report.result));
     });
-    Ok(report["ok"] == true)
+    Ok(report.ok)
 }
 
 /// Shows the group, and the revision that confirms an action on it.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::page;
 use crate::{
     cli::{CliError, remote::RemoteError},
-    report::Problem,
+    core::error_body::Problem,
 };
 
 const GIVE_TOKEN: &str = "Give `brama mcp` the gateway's config and state folder, or its admin token in BRAMA_ADMIN_TOKEN.";

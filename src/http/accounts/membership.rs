@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::{Acted, Action, Deed, reason};
 use crate::{
     app::App,
-    config::well_formed_secret,
+    config::{SECRET_RULE, well_formed_secret},
     credentials::{Grant, Vault},
     http::body::AdminJson,
     report::ActionReport,
@@ -102,7 +102,7 @@ impl Addition {
         match (&self.api_key, &self.grant, &self.skarbiec) {
             (None, None, None) => Ok(Brings::Nothing),
             (Some(key), None, None) => well_formed_secret(key).map(Brings::Key).ok_or_else(|| {
-                Refusal::bad_field("api_key", "`api_key` must be one line of plain ASCII")
+                Refusal::bad_field("api_key", format!("`api_key` must be {SECRET_RULE}"))
             }),
             (None, Some(grant), None) => parse_grant(grant).map(Brings::Grant),
             (None, None, Some(item)) if Vault::is_item_id(item) => {

@@ -10,7 +10,7 @@ use brama_actors::{AccountId, ProviderId};
 
 use crate::{
     app::App,
-    http::{auth::Admin, exchange::Refused, openapi::OAuthSettings},
+    http::{auth::Admin, exchange::Refused},
     providers::OAuth,
     roster,
 };
@@ -19,7 +19,7 @@ use crate::{
 #[utoipa::path(
     get, path = "/v1/admin/providers/{provider}/oauth",
     params(("provider" = String, Path)),
-    responses((status = OK, body = OAuthSettings)),
+    responses((status = OK, body = OAuth)),
 )]
 pub async fn oauth(
     _: Admin,
@@ -38,7 +38,7 @@ pub async fn oauth(
 #[utoipa::path(
     get, path = "/v1/admin/providers/{provider}/oauth/{account}",
     params(("provider" = String, Path), ("account" = String, Path)),
-    responses((status = OK, body = OAuthSettings)),
+    responses((status = OK, body = OAuth)),
 )]
 pub async fn account_oauth(
     admin: Admin,

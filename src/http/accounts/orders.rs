@@ -11,7 +11,7 @@ use super::{Deed, reason};
 use crate::{
     app::App,
     http::{body::AdminJson, exchange::Refused},
-    report::{self, ActionReport, Subscription},
+    report::{self, ActionReport, GroupReport},
 };
 
 /// Either `subscription_id`, or `provider` with the `revision` that the pool report gave for it.
@@ -29,11 +29,7 @@ pub struct Targets {
 #[serde(untagged)]
 pub enum Obeyed {
     One(Box<ActionReport>),
-    Group {
-        ok: bool,
-        result: String,
-        subscriptions: Vec<Subscription>,
-    },
+    Group(GroupReport),
 }
 
 type Answer = Result<Json<Obeyed>, Refused>;
@@ -100,11 +96,11 @@ async fn obey(app: &App, targets: Targets, order: Order, deed: Deed) -> Answer {
                 .into_iter()
                 .map(|report| report.subscription)
                 .collect();
-            Ok(Json(Obeyed::Group {
+            Ok(Json(Obeyed::Group(GroupReport {
                 ok,
                 result: deed.result.into(),
                 subscriptions,
-            }))
+            })))
         }
         (None, None) => {
             let message = "give `subscription_id`, or `provider` and `revision`";

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     clients::Terms,
-    report::{ErrorBody, Problem},
+    core::error_body::{ErrorBody, Problem},
 };
 
 const REFUSAL: &str = "Refusal";
@@ -42,22 +42,6 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| build().to_json().unwrap_or
     ),
 )]
 struct Frame;
-
-/// Where a provider's grants are issued and refreshed.
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "it only describes `providers::OAuth`")]
-pub struct OAuthSettings {
-    token_url: String,
-    client_id: String,
-    /// Of a token request's body: `form` or `json`.
-    encoding: String,
-    authorize_url: Option<String>,
-    device_url: Option<String>,
-    issuer: Option<String>,
-    scopes: Vec<String>,
-    resource: Option<String>,
-    redirect_port: Option<u16>,
-}
 
 /// This document
 #[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
