@@ -105,9 +105,17 @@ impl Account {
 
     /// Takes up what other nodes have stored.
     pub fn import(&mut self, mut stored: Record) -> Option<Effect> {
-        // While a new key is rolled out, a verdict on the other nodes' key says nothing about this one.
-        let own = &self.view.record.credential;
-        if !self.view.spec.holds_grant && stored.credential.fingerprint != own.fingerprint {
+        let (own, theirs) = (&self.view.record.credential, &stored.credential);
+        let is_irrelevant = match self.view.spec.holds_grant {
+            // A node that is behind stores an older token's expiry, which must not force a refresh.
+            true => {
+                let expiries = theirs.expires_at.zip(own.expires_at);
+                theirs.rejection.is_none() && expiries.is_some_and(|(theirs, own)| theirs < own)
+            }
+            // While a new key is rolled out, a verdict on the other nodes' says nothing about this one.
+            false => true,
+        };
+        if is_irrelevant && theirs.fingerprint != own.fingerprint {
             stored.credential = own.clone();
         }
         (stored != self.saved).then(|| {

@@ -36,6 +36,27 @@ async fn nodes_that_start_together_on_an_expired_grant_refresh_it_once() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL: see .ci/with-postgres.sh"]
+async fn a_late_nodes_word_that_an_older_token_has_expired_forces_no_refresh() {
+    let world = World::new();
+    let setup = world.with_file(&Grant::fresh("a").flat());
+    let node = world.settled(setup.on(&Database::new())).await;
+    node.journal_kinds().await;
+
+    let older = json!({"fingerprint": "older", "expires_at": "2020-01-01T00:00:00Z"});
+    let word = format!(
+        "UPDATE revisions SET revision = revision + 1 WHERE topic = 'facts';
+         UPDATE facts SET value = '{older}' WHERE name = 'credential'"
+    );
+    node.setup.ledger().await.run(&word).await;
+    node.journal_kinds().await;
+    node.maintain().await;
+
+    assert_eq!(world.token_used(&node, "a").await, "a-T1");
+    assert!(world.tokens.presented().is_empty());
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: see .ci/with-postgres.sh"]
 async fn each_token_that_the_provider_refuses_under_load_is_refreshed_once_and_no_caller_notices() {
     let world = World::new();
     let nodes = start(&Database::new(), || {
