@@ -25,6 +25,7 @@ import streams
 from collector import collector
 
 Figures = dict[str, float]
+HISTORIES = (10_000, 100_000)
 
 
 def interleaved(rounds: int, measures: Mapping[str, Callable[[], float]]) -> Figures:
@@ -44,6 +45,22 @@ def ask_once(server: servers.Server) -> None:
     url = f"http://127.0.0.1:{server.port}/v1/chat/completions"
     headers = {"Authorization": f"Bearer {servers.KEY}", "Content-Type": "application/json"}
     urllib.request.urlopen(urllib.request.Request(url, load.small_request(), headers)).close()
+
+
+def with_history(binary: Path, folder: Path, provider: int, rows: int) -> Path:
+    """A state folder with so many usage rows, and three conversation pins for every ten."""
+    state = folder / f"history-{rows}"
+    with servers.brama(binary, folder, provider, state=state) as server:
+        ask_once(server)
+    with closing(sqlite3.connect(state / "ledger.sqlite")) as db, db:
+        hour = int(time.time() // 3600 * 3600_000)
+        usage = ((hour - n // 100 * 3600_000, f"client-{n % 100}") for n in range(rows))
+        db.executemany(
+            "INSERT INTO usage_hours VALUES (?, ?, 'p/x', 'a0', 1, 0, 9, 0, 9, 0)", usage
+        )
+        pins = ((n, hour) for n in range(rows * 3 // 10))
+        db.executemany("INSERT INTO pins VALUES (?, 'a0', 'm', ?)", pins)
+    return state
 
 
 def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
@@ -75,18 +92,30 @@ def requests(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
 def scaling(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     provider = stack.enter_context(servers.fixed_provider(folder)).port
     start = partial(servers.brama, args.brama, folder, provider)
-    pools = {count: stack.enter_context(start(count)) for count in (10, 100, 1000)}
     cost = partial(load.micros_per_request, folder=folder, seconds=args.seconds)
-    small = load.small_request()
-    show(
-        "CPU µs",
-        interleaved(
-            args.rounds, {f"{n} accounts": partial(cost, pools[n], body=small) for n in pools}
-        ),
-    )
-    bodies = [load.agent_request(rounds) for rounds in (61, 690)]
-    sizes = {f"{len(body) // 1000} KB": partial(cost, pools[10], body=body) for body in bodies}
-    show("CPU µs", interleaved(args.rounds, sizes))
+    small = partial(cost, body=load.small_request())
+
+    pools = {f"{n} accounts": stack.enter_context(start(n)) for n in (10, 100, 1000)}
+    histories = {
+        f"{n:,} usage rows": stack.enter_context(
+            start(state=with_history(args.brama, folder, provider, n))
+        )
+        for n in HISTORIES
+    }
+    for gateways in (pools, histories):
+        measures = {name: partial(small, server) for name, server in gateways.items()}
+        show("CPU µs, 1 KB request", interleaved(args.rounds, measures))
+
+    proxy = stack.enter_context(servers.plain_proxy(folder, provider))
+    for title, server, dialect, path in (
+        ("CPU µs, nginx", proxy, "chat", "/v1/chat/completions"),
+        ("CPU µs, Brama", pools["10 accounts"], "chat", "/v1/chat/completions"),
+        ("CPU µs, Brama translating", pools["10 accounts"], "messages", "/v1/messages"),
+    ):
+        bodies = [load.agent_request(rounds, dialect) for rounds in (61, 690)]
+        large = partial(cost, server, path=path)
+        measures = {f"{len(body) // 1000} KB": partial(large, body=body) for body in bodies}
+        show(title, interleaved(args.rounds, measures))
 
 
 def footprint(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
@@ -98,25 +127,12 @@ def footprint(args: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
             ask_once(server)
             return (time.perf_counter() - began) * 1000, server.resident_kib() / 1024
 
-    def with_history(rows: int) -> Path:
-        state = folder / f"history-{rows}"
-        first_answer(state)
-        with closing(sqlite3.connect(state / "ledger.sqlite")) as db, db:
-            hour = int(time.time() // 3600 * 3600_000)
-            usage = ((hour - n // 100 * 3600_000, f"client-{n % 100}") for n in range(rows))
-            db.executemany(
-                "INSERT INTO usage_hours VALUES (?, ?, 'p/x', 'a0', 1, 0, 9, 0, 9, 0)", usage
-            )
-            pins = ((n, hour) for n in range(rows * 3 // 10))
-            db.executemany("INSERT INTO pins VALUES (?, 'a0', 'm', ?)", pins)
-        return state
-
     def start_ms(state: Path | None) -> float:
         return first_answer(state)[0]
 
     states = {
         "first start": None,
-        **{f"{n:,} usage rows": with_history(n) for n in (10_000, 100_000)},
+        **{f"{n:,} usage rows": with_history(args.brama, folder, provider, n) for n in HISTORIES},
     }
     starts = {name: partial(start_ms, state) for name, state in states.items()}
     show("ms to the first answer", interleaved(args.rounds, starts))
@@ -154,7 +170,9 @@ def open_streams(args: argparse.Namespace, folder: Path, stack: ExitStack) -> No
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (requests, streaming, open_streams, footprint, scaling)}
+    parts = {
+        part.__name__: part for part in (requests, streaming, open_streams, footprint, scaling)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--rounds", type=int, default=5)

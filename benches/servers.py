@@ -87,7 +87,9 @@ def running(
 
 
 @contextmanager
-def nginx(folder: Path, core: str, settings: str, locations: str, ssl: str = "") -> Iterator[Server]:
+def nginx(
+    folder: Path, core: str, settings: str, locations: str, ssl: str = ""
+) -> Iterator[Server]:
     port = free_port()
     config = folder / f"{port}.conf"
     temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
