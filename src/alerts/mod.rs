@@ -26,12 +26,11 @@ pub async fn watch(app: Arc<App>) {
         let Some(webhook) = app.live().config.webhook.clone() else {
             continue;
         };
-        let names: Vec<_> = conditions::now(&app.actors).into_keys().collect();
-        if told.as_ref() == Some(&names) {
+        if told == Some(Vec::from_iter(conditions::now(&app.actors).into_keys())) {
             continue;
         }
         (told, pause) = match reconcile(&app, &webhook, &alone).await {
-            Ok(()) => (Some(names), LOOK_EVERY),
+            Ok(names) => (Some(names), LOOK_EVERY),
             Err(error) => {
                 tracing::warn!(%error, "alert_failed");
                 (None, LONGEST_PAUSE.min(pause * 2))
@@ -49,11 +48,17 @@ enum AlertError {
 }
 
 /// One node at a time. An alert is stored only once it is delivered, so a crash repeats it at worst.
-async fn reconcile(app: &App, webhook: &Webhook, alone: &Arc<Mutex<()>>) -> Result<(), AlertError> {
+/// Returns the names that it told, which may have changed while it waited for its turn.
+async fn reconcile(
+    app: &App,
+    webhook: &Webhook,
+    alone: &Arc<Mutex<()>>,
+) -> Result<Vec<String>, AlertError> {
     let store = &app.store;
     let _claim = Claim::take(store, &CLAIM.into(), alone).await?;
     store.flush().await;
     let mut untold = conditions::now(&app.actors);
+    let names = untold.keys().cloned().collect();
     for (name, stored) in store.settings(PREFIX).await? {
         if untold.remove(&name).is_none() {
             if let Ok(ended) = serde_json::from_str::<Condition>(&stored)
@@ -68,7 +73,7 @@ async fn reconcile(app: &App, webhook: &Webhook, alone: &Arc<Mutex<()>>) -> Resu
         send(webhook, &condition.event, &condition, &condition.text).await?;
         store.set(&name, &json!(condition).to_string()).await?;
     }
-    Ok(())
+    Ok(names)
 }
 
 async fn send(
