@@ -1,25 +1,32 @@
-//! The private certificate authority that a sign-in trusts beside the system's.
+//! A private certificate authority, trusted beside the system's.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use reqwest::Certificate;
 
-use super::LoginError;
-use crate::config::read_text;
+use super::{document::locate, read_text};
 
-/// The provider's `ca_file`, read by itself, since this shell may lack the config's secrets.
-pub fn configured(config: &Path, provider: &str) -> Option<PathBuf> {
-    let document: toml::Table = read_text(config).ok()?.parse().ok()?;
-    let file = document.get("providers")?.get(provider)?.get("ca_file")?;
-    Some(config.with_file_name("").join(file.as_str()?))
+#[derive(Debug, thiserror::Error)]
+pub enum CaFileError {
+    #[error("{0} cannot be read: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("{0} holds no PEM certificate")]
+    NoCertificate(PathBuf),
 }
 
-pub fn roots(path: PathBuf) -> Result<Vec<Certificate>, LoginError> {
-    let pem = match read_text(&path) {
-        Ok(pem) => pem,
-        Err(source) => return Err(LoginError::CaFile { path, source }),
-    };
+/// A provider's `ca_file`, found without the config's secrets, which a command's shell may lack.
+pub fn of_provider(config: &Path, provider: &str) -> Option<PathBuf> {
+    let document: toml::Table = read_text(config).ok()?.parse().ok()?;
+    let file = document.get("providers")?.get(provider)?.get("ca_file")?;
+    Some(locate(config, file.as_str()?.as_ref()))
+}
+
+pub fn read(path: PathBuf) -> Result<Vec<Certificate>, CaFileError> {
+    let pem = read_text(&path).map_err(|error| CaFileError::Unreadable(path.clone(), error))?;
     let roots = Certificate::from_pem_bundle(pem.as_bytes()).ok();
     let roots = roots.filter(|roots| !roots.is_empty());
-    roots.ok_or(LoginError::NoCertificate(path))
+    roots.ok_or(CaFileError::NoCertificate(path))
 }

@@ -61,13 +61,8 @@ impl Document {
         }
     }
 
-    /// Relative paths start at the config file, and `~/` at the home folder.
     pub fn locate(&self, path: &Path) -> PathBuf {
-        let path = match path.strip_prefix("~").ok().zip(dirs::home_dir()) {
-            Some((below, home)) => home.join(below),
-            None => self.path.with_file_name("").join(path),
-        };
-        std::path::absolute(&path).unwrap_or(path)
+        locate(&self.path, path)
     }
 
     pub fn secret(&self, written: &Spanned<SecretSource>) -> Result<Secret, ConfigError> {
@@ -88,4 +83,13 @@ impl Document {
             .then_some(&**name)
             .ok_or_else(|| self.error(written.span(), NAME_RULE))
     }
+}
+
+/// Relative paths start at the config file, and `~/` at the home folder.
+pub fn locate(config: &Path, path: &Path) -> PathBuf {
+    let path = match path.strip_prefix("~").ok().zip(dirs::home_dir()) {
+        Some((below, home)) => home.join(below),
+        None => config.with_file_name("").join(path),
+    };
+    std::path::absolute(&path).unwrap_or(path)
 }

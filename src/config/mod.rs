@@ -2,6 +2,7 @@
 
 mod accounts;
 mod address;
+pub mod ca_file;
 mod clients;
 mod connector;
 mod document;

@@ -1,9 +1,8 @@
 //! Turns a `[providers.*]` table into a provider that can be called.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
-use reqwest::Certificate;
 use secrecy::ExposeSecret;
 use toml::Spanned;
 use url::Url;
@@ -11,9 +10,10 @@ use url::Url;
 use super::{
     ConfigError,
     address::{BadAddress, safe_url},
+    ca_file,
     connector::Connector,
     document::Document,
-    oauth, read_text, schema,
+    oauth, schema,
 };
 use crate::{
     catalog::Inventory,
@@ -28,7 +28,8 @@ pub fn resolve(
 ) -> Result<Arc<Provider>, ConfigError> {
     let profile = profile(document, table.profile.as_ref().unwrap_or(name))?;
     let roots = match &table.ca_file {
-        Some(file) => roots(document, file)?,
+        Some(file) => ca_file::read(document.locate(file.get_ref()))
+            .map_err(|why| document.error(file.span(), why.to_string()))?,
         None => Vec::new(),
     };
     let base_url = table.base_url.as_ref();
@@ -90,16 +91,6 @@ fn usage_url(written: &str, base_url: &Url) -> Result<Url, BadAddress> {
     Some(safe_url(written)?)
         .filter(|url| url.scheme() == base_url.scheme())
         .ok_or(BadAddress::OtherScheme)
-}
-
-fn roots(document: &Document, file: &Spanned<PathBuf>) -> Result<Vec<Certificate>, ConfigError> {
-    let path = document.locate(file.get_ref());
-    let invalid = |problem| document.error(file.span(), format!("{} {problem}", path.display()));
-    let pem = read_text(&path).map_err(|error| invalid(format!("cannot be read: {error}")))?;
-    Certificate::from_pem_bundle(pem.as_bytes())
-        .ok()
-        .filter(|roots| !roots.is_empty())
-        .ok_or_else(|| invalid("holds no PEM certificate".into()))
 }
 
 fn headers(

@@ -4,7 +4,9 @@ use std::{io, path::PathBuf, time::Duration};
 
 use oauth2::{ErrorResponseType, RequestTokenError, StandardErrorResponse};
 
-use crate::{cli::output, providers::Redactor, state_dir::StateError};
+use crate::{
+    cli::output, config::ca_file::CaFileError, providers::Redactor, state_dir::StateError,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginError {
@@ -45,10 +47,8 @@ pub enum LoginError {
     ScopeWithheld(&'static str),
     #[error("the host id in {path} cannot be used: {source}")]
     HostId { path: PathBuf, source: io::Error },
-    #[error("{path} cannot be read: {source}")]
-    CaFile { path: PathBuf, source: io::Error },
-    #[error("{0} holds no PEM certificate")]
-    NoCertificate(PathBuf),
+    #[error(transparent)]
+    CaFile(#[from] CaFileError),
     #[error(transparent)]
     State(#[from] StateError),
 }

@@ -8,7 +8,6 @@ mod error;
 mod id_token;
 mod redirect;
 mod tokens;
-mod trust;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -19,7 +18,7 @@ pub use self::error::LoginError;
 use self::{authority::Authority, tokens::Tokens};
 use super::{CliError, Options, remote::Remote};
 use crate::{
-    config,
+    config::{self, ca_file},
     providers::OAuth,
     report::{ActionReport, PoolReport},
 };
@@ -54,9 +53,13 @@ pub(super) async fn run(
     let oauth: OAuth = remote
         .get(&oauth_path(&provider, args.id.as_deref()))
         .await?;
-    let configured = || trust::configured(&options.config_file()?, &provider);
-    let ca_file = args.ca_file.clone().or_else(configured);
-    let roots = ca_file.map(trust::roots).transpose()?.unwrap_or_default();
+    let configured = || ca_file::of_provider(&options.config_file()?, &provider);
+    let file = args.ca_file.clone().or_else(configured);
+    let roots = file
+        .map(ca_file::read)
+        .transpose()
+        .map_err(LoginError::from)?
+        .unwrap_or_default();
     let tokens = sign_in(&Authority { oauth, roots }, &args).await?;
     if !tokens.is_renewable() {
         eprintln!(
