@@ -93,6 +93,9 @@ async fn relocate(config: &Config, from: Option<PathBuf>) -> Result<u64, CliErro
     let (state, _stopped) = StateDir::claim(&state_dir::locate()?)?;
     let own = state.file(state_dir::LEDGER);
     let source = Location::Sqlite(from.clone().unwrap_or(own.clone()));
+    if from.is_none() {
+        store::ensure_reserve_is_empty(&state).map_err(StartError::from)?;
+    }
     Seal::verify(key, &source).await.map_err(StartError::from)?;
     let rows = store::copy(&source, &Location::Postgres(database))
         .await

@@ -149,15 +149,20 @@ impl Keeper {
             Ok(false) => self.publish(&self.load().await?),
             Err(error) => {
                 record::persist_failed(&self.id, &error.into());
-                store.put_grant_later(&self.id, &held.row).await?;
+                let is_safe = store.put_grant_later(&self.id, &held.row).await?;
                 self.publish(&held);
                 let (keeper, store) = (self.clone(), store.clone());
-                self.services.rotations.spawn(async move {
+                let settle = async move {
                     store.until_grant_committed(&keeper.id).await;
                     keeper.hand_to_vault().await;
                     record::persisted(&keeper.id);
                     drop(claim);
-                });
+                };
+                // A stop waits for the rotations.
+                match is_safe {
+                    true => tokio::spawn(settle),
+                    false => self.services.rotations.spawn(settle),
+                };
             }
         }
         Ok(())

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use brama_actors::{AccountId, ports::Ledger};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::{AnyExecutor, query, query_as};
+use tokio::time::timeout;
 
-use super::{Connection, Store, Topic, undecodable};
+use super::{Connection, LONGEST_WAIT_FOR_RESERVE, Store, Topic, undecodable};
 
 /// Each follows the generation before its own, and no other.
 pub(super) type Successors = BTreeMap<AccountId, GrantRow<String>>;
@@ -70,18 +71,20 @@ impl Store {
     }
 
     /// Leaves the account's next generation to the writer, and ends once it is in the reserve.
+    /// Says whether that is enough to stop on: other nodes cannot read this one's reserve.
     pub async fn put_grant_later(
         &self,
         account: &AccountId,
         row: &GrantRow<impl Serialize>,
-    ) -> sqlx::Result<()> {
+    ) -> sqlx::Result<bool> {
         {
             let (row, mut books) = (row.encoded()?, self.books());
             books.change_vital().grants.insert(account.clone(), row);
             self.hurry(&mut books);
         }
         self.durable().await;
-        Ok(())
+        let reserved = timeout(LONGEST_WAIT_FOR_RESERVE, self.fill_reserve()).await;
+        Ok(!self.is_shared && matches!(reserved, Ok(Ok(()))))
     }
 
     pub fn has_uncommitted_grant(&self, account: &AccountId) -> bool {
@@ -110,7 +113,9 @@ impl Store {
 
 pub(super) async fn write(db: &mut Connection, successors: &Successors) -> sqlx::Result<()> {
     for (account, row) in successors {
-        put(&mut *db, account, row.generation - 1, row).await?;
+        if !put(&mut *db, account, row.generation - 1, row).await? {
+            tracing::warn!(account = &**account, "waiting_grant_dropped");
+        }
     }
     Ok(())
 }

@@ -45,6 +45,7 @@ pub use self::{
     news::Topic,
     open::{Location, StoreError},
     pins::Pin,
+    reserve::ensure_reserve_is_empty,
     totals::Measured,
     transfer::copy,
     usage::{Bucket, Grouping, HOUR_MS, UsageRow},
@@ -57,6 +58,8 @@ type Db = sqlx::AnyPool;
 type Connection = sqlx::AnyConnection;
 type Row = sqlx::any::AnyRow;
 
+/// The setting that ties a reserve to its ledger.
+const LEDGER_ID: &str = "ledger id";
 /// A disk that hangs must not turn every refusal into silence.
 const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
 const LONGEST_WAIT_FOR_RESERVE: Duration = Duration::from_secs(2);
@@ -81,6 +84,8 @@ struct Progress {
     saves_written: u64,
     /// Why the last write failed.
     trouble: Option<String>,
+    /// The database or the journal refused it, so waiting for the next is in vain.
+    refused: bool,
     reserve_fails: bool,
     contact: claims::Contact,
 }
@@ -91,9 +96,9 @@ impl Store {
         state: &StateDir,
     ) -> Result<(Arc<Self>, Writer), StoreError> {
         let (db, damage) = location.open().await?;
-        let path = state.file(reserve::FILE);
-        let (reserve, left) = Reserve::open(path.clone())
-            .map_err(|error| StoreError::Unusable(path.display().to_string(), error.to_string()))?;
+        let (reserve, left) = Reserve::open(state)?;
+        let id = settings::read(&db, LEDGER_ID).await?;
+        reserve.ensure_is_for(id.as_deref())?;
         let (has_leftovers, books) = (!left.is_empty(), Books::read(&db, left).await?);
         for facts in books.facts.values() {
             facts::record(facts).map_err(|error| location.damaged(error))?;
@@ -109,11 +114,21 @@ impl Store {
             urgent: Notify::new(),
             progress: watch::Sender::default(),
         });
+        store.reserve.lock().await.ledger = match id {
+            None => store.take_id().await,
+            known => known,
+        };
         let writer = Writer::start(store.clone(), state.file(state_dir::JOURNAL));
         if has_leftovers {
             store.flush().await;
         }
         Ok((store, writer))
+    }
+
+    /// `None` while nothing can be written. Of nodes that start together, the first one names it.
+    async fn take_id(&self) -> Option<String> {
+        self.set_if_absent(LEDGER_ID, &self.run).await.ok()?;
+        self.setting(LEDGER_ID).await.ok()?
     }
 
     /// Starts an account's record afresh.
@@ -169,7 +184,7 @@ impl Ledger for Store {
     fn durable(&self) -> Job<'_, ()> {
         let (saves, mut progress) = (self.books().saves, self.progress.subscribe());
         Box::pin(async move {
-            let settled = progress.wait_for(|at| at.saves_written >= saves || at.trouble.is_some());
+            let settled = progress.wait_for(|at| at.saves_written >= saves || at.refused);
             let _ = timeout(LONGEST_WAIT_FOR_DISK, settled).await;
             let needs_reserve = |at: &Progress| at.saves_written < saves && !at.reserve_fails;
             if needs_reserve(&self.progress.borrow()) {

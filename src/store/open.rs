@@ -35,6 +35,10 @@ pub enum StoreError {
     Unusable(String, String),
     #[error("{0} already holds a ledger; give it an empty one")]
     NotEmpty(String),
+    #[error(
+        "{0} holds blocks or grants that their own ledger has not taken yet; start the gateway on that ledger once it can be written, or delete this file to give them up"
+    )]
+    Reserved(PathBuf),
     #[error("the ledger is unavailable: {0}")]
     Query(#[from] sqlx::Error),
 }

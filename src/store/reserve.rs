@@ -14,15 +14,17 @@ use std::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Store, batch::Vital};
-use crate::state_dir::private_file;
+use super::{Store, StoreError, batch::Vital};
+use crate::state_dir::{StateDir, private_file};
 
-pub(super) const FILE: &str = "ledger.reserve";
+const FILE: &str = "ledger.reserve";
 const HALF: u64 = 1 << 20;
 const CHECKSUM_DIGITS: usize = 16;
 
 pub(super) struct Reserve {
     path: PathBuf,
+    /// The id of the ledger that its changes are for.
+    pub ledger: Option<String>,
     edition: u64,
     /// The count of the books' vital changes at the last edition.
     reflects: Option<u64>,
@@ -33,8 +35,18 @@ pub(super) struct Reserve {
 #[derive(Default, Serialize, Deserialize)]
 struct Edition {
     number: u64,
+    ledger: Option<String>,
     /// Oldest first.
     changes: Vec<Vital>,
+}
+
+/// Fails while changes wait in the reserve, since a copy of the database would lack them.
+pub fn ensure_reserve_is_empty(state: &StateDir) -> Result<(), StoreError> {
+    let (reserve, left) = Reserve::open(state)?;
+    match left.is_empty() {
+        true => Ok(()),
+        false => Err(StoreError::Reserved(reserve.path)),
+    }
 }
 
 impl Store {
@@ -64,7 +76,23 @@ impl Store {
 
 impl Reserve {
     /// Also returns the changes that the last run left in it.
-    pub fn open(path: PathBuf) -> io::Result<(Self, Vec<Vital>)> {
+    pub fn open(state: &StateDir) -> Result<(Self, Vec<Vital>), StoreError> {
+        let path = state.file(FILE);
+        Self::at(path.clone())
+            .map_err(|error| StoreError::Unusable(path.display().to_string(), error.to_string()))
+    }
+
+    /// Any other ledger would take its changes, and match none of its grants.
+    pub fn ensure_is_for(&self, ledger: Option<&str>) -> Result<(), StoreError> {
+        match self.ledger.as_deref() {
+            Some(own) if self.holds_changes && ledger != Some(own) => {
+                Err(StoreError::Reserved(self.path.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn at(path: PathBuf) -> io::Result<(Self, Vec<Vital>)> {
         let last = match File::open(&path) {
             Ok(file) => last_edition(&file)?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => Edition::default(),
@@ -72,6 +100,7 @@ impl Reserve {
         };
         let mut reserve = Self {
             path,
+            ledger: last.ledger,
             edition: last.number,
             reflects: None,
             holds_changes: !last.changes.is_empty(),
@@ -85,7 +114,12 @@ impl Reserve {
     fn write(&mut self, count: u64, changes: Vec<Vital>) -> io::Result<()> {
         let (file, number) = (self.with_room()?, self.edition + 1);
         let holds_changes = !changes.is_empty();
-        let json = serde_json::to_string(&Edition { number, changes })?;
+        let ledger = self.ledger.clone();
+        let json = serde_json::to_string(&Edition {
+            number,
+            ledger,
+            changes,
+        })?;
         let text = format!("{}{json}\0", checksum(json.as_bytes()));
         if text.len() as u64 > HALF {
             return Err(io::Error::other("the changes are larger than 1 MiB"));
@@ -101,8 +135,10 @@ impl Reserve {
     /// Writes zeros, since a file that is only declared long takes no room.
     fn with_room(&mut self) -> io::Result<File> {
         let mut file = private_file().create(true).write(true).open(&self.path)?;
-        let missing = (2 * HALF).saturating_sub(file.seek(SeekFrom::End(0))?);
-        io::copy(&mut io::repeat(0).take(missing), &mut file)?;
+        let length = file.seek(SeekFrom::End(0))?;
+        let mut zeros = io::repeat(0).take((2 * HALF).saturating_sub(length));
+        // A part of it is of no use, and would take the database's last room.
+        io::copy(&mut zeros, &mut file).inspect_err(|_| drop(file.set_len(length)))?;
         self.has_room = true;
         Ok(file)
     }
@@ -140,8 +176,8 @@ mod tests {
     fn a_torn_or_oversized_edition_leaves_the_one_before_it() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(FILE);
-        let left = || Reserve::open(path.clone()).unwrap().1.len();
-        let (mut reserve, _) = Reserve::open(path.clone()).unwrap();
+        let left = || Reserve::at(path.clone()).unwrap().1.len();
+        let (mut reserve, _) = Reserve::at(path.clone()).unwrap();
         for count in [3, 2, 1] {
             reserve.write(0, changes(count)).unwrap();
             assert_eq!(left(), count);

@@ -62,7 +62,7 @@ impl Location {
     }
 }
 
-async fn read(db: &Db, name: &str) -> sqlx::Result<Option<String>> {
+pub(super) async fn read(db: &Db, name: &str) -> sqlx::Result<Option<String>> {
     let value = query_scalar("SELECT value FROM settings WHERE name = $1");
     value.bind(name).fetch_optional(db).await
 }

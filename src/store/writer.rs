@@ -76,11 +76,13 @@ async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
 
     let (reached, reserve_fails) = (rows.is_ok(), reserve.is_err());
     let written = rows.and(lines.map_err(|error| format!("journal: {error}")));
+    let refused = written.is_err();
     let trouble = describe(written, reserve);
     let mut reserve_failed = false;
     let earlier = store.trouble();
     store.progress.send_modify(|progress| {
-        if trouble.is_none() {
+        progress.refused = refused;
+        if !refused {
             progress.saves_written = saves;
         }
         if reached {

@@ -1,5 +1,6 @@
 //! A database that refuses every write, and a kill before it takes them again.
 
+use super::MASTER_KEY;
 use crate::renewal::world::*;
 use crate::support::*;
 
@@ -63,13 +64,7 @@ async fn a_grant_that_arrives_as_the_disk_fills_outlives_a_kill_and_no_further_r
             true => world.with_vault(&[("a", grant)]),
             false => world.with_file(&grant),
         };
-        let gate = world.tokens.hold_once();
-        let mut gateway = setup.on_sqlite().start().await;
-        world.tokens.until_presented(1).await;
-        let mut ledger = gateway.setup.ledger().await;
-        ledger.set_writable(false).await;
-        gate.open();
-        assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+        let (mut gateway, mut ledger) = with_grant_in_reserve(&world, setup).await;
 
         gateway.restart().await;
         assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
@@ -86,5 +81,88 @@ async fn a_grant_that_arrives_as_the_disk_fills_outlives_a_kill_and_no_further_r
         if in_vault {
             assert_eq!(world.vault.grant("a")["refresh_token"], secret("a-R3"));
         }
+    }
+}
+
+/// Its first refresh was answered when nothing could be committed any more.
+async fn with_grant_in_reserve(world: &World, setup: Setup) -> (Gateway, Ledger) {
+    let gate = world.tokens.hold_once();
+    let gateway = setup.on_sqlite().start().await;
+    world.tokens.until_presented(1).await;
+    let mut ledger = gateway.setup.ledger().await;
+    ledger.set_writable(false).await;
+    gate.open();
+    assert_eq!(world.token_used(&gateway, "a").await, "a-T2");
+    (gateway, ledger)
+}
+
+#[tokio::test]
+async fn a_grant_in_the_reserve_delays_no_stop_and_is_left_alone_by_another_ledger_and_a_move() {
+    let world = World::new();
+    let setup = world.with_file(&Grant::expired("a").flat());
+    let (mut gateway, mut ledger) =
+        with_grant_in_reserve(&world, setup.master_key(MASTER_KEY)).await;
+    gateway.stop().await;
+    ledger.set_writable(true).await;
+    ledger.close().await;
+
+    let [own, aside] = ["state/ledger.sqlite", "aside"].map(|name| gateway.setup.path(name));
+    std::fs::rename(&own, &aside).unwrap();
+    gateway
+        .setup
+        .refuses_to_start()
+        .await
+        .says("ledger.reserve");
+    for side in ["wal", "shm"] {
+        let _absent = std::fs::remove_file(own.with_extension(format!("sqlite-{side}")));
+    }
+    std::fs::rename(&aside, &own).unwrap();
+
+    let fleet = "server = { database.file = 'url', master_key.file = 'key' }";
+    gateway.setup.write("fleet.toml", fleet);
+    gateway
+        .setup
+        .write("url", ClosedPort::new().url.replace("http", "postgres"));
+    gateway.setup.write("key", MASTER_KEY);
+    let moved = gateway
+        .setup
+        .run(&["state", "move", "--config", "fleet.toml"])
+        .await;
+    assert!(!moved.says("ledger.reserve").status.success());
+
+    gateway.restart().await;
+    gateway.act("refresh", "a", "refreshed").await;
+    assert_eq!(world.tokens.presented(), ["a-R1", "a-R2"]);
+}
+
+#[tokio::test]
+async fn a_refusal_still_waits_for_the_database_when_only_the_reserve_fails() {
+    let provider = Provider::start();
+    provider.always("a", Reply::rate_limit(3600));
+    let gateway = Setup::pool(&provider, "openai", &["a"])
+        .on_sqlite()
+        .start()
+        .await;
+    let reserve = gateway.setup.path("state/ledger.reserve");
+    let mut ledger = gateway.setup.ledger().await;
+    // A reserve that holds changes is written every round until it has been cleared.
+    ledger.set_writable(false).await;
+    (gateway.chat("main/first").await).refused("provider_rate_limited");
+    std::fs::remove_file(&reserve).unwrap();
+    std::fs::create_dir(&reserve).unwrap();
+    ledger.set_writable(true).await;
+    until("only the reserve to fail", async || {
+        let errors = gateway.admin_json("/v1/subscription-pool").await["errors"].to_string();
+        errors.contains("reserve cannot be written")
+    })
+    .await;
+
+    for nth in 0..10 {
+        let model = format!("model-{nth}");
+        (gateway.chat(&format!("main/{model}")).await).refused("provider_rate_limited");
+        assert!(
+            format!("{:?}", ledger.contents().await).contains(&model),
+            "{model}"
+        );
     }
 }
