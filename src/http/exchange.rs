@@ -3,13 +3,13 @@
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
-    Json,
     extract::{ConnectInfo, Request, State},
     http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use brama_actors::{Kind, Refusal, RequestId};
+use serde_json::json;
 use tracing::{Instrument, Span};
 
 use super::App;
@@ -72,18 +72,16 @@ pub async fn wrap(State(app): State<Arc<App>>, mut request: Request, next: Next)
 
     if let Some(Refused { refusal, model }) = response.extensions_mut().remove() {
         record::refused(id, &span, model.as_deref(), &refusal);
-        let document = if wants_problem {
+        let (kind, document) = if wants_problem {
             let problem = Problem::new(&refusal, id, endpoint(&method, &uri));
-            ([(header::CONTENT_TYPE, Problem::MEDIA_TYPE)], Json(problem)).into_response()
+            (Problem::MEDIA_TYPE, json!(problem).to_string())
         } else {
             let error = (&*refusal).into();
-            Json(ErrorBody { error }).into_response()
+            ("application/json", json!(ErrorBody { error }).to_string())
         };
-        // The router's own headers stay, such as the `allow` of a 405.
-        let (head, body) = document.into_parts();
-        response.headers_mut().remove(header::CONTENT_LENGTH);
-        response.headers_mut().extend(head.headers);
-        *response.body_mut() = body;
+        set(&mut response, "content-type", kind);
+        set(&mut response, "content-length", document.len());
+        *response.body_mut() = document.into();
         guide(&mut response, &refusal);
         // Short of dispatch the body may be unread. The connection then ends, and a client that
         // was not told so would lose its next request on it.

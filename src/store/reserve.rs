@@ -8,7 +8,7 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     os::unix::fs::FileExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
@@ -42,10 +42,10 @@ struct Edition {
 
 /// Fails while changes wait in the reserve, since a copy of the database would lack them.
 pub fn ensure_reserve_is_empty(state: &StateDir) -> Result<(), StoreError> {
-    let (reserve, left) = Reserve::open(state)?;
-    match left.is_empty() {
+    let path = state.file(FILE);
+    match last_edition(&path)?.changes.is_empty() {
         true => Ok(()),
-        false => Err(StoreError::Reserved(reserve.path)),
+        false => Err(StoreError::Reserved(path)),
     }
 }
 
@@ -77,9 +77,7 @@ impl Store {
 impl Reserve {
     /// Also returns the changes that the last run left in it.
     pub fn open(state: &StateDir) -> Result<(Self, Vec<Vital>), StoreError> {
-        let path = state.file(FILE);
-        Self::at(path.clone())
-            .map_err(|error| StoreError::Unusable(path.display().to_string(), error.to_string()))
+        Self::at(state.file(FILE))
     }
 
     /// Any other ledger would take its changes, and match none of its grants.
@@ -92,12 +90,8 @@ impl Reserve {
         }
     }
 
-    fn at(path: PathBuf) -> io::Result<(Self, Vec<Vital>)> {
-        let last = match File::open(&path) {
-            Ok(file) => last_edition(&file)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Edition::default(),
-            Err(error) => return Err(error),
-        };
+    fn at(path: PathBuf) -> Result<(Self, Vec<Vital>), StoreError> {
+        let last = last_edition(&path)?;
         let mut reserve = Self {
             path,
             ledger: last.ledger,
@@ -144,7 +138,15 @@ impl Reserve {
     }
 }
 
-fn last_edition(mut file: &File) -> io::Result<Edition> {
+fn last_edition(path: &Path) -> Result<Edition, StoreError> {
+    match File::open(path).and_then(|file| later_half(&file)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Edition::default()),
+        read => read
+            .map_err(|error| StoreError::Unusable(path.display().to_string(), error.to_string())),
+    }
+}
+
+fn later_half(mut file: &File) -> io::Result<Edition> {
     let mut last = Edition::default();
     for start in [0, HALF] {
         file.seek(SeekFrom::Start(start))?;

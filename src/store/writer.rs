@@ -78,8 +78,7 @@ async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
     let written = rows.and(lines.map_err(|error| format!("journal: {error}")));
     let refused = written.is_err();
     let trouble = describe(written, reserve);
-    let mut reserve_failed = false;
-    let earlier = store.trouble();
+    let (earlier, reserve_failed) = (store.trouble(), store.progress.borrow().reserve_fails);
     store.progress.send_modify(|progress| {
         progress.refused = refused;
         if !refused {
@@ -89,7 +88,7 @@ async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
             progress.contact.renew();
         }
         progress.trouble.clone_from(&trouble);
-        reserve_failed = std::mem::replace(&mut progress.reserve_fails, reserve_fails);
+        progress.reserve_fails = reserve_fails;
     });
     match (earlier, trouble) {
         (Some(_), None) => tracing::info!("ledger_recovered"),
