@@ -8,6 +8,7 @@ use std::sync::{
 use brama_actors::Refusal;
 use bytesize::ByteSize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
 
@@ -18,6 +19,7 @@ pub struct Admission {
     buffered_kib: Arc<Semaphore>,
     limits: Limits,
     draining: AtomicBool,
+    cut: CancellationToken,
 }
 
 /// One request's share of the bytes that may be buffered.
@@ -34,6 +36,7 @@ impl Admission {
             buffered_kib: Arc::new(Semaphore::new(limits.max_buffered.div_ceil(KIB))),
             limits,
             draining: AtomicBool::new(false),
+            cut: CancellationToken::new(),
         }
     }
 
@@ -68,6 +71,17 @@ impl Admission {
 
     pub fn is_draining(&self) -> bool {
         self.draining.load(Ordering::Relaxed)
+    }
+
+    /// The drain is over: running requests are to say so and end.
+    pub fn cut(&self) {
+        self.draining.store(true, Ordering::Relaxed);
+        self.cut.cancel();
+    }
+
+    /// `None` once requests are cut.
+    pub fn unless_cut<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> {
+        self.cut.run_until_cancelled(work)
     }
 
     /// Admits nothing more, and ends when the last admitted request has.

@@ -147,6 +147,7 @@ impl Gateway {
     /// Cuts what is still running, and writes the ledger out.
     pub async fn stop(self) {
         self.upkeep.abort();
+        self.app.admission.cut();
         self.closing.send_replace(());
         let _ = self.server.await;
         self.app.roster.keyring.finish().await;
@@ -184,7 +185,7 @@ async fn assemble(config: Config, store: Arc<Store>, state: &StateDir) -> Result
     Ok(App {
         actors: Actors::start(live.specs(), live.config.settings(), ports).await?,
         admission: Admission::new(live.config.limits),
-        waiting: WaitingRoom::new(live.config.limits.max_waiting),
+        waiting: WaitingRoom::new(&live.config.limits),
         usage: UsageReports::default(),
         allowances: Allowances::default(),
         metrics: Metrics::new()?,

@@ -17,6 +17,7 @@ use crate::{
     dialects::{Endpoint, Scanned},
     dispatch::{Content, Errand, Payload, dispatch},
     store::{Decider, Decision},
+    translate::estimate,
 };
 
 const MOST_MODELS: usize = 20;
@@ -165,6 +166,7 @@ async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refus
         Endpoint::Chat,
     );
     errand.model = body.model.clone();
+    errand.input_estimate = estimate::tokens(body.bytes());
     let payload = Payload {
         body,
         headers: HeaderMap::new(),
@@ -172,6 +174,6 @@ async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refus
     };
     Ok(match dispatch(Arc::new(errand), payload).await?.content {
         Content::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
-        Content::Events(_) => Value::Null,
+        Content::Large(_) | Content::Events(_) => Value::Null,
     })
 }

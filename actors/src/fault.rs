@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::Kind;
+use crate::{Kind, Refusal};
 
 /// What a provider's answer means, read from its status, codes and headers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,8 @@ pub enum Class {
     Outage,
     /// Nothing came back after the request was sent.
     Silence,
-    UnknownModel,
+    /// The account has no such model, or has not stored what the request refers to.
+    NotFound,
     /// A 403 that says no more: region, permission, or credit.
     Forbidden,
     /// A CDN page, a redirect, or anything else that is not the provider's API.
@@ -39,22 +40,36 @@ impl Class {
             Self::Silence => Kind::DependencyTimeout,
             Self::Forbidden | Self::Unreadable => Kind::ProviderFailure,
             Self::ContextTooLong => Kind::ContextLengthExceeded,
-            Self::UnknownModel | Self::BadRequest | Self::Doubtful => Kind::InvalidRequest,
+            Self::NotFound | Self::BadRequest | Self::Doubtful => Kind::InvalidRequest,
         }
     }
+}
+
+/// How much an answer speaks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Only this request, so it leaves the account as it was.
+    Request,
+    /// The endpoint and model that were asked for.
+    Target,
+    /// The whole account: it names a shared window, or can only mean a spent or refused account.
+    Account,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     pub class: Class,
-    /// The provider's sentence, already redacted, or Brama's description of what happened.
+    pub scope: Scope,
+    /// What happened, with nothing of the request in it: it is logged, stored and shown to others.
     pub message: Arc<str>,
+    /// The provider's fuller sentence, for the caller that sent the request.
+    pub for_caller: Option<Arc<str>>,
     /// The HTTP status that carried the refusal; `None` inside a 200 or with no answer.
     pub status: Option<u16>,
     /// When the provider says to come back.
     pub reset: Option<Timestamp>,
-    /// The answer names a window that all of the account's models share.
-    pub account_wide: bool,
+    /// The provider may have charged for the call, so the request is not sent again.
+    pub maybe_billed: bool,
     /// The request's field that cannot be put to this provider.
     pub field: Option<Arc<str>>,
 }
@@ -63,11 +78,28 @@ impl Fault {
     pub fn new(class: Class, message: impl Into<Arc<str>>) -> Self {
         Self {
             class,
+            scope: Scope::Target,
             message: message.into(),
+            for_caller: None,
             status: None,
             reset: None,
-            account_wide: false,
+            maybe_billed: class == Class::Silence,
             field: None,
+        }
+    }
+
+    pub fn billed(self) -> Self {
+        Self {
+            maybe_billed: true,
+            ..self
+        }
+    }
+
+    pub fn refusal(&self, kind: Kind) -> Refusal {
+        Refusal {
+            for_caller: self.for_caller.as_deref().map(Into::into),
+            field: self.field.clone(),
+            ..Refusal::new(kind, &*self.message)
         }
     }
 }

@@ -42,6 +42,18 @@ impl Actors {
 
     /// The next account to call, or the most telling refusal that the walk met.
     pub async fn next(&self, walk: &mut Walk) -> Result<Lease, Refusal> {
+        let set_back = self.system.clock_set_back();
+        let answer = self.route(walk).await;
+        if answer.is_ok() || self.system.clock_set_back() == set_back {
+            return answer;
+        }
+        // This request was the first to see the clock go back, so it met waits that were too long.
+        self.ask_all(|looked| account::Message::Look(Some(looked)))
+            .await;
+        self.route(walk).await
+    }
+
+    async fn route(&self, walk: &mut Walk) -> Result<Lease, Refusal> {
         let ticket = |reply| pool::Message::Route(pool::Ticket::new(walk.clone(), reply));
         let Some((further, answer)) = self.system.pool.ask(ticket).await else {
             let message = "the pool crashed on this request each time it was asked";

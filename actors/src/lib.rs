@@ -20,16 +20,17 @@ mod system;
 pub mod time;
 
 pub use account::{
-    AccountSpec, Block, BlockCause, Credential, Hindrance, Lease, Order, Presence, Reading, Record,
-    Rejection, Renewal, Retirement, Standing, Trouble, Unread, Urgency, View, Window,
+    AccountSpec, Block, BlockCause, CheckResult, Credential, Evidence, Health, Hindrance, Lease,
+    Order, Presence, Reading, Record, Rejection, Renewal, Retirement, Standing, Trouble, Unread,
+    Urgency, View, Window,
 };
-pub use fault::{Class, Fault};
+pub use fault::{Class, Fault, Scope};
 pub use handle::{Actors, StartError};
 pub use maintenance::{
     Attempt, Progress, Revisions, Run, SignInFailure, SignInStart, SignIns, Wake,
 };
-pub use names::{AccountId, ProviderId, RequestId, Route, TraceLink};
-pub use pool::{Affinity, Candidate, Forecast, Gap, Outcome, Outlook, Plan, Step, Walk};
+pub use names::{AccountId, ProviderId, RequestId, Route, Target, TraceLink};
+pub use pool::{Affinity, Candidate, Forecast, Gap, Outcome, Outlook, Plan, PlanKind, Step, Walk};
 pub use refusal::{Fixer, Kind, Refusal};
 pub use supervisor::Child;
 pub use system::Settings;

@@ -78,6 +78,14 @@ impl fmt::Display for Route {
     }
 }
 
+/// What a provider is asked for. Blocks and evidence cover one of these, or all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target<'a> {
+    /// The provider's endpoint, which for a translated request is not the caller's.
+    pub endpoint: &'a str,
+    pub model: &'a str,
+}
+
 /// Ties a caller's answer to the log lines and spans about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RequestId(u64);

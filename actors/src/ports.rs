@@ -8,8 +8,8 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use crate::{
-    AccountId, AccountSpec, Attempt, Block, Child, Credential, Progress, Record, Renewal,
-    RequestId, Revisions, SignInFailure, TraceLink, Trouble, Wake,
+    AccountId, AccountSpec, Attempt, Block, CheckResult, Child, Credential, Evidence, Progress,
+    Record, Renewal, RequestId, Revisions, SignInFailure, TraceLink, Trouble, Wake,
 };
 
 pub type Job<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -55,6 +55,9 @@ pub trait Credentials: Send + Sync {
     /// `thorough`.
     fn reread(&self, account: &AccountId, thorough: bool) -> Job<'_, ()>;
 
+    /// Presents the credential to the provider in a call that costs nothing.
+    fn check(&self, account: &AccountId, credential: Credential) -> Job<'_, CheckResult>;
+
     /// After `Ok`, the current credential is either usable and not the stale one, or disowned.
     fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>>;
 
@@ -92,6 +95,14 @@ pub enum Event<'a> {
         account: &'a AccountSpec,
         block: &'a Block,
         request: RequestId,
+    },
+    Degraded {
+        account: &'a AccountSpec,
+        evidence: &'a Evidence,
+    },
+    /// It is degraded no longer.
+    Recovered {
+        account: &'a AccountSpec,
     },
     CredentialRefused {
         account: &'a AccountSpec,

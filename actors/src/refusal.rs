@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::time;
 
 /// Past this, an SDK that sleeps through `retry-after` looks hung.
-const LONGEST_AUTOMATIC_WAIT: Duration = Duration::from_secs(60);
+pub(crate) const LONGEST_AUTOMATIC_WAIT: Duration = Duration::from_secs(60);
 
 /// A refusal's class: stated where the refusal is built, and never read from its message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -119,13 +119,16 @@ impl Fixer {
 #[error("{}: {message}", kind.code())]
 pub struct Refusal {
     pub kind: Kind,
+    /// It holds nothing of the request, so it may be logged and stored.
     pub message: String,
+    /// What the caller is told in its place, where that says more.
+    pub for_caller: Option<Box<str>>,
     pub fixer: Fixer,
     /// Provider calls made; `None` when the refusal came before any dispatch.
     pub attempts: Option<u32>,
-    /// The soonest known return of an account that could serve.
+    /// The soonest return of an account that could serve; zero if that may be at any moment.
     pub retry_after: Option<Duration>,
-    /// A call went unanswered after it was sent, so a repeat may be billed twice.
+    /// The provider may have charged for a call, so a repeat may be billed twice.
     pub maybe_billed: bool,
     /// The request's field that is at fault.
     pub field: Option<Arc<str>>,
@@ -138,6 +141,7 @@ impl Refusal {
         Self {
             kind,
             message: message.into(),
+            for_caller: None,
             fixer: kind.terms().fixer,
             attempts: None,
             retry_after: None,
@@ -176,18 +180,33 @@ impl Refusal {
         }
     }
 
-    /// Rounded up, so that a caller who obeys it never comes back early.
+    pub fn callers_message(&self) -> &str {
+        self.for_caller.as_deref().unwrap_or(&self.message)
+    }
+
+    /// Rewrites both forms of the message.
+    pub fn reworded(self, reword: impl Fn(&str) -> String) -> Self {
+        Self {
+            message: reword(&self.message),
+            for_caller: self.for_caller.map(|message| reword(&message).into()),
+            ..self
+        }
+    }
+
+    /// Rounded up, so that a caller who obeys it never comes back early. With no known time there
+    /// is none, and the client keeps its own backoff.
     pub fn retry_after_seconds(&self) -> Option<u64> {
-        let whole = |wait: Duration| wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
-        self.retry_after.map(|wait| whole(wait).max(1))
+        let wait = self.retry_after.filter(|wait| !wait.is_zero())?;
+        Some(wait.as_secs() + u64::from(wait.subsec_nanos() > 0))
     }
 
     /// Whether a client should repeat the request by itself.
     pub fn should_retry(&self) -> bool {
-        self.kind.retryable()
-            && self.fixer != Fixer::Person
-            && !self.maybe_billed
-            && self.retry_after.unwrap_or_default() <= LONGEST_AUTOMATIC_WAIT
+        let may_pass = match self.retry_after {
+            Some(wait) => wait <= LONGEST_AUTOMATIC_WAIT,
+            None => self.kind.retryable() && self.fixer != Fixer::Person,
+        };
+        may_pass && !self.maybe_billed
     }
 
     /// The next step, in one sentence.
@@ -217,7 +236,11 @@ impl Refusal {
             Kind::SecureTransportRequired => {
                 "Connect through the TLS proxy, or have your address added to server.trusted_peers."
             }
-            Kind::SubscriptionUnavailable if self.retry_after.is_none() => "Retry with backoff.",
+            Kind::ProviderRateLimited | Kind::SubscriptionUnavailable
+                if self.retry_after_seconds().is_none() =>
+            {
+                "Retry with backoff."
+            }
             Kind::ProviderRateLimited | Kind::SubscriptionUnavailable => {
                 "Wait for the time in retry-after, then send the request again."
             }

@@ -2,21 +2,28 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, PoisonError, RwLock},
+    sync::{Arc, Mutex, PoisonError, RwLock},
     time::Duration,
 };
 
 use jiff::Timestamp;
-use tokio::sync::{Semaphore, watch};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::Instant,
+};
 
 use crate::{
     AccountId, AccountSpec, TraceLink, Wake,
-    account::Seat,
+    account::{self, Seat},
     address::Address,
     maintenance::{self, Summons},
     pool,
     ports::Ports,
+    time,
 };
+
+/// A smaller step of the wall clock is its ordinary correction.
+const MIN_CLOCK_STEP: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -28,12 +35,21 @@ pub struct Settings {
 /// What every actor knows: the outside world and where the others are. It outlives their crashes.
 pub(crate) struct System {
     pub ports: Ports,
+    clock: Mutex<ClockReading>,
     settings: watch::Sender<Settings>,
     seats: RwLock<BTreeMap<AccountId, Arc<Seat>>>,
     /// One sign-in runs at a time, also across a crash of the maintenance actor.
     pub sign_in_turn: Semaphore,
     pub pool: Address<pool::Message>,
     pub maintenance: Address<maintenance::Message>,
+}
+
+/// The last reading of the wall clock, beside the monotonic one's.
+struct ClockReading {
+    wall: Timestamp,
+    monotonic: Instant,
+    /// All the steps back that the wall clock has taken.
+    set_back: Duration,
 }
 
 impl System {
@@ -46,7 +62,13 @@ impl System {
             .into_iter()
             .map(|spec| (spec.id.clone(), Arc::new(Seat::new(spec))))
             .collect();
+        let clock = ClockReading {
+            wall: ports.clock.now(),
+            monotonic: Instant::now(),
+            set_back: Duration::ZERO,
+        };
         Self {
+            clock: Mutex::new(clock),
             ports,
             settings: watch::Sender::new(settings),
             seats: RwLock::new(seats),
@@ -56,8 +78,26 @@ impl System {
         }
     }
 
+    /// The wall clock. The accounts hear of it when it has been set back.
     pub fn now(&self) -> Timestamp {
-        self.ports.clock.now()
+        let mut last = self.clock.lock().unwrap_or_else(PoisonError::into_inner);
+        let (monotonic, wall) = (Instant::now(), self.ports.clock.now());
+        let expected = time::after(last.wall, monotonic - last.monotonic);
+        let step = time::until(expected, wall);
+        (last.wall, last.monotonic) = (wall, monotonic);
+        if step >= MIN_CLOCK_STEP {
+            last.set_back += step;
+            drop(last);
+            for seat in self.seats() {
+                seat.address.tell(account::Message::Look(None));
+            }
+        }
+        wall
+    }
+
+    pub fn clock_set_back(&self) -> Duration {
+        let last = self.clock.lock().unwrap_or_else(PoisonError::into_inner);
+        last.set_back
     }
 
     pub fn settings(&self) -> watch::Receiver<Settings> {

@@ -31,4 +31,9 @@ impl Doubling {
         let factor = 2u32.saturating_pow(level);
         self.first.saturating_mul(factor).min(self.longest)
     }
+
+    /// The next wait, when the earlier ones have `lasted` this long together.
+    pub fn after(self, lasted: Duration) -> Duration {
+        self.first.saturating_add(lasted).min(self.longest)
+    }
 }

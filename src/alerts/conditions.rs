@@ -6,13 +6,15 @@ use std::{
     time::Duration,
 };
 
-use brama_actors::{Actors, Hindrance, ProviderId, View, time};
+use brama_actors::{Actors, Hindrance, ProviderId, Target, View, time};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::dialects::Endpoint;
+
 /// Of the settings that conditions are stored under once they have been told.
 pub const PREFIX: &str = "alert ";
-/// A guessed one-second block is no news.
+/// A one-second block is no news.
 const SHORTEST_OUTAGE: Duration = Duration::from_millis(1500);
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +36,7 @@ pub fn now(actors: &Actors) -> BTreeMap<String, Condition> {
     }
     let of_accounts = accounts
         .iter()
-        .flat_map(|view| [needs_person(view), sign_in_waits(view)]);
+        .flat_map(|view| [needs_person(view), sign_in_waits(view), degraded(view, now)]);
     let of_pools = pools
         .iter()
         .map(|(provider, pool)| pool_empty(provider, pool, now));
@@ -63,6 +65,22 @@ fn needs_person(view: &View) -> Option<Condition> {
     })
 }
 
+fn degraded(view: &View, now: Timestamp) -> Option<Condition> {
+    let (id, mut all) = (&view.spec.id, view.health.degraded(now));
+    let evidence = all.find(|evidence| evidence.is_lasting())?;
+    let what = evidence.target().map_or("every model", |it| it.model);
+    let (since, cause) = (time::utc(evidence.since), &evidence.cause);
+    view.record.retirement.is_none().then(|| Condition {
+        event: "degraded".into(),
+        account: Some(id.to_string()),
+        provider: view.spec.provider.to_string(),
+        text: format!(
+            "account '{id}' is degraded: it has failed for {what} since {since}: {cause}"
+        ),
+        recovery: Some(format!("account '{id}' is no longer degraded")),
+    })
+}
+
 fn sign_in_waits(view: &View) -> Option<Condition> {
     let (id, what) = (
         &view.spec.id,
@@ -81,13 +99,18 @@ fn sign_in_waits(view: &View) -> Option<Condition> {
 fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<Condition> {
     // A model that no account can serve is blocked on this one too.
     let unhindered = pool.iter().find(|view| view.hindrance(None, now).is_none());
-    let blocked_models = unhindered
+    let blocks = unhindered
         .into_iter()
-        .flat_map(|view| view.record.blocks_in_force(now))
-        .map(|block| block.model.as_deref());
+        .flat_map(|view| view.record.blocks_in_force(now));
+    let targets = blocks.filter_map(|block| {
+        let (endpoint, model) = (block.endpoint.as_deref(), block.model.as_deref()?);
+        let endpoint = endpoint.unwrap_or_default();
+        // Clients go on without a count.
+        (endpoint != Endpoint::CountTokens.path()).then_some(Target { endpoint, model })
+    });
     let outage = iter::once(None)
-        .chain(blocked_models)
-        .find_map(|model| outage(pool, model, now))?;
+        .chain(targets.map(Some))
+        .find_map(|target| outage(pool, target, now))?;
     Some(Condition {
         event: "pool_empty".into(),
         account: None,
@@ -99,12 +122,12 @@ fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<C
     })
 }
 
-fn outage(pool: &[&View], model: Option<&str>, now: Timestamp) -> Option<String> {
+fn outage(pool: &[&View], target: Option<Target<'_>>, now: Timestamp) -> Option<String> {
     let hindrances: Vec<_> = pool
         .iter()
-        .map(|view| view.hindrance(model, now).filter(is_lasting))
+        .map(|view| view.hindrance(target, now).filter(is_lasting))
         .collect::<Option<_>>()?;
-    let what = model.map(|model| format!(" {model}")).unwrap_or_default();
+    let what = target.map_or(String::new(), |it| format!(" {}", it.model));
     let back = match hindrances.iter().filter_map(Hindrance::ends_at).min() {
         Some(at) => format!("the first returns at {}", time::utc(at)),
         None => "none returns by itself".into(),

@@ -26,12 +26,10 @@ pub async fn discover(
     };
     let (mut models, mut after) = (Vec::new(), None::<String>);
     for _ in 0..MOST_PAGES {
-        let mut url = provider.below_base("/models");
-        let cursor = after
-            .as_deref()
-            .map(|id| (provider.profile.page_cursor, id));
-        for (name, value) in provider.profile.models_query.iter().copied().chain(cursor) {
-            url.query_pairs_mut().append_pair(name, value);
+        let mut url = provider.models_url();
+        if let Some(id) = &after {
+            url.query_pairs_mut()
+                .append_pair(provider.profile.page_cursor, id);
         }
         let page = provider.read(url, &credential).await?;
         let rows = page["data"]

@@ -13,7 +13,7 @@ use brama_actors::{Kind, Refusal};
 use jiff::Timestamp;
 
 use super::{Client, Period};
-use crate::store::Store;
+use crate::store::{Spent, Store};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -31,22 +31,21 @@ struct Standing {
 /// A running request's share of the budget, so that many at once cannot all slip under it.
 pub struct Reservation {
     reserved: Arc<AtomicU64>,
-    pub tokens: u64,
+    tokens: u64,
 }
 
 impl Allowances {
-    /// `estimate` is asked only of a client that has a budget.
     pub fn admit(
         &self,
         client: &Client,
         store: &Store,
-        estimate: impl FnOnce() -> u64,
+        input_estimate: u64,
     ) -> Result<Option<Reservation>, Refusal> {
         let terms = &client.terms;
         if terms.requests_per_minute.is_none() && terms.token_budget.is_none() {
             return Ok(None);
         }
-        let tokens = terms.token_budget.map(|_| estimate());
+        let tokens = terms.token_budget.map(|_| input_estimate);
         let mut standings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let standing = standings.entry(client.name.clone()).or_default();
         standing.paid_until = standing.judge(client, store)?;
@@ -74,13 +73,16 @@ impl Standing {
     /// `paid_until` after one more request.
     fn judge(&self, client: &Client, store: &Store) -> Result<Option<Instant>, Refusal> {
         let (name, terms) = (&client.name, &client.terms);
+        client.ensure_budget(store)?;
         if let Some(budget) = terms.token_budget {
-            let (spent, running) = (client.spent(store), self.reserved.load(Ordering::Relaxed));
-            if spent + running >= budget {
+            let spent = client.spent(store);
+            let held = spent.running.max(self.reserved.load(Ordering::Relaxed));
+            if spent.settled.saturating_add(held) >= budget {
+                let left = budget.saturating_sub(spent.settled);
                 let message = format!(
-                    "client '{name}' has spent {spent} of its {budget} tokens, with about {running} more under way"
+                    "client '{name}' has {left} tokens left, and its running requests hold about {held}"
                 );
-                return Err(Refusal::new(Kind::BudgetExhausted, message));
+                return Err(Refusal::new(Kind::ClientRateLimited, message));
             }
         }
         let (Some(rate), now) = (terms.requests_per_minute, Instant::now()) else {
@@ -103,12 +105,26 @@ impl Standing {
 }
 
 impl Client {
-    pub fn spent(&self, store: &Store) -> u64 {
+    pub fn spent(&self, store: &Store) -> Spent {
         store.spent(&self.name, self.period())
     }
 
-    pub fn charge(&self, store: &Store, tokens: u64) {
-        store.charge(&self.name, self.period(), tokens);
+    /// Only calls that have ended count, since an estimate may prove too high.
+    pub fn ensure_budget(&self, store: &Store) -> Result<(), Refusal> {
+        let Some(budget) = self.terms.token_budget else {
+            return Ok(());
+        };
+        let (name, spent) = (&self.name, self.spent(store).settled);
+        if spent < budget {
+            return Ok(());
+        }
+        let message = format!("client '{name}' has spent {spent} of its {budget} tokens");
+        Err(Refusal::new(Kind::BudgetExhausted, message))
+    }
+
+    /// What its calls are charged to now; `None` without a budget.
+    pub fn budget_period(&self) -> Option<String> {
+        self.terms.token_budget.map(|_| self.period())
     }
 
     fn period(&self) -> String {

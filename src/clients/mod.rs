@@ -23,7 +23,7 @@ pub struct Client {
 }
 
 /// The same in the config, in the admin API and in the ledger.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Terms {
     /// Routes and names, in which `*` stands for anything; without it, the client may use every model.
@@ -42,7 +42,9 @@ pub struct Terms {
 }
 
 /// By the calendar, in UTC.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, clap::ValueEnum, ToSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, ToSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Period {
     Day,

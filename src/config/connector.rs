@@ -13,14 +13,17 @@ use super::{
 };
 use crate::{
     dialects::Endpoint,
-    providers::{Profile, Provider, client},
+    providers::{
+        Profile, Provider,
+        client::{self, Http},
+    },
 };
 
 /// Providers share clients where they can: each HTTPS one loads the system's certificates.
 #[derive(Default)]
 pub struct Connector {
     limits: Limits,
-    by_scheme: HashMap<String, Client>,
+    by_scheme: HashMap<String, Http>,
 }
 
 impl Connector {
@@ -40,14 +43,14 @@ impl Connector {
     ) -> Result<Provider, BadAddress> {
         let written = base_url.or(profile.base_url);
         let base_url = safe_url(written.ok_or(BadAddress::Missing(profile.name))?)?;
-        let http = self.client(&base_url, roots)?;
+        let http = self.http(&base_url, roots)?;
         let oauth = oauth::resolve(None, &profile.oauth).ok().flatten();
         let provider = Provider {
             id: name.into(),
             profile,
             oauth_http: match &oauth {
                 Some(oauth) => self.client(&oauth.token_url, &[])?,
-                None => http.clone(),
+                None => http.pooled.clone(),
             },
             oauth,
             http,
@@ -66,12 +69,16 @@ impl Connector {
     }
 
     pub fn client(&mut self, url: &Url, roots: &[Certificate]) -> Result<Client, BadAddress> {
+        Ok(self.http(url, roots)?.pooled)
+    }
+
+    fn http(&mut self, url: &Url, roots: &[Certificate]) -> Result<Http, BadAddress> {
         let shared = roots.is_empty();
         if let Some(client) = self.by_scheme.get(url.scheme()).filter(|_| shared) {
             return Ok(client.clone());
         }
         let patience = self.limits.stream_idle.min(self.limits.buffered_answer);
-        let client = client::build(url, roots.to_vec(), patience)
+        let client = Http::new(url, roots.to_vec(), patience)
             .map_err(|error| BadAddress::Client(client::cause(error)))?;
         if shared {
             self.by_scheme.insert(url.scheme().into(), client.clone());

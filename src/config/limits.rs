@@ -10,7 +10,7 @@ use super::units::{duration, positive, size};
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// One request body after decompression; also one buffered answer, and one event.
+    /// One request body after decompression; also one translated answer, and one event.
     #[serde(deserialize_with = "size")]
     pub max_body: usize,
     /// All request bodies in memory together.
@@ -46,12 +46,12 @@ impl Default for Limits {
             max_attempts: count(16),
             max_waiting: 1024,
             buffered_answer: Duration::from_mins(15),
-            stream_idle: Duration::from_mins(5),
+            stream_idle: Duration::from_mins(10),
             stream_hold: Duration::from_secs(10),
             request_read: Duration::from_secs(20),
-            slow_reader: Duration::from_secs(60),
+            slow_reader: Duration::from_mins(10),
             queue_wait: Duration::from_secs(5),
-            drain: Duration::from_mins(5),
+            drain: Duration::from_mins(10),
         }
     }
 }

@@ -2,71 +2,36 @@
 
 mod opening;
 pub mod reasoning;
+mod thread;
 
 use std::{
     num::NonZeroUsize,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
-use axum::http::HeaderMap;
 use brama_actors::{AccountId, Affinity, Candidate, Route};
 use jiff::Timestamp;
 use lru::LruCache;
 
+pub use self::thread::Thread;
 use crate::{
-    dialects::{SESSION_HEADERS, Scanned},
+    dialects::Scanned,
     store::{Pin, Store},
 };
 
+/// In memory. The ledger keeps more.
 const MOST_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
 /// After a day's silence no cache is left to keep, and priority counts again.
 const IDLE_LIFE_MS: i64 = 24 * 60 * 60 * 1000;
 const RESTORE_AFTER_MS: i64 = 10 * 60 * 1000;
+/// Asking the accounts finds an owner too, so a slow database is not waited for.
+const MAX_WAIT_FOR_OWNER: Duration = Duration::from_secs(1);
 
 /// Only hashes are kept, so no session id or prompt is.
 pub struct Conversations {
     pins: Mutex<LruCache<u64, Pin>>,
     store: Arc<Store>,
-}
-
-/// What ties one request to earlier ones.
-#[derive(Clone, Copy, Default)]
-pub struct Thread {
-    key: Option<u64>,
-    /// A first turn follows nothing, however like another's it looks.
-    continues: bool,
-    previous_response: Option<u64>,
-}
-
-impl Thread {
-    pub fn of(headers: &HeaderMap, body: &Scanned) -> Self {
-        let session = SESSION_HEADERS
-            .iter()
-            .find_map(|name| headers.get(*name))
-            .map(|value| value.as_bytes());
-        let named = session
-            .filter(|name| !name.is_empty())
-            .or(body.cache_key())
-            .map(|name| mark(&[b"session", name]));
-        let opening = || opening::mark(body.turns()?);
-        let previous = body
-            .previous_response()
-            .and_then(|raw| serde_json::from_slice::<&str>(raw).ok());
-        Self {
-            key: named.or_else(opening),
-            continues: named.is_some() || body.turns().is_some_and(opening::has_answer),
-            previous_response: previous.map(response_mark),
-        }
-    }
-
-    /// Set once `account` has shown that it cannot read what other accounts reasoned here.
-    fn strictness(self, account: &AccountId) -> Option<u64> {
-        Some(mark(&[
-            b"strict",
-            &self.key?.to_le_bytes(),
-            account.as_bytes(),
-        ]))
-    }
 }
 
 impl Conversations {
@@ -83,25 +48,31 @@ impl Conversations {
         for (mark, pin) in self.store.pins(MOST_PINS.get(), since_ms).await? {
             let mut pins = self.pins();
             if pins.peek(&mark).is_none_or(|known| known.at_ms < pin.at_ms) {
-                self.keep(&mut pins, mark, pin);
+                keep(&mut pins, mark, pin);
             }
         }
         Ok(())
     }
 
     /// Moves the route that the conversation is on to the front, and names its account.
-    pub fn affinity(
+    /// A request that refers to something whose owner is unknown may go to every account in turn.
+    pub async fn affinity(
         &self,
         thread: Thread,
         body: &Scanned,
         candidates: &mut [Candidate],
         provider_of: impl Fn(&AccountId) -> Option<brama_actors::ProviderId>,
     ) -> Affinity {
-        let owner = thread
-            .previous_response
-            .and_then(|response| self.pin(response));
+        let owner = match thread.reference {
+            Some(reference) => self.owner(reference.mark).await,
+            None => None,
+        };
+        let owner = owner.filter(|owner| provider_of(&owner.account).is_some());
         let recent = |pin: &Pin| Timestamp::now().as_millisecond() - pin.at_ms < IDLE_LIFE_MS;
-        let by_key = || self.pin(thread.key?).filter(recent);
+        let by_key = || {
+            let pin = self.pin(thread.key?);
+            pin.or_else(|| self.pin(thread.shared_key?)).filter(recent)
+        };
         // After a compaction the opening is new, and only the summary says where it was made.
         let by_reasoning = || self.pin(reasoning::marks(body.turns()?).next()?);
         let earlier = || {
@@ -121,24 +92,22 @@ impl Conversations {
         if let Some(at) = candidates.iter().position(is_its) {
             candidates[..=at].rotate_right(1);
         }
-        match owner {
-            Some(_) => Affinity::Needs(pin.account),
+        match owner.and(thread.reference) {
+            Some(reference) => Affinity::Needs(pin.account, reference.field),
             None => Affinity::Prefers(pin.account),
         }
     }
 
-    pub fn served(
-        &self,
-        thread: Thread,
-        response: Option<&str>,
-        account: &AccountId,
-        route: &Route,
-    ) {
-        self.remember(
-            thread.key.into_iter().chain(response.map(response_mark)),
-            account,
-            route,
-        );
+    pub fn served(&self, thread: Thread, account: &AccountId, route: &Route) {
+        let reference = thread.reference.map(|reference| reference.mark);
+        self.remember(thread.key.into_iter().chain(reference), account, route);
+    }
+
+    /// Notes the owner of a response or of its items.
+    pub fn stored(&self, thread: Thread, ids: &[String], account: &AccountId, route: &Route) {
+        if thread.is_stored {
+            self.remember(ids.iter().map(|id| thread::stored_mark(id)), account, route);
+        }
     }
 
     pub fn is_strict(&self, thread: Thread, account: &AccountId) -> bool {
@@ -179,18 +148,17 @@ impl Conversations {
                 model: route.model.clone(),
                 at_ms,
             };
-            self.store.change_pin(mark, Some(pin.clone()));
-            self.keep(&mut pins, mark, pin);
+            self.store.put_pin(mark, pin.clone());
+            keep(&mut pins, mark, pin);
         }
     }
 
-    fn keep(&self, pins: &mut LruCache<u64, Pin>, mark: u64, pin: Pin) {
-        pins.put(mark, pin);
-        if pins.len() > MOST_PINS.get()
-            && let Some((oldest, _)) = pins.pop_lru()
-        {
-            self.store.change_pin(oldest, None);
+    async fn owner(&self, mark: u64) -> Option<Pin> {
+        if let Some(pin) = self.pin(mark) {
+            return Some(pin);
         }
+        let stored = tokio::time::timeout(MAX_WAIT_FOR_OWNER, self.store.pin(mark));
+        stored.await.ok()?.ok()?
     }
 
     fn pin(&self, mark: u64) -> Option<Pin> {
@@ -202,8 +170,11 @@ impl Conversations {
     }
 }
 
-fn response_mark(id: &str) -> u64 {
-    mark(&[b"response", id.as_bytes()])
+fn keep(pins: &mut LruCache<u64, Pin>, mark: u64, pin: Pin) {
+    pins.put(mark, pin);
+    if pins.len() > MOST_PINS.get() {
+        pins.pop_lru();
+    }
 }
 
 /// Stored, so it must be the same in every release.

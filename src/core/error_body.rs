@@ -65,7 +65,7 @@ pub struct FieldError {
 impl From<&Refusal> for ErrorObject {
     fn from(refusal: &Refusal) -> Self {
         Self {
-            message: refusal.message.clone(),
+            message: refusal.callers_message().into(),
             r#type: refusal.kind.family(),
             code: refusal.kind.code(),
             retryable: refusal.kind.retryable(),
@@ -84,14 +84,14 @@ impl Problem {
             .and_then(|status| status.canonical_reason());
         let field = refusal.field.iter().map(|path| FieldError {
             path: path.to_string(),
-            message: refusal.message.clone(),
+            message: refusal.callers_message().into(),
         });
         Self {
             r#type: "about:blank".into(),
             title: title.unwrap_or_default().into(),
             status,
             code: refusal.kind.code().into(),
-            detail: refusal.message.clone(),
+            detail: refusal.callers_message().into(),
             request_id: request.to_string(),
             retryable: refusal.kind.retryable(),
             fixer: refusal.fixer.as_str().into(),

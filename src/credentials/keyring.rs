@@ -9,7 +9,7 @@ use std::{
 
 use arc_swap::ArcSwap;
 use brama_actors::{
-    AccountId, Credential, ProviderId, Renewal, SignInFailure, TraceLink, Trouble,
+    AccountId, CheckResult, Credential, ProviderId, Renewal, SignInFailure, TraceLink, Trouble,
     ports::{Credentials, Job, SignIn},
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -19,13 +19,14 @@ use tokio_util::task::TaskTracker;
 use super::{
     Grant, GrantError, Member, Seal, Services, Source, fingerprint, keeper::Keeper, token_endpoint,
 };
-use crate::{config::SecretSource, store::Store};
+use crate::{config::SecretSource, providers::Provider, store::Store};
 
 const MOST_RENEWALS_AT_ONCE: usize = 16;
 const LONGEST_WAIT_FOR_ROTATIONS: Duration = token_endpoint::DEADLINE.saturating_mul(2);
 
 pub struct Keyring {
     entries: ArcSwap<HashMap<AccountId, Entry>>,
+    providers: ArcSwap<HashMap<AccountId, Arc<Provider>>>,
     services: Arc<Services>,
 }
 
@@ -45,6 +46,7 @@ impl Keyring {
         let (rotations, at_once) = (TaskTracker::new(), Semaphore::new(MOST_RENEWALS_AT_ONCE));
         Self {
             entries: ArcSwap::default(),
+            providers: ArcSwap::default(),
             services: Arc::new(Services {
                 store,
                 seal,
@@ -77,6 +79,8 @@ impl Keyring {
             }
         }
         self.entries.store(Arc::new(entries));
+        let providers = (members.iter()).map(|it| (it.spec.id.clone(), it.provider.clone()));
+        self.providers.store(Arc::new(providers.collect()));
         Ok(())
     }
 
@@ -216,6 +220,16 @@ impl Credentials for Keyring {
                 }
                 Some(Entry::Grant(keeper)) => drop(keeper.take_over_file().await),
                 None => {}
+            }
+        })
+    }
+
+    fn check(&self, account: &AccountId, credential: Credential) -> Job<'_, CheckResult> {
+        let provider = self.providers.load().get(account).cloned();
+        Box::pin(async move {
+            match provider {
+                Some(provider) => provider.check(&credential).await,
+                None => CheckResult::Inconclusive,
             }
         })
     }

@@ -11,14 +11,14 @@ use crate::core::error_body::ErrorObject;
 const TOO_LONG: &str = "prompt is too long";
 
 impl Dialect {
-    pub fn phrase(self, mut refusal: Refusal) -> Refusal {
-        if self == Self::Messages
-            && refusal.kind == Kind::ContextLengthExceeded
-            && !refusal.message.contains(TOO_LONG)
-        {
-            refusal.message = format!("{TOO_LONG}: {}", refusal.message);
+    pub fn phrase(self, refusal: Refusal) -> Refusal {
+        if self != Self::Messages || refusal.kind != Kind::ContextLengthExceeded {
+            return refusal;
         }
-        refusal
+        refusal.reworded(|message| match message.contains(TOO_LONG) {
+            true => message.into(),
+            false => format!("{TOO_LONG}: {message}"),
+        })
     }
 
     /// The event that ends a stream. Each has a top-level `error`, which is what makes the SDKs raise.

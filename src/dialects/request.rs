@@ -14,6 +14,8 @@ const LONGEST_MODEL: usize = 256;
 pub struct Scanned {
     pub model: Arc<str>,
     pub stream: bool,
+    /// It does not say `"store": false`.
+    pub is_stored: bool,
     body: Bytes,
     model_at: Range<usize>,
     turns: Option<Range<usize>>,
@@ -63,6 +65,7 @@ impl Scanned {
         Ok(Self {
             model: model.into(),
             stream,
+            is_stored: fields.store != Some("false"),
             model_at: place(raw_model),
             turns: given(fields.turns),
             cache_key: given(fields.cache_key),
@@ -143,6 +146,7 @@ fn model_name(raw: &str) -> Result<String, Refusal> {
 struct Fields<'a> {
     model: Option<&'a str>,
     stream: Option<&'a str>,
+    store: Option<&'a str>,
     turns: Option<&'a str>,
     cache_key: Option<&'a str>,
     stream_options: Option<&'a str>,
@@ -158,6 +162,7 @@ impl<'a> Fields<'a> {
             "stream" => (Some("stream"), &mut self.stream),
             "stream_options" => (Some("stream_options"), &mut self.stream_options),
             "messages" | "input" => (None, &mut self.turns),
+            "store" => (None, &mut self.store),
             "prompt_cache_key" => (None, &mut self.cache_key),
             "previous_response_id" => (None, &mut self.previous_response),
             _ => return,

@@ -12,6 +12,10 @@ pub struct Summary {
     pub model: Option<String>,
     pub finish_reason: Option<String>,
     pub usage: Usage,
+    /// A whole answer holds some output, or says why it has none.
+    pub has_output: bool,
+    /// The ids by which a later request may refer to its items.
+    pub item_ids: Vec<String>,
     /// The marks of the sealed reasoning in it.
     pub reasoning: Vec<u64>,
 }

@@ -3,84 +3,144 @@
 use std::{convert::Infallible, time::Duration};
 
 use axum::http::{HeaderMap, HeaderValue, header};
-use brama_actors::{Class, Fault};
+use brama_actors::{Class, Fault, Scope};
 use bytes::{Bytes, BytesMut};
 use futures_util::stream;
 use reqwest::{Body, Method, Request, Response};
-
-use tokio::time::timeout;
+use serde::de::IgnoredAny;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{attempt::Attempt, outgoing::Outgoing, upstream::Upstream};
-use crate::{providers::client, translate::read::Misfit};
+use crate::{
+    providers::client::{self, SendError},
+    translate::{estimate, read::Misfit},
+};
 
 const LARGEST_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
-/// The provider's headers that a caller needs for its next request.
-const RETURNED_HEADERS: [&str; 1] = ["x-codex-turn-state"];
+
+pub(super) const CUT: &str = "the provider's answer was cut";
+pub(super) const GARBLED: &str = "the provider's answer is not valid JSON";
 
 pub(super) enum Reply {
     Whole(Bytes),
+    /// The start of an answer above `max_body`, and the rest.
+    Large(Bytes, Box<Response>),
     /// A stream that has reached its first real output.
     Begun(Box<Upstream>),
+}
+
+pub(super) struct Failure {
+    pub fault: Fault,
+    /// The call took a pooled connection that the provider had closed.
+    pub was_stale: bool,
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self {
+            fault,
+            was_stale: false,
+        }
+    }
+}
+
+impl From<SendError> for Failure {
+    fn from(SendError { error, was_stale }: SendError) -> Self {
+        let mut fault = outage("the provider could not be reached", error);
+        if was_stale {
+            fault.scope = Scope::Request;
+        }
+        Self { fault, was_stale }
+    }
 }
 
 pub(super) async fn send(
     attempt: &mut Attempt,
     outgoing: &Outgoing,
-) -> Result<(HeaderMap, Reply), Fault> {
-    let (limits, stream) = (*attempt.limits(), outgoing.stream);
-    let patience = if stream {
-        limits.stream_idle
-    } else {
-        limits.buffered_answer
+    on_fresh_connection: bool,
+) -> Result<Reply, Failure> {
+    let patience = match outgoing.stream {
+        true => attempt.limits().stream_idle,
+        false => attempt.limits().buffered_answer,
     };
-    let deadline = tokio::time::Instant::now() + patience;
-    let sending = attempt.provider.http.execute(request(attempt, outgoing)?);
-    let mut response = tokio::time::timeout_at(deadline, sending)
+    let deadline = Instant::now() + patience;
+    let request = request(attempt, outgoing)?;
+    let sending = attempt.provider.http.send(request, on_fresh_connection);
+    let mut response = timeout_at(deadline, sending)
         .await
-        .map_err(|_| silence(patience))?
-        .map_err(|error| outage("the provider could not be reached", error))?;
+        .map_err(|_| silence(patience))??;
 
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
     attempt.responded(status, &headers);
     if !status.is_success() {
-        let body = timeout(ERROR_BODY_WAIT, whole(response, LARGEST_ERROR_BODY)).await;
-        let body = body.ok().and_then(Result::ok).unwrap_or_default();
-        return Err(attempt.read(status, headers, body).await);
+        let body = timeout(ERROR_BODY_WAIT, client::body(response, LARGEST_ERROR_BODY)).await;
+        let body = body.ok().flatten().unwrap_or_default();
+        return Err(attempt.read(status, headers, body).await.into());
     }
+    if outgoing.stream && !is_document(&headers) {
+        let upstream = Upstream::new(response, headers, attempt, outgoing);
+        return Ok(Reply::Begun(upstream.begin(attempt).await?));
+    }
+    let document = read_document(attempt, outgoing, response, headers);
+    let reply = timeout_at(deadline, document).await;
+    Ok(reply.map_err(|_| silence(patience))??)
+}
 
-    let returned = RETURNED_HEADERS.iter().filter_map(|name| {
-        let value = headers.get(*name)?.clone();
-        Some((header::HeaderName::from_static(name), value))
-    });
-    let returned = returned.collect();
-    if stream && !is_document(&headers) {
-        let events = Upstream::new(response, headers, attempt, outgoing)
-            .begin(attempt)
-            .await?;
-        return Ok((returned, Reply::Begun(events)));
-    }
-    let body = tokio::time::timeout_at(deadline, whole(response, limits.max_body))
-        .await
-        .map_err(|_| silence(patience))??;
-    match outgoing.endpoint.dialect().summarise(&body) {
-        Some(_) if attempt.errand.stream => Err(Fault::new(
-            Class::Unreadable,
-            "the provider answered a streamed request with one JSON document",
-        )),
-        Some(summary) => {
-            attempt.summary = summary;
-            attempt.note_reasoning(&body);
-            let body = outgoing.answer(&attempt.errand, body, &attempt.summary);
-            Ok((
-                returned,
-                Reply::Whole(body.map_err(|misfit| untranslatable(&misfit))?),
-            ))
+/// The provider has done its work by now, so a failure here is paid for, unless the body is plainly
+/// no answer at all.
+async fn read_document(
+    attempt: &mut Attempt,
+    outgoing: &Outgoing,
+    mut response: Response,
+    headers: HeaderMap,
+) -> Result<Reply, Fault> {
+    let (limit, status) = (attempt.limits().max_body, response.status());
+    let mut body = BytesMut::new();
+    while body.len() <= limit {
+        let chunk = response.chunk().await;
+        let Some(chunk) = chunk.map_err(|error| outage(CUT, error).billed())? else {
+            break;
+        };
+        body.extend_from_slice(&chunk);
+        if attempt.errand.endpoint.converses() {
+            attempt.estimated_output = estimate::text_tokens(body.len()) as u64;
         }
-        None => Err(attempt.read(status, headers, body).await),
     }
+    let body = body.freeze();
+    let first = body.trim_ascii_start().first().copied();
+    if body.len() > limit {
+        return match first == Some(b'{') && outgoing.passes_through() && !outgoing.stream {
+            true => Ok(Reply::Large(body, Box::new(response))),
+            false => Err(oversized(limit)),
+        };
+    }
+    let summary = outgoing.endpoint.dialect().summarise(&body);
+    let unusable = |why| Fault::new(Class::Unreadable, why);
+    let Some(summary) = summary else {
+        return Err(match matches!(first, None | Some(b'<')) || is_json(&body) {
+            true => attempt.read(status, headers, body).await,
+            false => unusable(GARBLED).billed(),
+        });
+    };
+    attempt.summary = summary;
+    if outgoing.endpoint.generates() && !attempt.summary.has_output {
+        return Err(unusable("the provider's answer holds no output"));
+    }
+    if attempt.errand.stream {
+        let why = "the provider answered a streamed request with one JSON document";
+        return Err(unusable(why).billed());
+    }
+    attempt.note_reasoning(&body);
+    let body = outgoing.answer(&attempt.errand, body, &attempt.summary);
+    body.map(Reply::Whole)
+        .map_err(|misfit| untranslatable(&misfit).billed())
+}
+
+fn is_json(body: &[u8]) -> bool {
+    std::str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
 }
 
 fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
@@ -107,10 +167,7 @@ fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
         HeaderValue::from_static("application/json"),
     );
     headers.insert(header::CONTENT_LENGTH, length.into());
-    let unusable = || Fault::new(Class::CredentialRefused, "the credential fits in no header");
-    provider
-        .authorize(headers, &attempt.credential)
-        .ok_or_else(unusable)?;
+    provider.authorize(headers, &attempt.credential)?;
     let pieces = stream::iter(pieces.map(Ok::<_, Infallible>));
     *request.body_mut() = Some(Body::wrap_stream(pieces));
     Ok(request)
@@ -120,18 +177,6 @@ fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
 fn is_document(headers: &HeaderMap) -> bool {
     let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
     kind.is_some_and(|kind| kind.starts_with(b"application/json") || kind.starts_with(b"text/html"))
-}
-
-async fn whole(mut response: Response, limit: usize) -> Result<Bytes, Fault> {
-    let mut body = BytesMut::new();
-    let cut = |error| outage("the provider's answer was cut", error);
-    while let Some(chunk) = response.chunk().await.map_err(cut)? {
-        if body.len() + chunk.len() > limit {
-            return Err(oversized(limit));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body.freeze())
 }
 
 pub(super) fn silence(patience: Duration) -> Fault {
@@ -152,6 +197,7 @@ pub(super) fn oversized(limit: usize) -> Fault {
         Class::Unreadable,
         format!("the provider sent more than {limit} in one piece"),
     )
+    .billed()
 }
 
 pub(super) fn untranslatable(misfit: &Misfit) -> Fault {

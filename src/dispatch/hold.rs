@@ -23,7 +23,7 @@ pub(super) async fn patiently(
     if let Ok(ended) = timeout(hold, &mut walk).await {
         return ended;
     }
-    let dialect = errand.endpoint.dialect();
+    let (dialect, headers) = (errand.endpoint.dialect(), errand.keep_alive());
     let events = async_stream::stream! {
         let ended = loop {
             yield dialect.keep_alive();
@@ -37,8 +37,12 @@ pub(super) async fn patiently(
                 yield event;
             },
             Ok(Content::Whole(body)) => yield body,
+            Ok(Content::Large(_)) => {}
             Err(refusal) => yield error_event(&errand, refusal, 0),
         }
     };
-    Ok(Answer::unreceipted(Content::Events(events.boxed())))
+    Ok(Answer {
+        headers,
+        ..Answer::unreceipted(Content::Events(events.boxed()))
+    })
 }

@@ -5,11 +5,13 @@ mod attempt;
 mod call;
 mod errand;
 mod hold;
+mod large;
 mod outgoing;
 mod plan;
 mod relay;
 mod upstream;
 mod wait;
+mod waiting_room;
 mod walk;
 
 use std::sync::Arc;
@@ -25,13 +27,15 @@ use futures_util::{
 pub use self::{
     attempt::ALL_KEPT_REQUESTS,
     errand::{Errand, Payload},
-    wait::WaitingRoom,
+    waiting_room::WaitingRoom,
 };
 use crate::{dialects::Dialect, telemetry::record};
 
 pub struct Answer {
     /// `None` when no account has served it: an estimate, or a stream that had to begin first.
     pub receipt: Option<Receipt>,
+    /// The provider's headers that the caller gets.
+    pub headers: HeaderMap,
     pub content: Content,
 }
 
@@ -41,20 +45,21 @@ pub struct Receipt {
     pub attempts: u32,
     /// What the provider was not sent.
     pub dropped: Vec<String>,
-    /// The provider's headers that the caller gets.
-    pub headers: HeaderMap,
 }
 
 pub enum Content {
     Whole(Bytes),
+    /// A document above `max_body`, for a request that does not stream.
+    Large(BoxStream<'static, std::io::Result<Bytes>>),
     /// Ends with the dialect's terminator or its error event, never with neither.
     Events(BoxStream<'static, Bytes>),
 }
 
 impl Answer {
-    const fn unreceipted(content: Content) -> Self {
+    fn unreceipted(content: Content) -> Self {
         Self {
             receipt: None,
+            headers: HeaderMap::new(),
             content,
         }
     }

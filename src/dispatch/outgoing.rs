@@ -116,6 +116,11 @@ impl Outgoing {
         Ok(())
     }
 
+    /// The answer is in the caller's dialect.
+    pub const fn passes_through(&self) -> bool {
+        self.wishes.is_none()
+    }
+
     pub fn lacks_foreign_reasoning(&self) -> bool {
         self.dropped.0.iter().any(|what| what == FOREIGN_REASONING)
     }
@@ -164,12 +169,14 @@ impl Outgoing {
             Foreign::Nothing => false,
             Foreign::Removable(_) => true,
             Foreign::Compaction => {
-                fault.message = format!(
-                    "the request holds compacted history that account '{account}' did not issue and may be \
-                     unable to read; resend the full history. The provider said: {}",
-                    fault.message
-                )
-                .into();
+                let explain = |said: &str| {
+                    format!(
+                        "the request holds compacted history that account '{account}' did not issue \
+                         and may be unable to read; resend the full history. The provider said: {said}"
+                    )
+                };
+                fault.message = explain(&fault.message).into();
+                fault.for_caller = fault.for_caller.as_deref().map(|said| explain(said).into());
                 false
             }
         }

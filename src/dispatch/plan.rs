@@ -5,14 +5,18 @@ use std::sync::Arc;
 use brama_actors::{AccountId, Candidate, Plan, Refusal};
 
 use super::{Errand, Payload};
-use crate::{catalog::Selector, dialects::Endpoint};
+use crate::{catalog::Selector, clients::Client, dialects::Endpoint};
 
-pub(super) async fn plan(errand: &Errand, payload: &Payload) -> Result<Arc<Plan>, Refusal> {
+pub(super) async fn plan(
+    errand: &Errand,
+    client: &Client,
+    payload: &Payload,
+) -> Result<Arc<Plan>, Refusal> {
     let (app, live) = (&errand.app, errand.app.live());
     let selector = Selector {
         app,
         live: &live,
-        client: &errand.client,
+        client,
         endpoint: errand.endpoint,
         discovers: true,
     };
@@ -20,12 +24,15 @@ pub(super) async fn plan(errand: &Errand, payload: &Payload) -> Result<Arc<Plan>
     if live.accounts > 1 {
         let provider_of =
             |account: &AccountId| Some(app.actors.account(account).ok()?.spec.provider.clone());
-        plan.affinity = app.conversations.affinity(
-            errand.thread,
-            &payload.body,
-            &mut plan.candidates,
-            provider_of,
-        );
+        plan.affinity = app
+            .conversations
+            .affinity(
+                errand.thread,
+                &payload.body,
+                &mut plan.candidates,
+                provider_of,
+            )
+            .await;
     }
     if errand.endpoint == Endpoint::CountTokens {
         // Only the model that would answer can count for it; with none, the count is estimated.

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use brama_actors::{Fault, Refusal, Walk, ports::Ledger};
+use brama_actors::{Class, Fault, Refusal, Scope, Walk, ports::Ledger};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::{attempt::Attempt, call, error_event, upstream::Upstream};
 
@@ -21,7 +21,7 @@ pub(super) fn relay(
     mut walk: Walk,
 ) -> BoxStream<'static, Bytes> {
     async_stream::stream! {
-        let mut last_sent = Instant::now();
+        let (app, mut last_sent) = (attempt.errand.app.clone(), Instant::now());
         let fault = loop {
             let interruption = upstream.read_buffered(&mut attempt);
             let events = upstream.take();
@@ -31,6 +31,7 @@ pub(super) fn relay(
                 yield events;
                 return;
             }
+            attempt.count_progress();
             if !events.is_empty() {
                 yield events;
                 last_sent = Instant::now();
@@ -38,13 +39,18 @@ pub(super) fn relay(
                 yield attempt.errand.endpoint.dialect().keep_alive();
                 last_sent = Instant::now();
             }
-            if let Err(fault) = upstream.go_on(interruption, &attempt).await {
-                break fault;
+            match app.admission.unless_cut(upstream.go_on(interruption, &attempt)).await {
+                Some(Ok(())) => {}
+                Some(Err(fault)) => break Some(fault),
+                None => break None,
             }
         };
         let (errand, sent) = (attempt.errand.clone(), upstream.next_sequence());
         drop(upstream);
-        let refusal = broken(attempt, fault, &mut walk).await;
+        let refusal = match fault {
+            Some(fault) => broken(attempt, fault, &mut walk).await,
+            None => cut_by_shutdown(attempt, &mut walk).await,
+        };
         errand.refused(Some(&walk), &refusal);
         yield error_event(&errand, refusal, sent);
     }
@@ -57,38 +63,56 @@ pub(super) async fn gather(
     mut upstream: Box<Upstream>,
     walk: &mut Walk,
 ) -> Result<Bytes, Refusal> {
-    let patience = attempt.limits().buffered_answer;
+    let (app, patience) = (attempt.errand.app.clone(), attempt.limits().buffered_answer);
     let to_the_end = async {
         loop {
             let interruption = upstream.read_buffered(&mut attempt);
             let whole = upstream.take();
             if upstream.complete {
-                return Ok(whole);
+                return Ok::<_, Fault>(whole);
             }
+            attempt.count_progress();
             upstream.go_on(interruption, &attempt).await?;
         }
     };
-    match tokio::time::timeout(patience, to_the_end)
-        .await
-        .unwrap_or_else(|_| Err(call::silence(patience)))
-    {
-        Ok(whole) => {
+    let ended = app
+        .admission
+        .unless_cut(timeout(patience, to_the_end))
+        .await;
+    match ended {
+        Some(Ok(Ok(whole))) => {
             close(attempt, upstream);
             Ok(whole)
         }
-        Err(fault) => Err(broken(attempt, fault, walk).await),
+        Some(Ok(Err(fault))) => Err(broken(attempt, fault, walk).await),
+        Some(Err(_)) => Err(broken(attempt, call::silence(patience), walk).await),
+        None => Err(cut_by_shutdown(attempt, walk).await),
     }
 }
 
 fn close(attempt: Attempt, upstream: Box<Upstream>) {
     attempt.completed();
-    tokio::spawn(tokio::time::timeout(CLOSING_WAIT, upstream.finish()));
+    tokio::spawn(timeout(CLOSING_WAIT, upstream.finish()));
 }
 
-async fn broken(attempt: Attempt, fault: Fault, walk: &mut Walk) -> Refusal {
+/// The refusal is one to retry, since another node or the next start may serve it.
+pub(super) async fn cut_by_shutdown(attempt: Attempt, walk: &mut Walk) -> Refusal {
+    let message = "the gateway shut down before the answer ended";
+    let fault = Fault {
+        scope: Scope::Request,
+        ..Fault::new(Class::Outage, message).billed()
+    };
+    attempt.failed(fault, walk).await;
+    Refusal {
+        maybe_billed: false,
+        ..walk.sign(Refusal::overloaded(message))
+    }
+}
+
+pub(super) async fn broken(attempt: Attempt, fault: Fault, walk: &mut Walk) -> Refusal {
     let (app, refusal) = (
         attempt.errand.app.clone(),
-        Refusal::new(fault.class.kind(), &*fault.message),
+        fault.refusal(fault.class.kind()),
     );
     attempt.failed(fault, walk).await;
     app.store.durable().await;

@@ -65,12 +65,14 @@ impl Upstream {
     pub async fn begin(mut self: Box<Self>, attempt: &mut Attempt) -> Result<Box<Self>, Fault> {
         while !self.ended {
             match self.next_beat(attempt) {
-                Ok(Some(Beat::Output)) => break,
+                Ok(Some(Beat::Output)) => return Ok(self),
                 Ok(Some(_)) => {}
                 unread => self.go_on(unread.err(), attempt).await?,
             }
         }
-        Ok(self)
+        let empty = || Fault::new(Class::Unreadable, "the provider's stream holds no output");
+        let has_finished = attempt.summary.finish_reason.is_some();
+        has_finished.then_some(self).ok_or_else(empty)
     }
 
     /// Lets through every whole event that has arrived.

@@ -1,35 +1,21 @@
-//! Holds a request that asked to wait until time or a sign-in cures its refusal.
+//! Holds a refused request until it is worth another walk.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
-    time::Duration,
-};
+use std::time::Duration;
 
 use brama_actors::{Kind, Outlook, Refusal, Walk, time};
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, sleep, timeout_at},
-};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Errand;
+use super::{Errand, Payload};
 use crate::telemetry::record;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Waiters leave this far apart at first, and ever closer, so that a fresh window is not stormed.
 const FIRST_GAP: Duration = Duration::from_millis(150);
 const LAST_GAP: Duration = Duration::from_millis(10);
-
-/// A fair lock, and so a queue. It guards the gap to the next release.
-type Lane = tokio::sync::Mutex<Duration>;
-
-/// A client and the model that it asked for.
-type Wish = (Arc<str>, Arc<str>);
-
-pub struct WaitingRoom {
-    places: Semaphore,
-    lanes: Mutex<HashMap<Wish, Weak<Lane>>>,
-}
+/// A request waits for a refused key's first check: called directly, it would not have met that 401.
+const WAIT_FOR_CHECK: Duration = Duration::from_secs(5);
+/// The official SDKs' pauses before their two retries.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
 
 pub(super) enum Waited {
     /// Waiting is not asked for, would not help, or has no room.
@@ -38,75 +24,79 @@ pub(super) enum Waited {
     InVain,
 }
 
-pub(super) async fn wait(errand: &Errand, walk: &Walk, refusal: &Refusal) -> Waited {
+/// Waits until time, a check or a sign-in cures the refusal.
+pub(super) async fn for_cure(
+    errand: &Errand,
+    payload: &Payload,
+    walk: &Walk,
+    refusal: &Refusal,
+) -> Waited {
     let app = &errand.app;
-    let deadline = Instant::from_std(errand.arrived) + errand.wait;
+    let is_unauthorized = refusal.kind == Kind::ReauthorizationRequired;
+    if refusal.retry_after.is_none() && !is_unauthorized {
+        return Waited::NotAtAll;
+    }
+    let is_final = is_unauthorized && !refusal.should_retry();
+    let patience = match is_final && app.actors.outlook(walk) == Outlook::Checking {
+        true => errand.wait.max(WAIT_FOR_CHECK),
+        false => errand.wait,
+    };
+    let deadline = Instant::from_std(errand.arrived) + patience;
     let is_cured = || match app.actors.outlook(walk) {
-        _ if app.admission.is_draining() => None,
+        _ if app.admission.is_draining() || errand.current_client(payload).is_err() => None,
         Outlook::Now => Some(true),
-        Outlook::Healing => Some(false),
+        Outlook::Checking | Outlook::Healing => Some(false),
         Outlook::At(at) => {
             (Instant::now() + time::until(at, app.actors.now()) <= deadline).then_some(false)
         }
         Outlook::Never => None,
     };
-    let passing = match refusal.kind {
-        Kind::ProviderRateLimited
-        | Kind::SubscriptionUnavailable
-        | Kind::ReauthorizationRequired => true,
-        Kind::ProviderQuotaExhausted | Kind::GatewayOverloaded | Kind::DependencyUnavailable => {
-            refusal.retry_after.is_some()
-        }
-        _ => false,
-    };
-    let worthwhile = passing && Instant::now() < deadline && is_cured().is_some();
-    let Some(_place) = worthwhile
-        .then(|| app.waiting.places.try_acquire().ok())
-        .flatten()
-    else {
+    let is_worthwhile = Instant::now() < deadline && is_cured().is_some();
+    let enter = || app.waiting.enter(&errand.client.name, payload.size());
+    let Some(place) = is_worthwhile.then(enter).flatten() else {
         return Waited::NotAtAll;
     };
     record::waiting(errand, refusal);
     let cure = async {
-        let mut gap = app.waiting.lane(errand).lock_owned().await;
+        let (client, model) = (errand.client.name.clone(), errand.model.clone());
+        let lane = app.waiting.lane((client, errand.endpoint.path(), model));
+        let mut gap = lane.lock_owned().await;
         // The first of a lane always pauses, so that no refusal is retried in a tight loop.
-        if *gap == FIRST_GAP {
-            sleep(LOOK_EVERY).await;
-        }
-        while !is_cured()? {
-            *gap = FIRST_GAP;
+        while gap.is_none() || !is_cured()? {
+            *gap = Some(FIRST_GAP);
             sleep(LOOK_EVERY).await;
         }
         tokio::spawn(async move {
-            sleep(*gap).await;
-            *gap = LAST_GAP.max(*gap * 3 / 4);
+            let pause = gap.unwrap_or(FIRST_GAP);
+            sleep(pause).await;
+            *gap = Some(LAST_GAP.max(pause * 3 / 4));
         });
         Some(())
     };
-    match timeout_at(deadline, cure).await {
-        Ok(Some(())) => Waited::UntilCured,
-        Ok(None) | Err(_) => Waited::InVain,
+    match timeout_at(deadline, place.evicted.run_until_cancelled(cure)).await {
+        Ok(Some(Some(()))) => Waited::UntilCured,
+        Ok(_) | Err(_) => Waited::InVain,
     }
 }
 
-impl WaitingRoom {
-    pub fn new(places: u32) -> Self {
-        Self {
-            places: Semaphore::new(places as usize),
-            lanes: Mutex::default(),
-        }
-    }
-
-    fn lane(&self, errand: &Errand) -> Arc<Lane> {
-        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
-        lanes.retain(|_, lane| lane.strong_count() > 0);
-        let slot = lanes
-            .entry((errand.client.name.clone(), errand.model.clone()))
-            .or_default();
-        let lane = slot
-            .upgrade()
-            .unwrap_or_else(|| Arc::new(Lane::new(FIRST_GAP)));
-        *slot = Arc::downgrade(&lane);
-        lane
-    }
+/// Once keep-alives have begun the SDK can no longer retry, so Brama does that in its place. Pauses
+/// as the SDK would, and says whether there is to be another try.
+pub(super) async fn for_retry(
+    errand: &Errand,
+    payload: &Payload,
+    refusal: &Refusal,
+    retries_made: usize,
+) -> bool {
+    let app = &errand.app;
+    let is_owed = errand.is_kept_alive() && refusal.should_retry() && !app.admission.is_draining();
+    let Some(backoff) = RETRY_PAUSES.get(retries_made).filter(|_| is_owed) else {
+        return false;
+    };
+    let Some(place) = app.waiting.enter(&errand.client.name, payload.size()) else {
+        return false;
+    };
+    record::waiting(errand, refusal);
+    let pause = sleep(refusal.retry_after.unwrap_or_default().max(*backoff));
+    let slept = place.evicted.run_until_cancelled(pause);
+    app.admission.unless_cut(slept).await.flatten().is_some()
 }

@@ -106,6 +106,7 @@ fn a_providers_refusal_is_bounded_and_keeps_no_key() {
             status,
             headers: &headers,
             body,
+            request_tokens: 0,
         }
         .read(profile, &redactor, jiff::Timestamp::now());
         assert!(fault.message.chars().count() <= 2000 && !fault.message.contains(corpus::KEY));

@@ -19,7 +19,7 @@ fn a_scanned_body_changes_only_in_its_model() {
         let Ok(scanned) = Scanned::new(body.to_vec().into()) else {
             return;
         };
-        Thread::of(&HeaderMap::new(), &scanned);
+        Thread::of("client", &HeaderMap::new(), &scanned, true);
         reasoning::foreign(body, |_| false);
         let sent = scanned.around_model().join(&b"\"other\""[..]);
         assert_json(&sent);

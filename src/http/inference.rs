@@ -1,11 +1,11 @@
 //! A model request from its first byte to its last: admit, read, resolve, dispatch, answer.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::{body::Body, extract::Request, http::HeaderMap, response::Response};
 use brama_actors::Refusal;
 use bytes::Bytes;
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
@@ -73,10 +73,12 @@ async fn admit(
     errand.model = body.model.clone();
     errand.stream = body.stream && endpoint.generates();
     if endpoint.converses() {
-        errand.thread = Thread::of(&headers, &body);
+        let has_choice = errand.live.accounts > 1;
+        errand.thread = Thread::of(&errand.client.name, &headers, &body, has_choice);
     }
-    let estimate = || estimate::tokens(body.bytes()) as u64;
-    errand.reservation = app.allowances.admit(&errand.client, &app.store, estimate)?;
+    errand.input_estimate = estimate::tokens(body.bytes());
+    errand.reservation =
+        (app.allowances).admit(&errand.client, &app.store, errand.input_estimate)?;
     Ok((
         permit,
         Payload {
@@ -114,6 +116,14 @@ struct InFlight {
     _permit: OwnedSemaphorePermit,
 }
 
+impl InFlight {
+    fn stream(self, pieces: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
+        Body::from_stream(pieces.inspect(move |_| {
+            let _held = &self;
+        }))
+    }
+}
+
 struct Whole {
     body: Bytes,
     _in_flight: InFlight,
@@ -127,12 +137,12 @@ impl AsRef<[u8]> for Whole {
 
 fn respond(answer: Answer, in_flight: InFlight) -> Response {
     let mut response = Response::default();
+    *response.headers_mut() = answer.headers;
     if let Some(receipt) = answer.receipt {
         set(&mut response, "x-brama-route", receipt.route.to_string());
         if !receipt.dropped.is_empty() {
             set(&mut response, "x-brama-dropped", receipt.dropped.join(", "));
         }
-        response.headers_mut().extend(receipt.headers);
         set(&mut response, "x-brama-account", &*receipt.account);
         set(&mut response, "x-brama-attempts", receipt.attempts);
     } else if in_flight.errand.model.contains('/') {
@@ -147,15 +157,16 @@ fn respond(answer: Answer, in_flight: InFlight) -> Response {
             })
             .into()
         }
+        Content::Large(pieces) => {
+            set(&mut response, "content-type", "application/json");
+            in_flight.stream(pieces)
+        }
         Content::Events(events) => {
             set(&mut response, "content-type", "text/event-stream");
             set(&mut response, "cache-control", "no-cache");
             // Tells an nginx in front not to gather the events.
             set(&mut response, "x-accel-buffering", "no");
-            Body::from_stream(events.map(move |events| {
-                let _held = &in_flight;
-                Ok::<_, Infallible>(events)
-            }))
+            in_flight.stream(events.map(Ok))
         }
     };
     response

@@ -24,6 +24,8 @@ pub struct Answer<'a> {
     pub status: StatusCode,
     pub headers: &'a HeaderMap,
     pub body: &'a [u8],
+    /// An estimate of the request that it refuses.
+    pub request_tokens: u64,
 }
 
 /// The structured part of a refusal. Its message is not here, so no rule can read it.
@@ -32,6 +34,7 @@ pub(super) struct Refused<'a> {
     pub headers: &'a HeaderMap,
     /// The provider's error object; null when the body holds none.
     pub error: &'a Value,
+    pub request_tokens: u64,
     pub now: Timestamp,
 }
 
@@ -43,32 +46,35 @@ impl Answer<'_> {
             status: self.status,
             headers: self.headers,
             error: &error,
+            request_tokens: self.request_tokens,
             now,
         };
-        let message = match sentence.filter(|text| !text.trim().is_empty()) {
-            Some(text) => redactor.clean(&text),
-            None => redactor.clean(&self.describe(&refused)),
+        let sentence = sentence.filter(|text| !text.trim().is_empty());
+        let quoted = sentence.map(|text| redactor.clean(&text));
+        let message = match &quoted {
+            Some(text) => redactor.for_record(text),
+            None => self.describe(&refused, redactor),
         };
+        let (class, scope) = classify::classify(profile, &refused);
         let mut fault = Fault {
-            class: classify::class(profile, &refused),
-            message: message.into(),
+            scope,
+            for_caller: quoted.filter(|text| *text != message).map(Into::into),
             status: (!self.status.is_success()).then_some(self.status.as_u16()),
             reset: reset::stated(&refused),
-            field: None,
-            account_wide: reset::names_account_window(&refused),
+            ..Fault::new(class, message)
         };
         (profile.refine)(&refused, &mut fault);
         fault
     }
 
     /// A body that is not the provider's error object is described, never quoted.
-    fn describe(&self, refused: &Refused<'_>) -> String {
+    fn describe(&self, refused: &Refused<'_>, redactor: &Redactor) -> String {
         let is_slug = |code: &&str| {
             let slug_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
             code.len() <= 64 && code.bytes().all(slug_byte)
         };
         let what = match refused.codes().find(is_slug) {
-            Some(code) => format!("the code {code}"),
+            Some(code) => format!("the code {}", redactor.for_record(&redactor.clean(code))),
             None if self.status.is_redirection() => "a redirect, which is not followed".into(),
             None if self.body.is_empty() => "an empty body".into(),
             None if refused.is_web_page() => "an HTML page".into(),

@@ -1,8 +1,8 @@
-//! A refusal's class, from its status, codes and headers.
+//! A refusal's class and scope, from its status, codes and headers.
 
-use brama_actors::Class;
+use brama_actors::{Class, Scope};
 
-use super::{Profile, answer::Refused};
+use super::{Profile, answer::Refused, reset};
 
 /// Codes that say more than the status does, at whichever provider they appear.
 fn specific(code: &str) -> Option<Class> {
@@ -20,11 +20,11 @@ fn specific(code: &str) -> Option<Class> {
         "subscription_sharing_invalid_user" => Class::CredentialRefused,
         "server_is_overloaded" | "overloaded_error" => Class::Outage,
         "flex_unavailable" | "capacity_exceeded" => Class::Outage,
-        "model_not_found" => Class::UnknownModel,
+        "model_not_found" | "previous_response_not_found" => Class::NotFound,
         "unsupported_country_region_territory" | "usage_not_included" => Class::Forbidden,
         "context_length_exceeded" | "exceed_context_size_error" => Class::ContextTooLong,
         "content_filter" | "content_policy_violation" | "invalid_prompt" => Class::BadRequest,
-        "invalid_encrypted_content" | "previous_response_not_found" => Class::BadRequest,
+        "invalid_encrypted_content" => Class::BadRequest,
         _ => return None,
     })
 }
@@ -44,7 +44,20 @@ fn implied_status(code: &str) -> Option<u16> {
     })
 }
 
-pub(super) fn class(profile: &Profile, refused: &Refused<'_>) -> Class {
+pub(super) fn classify(profile: &Profile, refused: &Refused<'_>) -> (Class, Scope) {
+    let class = class(profile, refused);
+    let is_certain = by_code(profile, refused).is_some()
+        || profile.account_statuses.contains(&refused.status.as_u16());
+    let scope = match class {
+        Class::SpentBalance | Class::CredentialRefused if is_certain => Scope::Account,
+        Class::RateLimit if reset::names_account_window(refused) => Scope::Account,
+        Class::RateLimit if reset::exceeds_whole_allowance(refused) => Scope::Request,
+        _ => Scope::Target,
+    };
+    (class, scope)
+}
+
+fn class(profile: &Profile, refused: &Refused<'_>) -> Class {
     let status = refused.status.as_u16();
     if status >= 500 {
         return Class::Outage;
@@ -67,11 +80,12 @@ pub(super) fn class(profile: &Profile, refused: &Refused<'_>) -> Class {
         Some(413) => Class::ContextTooLong,
         _ if refused.is_web_page() => Class::Unreadable,
         Some(403) => Class::Forbidden,
-        Some(404) => Class::UnknownModel,
+        Some(404) => Class::NotFound,
         None | Some(..400 | 405 | 407) => Class::Unreadable,
         _ if refused.error.is_null() => Class::Unreadable,
         // vLLM's only sign of a long prompt.
         _ if refused.error["param"] == "input_tokens" => Class::ContextTooLong,
+        _ if refused.error["param"] == "previous_response_id" => Class::NotFound,
         Some(400) if profile.doubtful_400 => Class::Doubtful,
         Some(_) => Class::BadRequest,
     }

@@ -1,29 +1,111 @@
 //! The HTTP client that carries credentials, and where it may carry them in the clear.
 
-use std::{net::IpAddr, time::Duration};
+use std::{
+    cell::Cell,
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
 
-use reqwest::{Certificate, Client, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Request, Response, redirect};
+use tower::util::MapRequestLayer;
 use url::{Host, Url};
 
 const USER_AGENT: &str = concat!("brama/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PRIVATE_DOMAINS: &[&str] = &["localhost", "local", "internal", "lan", "home.arpa", "svc"];
+/// A closed connection fails within a round trip; a later failure may have met a working provider.
+const STALE_WITHIN: Duration = Duration::from_secs(2);
 
-/// A client for `url`. It connects or fails within half of `patience`, so that an address which
-/// never answers is told apart from a provider that took the request and fell silent.
-pub fn build(url: &Url, roots: Vec<Certificate>, patience: Duration) -> reqwest::Result<Client> {
-    let builder = Client::builder()
-        .user_agent(USER_AGENT)
-        .redirect(redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .connect_timeout(CONNECT_TIMEOUT.min(patience / 2))
-        .pool_idle_timeout(Duration::from_secs(50));
-    match url.scheme() {
-        // A proxy would see the credential, and no certificate needs loading.
-        "http" => builder.no_proxy().tls_certs_only([]),
-        _ => builder.tls_certs_merge(roots),
+tokio::task_local! {
+    /// Whether the running call has opened a connection, and so did not take one from the pool.
+    static CONNECTED: Cell<bool>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Http {
+    pub pooled: Client,
+    /// It keeps no connection. It is built when first needed, since that loads certificates.
+    fresh: Arc<OnceLock<Option<Client>>>,
+    settings: Arc<Settings>,
+}
+
+#[derive(Debug)]
+struct Settings {
+    is_plain: bool,
+    roots: Vec<Certificate>,
+    connect_timeout: Duration,
+}
+
+pub struct SendError {
+    pub error: reqwest::Error,
+    /// The call took a pooled connection that the provider had closed.
+    pub was_stale: bool,
+}
+
+impl Http {
+    /// A client for `url`. It connects or fails within half of `patience`, so that an address which
+    /// never answers is told apart from a provider that took the request and fell silent.
+    pub fn new(url: &Url, roots: Vec<Certificate>, patience: Duration) -> reqwest::Result<Self> {
+        let settings = Settings {
+            is_plain: url.scheme() == "http",
+            roots,
+            connect_timeout: CONNECT_TIMEOUT.min(patience / 2),
+        };
+        let note_connecting = MapRequestLayer::new(|address| {
+            let _ = CONNECTED.try_with(|connected| connected.set(true));
+            address
+        });
+        Ok(Self {
+            pooled: settings
+                .builder()
+                .connector_layer(note_connecting)
+                .build()?,
+            fresh: Arc::default(),
+            settings: Arc::new(settings),
+        })
     }
-    .build()
+
+    pub async fn send(&self, request: Request, fresh: bool) -> Result<Response, SendError> {
+        let unpooled = || {
+            self.settings
+                .builder()
+                .pool_max_idle_per_host(0)
+                .build()
+                .ok()
+        };
+        let client = fresh.then(|| self.fresh.get_or_init(unpooled).as_ref());
+        let client = client.flatten().unwrap_or(&self.pooled);
+        let began = Instant::now();
+        let send = async {
+            client.execute(request).await.map_err(|error| SendError {
+                error,
+                was_stale: !CONNECTED.with(Cell::get) && began.elapsed() < STALE_WITHIN,
+            })
+        };
+        CONNECTED.scope(Cell::new(fresh), send).await
+    }
+}
+
+/// For calls that are not a model's.
+pub fn build(url: &Url, roots: Vec<Certificate>, patience: Duration) -> reqwest::Result<Client> {
+    Ok(Http::new(url, roots, patience)?.pooled)
+}
+
+impl Settings {
+    fn builder(&self) -> ClientBuilder {
+        let builder = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(self.connect_timeout)
+            .pool_idle_timeout(Duration::from_secs(50));
+        match self.is_plain {
+            // A proxy would see the credential, and no certificate needs loading.
+            true => builder.no_proxy().tls_certs_only([]),
+            false => builder.tls_certs_merge(self.roots.clone()),
+        }
+    }
 }
 
 /// HTTPS, or plain HTTP to a loopback or private address.

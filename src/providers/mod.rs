@@ -1,8 +1,10 @@
 //! Providers: where each one lives, how it is called, and what its refusals mean.
 
 mod answer;
+mod check;
 mod classify;
 pub mod client;
+mod echo;
 mod oauth;
 mod profiles;
 mod read;
@@ -12,7 +14,7 @@ mod reset;
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, HeaderValue};
-use brama_actors::{Credential, ProviderId, Route};
+use brama_actors::{Class, Credential, Fault, ProviderId, Route, Scope};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -43,7 +45,7 @@ pub struct Provider {
     pub translate_to: Dialect,
     /// Sent on every call.
     pub headers: HeaderMap,
-    pub http: reqwest::Client,
+    pub http: client::Http,
     pub oauth: Option<OAuth>,
     pub oauth_http: reqwest::Client,
     /// The name that Weles knows it by.
@@ -51,8 +53,12 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// Adds the configured headers and the credential's. `None` if the secret fits in no header.
-    pub fn authorize(&self, headers: &mut HeaderMap, credential: &Credential) -> Option<()> {
+    /// Adds the configured headers and the credential's.
+    pub fn authorize(&self, headers: &mut HeaderMap, credential: &Credential) -> Result<(), Fault> {
+        let unusable = |_| Fault {
+            scope: Scope::Account,
+            ..Fault::new(Class::CredentialRefused, "the credential fits in no header")
+        };
         headers.extend(self.headers.clone());
         if let Some(secret) = &credential.secret {
             let secret = secret.expose_secret();
@@ -60,7 +66,7 @@ impl Provider {
                 Some(name) => (name, secret.to_owned()),
                 None => ("authorization", format!("Bearer {secret}")),
             };
-            let mut value = HeaderValue::try_from(value).ok()?;
+            let mut value = HeaderValue::try_from(value).map_err(unusable)?;
             value.set_sensitive(true);
             headers.insert(name, value);
         }
@@ -70,9 +76,9 @@ impl Provider {
             .tenant_header
             .zip(credential.tenant.as_ref())
         {
-            headers.insert(name, HeaderValue::try_from(&**tenant).ok()?);
+            headers.insert(name, HeaderValue::try_from(&**tenant).map_err(unusable)?);
         }
-        Some(())
+        Ok(())
     }
 
     /// Knows every secret that a call with this credential carries.
@@ -87,6 +93,14 @@ impl Provider {
         // Not `Url::join`, which would drop a query such as Azure's `api-version`.
         let base = self.base_url.path().trim_end_matches('/');
         url.set_path(&format!("{base}{}{path}", self.profile.path_prefix));
+        url
+    }
+
+    pub fn models_url(&self) -> Url {
+        let mut url = self.below_base("/models");
+        for (name, value) in self.profile.models_query {
+            url.query_pairs_mut().append_pair(name, value);
+        }
         url
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::http::HeaderMap;
-use brama_actors::{Credential, Kind, Refusal};
+use brama_actors::{Class, Credential, Fault, Kind, Refusal};
 use jiff::Timestamp;
 use serde_json::Value;
 use url::Url;
@@ -38,37 +38,26 @@ impl From<Refusal> for ReadError {
 }
 
 impl Provider {
-    /// A refusal here changes no account: only a model call does that.
+    /// A refusal here changes no account: only a model call or a check does that.
     pub async fn read(&self, url: Url, credential: &Credential) -> Result<Value, ReadError> {
+        self.get(url, credential).await.map_err(|fault| ReadError {
+            kind: fault.class.kind(),
+            status: fault.status,
+            detail: fault.message.to_string(),
+        })
+    }
+
+    pub(super) async fn get(&self, url: Url, credential: &Credential) -> Result<Value, Fault> {
         let mut headers = self.profile.native().forwarded(&HeaderMap::new());
-        let unusable = || {
-            ReadError::new(
-                Kind::CredentialUnauthorized,
-                "the credential fits in no header",
-            )
-        };
-        self.authorize(&mut headers, credential)
-            .ok_or_else(unusable)?;
-        let sent = self
-            .http
-            .get(url)
-            .headers(headers)
-            .timeout(DEADLINE)
-            .send()
-            .await;
-        let mut response = sent.map_err(|error| {
-            let kind = if error.is_timeout() {
-                Kind::DependencyTimeout
-            } else {
-                Kind::DependencyUnavailable
+        self.authorize(&mut headers, credential)?;
+        let request = self.http.pooled.get(url).headers(headers);
+        let mut response = request.timeout(DEADLINE).send().await.map_err(|error| {
+            let class = match error.is_timeout() {
+                true => Class::Silence,
+                false => Class::Outage,
             };
-            ReadError::new(
-                kind,
-                format!(
-                    "the provider could not be reached: {}",
-                    client::cause(error)
-                ),
-            )
+            let cause = client::cause(error);
+            Fault::new(class, format!("the provider could not be reached: {cause}"))
         })?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         let body = client::body(response, LARGEST_DOCUMENT)
@@ -82,13 +71,9 @@ impl Provider {
                     status,
                     headers: &headers,
                     body: &body,
+                    request_tokens: 0,
                 };
-                let fault = answer.read(self.profile, &self.redactor(credential), Timestamp::now());
-                ReadError {
-                    kind: fault.class.kind(),
-                    status: fault.status,
-                    detail: fault.message.to_string(),
-                }
+                answer.read(self.profile, &self.redactor(credential), Timestamp::now())
             })
     }
 }

@@ -1,5 +1,6 @@
-//! The three cuts made in a provider's text, once, where it enters: credentials, stretches that
-//! repeat the request, and all past 2,000 characters. Stored reasons are shown to other callers.
+//! The cuts made in a provider's text, once, where it enters. Its own caller gets it without
+//! credentials, long stretches of the request, and all past 2,000 characters. What is logged, stored
+//! or shown to others also lacks every word of the request.
 
 use std::{ops::Range, sync::Arc, sync::LazyLock};
 
@@ -8,6 +9,8 @@ use bytes::Bytes;
 use regex::bytes::{Regex, RegexBuilder};
 use secrecy::{ExposeSecret, SecretString};
 
+use super::echo;
+
 const MOST_CHARS: usize = 2000;
 /// Looked at past the cut, so that a secret lying across it is still recognised.
 const LOOKAHEAD_CHARS: usize = 256;
@@ -15,6 +18,7 @@ const SHORTEST_REPEAT: usize = 32;
 /// So much of a secret in a row is no coincidence.
 const SHORTEST_SECRET_RUN: usize = 12;
 const MARK: &str = "[redacted]";
+const WITHHELD: &str = "the provider's message is withheld: it may quote the request";
 
 /// Keys known by their shape, and keys that the provider masked with stars.
 static KEY_SHAPED: LazyLock<Regex> = LazyLock::new(|| {
@@ -24,13 +28,12 @@ static KEY_SHAPED: LazyLock<Regex> = LazyLock::new(|| {
 static MASKED: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"([\w-]*?)(?:(?:\.{2,}|\*+|(?u:[…•])+|[xX]{4,})([\w-]*))"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+"));
-static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
 
 #[expect(
     clippy::expect_used,
     reason = "constant patterns, each run by the tests"
 )]
-fn pattern(source: &str) -> Regex {
+pub(super) fn pattern(source: &str) -> Regex {
     let built = RegexBuilder::new(source).unicode(false).build();
     built.expect("a valid pattern")
 }
@@ -64,24 +67,18 @@ impl Redactor {
         }
         match self.repeats(&text) {
             Some(repeats) => cuts.extend(repeats),
-            None => return "the provider's message is withheld: it may quote the request".into(),
+            None => return WITHHELD.into(),
         }
+        without(&text, cuts)
+    }
 
-        let mut hidden = vec![false; text.len()];
-        for cut in cuts {
-            hidden[cut].fill(true);
+    /// For a text that has been through [`Self::clean`].
+    pub fn for_record(&self, text: &str) -> String {
+        let request = (!self.request_freed).then_some(&*self.request);
+        if text == WITHHELD || request.is_some_and(<[_]>::is_empty) {
+            return text.into();
         }
-        let mut clean = String::new();
-        let mut hiding = false;
-        for (at, char) in text.char_indices().take(MOST_CHARS) {
-            match hidden[at] {
-                true if hiding => {}
-                true => clean.push_str(MARK),
-                false => clean.push(char),
-            }
-            hiding = hidden[at];
-        }
-        clean.chars().take(MOST_CHARS).collect()
+        echo::find(text, request).map_or(WITHHELD.into(), |cuts| without(text, cuts))
     }
 
     /// The stretches of `text` found in the request, as it was sent or as the provider decoded it.
@@ -110,13 +107,7 @@ impl Redactor {
         };
         for part in &self.request {
             search(part);
-            let escaped = JSON_STRING
-                .find_iter(part)
-                .map(|literal| literal.as_bytes());
-            for literal in escaped.filter(|literal| literal.contains(&b'\\')) {
-                // As bytes, since a lone surrogate is no `String`.
-                search(&serde_json::from_slice::<Bytes>(literal).ok()?);
-            }
+            search(&echo::decoded(part)?);
         }
         let repeated = |at: &Range<usize>| {
             let needle = needles.binary_search(&&text.as_bytes()[at.clone()]);
@@ -124,6 +115,25 @@ impl Redactor {
         };
         Some(stretches.into_iter().filter(repeated).collect())
     }
+}
+
+/// One mark stands for each run of cuts and the spaces between them.
+fn without(text: &str, cuts: Vec<Range<usize>>) -> String {
+    let mut hidden = vec![false; text.len()];
+    for cut in cuts {
+        hidden[cut].fill(true);
+    }
+    let mut clean = String::new();
+    for (at, char) in text.char_indices().take(MOST_CHARS) {
+        if !hidden[at] {
+            clean.push(char);
+        } else if clean.trim_end().ends_with(MARK) {
+            clean.truncate(clean.trim_end().len());
+        } else {
+            clean.push_str(MARK);
+        }
+    }
+    clean.chars().take(MOST_CHARS).collect()
 }
 
 /// Where `text` shows the secret: whole, in part, or by its two ends.
@@ -200,6 +210,44 @@ mod tests {
             r#"{"input":"za\u017c\u00f3\u0142\u0107 \"the plan\"\nfor the merger \/ sale \ud83d"}"#;
         let text = "Bad:«zażółć \"the plan\"\nfor the merger / sale», sorry";
         assert_eq!(clean(request, text), "Bad:«[redacted]», sorry");
+    }
+
+    fn recorded(prompt: &str, text: &str) -> String {
+        let request = serde_json::json!({"messages": [{"role": "user", "content": prompt}]});
+        let redactor = Redactor {
+            request: vec![request.to_string().into()],
+            ..Redactor::default()
+        };
+        redactor.for_record(&redactor.clean(text))
+    }
+
+    #[test]
+    fn nothing_of_a_request_is_recorded_however_it_is_quoted_or_shortened() {
+        let prompt = "export PASS='tulip-88!'\nżółw says 你好 to \"Orchid\"";
+        for echo in [
+            r"export PASS=\'tulip-88!\'\nżółw says",
+            r"'export PASS=\x27tulip-88\x21\x27\n\xc5\xbc\xc3\xb3\xc5\x82w'",
+            r#""\u017c\u00f3\u0142w says \u4f60\u597d to \\\"Orchid\\\"""#,
+            "export%20PASS%3D%27tulip-88%21%27",
+            "PASS=&#39;tulip-88!&#39; &quot;Orchid&quot;",
+            "'expo...chid'",
+            "TULIP",
+            "88",
+            "你好",
+            "ZXhwb3J0IFBBU1M9J3R1bGlwLTg4IScKxbzDs8WCdyBzYXlz",
+        ] {
+            let kept = recorded(prompt, &format!("Invalid input {echo} in this request"));
+            assert_eq!(kept, "Invalid input [redacted] in this request", "{echo}");
+        }
+    }
+
+    #[test]
+    fn a_prompt_that_uses_the_same_common_words_leaves_the_reason_readable() {
+        let reason = "Your credit balance is too low to access the API.";
+        let prompt = "Is the API low on credit? Balance your access to it too.";
+        assert_eq!(recorded(prompt, reason), reason);
+        let phrase = recorded("so the key is wrong", "Bad: the key is wrong");
+        assert_eq!(phrase, "Bad: [redacted]");
     }
 
     #[test]

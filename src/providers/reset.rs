@@ -8,30 +8,23 @@ use jiff::{Timestamp, fmt::rfc2822};
 
 use super::answer::Refused;
 
-/// Each counter's headers for what is left and for when it refills.
-const COUNTERS: &[(&str, &str)] = &[
-    (
-        "x-ratelimit-remaining-requests",
-        "x-ratelimit-reset-requests",
-    ),
-    ("x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"),
-    (
-        "anthropic-ratelimit-requests-remaining",
-        "anthropic-ratelimit-requests-reset",
-    ),
-    (
-        "anthropic-ratelimit-tokens-remaining",
-        "anthropic-ratelimit-tokens-reset",
-    ),
-    (
-        "anthropic-ratelimit-input-tokens-remaining",
-        "anthropic-ratelimit-input-tokens-reset",
-    ),
-    (
-        "anthropic-ratelimit-output-tokens-remaining",
-        "anthropic-ratelimit-output-tokens-reset",
-    ),
+/// How each counter's headers are named, around `limit`, `remaining` and `reset`.
+const COUNTERS: [(&str, &str); 6] = [
+    ("x-ratelimit-", "-requests"),
+    ("x-ratelimit-", "-tokens"),
+    ("anthropic-ratelimit-requests-", ""),
+    ("anthropic-ratelimit-tokens-", ""),
+    ("anthropic-ratelimit-input-tokens-", ""),
+    ("anthropic-ratelimit-output-tokens-", ""),
 ];
+
+struct Counter<'a> {
+    counts_tokens: bool,
+    counts_output: bool,
+    limit: Option<u64>,
+    remaining: Option<u64>,
+    reset: Option<&'a str>,
+}
 
 /// A past or unreadable reset counts as none.
 pub(super) fn stated(refused: &Refused<'_>) -> Option<Timestamp> {
@@ -53,6 +46,19 @@ pub(super) fn names_account_window(refused: &Refused<'_>) -> bool {
     full_windows(refused).next().is_some()
         || refused.has_code("usage_limit_reached")
         || refused.has_code("subscription_sharing_usage_limit_exceeded")
+}
+
+/// No wait would let this request through, and a smaller one need not wait at all.
+pub(super) fn exceeds_whole_allowance(refused: &Refused<'_>) -> bool {
+    let counters = counters(refused);
+    let tokens = || {
+        let stated = counters.iter().filter(|it| it.counts_tokens);
+        stated.filter_map(|it| Some((it, it.limit.filter(|limit| *limit > 0)?)))
+    };
+    let is_larger = tokens().any(|(it, limit)| !it.counts_output && refused.request_tokens > limit);
+    let are_unused =
+        tokens().count() > 0 && tokens().all(|(it, limit)| it.remaining >= Some(limit));
+    (is_larger || are_unused) && counters.iter().all(|it| it.remaining != Some(0))
 }
 
 pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Timestamp> {
@@ -85,11 +91,23 @@ fn full_windows<'a>(refused: &'a Refused<'_>) -> impl Iterator<Item = Option<Tim
     unified.chain(codex)
 }
 
+fn counters<'a>(refused: &'a Refused<'_>) -> [Counter<'a>; COUNTERS.len()] {
+    COUNTERS.map(|(before, after)| {
+        let header = |part| refused.header(&[before, part, after].concat());
+        Counter {
+            counts_tokens: before.contains("tokens") || after.contains("tokens"),
+            counts_output: before.contains("output"),
+            limit: header("limit").and_then(|count| count.parse().ok()),
+            remaining: header("remaining").and_then(|count| count.parse().ok()),
+            reset: header("reset"),
+        }
+    })
+}
+
 fn refill(refused: &Refused<'_>) -> Option<Timestamp> {
-    COUNTERS
-        .iter()
-        .filter(|(remaining, _)| refused.header(remaining) == Some("0"))
-        .filter_map(|(_, reset)| refused.header(reset))
+    let counters = counters(refused).into_iter();
+    counters
+        .filter_map(|it| it.reset.filter(|_| it.remaining == Some(0)))
         .filter_map(|text| after(text, refused.now).or_else(|| text.parse().ok()))
         .max()
 }

@@ -43,7 +43,7 @@ impl KeyList {
                 .client
                 .terms
                 .token_budget
-                .map(|_| key.client.spent(&app.store)),
+                .map(|_| key.client.spent(&app.store).total()),
             terms: key.client.terms.clone(),
         });
         Self {

@@ -40,6 +40,9 @@ pub struct Subscription {
     pub quarantined_until_ms: Option<i64>,
     pub credential: Credential,
     pub blocks: Vec<Block>,
+    /// Why it goes last, as this node has seen it.
+    #[serde(default)]
+    pub degraded: Vec<Degradation>,
     pub limits: Vec<Limit>,
     pub stale: bool,
     pub measured: Measured,
@@ -55,10 +58,24 @@ pub struct Credential {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Block {
+    /// Null covers every model, and likewise every endpoint.
     pub model: Option<String>,
+    #[serde(default)]
+    pub endpoint: Option<String>,
     pub blocked_until_ms: i64,
     pub quota_exhausted: bool,
     pub reason: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Degradation {
+    /// Null covers every model, and likewise every endpoint.
+    pub model: Option<String>,
+    pub endpoint: Option<String>,
+    pub cause: String,
+    pub since_ms: i64,
+    /// From then on, one request may try it ahead of the others.
+    pub probe_at_ms: i64,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -156,9 +173,17 @@ impl Subscription {
         };
         let blocks = record.blocks_in_force(now).map(|block| Block {
             model: block.model.as_deref().map(str::to_owned),
+            endpoint: block.endpoint.as_deref().map(str::to_owned),
             blocked_until_ms: block.until.as_millisecond(),
             quota_exhausted: block.cause == BlockCause::SpentBalance,
             reason: block.reason.to_string(),
+        });
+        let degraded = view.health.degraded(now).map(|evidence| Degradation {
+            model: evidence.target().map(|target| target.model.into()),
+            endpoint: evidence.target().map(|target| target.endpoint.into()),
+            cause: evidence.cause.to_string(),
+            since_ms: evidence.since.as_millisecond(),
+            probe_at_ms: evidence.probe_at().as_millisecond(),
         });
         Self {
             id: view.spec.id.to_string(),
@@ -175,6 +200,7 @@ impl Subscription {
                 expires_at_ms: record.credential.expires_at.map(Timestamp::as_millisecond),
             },
             blocks: blocks.collect(),
+            degraded: degraded.collect(),
             limits: record
                 .windows
                 .iter()

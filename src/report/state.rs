@@ -8,6 +8,14 @@ use jiff::Timestamp;
 use crate::credentials::fingerprint;
 
 pub fn state(view: &View, now: Timestamp) -> &'static str {
+    match stored_state(view, now) {
+        "ready" | "partly_blocked" if view.health.degraded(now).next().is_some() => "degraded",
+        state => state,
+    }
+}
+
+/// What does not change with each failed call.
+fn stored_state(view: &View, now: Timestamp) -> &'static str {
     match view.hindrance(None, now) {
         _ if view.record.retirement.is_some() => "retired",
         Some(Hindrance::Quarantined { .. }) => "quarantined",
@@ -28,7 +36,7 @@ pub fn revision<'a>(group: impl IntoIterator<Item = &'a Arc<View>>, now: Timesta
             .blocks_in_force(now)
             .map(|block| (&block.model, block.until.as_second()))
             .collect();
-        serde_json::json!([view.spec.id, state(view, now), blocks]).to_string()
+        serde_json::json!([view.spec.id, stored_state(view, now), blocks]).to_string()
     };
     fingerprint(&group.into_iter().map(member).collect::<String>()).to_string()
 }

@@ -15,6 +15,8 @@ pub(super) struct Books {
     pub facts: HashMap<AccountId, facts::Facts>,
     pub totals: totals::Totals,
     pub spending: usage::Spending,
+    /// The part of it that this node's running streams are estimated at.
+    pub running: usage::Spending,
     pub news: news::News,
     /// For the journal's file.
     pub unwritten_lines: Vec<String>,

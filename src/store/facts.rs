@@ -43,7 +43,10 @@ fn facts(record: &Record) -> Facts {
         ))
     }
     let blocks = record.blocks.iter().map(|block| {
-        let key = serde_json::to_string(&(block.cause, &block.model)).ok()?;
+        let key = match &block.endpoint {
+            Some(endpoint) => serde_json::json!([block.cause, block.model, endpoint]),
+            None => serde_json::json!([block.cause, block.model]),
+        };
         fact(format!("block {key}"), block, block.until)
     });
     // Any node that serves edits its copy of the run, which must not undo how that run has ended.

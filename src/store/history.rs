@@ -107,5 +107,5 @@ pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
     ] {
         query(removal).bind(before).execute(db).await?;
     }
-    Ok(())
+    super::pins::trim(db).await
 }

@@ -48,7 +48,7 @@ pub use self::{
     reserve::ensure_reserve_is_empty,
     totals::Measured,
     transfer::copy,
-    usage::{Bucket, Grouping, HOUR_MS, UsageRow},
+    usage::{Bucket, CallUsage, Grouping, HOUR_MS, Spent, UsageRow},
     writer::Writer,
 };
 use self::{books::Books, reserve::Reserve};

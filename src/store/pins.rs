@@ -5,13 +5,13 @@ use std::{collections::HashMap, sync::Arc};
 use brama_actors::AccountId;
 use sqlx::{query, query_as};
 
-use super::{Connection, Store};
+use super::{Connection, Db, Store};
 
 /// Pins are a cache, so a ledger that cannot be written loses those past this.
 const MOST_UNWRITTEN: usize = 65_536;
+const MAX_STORED: i64 = 1_000_000;
 
-/// `None` deletes the pin.
-pub(super) type Changes = HashMap<u64, Option<Pin>>;
+pub(super) type Changes = HashMap<u64, Pin>;
 
 #[derive(Clone)]
 pub struct Pin {
@@ -48,7 +48,18 @@ impl Store {
         Ok(pins)
     }
 
-    pub fn change_pin(&self, mark: u64, pin: Option<Pin>) {
+    pub async fn pin(&self, mark: u64) -> sqlx::Result<Option<Pin>> {
+        let row = query_as("SELECT account, model, used_at FROM pins WHERE mark = $1");
+        let row = row.bind(mark.cast_signed()).fetch_optional(&self.db);
+        let row: Option<(String, String, i64)> = row.await?;
+        Ok(row.map(|(account, model, at_ms)| Pin {
+            account: account.as_str().into(),
+            model: model.into(),
+            at_ms,
+        }))
+    }
+
+    pub fn put_pin(&self, mark: u64, pin: Pin) {
         let unwritten = &mut self.books().unwritten.pins;
         if unwritten.len() < MOST_UNWRITTEN {
             unwritten.insert(mark, pin);
@@ -58,18 +69,22 @@ impl Store {
 
 pub(super) async fn write(db: &mut Connection, changes: &Changes) -> sqlx::Result<()> {
     for (mark, pin) in changes {
-        let change = match pin {
-            None => query("DELETE FROM pins WHERE mark = $1").bind(mark.cast_signed()),
-            Some(pin) => query(
-                "INSERT INTO pins (mark, account, model, used_at) VALUES ($1, $2, $3, $4)
-                 ON CONFLICT (mark) DO UPDATE SET account = $2, model = $3, used_at = $4",
-            )
-            .bind(mark.cast_signed())
-            .bind(&*pin.account)
-            .bind(&*pin.model)
-            .bind(pin.at_ms),
-        };
-        change.execute(&mut *db).await?;
+        let put = query(
+            "INSERT INTO pins (mark, account, model, used_at) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (mark) DO UPDATE SET account = $2, model = $3, used_at = $4",
+        );
+        let put = put.bind(mark.cast_signed()).bind(&*pin.account);
+        put.bind(&*pin.model)
+            .bind(pin.at_ms)
+            .execute(&mut *db)
+            .await?;
     }
     Ok(())
+}
+
+pub(super) async fn trim(db: &Db) -> sqlx::Result<()> {
+    let surplus = query(
+        "DELETE FROM pins WHERE used_at <= (SELECT used_at FROM pins ORDER BY used_at DESC LIMIT 1 OFFSET $1)",
+    );
+    surplus.bind(MAX_STORED).execute(db).await.map(drop)
 }

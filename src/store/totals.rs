@@ -45,12 +45,22 @@ impl Measured {
         })
     }
 
+    /// A correction may be negative, so sums wrap, and come out right once it is added.
     pub(super) fn add(&mut self, more: Self) {
-        self.requests += more.requests;
-        self.failures += more.failures;
-        self.input_tokens += more.input_tokens;
-        self.output_tokens += more.output_tokens;
-        self.unmeasured_calls += more.unmeasured_calls;
+        self.combine(more, u64::wrapping_add);
+    }
+
+    pub(super) fn minus(mut self, less: Self) -> Self {
+        self.combine(less, u64::wrapping_sub);
+        self
+    }
+
+    fn combine(&mut self, other: Self, by: fn(u64, u64) -> u64) {
+        self.requests = by(self.requests, other.requests);
+        self.failures = by(self.failures, other.failures);
+        self.input_tokens = by(self.input_tokens, other.input_tokens);
+        self.output_tokens = by(self.output_tokens, other.output_tokens);
+        self.unmeasured_calls = by(self.unmeasured_calls, other.unmeasured_calls);
     }
 }
 

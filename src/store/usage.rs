@@ -27,6 +27,28 @@ pub struct Bucket {
     pub account: AccountId,
 }
 
+/// What one provider call has used.
+pub struct CallUsage {
+    pub bucket: Bucket,
+    /// `None` for a client without a budget.
+    pub budget_period: Option<String>,
+    /// What the provider stated. An account's totals hold only this.
+    pub measured: Measured,
+    pub cached_tokens: u64,
+    /// For what it did not state. Usage rows and budgets both count these, and so agree.
+    pub estimated_input: u64,
+    pub estimated_output: u64,
+    pub is_running: bool,
+}
+
+/// Tokens charged to a budget in one period.
+#[derive(Clone, Copy)]
+pub struct Spent {
+    pub settled: u64,
+    /// Estimates for this node's streams that have not ended.
+    pub running: u64,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Grouping {
     pub client: bool,
@@ -46,40 +68,80 @@ pub struct UsageRow {
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
+    /// Its tokens include the estimates for its unmeasured calls.
     #[serde(flatten)]
     pub measured: Measured,
     /// Also counted in `input_tokens`.
     pub cached_tokens: u64,
 }
 
+impl CallUsage {
+    const fn with_estimates(&self) -> Measured {
+        Measured {
+            input_tokens: self.measured.input_tokens + self.estimated_input,
+            output_tokens: self.measured.output_tokens + self.estimated_output,
+            ..self.measured
+        }
+    }
+
+    const fn tokens(&self) -> u64 {
+        let all = self.with_estimates();
+        all.input_tokens + all.output_tokens
+    }
+
+    const fn running_tokens(&self) -> u64 {
+        if self.is_running { self.tokens() } else { 0 }
+    }
+}
+
+impl Spent {
+    pub const fn total(self) -> u64 {
+        self.settled + self.running
+    }
+}
+
 impl Store {
-    pub fn count(&self, bucket: Bucket, call: Measured, cached_tokens: u64) {
-        let books = &mut *self.books();
+    /// Counts a call, in place of what was counted for it `earlier` in the same bucket.
+    pub fn count(&self, call: &CallUsage, earlier: Option<&CallUsage>) {
+        let more =
+            |of: fn(&CallUsage) -> Measured| of(call).minus(earlier.map(of).unwrap_or_default());
+        let more_tokens = |of: fn(&CallUsage) -> u64| of(call).wrapping_sub(earlier.map_or(0, of));
+        let (bucket, books) = (&call.bucket, &mut *self.books());
         for totals in [&mut books.totals, &mut books.unwritten.totals] {
-            totals.entry(bucket.account.clone()).or_default().add(call);
+            let total = totals.entry(bucket.account.clone()).or_default();
+            total.add(more(|call| call.measured));
         }
         if books.unwritten.hours.len() < MOST_UNWRITTEN_ROWS {
-            let row = books.unwritten.hours.entry(bucket).or_default();
-            row.0.add(call);
-            row.1 += cached_tokens;
+            let (row, cached) = books.unwritten.hours.entry(bucket.clone()).or_default();
+            row.add(more(CallUsage::with_estimates));
+            *cached = cached.wrapping_add(more_tokens(|call| call.cached_tokens));
+        }
+        let Some(period) = &call.budget_period else {
+            return;
+        };
+        for (spending, tokens) in [
+            (&mut books.spending, more_tokens(CallUsage::tokens)),
+            (
+                &mut books.unwritten.spending,
+                more_tokens(CallUsage::tokens),
+            ),
+            (&mut books.running, more_tokens(CallUsage::running_tokens)),
+        ] {
+            merge_spending(
+                spending,
+                [((bucket.client.clone(), period.clone()), tokens)],
+            );
         }
     }
 
-    pub fn charge(&self, client: &Arc<str>, period: String, tokens: u64) {
-        let books = &mut *self.books();
-        for spending in [&mut books.spending, &mut books.unwritten.spending] {
-            *spending
-                .entry((client.clone(), period.clone()))
-                .or_default() += tokens;
+    pub fn spent(&self, client: &Arc<str>, period: String) -> Spent {
+        let (key, books) = ((client.clone(), period), self.books());
+        let tokens = |spending: &Spending| spending.get(&key).copied().unwrap_or_default();
+        let running = tokens(&books.running);
+        Spent {
+            settled: tokens(&books.spending).saturating_sub(running),
+            running,
         }
-    }
-
-    pub fn spent(&self, client: &Arc<str>, period: String) -> u64 {
-        self.books()
-            .spending
-            .get(&(client.clone(), period))
-            .copied()
-            .unwrap_or_default()
     }
 
     pub async fn usage(&self, by: Grouping, since_ms: i64) -> sqlx::Result<Vec<UsageRow>> {
@@ -115,9 +177,13 @@ impl Store {
     }
 }
 
-pub(super) fn merge_spending(spending: &mut Spending, more: Spending) {
+pub(super) fn merge_spending(
+    spending: &mut Spending,
+    more: impl IntoIterator<Item = ((Arc<str>, String), u64)>,
+) {
     for (period, tokens) in more {
-        *spending.entry(period).or_default() += tokens;
+        let spent = spending.entry(period).or_default();
+        *spent = spent.wrapping_add(tokens);
     }
 }
 

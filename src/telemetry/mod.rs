@@ -20,7 +20,10 @@ use tracing::{Level, level_filters::LevelFilter};
 use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 
 use self::stderr::Stderr;
-pub use self::{metrics::Metrics, observer::LogObserver};
+pub use self::{
+    metrics::{Label, Metrics},
+    observer::LogObserver,
+};
 
 const LAST_EXPORT_WAIT: Duration = Duration::from_secs(2);
 

@@ -30,9 +30,21 @@ impl Observer for LogObserver {
                     account = &*account.id,
                     provider = &*account.provider,
                     model = block.model.as_deref(),
+                    endpoint = block.endpoint.as_deref(),
                     envelope = envelope.to_json(),
                     "credential_blocked"
                 );
+            }
+            Event::Degraded { account, evidence } => warn!(
+                account = &*account.id,
+                provider = &*account.provider,
+                model = evidence.target().map(|target| target.model),
+                cause = &*evidence.cause,
+                "account_degraded"
+            ),
+            Event::Recovered { account } => {
+                let (account, provider) = (&*account.id, &*account.provider);
+                info!(account, provider, "account_recovered");
             }
             Event::CredentialRefused { account, cause } => {
                 let (account, provider) = (&*account.id, &*account.provider);

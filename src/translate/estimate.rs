@@ -1,33 +1,62 @@
 //! A token count for a provider that gives none. It errs high: a client that trusts a low one
 //! compacts too late.
 
+use memchr::{memchr, memmem};
+
 /// English prose runs near four bytes a token, and code and JSON nearer three.
 const BYTES_PER_TWO_TOKENS: usize = 7;
 /// About what a full-size image costs, whatever its file's size.
 const TOKENS_PER_ATTACHMENT: usize = 1600;
+/// A PDF costs by the page, and its size is the only sign of how many it has.
+const PDF_BYTES_PER_TOKEN: usize = 200;
+const PDF_IN_BASE64: &[u8] = b"JVBER";
 const SHORTEST_ATTACHMENT: usize = 4096;
 
-pub fn tokens(request: &[u8]) -> usize {
-    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
-    let is_attachment =
-        |text: &&[u8]| text.len() >= SHORTEST_ATTACHMENT && text.iter().all(is_base64);
-    let mut previous: &[u8] = b"";
-    let (mut attachments, mut bytes) = (0, request.len());
-    for piece in request
-        .split(|byte| *byte == b'"')
-        .filter(|piece| piece.trim_ascii() != b":")
-    {
-        if previous == b"data" && is_attachment(&piece) {
-            attachments += 1;
-            bytes -= piece.len();
+pub fn tokens(request: &[u8]) -> u64 {
+    let (mut text_bytes, mut attached, mut seen) = (request.len(), 0, 0);
+    for at in memmem::find_iter(request, b"data") {
+        if at >= seen
+            && let Some(file) = attachment(request, at)
+        {
+            seen = at + file.len();
+            text_bytes = text_bytes.saturating_sub(file.len());
+            attached += match file.starts_with(PDF_IN_BASE64) {
+                true => TOKENS_PER_ATTACHMENT.max(file.len() / PDF_BYTES_PER_TOKEN),
+                false => TOKENS_PER_ATTACHMENT,
+            };
         }
-        previous = piece;
     }
-    (bytes * 2).div_ceil(BYTES_PER_TWO_TOKENS) + attachments * TOKENS_PER_ATTACHMENT
+    (text_tokens(text_bytes) + attached) as u64
+}
+
+/// For an answer of which only the length is known.
+pub const fn text_tokens(bytes: usize) -> usize {
+    (bytes * 2).div_ceil(BYTES_PER_TWO_TOKENS)
 }
 
 /// An event carries at least one token, and usually just that inside its envelope.
 pub fn event_tokens(data: &str) -> u64 {
     const ENVELOPE_BYTES: usize = 320;
     (1 + data.len().saturating_sub(ENVELOPE_BYTES) * 2 / BYTES_PER_TWO_TOKENS) as u64
+}
+
+/// The base64 that follows the word `data` at `at`. Every dialect puts a file in a `data:` URL, or
+/// in a field whose name ends in `data`.
+fn attachment(request: &[u8], at: usize) -> Option<&[u8]> {
+    const LONGEST_MEDIA_TYPE: usize = 256;
+    let (before, after) = (request.get(..at)?, request.get(at + b"data".len()..)?);
+    let rest = match after.strip_prefix(b"\"") {
+        Some(field) => {
+            let value = field.trim_ascii_start().strip_prefix(b":")?;
+            value.trim_ascii_start().strip_prefix(b"\"")?
+        }
+        None if before.ends_with(b"\"") && after.starts_with(b":") => {
+            let head = after.get(..LONGEST_MEDIA_TYPE)?;
+            after.get(memmem::find(head, b";base64,")? + b";base64,".len()..)?
+        }
+        None => return None,
+    };
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_\\".contains(byte);
+    let is_file = rest.get(..SHORTEST_ATTACHMENT)?.iter().all(is_base64);
+    is_file.then(|| rest.get(..memchr(b'"', rest)?))?
 }

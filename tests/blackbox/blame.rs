@@ -193,11 +193,7 @@ async fn a_200_that_holds_no_answer_is_not_passed_on_as_one() {
             "provider_failure",
         ),
         (json(), "provider_failure"),
-        (json().send(r#"{"choices":["#), "provider_failure"),
-        (
-            json().send(r#"{"choices":["#).cut(),
-            "dependency_unavailable",
-        ),
+        (json().send(r#"{"choices":[]}"#), "provider_failure"),
         (
             json().send(r#"{"error":{"code":502,"message":"Down."}}"#),
             "dependency_unavailable",

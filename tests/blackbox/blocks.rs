@@ -151,14 +151,14 @@ async fn a_stated_reset_counts_up_to_35_days_and_a_past_or_unreadable_one_as_non
 
     let stated = |reset: &str| Reply::throttled().header("retry-after", reset);
     let cases = [
-        (stated("90"), 90),
-        (stated("89.5"), 90),
-        (stated("90").header("retry-after-ms", 30_000), 30),
-        (Reply::rate_limit(400 * DAY), 35 * DAY),
-        (stated("Thu, 01 Jan 2015 00:00:00 GMT"), 1),
-        (stated("-5"), 1),
-        (stated("soon"), 1),
-        (stated("NaN"), 1),
+        (stated("90"), Some(90)),
+        (stated("89.5"), Some(90)),
+        (stated("90").header("retry-after-ms", 30_000), Some(30)),
+        (Reply::rate_limit(400 * DAY), Some(35 * DAY)),
+        (stated("Thu, 01 Jan 2015 00:00:00 GMT"), None),
+        (stated("-5"), None),
+        (stated("soon"), None),
+        (stated("NaN"), None),
     ];
     for (n, (reply, seconds)) in cases.into_iter().enumerate() {
         provider.once("a", reply);
@@ -167,8 +167,12 @@ async fn a_stated_reset_counts_up_to_35_days_and_a_past_or_unreadable_one_as_non
             .chat(&format!("main/m{n}"))
             .await
             .refused("provider_rate_limited");
-        moment.assert_remaining(refusal.retry_after, seconds);
+        match seconds {
+            Some(seconds) => moment.assert_remaining(refusal.retry_after, seconds),
+            None => assert_eq!(refusal.retry_after, None),
+        }
     }
+    assert_eq!(gateway.report().await.blocks("a").len(), 4);
 }
 
 #[tokio::test]
@@ -204,14 +208,7 @@ async fn a_burst_limit_moves_the_overflow_on_and_the_account_is_soon_back() {
         assert!(answer.unwrap().body.ends_with("data: [DONE]\n\n"));
     }
 
-    // Five refusals of one burst are one step of the doubling, not five.
-    let blocks = gateway.report().await.blocks("a");
-    assert!(
-        blocks
-            .iter()
-            .all(|block| block.blocked_until_ms < now_ms() + 3000),
-        "{blocks:?}"
-    );
+    assert_eq!(gateway.report().await.blocks("a"), []);
     provider.decide("a", Call::served);
     gateway.until_served_by("a", Chat, "main/m").await;
 }

@@ -2,6 +2,7 @@
 
 mod bound_state;
 mod issuer;
+mod owners;
 
 use std::collections::HashSet;
 
@@ -120,6 +121,39 @@ async fn a_cache_marker_that_moves_with_each_turn_does_not_change_the_opening() 
 }
 
 #[tokio::test]
+async fn a_long_shared_preamble_does_not_make_many_conversations_one() {
+    let provider = Provider::start();
+    let gateway = equals(&provider, "openai").start().await;
+
+    for role in ["system", "user"] {
+        assert_pinned(role, |conversation, turn| {
+            let mut request = history(Chat, &format!("Task {conversation}"), turn);
+            request["messages"][0] = json!({"role": role, "content": "rule. ".repeat(9000)});
+            gateway.post(Chat.path()).json(&request)
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn two_clients_with_one_session_name_have_a_pin_each() {
+    let provider = Provider::start();
+    let gateway = equals(&provider, "openai").start().await;
+    let keys = [
+        secret(CLIENT),
+        gateway.create_key(json!({"name": "other"})).await,
+    ];
+    let turn = |key: &String| {
+        let request = gateway.post_as(key, Chat.path(), &Chat.request("main/m", "Hi"));
+        server(request.header("session_id", "default"))
+    };
+
+    for _ in 0..3 {
+        assert_eq!([turn(&keys[0]).await, turn(&keys[1]).await], ["a", "b"]);
+    }
+}
+
+#[tokio::test]
 async fn first_turns_that_are_all_alike_still_share_the_load() {
     let provider = Provider::start();
     let gateway = equals(&provider, "openai").start().await;
@@ -218,6 +252,6 @@ async fn the_memory_of_a_pin_does_not_grow_with_its_key() {
     };
 
     let warm = converse(0..20).await;
-    let growth = converse(20..180).await - warm;
+    let growth = converse(20..180).await.saturating_sub(warm);
     assert!(growth < 8, "16 MB of keys left {growth} MiB behind");
 }

@@ -247,7 +247,10 @@ async fn neither_account_order_nor_message_wording_changes_the_class() {
         for variant in 0..VARIANTS {
             let answer = gateway.chat(&format!("p{case}v{variant}/m")).await;
             let code = answer.json()["error"]["code"].as_str().unwrap().to_owned();
-            answer.refused(&code);
+            let may_pass = causes
+                .iter()
+                .any(|cause| cause.1 == "rate_limit_exceeded" || cause.0 == 503);
+            answer.refused_with_retry(&code, may_pass && code != "context_length_exceeded");
             codes.insert(code);
         }
         let best = causes.iter().map(|cause| cause.2).min().unwrap();

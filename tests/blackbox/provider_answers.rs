@@ -140,11 +140,17 @@ impl Row {
         let (seconds, model) = match self.class() {
             Class::RateLimit if ACCOUNT_WIDE.contains(&&*self.id) => (self.reset(moment), None),
             Class::RateLimit => (self.reset(moment), Some("m")),
+            // OpenRouter's 402 may be about this request's `max_tokens`.
+            Class::BalanceSpent if self.provider == "openrouter" => (None, None),
             Class::BalanceSpent => (self.reset(moment).or(Some(900)), None),
             Class::Auth => return assert_eq!(report.state(&self.id), "needs_reauthorization"),
             _ => return report.assert_healthy(&self.id),
         };
-        let seconds = seconds.unwrap_or(1);
+        let Some(seconds) = seconds else {
+            assert_eq!(refusal.retry_after, None);
+            assert_eq!(report.standing(&self.id), "degraded");
+            return report.assert_healthy(&self.id);
+        };
         moment.assert_remaining(refusal.retry_after, seconds);
         // A shorter block may be over before the report is read.
         if seconds > 30 {

@@ -81,6 +81,8 @@ async fn a_key_that_the_provider_repeats_is_cut_out_whole_or_masked() {
         "a",
         Reply::error(404, "unknown_url", &format!("No /v1?key={key} here.")),
     );
+    // The first is taken for a closed connection, and is repeated.
+    provider.once("a", Reply::hang_up());
     provider.once("a", Reply::hang_up());
     provider.once(
         "a",

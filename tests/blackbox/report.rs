@@ -90,7 +90,7 @@ async fn an_answer_without_usage_is_unmeasured_and_a_token_count_is_not_usage() 
     let provider = Provider::start();
     provider.once(
         "a",
-        Reply::json(200, &json!({"type": "message", "content": []})),
+        Reply::json(200, &json!({"content": [], "stop_reason": "end_turn"})),
     );
     provider.once("a", Reply::json(200, &json!({"input_tokens": 5000})));
     let gateway = Setup::pool(&provider, "anthropic", &["a"]).start().await;

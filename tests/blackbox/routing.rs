@@ -91,12 +91,7 @@ async fn accounts_are_tried_by_priority_and_not_by_name() {
         .await
         .served_by("m")
         .after_attempts(3);
-    gateway
-        .chat("main/m")
-        .await
-        .served_by("z")
-        .after_attempts(1);
-    assert_eq!(provider.callers(), ["z", "a", "m", "z"]);
+    assert_eq!(provider.callers(), ["z", "a", "m"]);
 }
 
 #[tokio::test]

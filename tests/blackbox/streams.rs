@@ -29,6 +29,7 @@ async fn a_failure_before_any_output_leaves_one_clean_stream_from_the_next_accou
                 .send(dialect.error_event(throttled, "No more."))
                 .stall(),
         ] {
+            gateway.forgive("a").await;
             provider.once("a", failure);
             let answer = gateway.stream(dialect, "main/m").answer().await;
             answer.served_by("b").after_attempts(2);
@@ -79,6 +80,7 @@ async fn a_stream_that_breaks_after_output_ends_with_an_error_and_is_not_replaye
                 .send(dialect.overload_event())
                 .send(dialect.closing()),
         ] {
+            gateway.forgive("a").await;
             provider.once("a", failure);
             let answer = gateway.stream(dialect, "main/m").answer().await;
             answer
@@ -234,11 +236,12 @@ async fn after_the_hold_the_walk_goes_on_and_a_refusal_comes_as_an_error_event()
         let answer = fail_after_the_hold().await;
         assert_eq!(answer.events(), events(&dialect.stream("id-of-b", "Hello")));
 
-        provider.once("b", Reply::rate_limit(600));
+        gateway.forgive("a").await;
+        provider.once("b", Reply::too_long());
         let answer = fail_after_the_hold().await;
-        answer
-            .broke_off(dialect, "provider_rate_limited")
-            .after_attempts(2);
+        let error = &answer.events()[0].json()["error"];
+        assert_eq!(error["code"], "context_length_exceeded");
+        assert_eq!(error["attempts"], 2);
         assert_eq!(answer.events().len(), 1, "{answer:?}");
     }
 }

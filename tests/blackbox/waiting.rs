@@ -13,7 +13,8 @@ fn waiting(request: RequestBuilder, seconds: u64) -> RequestBuilder {
 
 /// The only account is blocked for ten minutes, and a held stream soon gets its status.
 async fn blocked(provider: &Provider, change: impl FnOnce(Setup) -> Setup) -> Gateway {
-    provider.once("a", Reply::rate_limit(600));
+    let resets_at = Moment::now().epoch_seconds() + 600;
+    provider.once("a", Reply::window_spent(resets_at));
     let setup = Setup::pool(provider, "openrouter", &["a"]).set("limits.stream_hold", "100ms");
     let gateway = change(setup).start().await;
     let first = waiting(gateway.request(Chat, "main/m"), 0).answer().await;
@@ -118,6 +119,7 @@ async fn max_wait_is_a_clients_default_and_its_ceiling() {
 
     let beyond = waiting(gateway.request(Chat, "main/m"), 900).answer().await;
     beyond.refused(BLOCKED);
+    gateway.order("unblock", "a").await;
 
     provider.once("a", Reply::rate_limit(60));
     let less = waiting(gateway.request(Chat, "main/n"), 0).answer().await;
@@ -220,15 +222,16 @@ async fn past_max_waiting_the_refusal_comes_at_once_and_a_caller_that_leaves_mak
 }
 
 #[tokio::test]
-async fn a_wait_does_not_lift_the_bound_on_attempts() {
+async fn max_attempts_bounds_each_walk_and_not_a_whole_wait() {
     let provider = Provider::start();
-    provider.always("a", Reply::throttled().header("retry-after-ms", 50));
+    for _ in 0..5 {
+        provider.once("a", Reply::throttled().header("retry-after-ms", 50));
+    }
     let setup = Setup::pool(&provider, "openai", &["a"]);
     let gateway = setup.set("limits.max_attempts", 2).start().await;
 
     let answer = waiting(gateway.request(Chat, "main/m"), 900).answer().await;
-    answer.refused("provider_rate_limited").after_attempts(2);
-    assert_eq!(provider.calls().len(), 2);
+    answer.served_by("a").after_attempts(6);
 }
 
 #[tokio::test]

@@ -2,18 +2,20 @@
 
 use std::{sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 use super::{
-    Lease, Order, Seat, Slot, Trouble, Window,
+    CheckResult, Credential, Lease, Order, Probe, Seat, Slot, Trouble, Window,
     rules::{Account, Call, Effect},
 };
 use crate::{
-    Fault, TraceLink, Wake,
+    Class, Fault, TraceLink, Wake,
     address::Reply,
     pool::{self, Ticket},
     ports::Event,
     system::System,
+    time,
 };
 
 /// How long requests wait for a refresh before another account is offered them.
@@ -26,7 +28,8 @@ pub(crate) enum Message {
     /// From the headers of an answer.
     Windows(Vec<Window>),
     Failed(Call, Fault, Reply<()>),
-    Outdone(Call, Fault),
+    Abandoned(Call, Option<Probe>),
+    Outdone(Call),
     Order(Order, Reply<()>),
     /// Something outside may have changed: its spec, its record, its credential, its sign-in, or just the time.
     Look(Option<Reply<()>>),
@@ -34,6 +37,9 @@ pub(crate) enum Message {
     Renew(Option<Arc<str>>, Reply<Result<(), Arc<str>>>),
     Renewed(Result<(), Trouble>),
     RenewalDrags,
+    CheckDue,
+    /// With the fingerprint of the credential that was checked.
+    Checked(Arc<str>, CheckResult),
     #[cfg(feature = "fault-injection")]
     Panic,
 }
@@ -48,6 +54,13 @@ pub(crate) struct State {
     /// Requests that the next token will serve. Admission bounds them.
     waiting: Vec<(Ticket, Slot)>,
     watching: Vec<Reply<Result<(), Arc<str>>>>,
+    /// Requests whose 401 a check is about to explain.
+    doubting: Vec<Reply<()>>,
+    /// When the next [`Message::CheckDue`] comes.
+    check_timer: Option<Timestamp>,
+    /// How far the clock had been set back, in all, when the account last allowed for that.
+    set_back: Duration,
+    was_degraded: bool,
 }
 
 impl Actor for AccountActor {
@@ -62,14 +75,21 @@ impl Actor for AccountActor {
     ) -> Result<State, ActorProcessingErr> {
         let record = self.system.ports.ledger.record(&self.seat.id);
         let mut account = Account::new(self.seat.spec(), record);
-        self.seat.address.bind(myself);
+        self.seat.address.bind(myself.clone());
+        self.carry_out(account.resume(self.system.now()), &mut account);
         self.look(&mut account);
         self.carry_out(Effect::Shown, &mut account);
-        Ok(State {
+        let mut state = State {
             account,
             waiting: Vec::new(),
             watching: Vec::new(),
-        })
+            doubting: Vec::new(),
+            check_timer: None,
+            set_back: self.system.clock_set_back(),
+            was_degraded: false,
+        };
+        self.check_if_due(&myself, &mut state);
+        Ok(state)
     }
 
     async fn handle(
@@ -78,22 +98,29 @@ impl Actor for AccountActor {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let (account, now) = (&mut state.account, self.system.now());
+        let now = self.system.now();
+        self.follow_clock(state);
+        let account = &mut state.account;
         let (mut ordered, mut link) = (None, None);
         match message {
             Message::Offer(ticket, slot) => {
                 link = ticket.walk.link;
                 state.waiting.extend(self.consider(ticket, slot, account));
             }
-            Message::Served(call) => self.carry_out(account.served(&call), account),
+            Message::Served(call) => self.carry_out(account.served(&call, now), account),
             Message::Windows(windows) => self.carry_out(account.note_windows(windows), account),
             Message::Failed(call, fault, noted) => {
                 self.carry_out(account.failed(&call, &fault, now), account);
-                let _ = noted.send(());
+                if fault.class == Class::CredentialRefused && account.has_doubt() {
+                    state.doubting.push(noted);
+                } else {
+                    let _ = noted.send(());
+                }
             }
-            Message::Outdone(call, fault) => {
-                self.carry_out(account.outdone(&call, &fault, now), account)
+            Message::Abandoned(call, _probe) => {
+                self.carry_out(account.abandoned(&call, now), account);
             }
+            Message::Outdone(call) => self.carry_out(account.outdone(&call, now), account),
             Message::Order(order, obeyed) => {
                 self.carry_out(account.obey(order, now), account);
                 self.reconsider(state);
@@ -119,9 +146,16 @@ impl Actor for AccountActor {
                     self.system.pool.tell(pool::Message::Route(ticket));
                 }
             }
+            Message::CheckDue => state.check_timer = None,
+            Message::Checked(fingerprint, result) => {
+                self.carry_out(account.end_check(&fingerprint, result, now), account);
+                self.reconsider(state);
+            }
             #[cfg(feature = "fault-injection")]
             Message::Panic => crate::supervisor::injected_panic(),
         }
+        self.report_health(state, now);
+        self.check_if_due(&myself, state);
         self.renew_if_due(ordered, link, myself, state);
         Ok(())
     }
@@ -131,9 +165,9 @@ impl AccountActor {
     /// Answers with a lease, hands the ticket back, or returns it to wait for a token.
     fn consider(&self, ticket: Ticket, slot: Slot, account: &Account) -> Option<(Ticket, Slot)> {
         let (walk, view, now) = (&ticket.walk, &account.view, self.system.now());
-        let route = walk.route()?.clone();
-        if view.spec.provider != route.provider || view.hindrance(Some(&route.model), now).is_some()
-        {
+        let candidate = walk.candidate()?;
+        let (route, target) = (candidate.route.clone(), candidate.target());
+        if view.spec.provider != route.provider || view.hindrance(Some(target), now).is_some() {
             // The pool chose from an older view; the newer one is ahead of this in its mailbox.
             self.system.pool.tell(pool::Message::Route(ticket));
             return None;
@@ -143,10 +177,14 @@ impl AccountActor {
         }
         let call = Call {
             request: walk.request,
+            endpoint: candidate.endpoint,
             model: route.model.clone(),
             fingerprint: account.credential.fingerprint.clone(),
             began: now,
-            repeatable: view.spec.holds_grant && !walk.has_called(&self.seat.id),
+            repeatable: view.spec.holds_grant
+                && !walk.was_unauthorized_at(&self.seat.id)
+                && !account.is_unauthorized_for(target, now),
+            is_second_opinion: walk.wants_second_opinion(),
             link: walk.link,
         };
         ticket.answer(Ok(Lease {
@@ -183,6 +221,59 @@ impl AccountActor {
             (view.spec, view.signing_in) = (spec, signing_in);
             self.carry_out(Effect::Shown, account);
         }
+    }
+
+    fn follow_clock(&self, state: &mut State) {
+        let total = self.system.clock_set_back();
+        let step = total.saturating_sub(std::mem::replace(&mut state.set_back, total));
+        if !step.is_zero() {
+            self.carry_out(state.account.set_back(step), &mut state.account);
+        }
+    }
+
+    fn report_health(&self, state: &mut State, now: Timestamp) {
+        let view = &state.account.view;
+        let (account, evidence) = (&*view.spec, view.health.degraded(now).next());
+        if std::mem::replace(&mut state.was_degraded, evidence.is_some()) != evidence.is_some() {
+            self.system.ports.observer.observe(match evidence {
+                Some(evidence) => Event::Degraded { account, evidence },
+                None => Event::Recovered { account },
+            });
+        }
+    }
+
+    fn check_if_due(&self, myself: &ActorRef<Message>, state: &mut State) {
+        let account = &mut state.account;
+        if !account.has_doubt() {
+            for noted in state.doubting.drain(..) {
+                let _ = noted.send(());
+            }
+            if account.recheck_at().is_none() {
+                return;
+            }
+        }
+        let now = self.system.now();
+        match account.begin_check(now) {
+            Ok(true) => self.start_check(account.credential.clone(), myself.clone()),
+            Ok(false) => {}
+            Err(effect) => self.carry_out(effect, account),
+        }
+        if let Some(due) = account.recheck_at()
+            && state.check_timer.is_none_or(|timer| due < timer)
+        {
+            state.check_timer = Some(due);
+            myself.send_after(time::until(due, now), || Message::CheckDue);
+        }
+    }
+
+    fn start_check(&self, credential: Credential, myself: ActorRef<Message>) {
+        let (ports, id) = (self.system.ports.clone(), self.seat.id.clone());
+        let fingerprint = credential.fingerprint.clone();
+        let job = tokio::spawn(async move { ports.credentials.check(&id, credential).await });
+        tokio::spawn(async move {
+            let result = job.await.unwrap_or(CheckResult::Inconclusive);
+            let _ = myself.send_message(Message::Checked(fingerprint, result));
+        });
     }
 
     fn renew_if_due(

@@ -2,13 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Credential, Message, News, Seat, Slot, rules::Call};
+use super::{Credential, Message, News, Probe, Seat, Slot, rules::Call};
 use crate::{AccountId, Fault, Route, Walk, Window, pool, system::System};
 
-/// Long enough for a restart; actors that have stopped must not hold the request.
+/// Long enough for a restart or a check; actors that have stopped must not hold the request.
 const LONGEST_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
 
-/// Dropping a lease frees its slot and counts against nobody: that is a caller leaving.
+/// Dropping a lease frees its slot and counts against nobody.
 pub struct Lease {
     pub(super) system: Arc<System>,
     pub(super) seat: Arc<Seat>,
@@ -46,16 +46,30 @@ impl Lease {
     pub fn served(&mut self, walk: &Walk) {
         self.served = true;
         self.seat.address.tell(Message::Served(self.call.clone()));
-        for (account, call, fault) in walk.outdone() {
+        if self.take_probe().is_some() {
+            let provider = self.route.provider.clone();
+            let served = pool::Message::ProbeServed(provider, self.call.clone());
+            self.system.pool.tell(served);
+        }
+        for (account, call) in walk.outdone() {
             if let Some(seat) = self.system.seat(account) {
-                let outdone = Message::Outdone(call.clone(), fault.clone());
-                seat.address.tell(outdone);
+                seat.address.tell(Message::Outdone(call.clone()));
             }
         }
     }
 
+    /// The caller left while the call was running.
+    pub fn abandoned(mut self) {
+        if !self.served {
+            // The probe goes along, so that no other begins before the account has heard.
+            let abandoned = Message::Abandoned(self.call.clone(), self.take_probe());
+            self.seat.address.tell(abandoned);
+        }
+    }
+
     /// Once this returns, whatever the fault does to the account binds the next request.
-    pub async fn failed(self, fault: Fault, walk: &mut Walk) {
+    pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
+        self.served = false;
         let (system, seat, call) = (self.system.clone(), self.seat.clone(), self.call.clone());
         walk.record_failure(
             seat.id.clone(),
@@ -69,6 +83,10 @@ impl Lease {
         }));
         let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACCOUNT, noted).await;
     }
+
+    fn take_probe(&mut self) -> Option<Probe> {
+        self.slot.as_mut()?.probe.take()
+    }
 }
 
 impl Drop for Lease {
@@ -78,7 +96,7 @@ impl Drop for Lease {
             self.system.pool.tell(pool::Message::Returned {
                 seat: self.seat.clone(),
                 slot,
-                served: self.served,
+                served: self.served.then(|| self.call.clone()),
             });
         }
     }

@@ -1,6 +1,9 @@
 //! One credential at one provider, with its blocks, its renewal and its sign-in state.
 
 mod actor;
+mod check;
+mod clock;
+mod health;
 mod hindrance;
 mod lease;
 mod news;
@@ -20,9 +23,11 @@ pub(crate) use self::{
     actor::{AccountActor, Message},
     news::News,
     rules::Call,
-    seat::{Seat, Slot},
+    seat::{Probe, ProbeWatch, Seat, Slot},
 };
 pub use self::{
+    check::CheckResult,
+    health::{Evidence, Health},
     hindrance::Hindrance,
     lease::Lease,
     quota::{Reading, Unread, Window},

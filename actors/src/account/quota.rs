@@ -136,6 +136,7 @@ impl Account {
         {
             record.impose(Block {
                 model: None,
+                endpoint: None,
                 cause: BlockCause::RateLimit,
                 reason: format!("its usage report shows the {} window as full", window.id).into(),
                 since: now,

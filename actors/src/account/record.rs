@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Kind, SignInFailure, SignIns, Unread, Window};
+use crate::{Attempt, Kind, SignInFailure, SignIns, Target, Unread, Window};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MOST_BLOCKS: usize = 256;
@@ -39,7 +39,7 @@ pub struct Rejection {
     pub since: Timestamp,
     /// The token endpoint refused the grant for good.
     pub disowned: bool,
-    /// Calls are refused too. Until then a disowned grant keeps serving.
+    /// It gets no calls. Else it is a disowned grant whose token still works, or is on trial.
     pub token_dead: bool,
 }
 
@@ -53,6 +53,9 @@ pub struct Retirement {
 pub struct Block {
     /// `None` covers every model.
     pub model: Option<Arc<str>>,
+    /// `None` covers every endpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<Arc<str>>,
     pub cause: BlockCause,
     /// The provider's answer.
     pub reason: Arc<str>,
@@ -68,13 +71,15 @@ pub struct Block {
 pub enum BlockCause {
     RateLimit,
     SpentBalance,
-    /// It keeps refusing requests that other accounts serve, without saying why in a code.
+    /// Only read from older ledgers, which blocked an account on evidence for up to 15 minutes.
     Suspect,
 }
 
 impl Block {
-    pub(crate) fn covers(&self, model: Option<&str>) -> bool {
-        self.model.is_none() || self.model.as_deref() == model
+    pub(crate) fn covers(&self, target: Option<Target<'_>>) -> bool {
+        let fits = |own: &Option<Arc<str>>, asked| own.is_none() || own.as_deref() == asked;
+        fits(&self.model, target.map(|target| target.model))
+            && fits(&self.endpoint, target.map(|target| target.endpoint))
     }
 
     /// Only a usage reading asked for after this can end the block.
@@ -102,16 +107,43 @@ impl Record {
         self.blocks.iter().filter(move |block| block.until > now)
     }
 
-    /// The block that keeps `model` away longest. With no model, only account-wide blocks count.
-    pub fn block_on(&self, model: Option<&str>, now: Timestamp) -> Option<&Block> {
+    /// The block that keeps `target` away longest. With none, only account-wide blocks count.
+    pub fn block_on(&self, target: Option<Target<'_>>, now: Timestamp) -> Option<&Block> {
         self.blocks_in_force(now)
-            .filter(|block| block.covers(model))
+            .filter(|block| block.covers(target))
             .max_by_key(|block| block.until)
+    }
+
+    /// The instants at which something that starts a wait happened.
+    pub(super) fn events(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        let (standing, sign_ins) = (&mut self.credential, &mut self.sign_ins);
+        let attempt = sign_ins.last_attempt.iter_mut();
+        let blocks = self.blocks.iter_mut();
+        blocks
+            .flat_map(|block| block.confirmed_at.iter_mut().chain([&mut block.since]))
+            .chain(
+                standing
+                    .rejection
+                    .as_mut()
+                    .map(|refusal| &mut refusal.since),
+            )
+            .chain(&mut standing.renewed_at)
+            .chain(attempt.flat_map(|attempt| [&mut attempt.began, &mut attempt.ended]))
+            .chain(sign_ins.last_run.as_mut().map(|run| &mut run.at))
+            .chain(
+                self.windows
+                    .iter_mut()
+                    .map(|window| &mut window.recorded_at),
+            )
     }
 
     /// Adds the block, or confirms a like one that already lasts as long; says whether it added.
     pub(super) fn impose(&mut self, block: Block) -> bool {
-        let alike = |other: &Block| other.model == block.model && other.cause == block.cause;
+        let alike = |other: &Block| {
+            other.model == block.model
+                && other.endpoint == block.endpoint
+                && other.cause == block.cause
+        };
         let outlasts = |other: &&mut Block| alike(other) && other.until >= block.until;
         if let Some(longer) = self.blocks.iter_mut().find(outlasts) {
             longer.confirmed_at = Some(block.since.max(longer.last_refused_at()));

@@ -5,11 +5,11 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    Credential, Rejection,
-    rules::{Account, Blame, Call, Effect},
+    Credential, Health, Rejection,
+    rules::{Account, Call, Effect},
 };
 use crate::{
-    Kind, TraceLink,
+    Class, Kind, TraceLink,
     time::{self, Doubling},
 };
 
@@ -59,7 +59,7 @@ pub(super) struct Renewing {
     /// The credential that the running renewal is to replace.
     stale: Option<Arc<str>>,
     /// When a 401 last forced a refresh that no success has vindicated yet.
-    forced_at: Option<Timestamp>,
+    pub forced_at: Option<Timestamp>,
 }
 
 impl Trouble {
@@ -110,10 +110,13 @@ impl Account {
                 standing.renewed_at = Some(now);
             }
             (view.lacks_token, view.trouble) = (false, None);
+            (view.credential_works, view.was_rechecked) = (false, false);
+            view.health.forget(Class::CredentialRefused);
+            self.checks.reset();
             // Another key may be another customer's; a refreshed grant is the same one's.
             if !view.spec.holds_grant {
                 view.record.blocks.clear();
-                self.blame = Blame::default();
+                view.health = Health::default();
             }
         }
         view.lacks_token &= !first_read && credential.fingerprint == self.credential.fingerprint;
@@ -138,37 +141,17 @@ impl Account {
         }
     }
 
-    /// A 401 on the current credential: a grant gets one refresh, and anything else is refused.
-    pub(super) fn unauthorized(&mut self, call: &Call, cause: Arc<str>, now: Timestamp) -> Effect {
-        self.view.refused_during = call.link;
-        if self.view.lacks_token {
-            return Effect::Shown;
+    /// Drops a token that was answered with a 401, unless a refresh has just failed to cure that.
+    pub(super) fn force_refresh(&mut self, call: &Call, now: Timestamp) -> bool {
+        let forced_at = self.renewing.forced_at;
+        let on_probation = forced_at.is_some_and(|at| now < time::after(at, PROBATION));
+        let is_rejected = self.view.record.credential.rejection.is_some();
+        let forces = call.repeatable && !on_probation && !is_rejected;
+        if forces {
+            (self.view.lacks_token, self.view.trouble) = (true, None);
+            self.renewing.forced_at = Some(now);
         }
-        let on_probation = self
-            .renewing
-            .forced_at
-            .is_some_and(|at| now < time::after(at, PROBATION));
-        let rejection = &mut self.view.record.credential.rejection;
-        match rejection {
-            None if call.repeatable && !on_probation => {
-                (self.view.lacks_token, self.view.trouble) = (true, None);
-                self.renewing.forced_at = Some(now);
-                Effect::Shown
-            }
-            None => {
-                *rejection = Some(Rejection {
-                    cause: cause.clone(),
-                    since: now,
-                    disowned: false,
-                    token_dead: true,
-                });
-                Effect::CredentialRefused(cause)
-            }
-            Some(rejection) => {
-                (rejection.since, rejection.token_dead) = (now, true);
-                Effect::Recorded
-            }
-        }
+        forces
     }
 
     /// The renewal to start now, if one is due or `ordered`. At most one runs at a time.

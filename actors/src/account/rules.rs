@@ -5,41 +5,39 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    AccountSpec, Block, BlockCause, Credential, Presence, Reading, Record, Rejection, Retirement,
-    Unread, View, renewal::Renewing,
+    AccountSpec, Block, BlockCause, Credential, Health, Presence, Reading, Record, Retirement,
+    Unread, View, check::Checks, health::Failure, renewal::Renewing,
 };
-use crate::{
-    Attempt, Class, Fault, RequestId, Run, TraceLink,
-    time::{self, Doubling},
-};
+use crate::{Attempt, Class, Fault, RequestId, Run, Scope, Target, TraceLink, time};
 
-const MINUTE: Duration = Duration::from_secs(60);
-const UNSTATED_RATE_BLOCK: Doubling = Doubling {
-    first: Duration::from_secs(1),
-    longest: MINUTE.saturating_mul(5),
-};
-const SUSPECT_BLOCK: Doubling = Doubling {
-    first: MINUTE,
-    longest: MINUTE.saturating_mul(15),
-};
-const UNSTATED_BALANCE_BLOCK: Duration = MINUTE.saturating_mul(15);
-pub(super) const LONGEST_STATED_BLOCK: Duration = Duration::from_secs(35 * 24 * 60 * 60);
-const LAST_AFTER_SILENCE: Duration = MINUTE;
-const LAST_FOR_UNKNOWN_MODEL: Duration = Duration::from_secs(5);
-const MOST_UNKNOWN_MODELS: usize = 256;
-const STRIKES_TO_BLOCK: u32 = 3;
+const UNSTATED_BALANCE_BLOCK: Duration = Duration::from_mins(15);
+pub(super) const LONGEST_STATED_BLOCK: Duration = Duration::from_hours(35 * 24);
+/// A caller who leaves sooner than this gave the provider no chance.
+const MIN_WAIT_BEFORE_LEAVING: Duration = Duration::from_millis(200);
 
 /// One provider call, as its lease remembers it.
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub request: RequestId,
+    pub endpoint: &'static str,
     pub model: Arc<str>,
     /// Names the credential used, so that a late 401 cannot condemn a newer one.
     pub fingerprint: Arc<str>,
     pub began: Timestamp,
     /// A 401 earns it one refresh and a repeat.
     pub repeatable: bool,
+    /// Another account has answered this request with a plain 400.
+    pub is_second_opinion: bool,
     pub link: Option<TraceLink>,
+}
+
+impl Call {
+    pub fn target(&self) -> Target<'_> {
+        Target {
+            endpoint: self.endpoint,
+            model: &self.model,
+        }
+    }
 }
 
 /// What an operator, or a sign-in, does to the record.
@@ -49,7 +47,7 @@ pub enum Order {
         reason: Arc<str>,
     },
     Reinstate,
-    /// Lifts every block, and gives a refused credential another try.
+    /// Lifts every block, forgets all evidence, and gives a refused credential another try.
     Unblock,
     NoteReading(Result<Reading, Unread>),
     /// The models that other accounts of its provider list, and it does not.
@@ -75,18 +73,8 @@ pub(crate) struct Account {
     /// The record as the ledger last had it.
     pub saved: Record,
     pub(super) renewing: Renewing,
-    pub(super) blame: Blame,
-}
-
-/// Evidence against the account. It grows only when another account serves what this one refused,
-/// so one caller's odd request cannot bench it, and any success clears it.
-#[derive(Default)]
-pub(super) struct Blame {
-    rate_level: u32,
-    /// A burst of refusals from one window raises the doubling once.
-    rate_raised_at: Option<Timestamp>,
-    strikes: u32,
-    suspect_level: u32,
+    pub(super) checks: Checks,
+    pub(super) served_at: Option<Timestamp>,
 }
 
 impl Account {
@@ -99,7 +87,8 @@ impl Account {
             },
             credential: Credential::default(),
             renewing: Renewing::default(),
-            blame: Blame::default(),
+            checks: Checks::default(),
+            served_at: None,
         }
     }
 
@@ -137,7 +126,9 @@ impl Account {
                     .credential
                     .rejection
                     .take_if(|rejection| !rejection.disowned);
-                self.blame = Blame::default();
+                self.checks.reset();
+                self.view.health = Health::default();
+                self.view.was_rechecked = false;
                 (self.view.slow_until, self.view.trouble) = (None, None);
             }
             Order::NoteReading(Ok(reading)) => self.note_reading(reading, now),
@@ -152,114 +143,61 @@ impl Account {
         Effect::Recorded
     }
 
-    pub fn served(&mut self, call: &Call) -> Option<Effect> {
-        self.blame = Blame::default();
+    pub fn served(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
+        self.served_at = Some(now);
+        let cleared = self.view.health.clear(call.target());
+        let cleared = cleared.then_some(Effect::Shown);
         if call.fingerprint != self.credential.fingerprint {
-            return None;
+            return cleared;
         }
         self.renewing.proved();
-        let Record {
-            credential,
-            sign_ins,
-            blocks,
-            ..
-        } = &mut self.view.record;
+        let blocks = &mut self.view.record.blocks;
         let held = blocks.len();
-        blocks.retain(|block| block.until > call.began || !block.covers(Some(&call.model)));
-        let disproved = |refusal: &mut Rejection| !refusal.disowned && call.began > refusal.since;
-        if credential.rejection.take_if(disproved).is_some() {
+        blocks.retain(|block| block.until > call.began || !block.covers(Some(call.target())));
+        let unblocked = blocks.len() < held;
+        if self.credential_served(call) {
             return Some(Effect::CredentialRestored);
         }
-        let last_run = sign_ins
-            .last_run
-            .as_mut()
-            .filter(|_| credential.rejection.is_none());
+        let record = &mut self.view.record;
+        let last_run = record.sign_ins.last_run.as_mut();
+        let last_run = last_run.filter(|_| record.credential.rejection.is_none());
         let bore_fruit = last_run.is_some_and(|run| std::mem::take(&mut run.fruitless_runs) > 0);
-        (bore_fruit || blocks.len() < held).then_some(Effect::Recorded)
+        (bore_fruit || unblocked)
+            .then_some(Effect::Recorded)
+            .or(cleared)
     }
 
+    /// What the provider states, blocks. All else is evidence.
     pub fn failed(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
         // A block outlives a grant's refresh, but not a change of key.
-        let outdated = call.fingerprint != self.credential.fingerprint;
-        if outdated && (fault.class == Class::CredentialRefused || !self.view.spec.holds_grant) {
+        let outdated = call.fingerprint != self.credential.fingerprint
+            && (fault.class == Class::CredentialRefused || !self.view.spec.holds_grant);
+        if outdated || fault.scope == Scope::Request {
             return None;
         }
+        let is_shared = fault.scope == Scope::Account;
         let stated = stated_wait(fault, now);
-        match fault.class {
-            Class::RateLimit => {
-                // A refusal that explains nothing is explained by a window known to be full.
-                let full = self
-                    .view
-                    .record
-                    .full_until(now)
-                    .filter(|_| stated.is_none());
-                let full = full.map(|reset| time::until(reset, now).min(LONGEST_STATED_BLOCK));
-                let model = (!fault.account_wide && full.is_none()).then(|| call.model.clone());
-                let span = stated
-                    .or(full)
-                    .unwrap_or(UNSTATED_RATE_BLOCK.at(self.blame.rate_level));
-                self.block(model, BlockCause::RateLimit, span, call, fault, now)
+        let (cause, span, is_shared) = match (fault.class, stated) {
+            (Class::ContextTooLong | Class::BadRequest, _) => return None,
+            (Class::CredentialRefused, _) => return Some(self.unauthorized(call, fault, now)),
+            (Class::RateLimit, Some(wait)) => (BlockCause::RateLimit, wait, is_shared),
+            (Class::SpentBalance, Some(wait)) => (BlockCause::SpentBalance, wait, is_shared),
+            (Class::SpentBalance, None) if is_shared => {
+                (BlockCause::SpentBalance, UNSTATED_BALANCE_BLOCK, true)
             }
-            Class::SpentBalance => {
-                let span = stated.unwrap_or(UNSTATED_BALANCE_BLOCK);
-                self.block(None, BlockCause::SpentBalance, span, call, fault, now)
+            // The provider has stated the reset before, with a window that is full.
+            (Class::RateLimit, None) if let Some(reset) = self.view.record.full_until(now) => {
+                (BlockCause::RateLimit, time::until(reset, now), true)
             }
-            Class::CredentialRefused => Some(self.unauthorized(call, fault.message.clone(), now)),
-            Class::Silence => {
-                self.view.slow_until = Some(time::after(now, LAST_AFTER_SILENCE));
-                Some(Effect::Shown)
-            }
-            Class::UnknownModel => self.note_unknown(&call.model, now),
-            Class::Outage
-            | Class::Forbidden
-            | Class::Unreadable
-            | Class::ContextTooLong
-            | Class::BadRequest
-            | Class::Doubtful => None,
-        }
-    }
-
-    /// Another account served the request that this one refused, so the request was not at fault.
-    pub fn outdone(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
-        let blame = &mut self.blame;
-        match fault.class {
-            Class::RateLimit
-                if stated_wait(fault, call.began).is_none()
-                    && Some(call.began) > blame.rate_raised_at =>
-            {
-                blame.rate_level = blame.rate_level.saturating_add(1);
-                blame.rate_raised_at = Some(now);
-                None
-            }
-            Class::Doubtful | Class::Forbidden => {
-                blame.strikes = blame.strikes.saturating_add(1);
-                let blocked = self.view.record.block_on(None, now).is_some();
-                if blame.strikes < STRIKES_TO_BLOCK || blocked {
-                    return None;
-                }
-                let span = SUSPECT_BLOCK.at(blame.suspect_level);
-                blame.suspect_level = blame.suspect_level.saturating_add(1);
-                self.block(None, BlockCause::Suspect, span, call, fault, now)
-            }
-            _ => None,
-        }
-    }
-
-    fn block(
-        &mut self,
-        model: Option<Arc<str>>,
-        cause: BlockCause,
-        span: Duration,
-        call: &Call,
-        fault: &Fault,
-        now: Timestamp,
-    ) -> Option<Effect> {
+            _ => return Some(self.note_evidence(call, fault, now)),
+        };
         let block = Block {
-            model,
+            model: (!is_shared).then(|| call.model.clone()),
+            endpoint: (!is_shared).then(|| call.endpoint.into()),
             cause,
             reason: fault.message.clone(),
             since: now,
-            until: time::after(now, span),
+            until: time::after(now, span.min(LONGEST_STATED_BLOCK)),
             confirmed_at: None,
         };
         Some(match self.view.record.impose(block.clone()) {
@@ -268,17 +206,46 @@ impl Account {
         })
     }
 
-    fn note_unknown(&mut self, model: &Arc<str>, now: Timestamp) -> Option<Effect> {
-        let unknown = &mut self.view.unknown_models;
-        unknown.retain(|_, until| *until > now);
-        (unknown.len() < MOST_UNKNOWN_MODELS).then(|| {
-            unknown.insert(model.clone(), time::after(now, LAST_FOR_UNKNOWN_MODEL));
-            Effect::Shown
-        })
+    /// The caller left before the first output. That is how a hang looks to a short timeout.
+    pub fn abandoned(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
+        let waited = time::until(now, call.began);
+        if waited < MIN_WAIT_BEFORE_LEAVING {
+            return None;
+        }
+        let failure = Failure {
+            call,
+            class: Class::Silence,
+            cause: "callers keep leaving before the provider's first output".into(),
+            is_weak: true,
+        };
+        self.view.health.note(&failure, false, now);
+        Some(Effect::Shown)
+    }
+
+    /// Another account served the request that this one failed, so the request was not at fault.
+    pub fn outdone(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
+        let confirmed = self.view.health.confirm(call.target(), now);
+        confirmed.then_some(Effect::Shown)
+    }
+
+    pub(super) fn note_evidence(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Effect {
+        let failure = Failure {
+            call,
+            class: fault.class,
+            cause: fault.message.clone(),
+            is_weak: fault.class == Class::Doubtful,
+        };
+        let health = &mut self.view.health;
+        health.note(&failure, fault.scope == Scope::Account, now);
+        // Finding a hang costs a caller its answer, so it is not found anew for each model.
+        if fault.class == Class::Silence && self.served_at < Some(call.began) {
+            health.note(&failure, true, now);
+        }
+        Effect::Shown
     }
 }
 
 fn stated_wait(fault: &Fault, now: Timestamp) -> Option<Duration> {
     let wait = time::until(fault.reset?, now);
-    (!wait.is_zero()).then(|| wait.min(LONGEST_STATED_BLOCK))
+    (!wait.is_zero()).then_some(wait)
 }

@@ -1,7 +1,7 @@
 //! The part of an account that outlives its actor.
 
 use std::sync::{
-    Arc,
+    Arc, Weak,
     atomic::{AtomicU32, Ordering},
 };
 
@@ -23,7 +23,30 @@ pub(crate) struct Seat {
 }
 
 /// Room for one call, given back when dropped.
-pub(crate) struct Slot(Arc<AtomicU32>);
+pub(crate) struct Slot {
+    calls: Arc<AtomicU32>,
+    pub probe: Option<Probe>,
+}
+
+/// Held by the one request that finds out whether an account or a route works again. It ends when
+/// it is dropped, so an offer that never becomes a call cannot leave it running.
+#[derive(Default)]
+pub(crate) struct Probe(Arc<()>);
+
+#[derive(Default)]
+pub(crate) struct ProbeWatch(Weak<()>);
+
+impl Probe {
+    pub fn watch(&self) -> ProbeWatch {
+        ProbeWatch(Arc::downgrade(&self.0))
+    }
+}
+
+impl ProbeWatch {
+    pub fn is_running(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
 
 impl Seat {
     pub fn new(spec: AccountSpec) -> Self {
@@ -69,14 +92,17 @@ impl Seat {
             .is_none_or(|most| self.calls.load(Ordering::Relaxed) < most.get())
     }
 
-    pub fn take_slot(&self) -> Slot {
+    pub fn take_slot(&self, probe: Option<Probe>) -> Slot {
         self.calls.fetch_add(1, Ordering::Relaxed);
-        Slot(self.calls.clone())
+        Slot {
+            calls: self.calls.clone(),
+            probe,
+        }
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
+        self.calls.fetch_sub(1, Ordering::Relaxed);
     }
 }

@@ -1,24 +1,18 @@
 //! An account as others may see it: no secret, and true at whatever time it is read.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, BlockCause, Hindrance, Record, Trouble};
-use crate::{Progress, Run, TraceLink, time};
-
-/// A key can be refused by mistake, or be allowed again, and nobody tells Brama.
-const REFUSED_KEY_REST: Duration = Duration::from_secs(15 * 60);
+use super::{AccountSpec, BlockCause, Health, Hindrance, Record, Trouble};
+use crate::{Progress, Run, Target, TraceLink};
 
 #[derive(Clone, Debug)]
 pub struct View {
     pub spec: Arc<AccountSpec>,
     pub presence: Presence,
     pub record: Record,
+    pub health: Health,
     /// Why the last read or refresh of its grant failed.
     pub trouble: Option<Trouble>,
     pub signing_in: Option<Progress>,
@@ -28,10 +22,12 @@ pub struct View {
     pub(crate) refused_during: Option<TraceLink>,
     /// Models that other accounts of its provider list, and it does not.
     pub(crate) lacks_models: Arc<BTreeSet<Arc<str>>>,
-    /// It left a call unanswered, and goes last until then.
+    /// Its refresh is taking long, and it is a spare until then.
     pub(crate) slow_until: Option<Timestamp>,
-    /// Models that it did not know, and until when it goes last for each.
-    pub(crate) unknown_models: BTreeMap<Arc<str>, Timestamp>,
+    /// The credential has been accepted since its last 401, which was therefore about something else.
+    pub(crate) credential_works: bool,
+    /// Its refused credential has been checked at least once.
+    pub(crate) was_rechecked: bool,
 }
 
 /// Whether the account's actor is there to ask.
@@ -54,17 +50,19 @@ impl View {
             refused_during: None,
             lacks_models: Arc::default(),
             slow_until: None,
-            unknown_models: BTreeMap::new(),
+            health: Health::default(),
+            credential_works: false,
+            was_rechecked: false,
         }
     }
 
-    /// What keeps the account from serving `model`, or with `None` from serving at all.
-    pub fn hindrance(&self, model: Option<&str>, now: Timestamp) -> Option<Hindrance> {
+    /// What keeps the account from serving `target`, or with `None` from serving at all.
+    pub fn hindrance(&self, target: Option<Target<'_>>, now: Timestamp) -> Option<Hindrance> {
         // A refused credential comes before a block: no wait reaches such an account.
         if let Some(cause) = self.awaits_sign_in(now) {
             return Some(Hindrance::AwaitingSignIn { cause });
         }
-        if let Some(block) = self.record.block_on(model, now) {
+        if let Some(block) = self.record.block_on(target, now) {
             return Some(Hindrance::Blocked(block.clone()));
         }
         if let Some(trouble) = &self.trouble
@@ -96,16 +94,9 @@ impl View {
         if let Some(retirement) = &self.record.retirement {
             return Some(format!("retired by an operator: {}", retirement.reason).into());
         }
-        let rejection = self
-            .record
-            .credential
-            .rejection
-            .as_ref()
-            .filter(|rejection| {
-                let rested = now >= time::after(rejection.since, REFUSED_KEY_REST);
-                let worth_a_try = rested && !rejection.disowned && !self.spec.signs_in;
-                self.token_spent(now) && !worth_a_try
-            });
+        let rejection = self.record.credential.rejection.as_ref();
+        let rejection =
+            rejection.filter(|it| it.token_dead || it.disowned && self.token_spent(now));
         let running = self.signing_in.is_some() && !self.has_token(now);
         let cause = rejection.map(|rejection| rejection.cause.clone());
         cause.or_else(|| running.then(|| "a sign-in is running".into()))
@@ -163,20 +154,31 @@ impl View {
             .filter(|_| record.retirement.is_none())
     }
 
-    /// It is asked for `model` only when no other account can be.
-    pub(crate) fn goes_last(&self, model: &str, now: Timestamp) -> bool {
+    /// Nothing is wrong with it, but another account is likelier to serve `model`.
+    pub(crate) fn is_spare(&self, model: &str, now: Timestamp) -> bool {
         self.slow_until > Some(now)
-            || self.unknown_models.get(model) > Some(&now)
             || self.record.full_until(now).is_some()
             || self.lacks_models.contains(model)
     }
 
-    /// It has been blocked for `model`, and has not served it since.
-    pub(crate) fn is_fresh_from_block(&self, model: &str) -> bool {
-        self.record
-            .blocks
-            .iter()
-            .any(|block| block.covers(Some(model)))
+    /// It has not served `target` since a block or a refusal, so one request at a time tries it.
+    pub(crate) fn is_on_trial(&self, target: Target<'_>) -> bool {
+        let (blocks, rejection) = (&self.record.blocks, &self.record.credential.rejection);
+        blocks.iter().any(|block| block.covers(Some(target)))
+            || rejection.as_ref().is_some_and(|it| !it.disowned)
+    }
+
+    /// Its credential is refused, and is checked again from time to time.
+    pub(crate) fn is_rechecked(&self) -> bool {
+        let rejection = self.record.credential.rejection.as_ref();
+        rejection.is_some_and(|rejection| !rejection.disowned)
+            && !self.spec.signs_in
+            && self.record.retirement.is_none()
+    }
+
+    /// Its key has been refused once, perhaps by mistake. A grant has had a second try already.
+    pub(crate) fn awaits_first_check(&self) -> bool {
+        self.is_rechecked() && !self.was_rechecked && !self.spec.holds_grant
     }
 
     pub(crate) fn sign_in_is_imminent(&self) -> bool {

@@ -1,21 +1,18 @@
 //! The pool's ractor shell, and the queues for accounts that are full.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::time::Instant;
 
 use super::{
     Forecast, Ticket, Walk,
-    rules::{Decision, Rotas},
+    queue::Queue,
+    rules::{Decision, Patience, Rotas},
 };
 use crate::{
     AccountId, AccountSpec, Kind, Presence, ProviderId, Refusal, View, Wake,
-    account::{self, Seat, Slot},
+    account::{self, Call, Probe, Seat, Slot},
     address::Reply,
     system::System,
 };
@@ -34,8 +31,10 @@ pub(crate) enum Message {
     Returned {
         seat: Arc<Seat>,
         slot: Slot,
-        served: bool,
+        served: Option<Call>,
     },
+    /// Said at once, since a stream returns its slot only when it ends.
+    ProbeServed(ProviderId, Call),
     Sweep,
     #[cfg(feature = "fault-injection")]
     Panic,
@@ -47,7 +46,7 @@ pub(crate) struct PoolActor(pub Arc<System>);
 pub(crate) struct Pool {
     rotas: Rotas,
     /// Only those in which someone waits.
-    queues: BTreeMap<ProviderId, VecDeque<Ticket>>,
+    queues: BTreeMap<ProviderId, Queue>,
     sweep_due: bool,
 }
 
@@ -89,10 +88,15 @@ impl Actor for PoolActor {
             Message::Returned { seat, slot, served } => {
                 drop(slot);
                 let spec = seat.spec();
-                pool.rotas
-                    .of(&spec.provider)
-                    .note_returned(&seat.id, served);
+                if let Some(call) = served {
+                    let rota = pool.rotas.of(&spec.provider);
+                    rota.note_served(&seat.id, &call, self.0.now());
+                }
                 self.serve_queue(&spec.provider, pool, || seat.has_room(&spec));
+            }
+            Message::ProbeServed(provider, call) => {
+                let rota = pool.rotas.of(&provider);
+                rota.note_route_served(&call, self.0.now());
             }
             Message::Sweep => {
                 pool.sweep_due = false;
@@ -112,8 +116,21 @@ impl Actor for PoolActor {
 }
 
 impl PoolActor {
-    /// Offers the ticket to an account, refuses it, or puts it at the back of a queue.
-    fn route(&self, mut ticket: Ticket, pool: &mut Pool) {
+    /// Offers the ticket to an account, refuses it, or queues it.
+    fn route(&self, ticket: Ticket, pool: &mut Pool) {
+        let patience = patience(&ticket);
+        if let Some((ticket, provider)) = self.try_route(ticket, patience, &mut pool.rotas) {
+            self.enqueue(ticket, provider, pool);
+        }
+    }
+
+    /// Gives back a ticket that is to wait, with the provider that it waits for.
+    fn try_route(
+        &self,
+        mut ticket: Ticket,
+        patience: Patience,
+        rotas: &mut Rotas,
+    ) -> Option<(Ticket, ProviderId)> {
         let system = &self.0;
         let has_room = |spec: &AccountSpec| {
             spec.max_concurrent.is_none()
@@ -122,24 +139,39 @@ impl PoolActor {
                     .is_some_and(|seat| seat.has_room(spec))
         };
         while !ticket.abandoned() {
-            match pool.rotas.decide(&mut ticket.walk, has_room, system.now()) {
-                Decision::Refuse(refusal) => return self.refuse(ticket, refusal),
-                Decision::Wait(provider) => return self.enqueue(ticket, provider, pool),
-                Decision::Offer(account) => match self.offer(ticket, &account, pool) {
-                    Some(returned) => ticket = returned,
-                    None => return,
-                },
+            match rotas.decide(&mut ticket.walk, patience, has_room, system.now()) {
+                Decision::Offer(account, probe) => {
+                    ticket = self.offer(ticket, &account, probe, rotas)?;
+                }
+                Decision::Refuse(refusal) => {
+                    self.refuse(ticket, refusal);
+                    break;
+                }
+                Decision::Wait(provider) if has_waited_enough(&ticket) => {
+                    let why = format!("none came free within {:?}", ticket.walk.plan.queue_wait);
+                    self.give_up(ticket, &provider, &why, rotas);
+                    break;
+                }
+                Decision::Wait(provider) => return Some((ticket, provider)),
             }
         }
+        None
     }
 
     /// Gives the ticket back when the account's actor is down or gone.
-    fn offer(&self, ticket: Ticket, account: &AccountId, pool: &mut Pool) -> Option<Ticket> {
+    fn offer(
+        &self,
+        ticket: Ticket,
+        account: &AccountId,
+        probe: Option<Probe>,
+        rotas: &mut Rotas,
+    ) -> Option<Ticket> {
         let Some(seat) = self.0.seat(account) else {
-            pool.rotas.of(&ticket.walk.route()?.provider).leave(account);
+            let provider = &ticket.walk.candidate()?.route.provider;
+            rotas.of(provider).leave(account);
             return Some(ticket);
         };
-        let offer = account::Message::Offer(ticket, seat.take_slot());
+        let offer = account::Message::Offer(ticket, seat.take_slot(probe));
         let account::Message::Offer(ticket, _) = seat.address.try_send(offer).err()?? else {
             return None;
         };
@@ -147,52 +179,54 @@ impl PoolActor {
             presence: Presence::Starting,
             ..(*seat.view()).clone()
         };
-        pool.rotas.update(Arc::new(down), self.0.now());
+        rotas.update(Arc::new(down), self.0.now());
         Some(ticket)
     }
 
     fn enqueue(&self, mut ticket: Ticket, provider: ProviderId, pool: &mut Pool) {
-        let (wait, now) = (ticket.walk.plan.queue_wait, Instant::now());
         // Without any `max_concurrent` a request waits only for a restart, bounded by admission.
-        let room = match pool.rotas.of(&provider).slots() {
+        let capacity = match pool.rotas.of(&provider).slots() {
             0 => usize::MAX,
             slots => slots * QUEUED_PER_SLOT,
         };
-        let why = match ticket.deadline {
-            None if pool
-                .queues
-                .get(&provider)
-                .is_some_and(|queue| queue.len() >= room) =>
-            {
-                format!("{room} requests are already waiting")
-            }
-            Some(deadline) if deadline <= now => format!("none came free within {wait:?}"),
-            _ => {
-                ticket.deadline.get_or_insert(now + wait);
-                return pool.queues.entry(provider).or_default().push_back(ticket);
-            }
-        };
-        let message = format!("every '{provider}' account that could serve is full, and {why}");
-        let refusal = pool.rotas.give_up(&ticket.walk, message, self.0.now());
-        self.refuse(ticket, refusal);
+        ticket.queued_at.get_or_insert_with(Instant::now);
+        let queue = pool.queues.entry(provider).or_default();
+        if let Some(surplus) = queue.push(ticket, capacity)
+            && let Some((surplus, provider)) =
+                self.try_route(surplus, Patience::None, &mut pool.rotas)
+        {
+            let why = format!("{capacity} requests are already waiting");
+            self.give_up(surplus, &provider, &why, &pool.rotas);
+        }
     }
 
-    /// Routes waiting tickets, oldest first, for as long as that is `worthwhile`.
+    /// Routes waiting tickets for as long as that is `worthwhile`.
     fn serve_queue(&self, provider: &ProviderId, pool: &mut Pool, worthwhile: impl Fn() -> bool) {
-        let Some(mut waiting) = pool.queues.remove(provider) else {
+        let Some(queue) = pool.queues.get_mut(provider) else {
             return;
         };
-        while worthwhile()
-            && let Some(ticket) = waiting.pop_front()
-        {
-            self.route(ticket, pool);
+        let mut moved = Vec::new();
+        queue.serve(worthwhile, |ticket| {
+            let patience = patience(&ticket);
+            let (ticket, waits_for) = self.try_route(ticket, patience, &mut pool.rotas)?;
+            if waits_for == *provider {
+                return Some(ticket);
+            }
+            moved.push((ticket, waits_for));
+            None
+        });
+        if queue.is_empty() {
+            pool.queues.remove(provider);
         }
-        if !waiting.is_empty() {
-            pool.queues
-                .entry(provider.clone())
-                .or_default()
-                .append(&mut waiting);
+        for (ticket, provider) in moved {
+            self.enqueue(ticket, provider, pool);
         }
+    }
+
+    fn give_up(&self, ticket: Ticket, provider: &ProviderId, why: &str, rotas: &Rotas) {
+        let message = format!("every '{provider}' account that could serve is full, and {why}");
+        let refusal = rotas.give_up(&ticket.walk, message, self.0.now());
+        self.refuse(ticket, refusal);
     }
 
     fn refuse(&self, ticket: Ticket, refusal: Refusal) {
@@ -201,4 +235,18 @@ impl PoolActor {
         }
         ticket.answer(Err(refusal));
     }
+}
+
+/// Half of `queue_wait` is for the conversation's own account, which leaves time to find another.
+fn patience(ticket: &Ticket) -> Patience {
+    let waited = ticket.queued_at.map_or(Duration::ZERO, |at| at.elapsed());
+    match ticket.walk.plan.queue_wait {
+        limit if waited < limit / 2 => Patience::ForItsAccount,
+        limit if waited < limit => Patience::ForAnAnswer,
+        _ => Patience::None,
+    }
+}
+
+fn has_waited_enough(ticket: &Ticket) -> bool {
+    ticket.queued_at.is_some() && patience(ticket) == Patience::None
 }

@@ -1,12 +1,16 @@
 //! Routes each request to an account, and folds a failed walk into its most telling refusal.
 
 mod actor;
-mod evidence;
+mod findings;
 mod outlook;
+mod place;
 mod plan;
+mod queue;
 mod rota;
+mod route_health;
 mod rules;
 mod sentences;
+mod skip_cache;
 mod unasked;
 mod verdict;
 mod walk;
@@ -17,7 +21,7 @@ pub(crate) use self::{
 };
 pub use self::{
     outlook::Outlook,
-    plan::{Affinity, Candidate, Gap, Plan},
+    plan::{Affinity, Candidate, Gap, Plan, PlanKind},
     rules::Forecast,
     walk::{Outcome, Step, Walk},
 };
@@ -29,8 +33,7 @@ type Answer = (Walk, Result<Lease, Refusal>);
 pub(crate) struct Ticket {
     pub walk: Walk,
     reply: Reply<Answer>,
-    /// When its time in the queue runs out.
-    deadline: Option<tokio::time::Instant>,
+    queued_at: Option<tokio::time::Instant>,
 }
 
 impl Ticket {
@@ -38,7 +41,7 @@ impl Ticket {
         Self {
             walk,
             reply,
-            deadline: None,
+            queued_at: None,
         }
     }
 

@@ -2,14 +2,15 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use crate::{AccountId, Route};
+use crate::{AccountId, Route, Target};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// In order of preference.
     pub candidates: Vec<Candidate>,
-    /// A selector or an alias, which has its own precedence and its own sentences.
-    pub is_list: bool,
+    pub kind: PlanKind,
+    /// Clients take turns in a queue.
+    pub client: Arc<str>,
     /// Accounts that could add candidates, if their models were known.
     pub gaps: Vec<Arc<[Gap]>>,
     /// The only accounts that the caller may use, if it is restricted.
@@ -20,9 +21,21 @@ pub struct Plan {
     pub queue_wait: Duration,
 }
 
+/// What the caller named. A list has its own precedence of refusals, and its own sentences.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PlanKind {
+    /// One route, also by way of an alias.
+    #[default]
+    Route,
+    Alias,
+    Selector,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Candidate {
     pub route: Route,
+    /// The provider's endpoint that the request goes to.
+    pub endpoint: &'static str,
     /// The config does not name this model, so no pay-per-token account may serve it.
     pub plans_only: bool,
 }
@@ -41,15 +54,34 @@ pub enum Affinity {
     None,
     /// It has the prompt cache, so it is asked first.
     Prefers(AccountId),
-    /// It stores the history, so no other can serve.
-    Needs(AccountId),
+    /// It stores what this field of the request refers to, so no other can serve.
+    Needs(AccountId, &'static str),
 }
 
-impl From<Route> for Candidate {
-    fn from(route: Route) -> Self {
+impl Plan {
+    pub(super) fn is_list(&self) -> bool {
+        self.kind != PlanKind::Route
+    }
+
+    pub(super) fn allows(&self, account: &AccountId) -> bool {
+        let allowed = self.accounts.as_ref();
+        allowed.is_none_or(|allowed| allowed.contains(account))
+    }
+}
+
+impl Candidate {
+    pub const fn new(route: Route, endpoint: &'static str) -> Self {
         Self {
             route,
+            endpoint,
             plans_only: false,
+        }
+    }
+
+    pub fn target(&self) -> Target<'_> {
+        Target {
+            endpoint: self.endpoint,
+            model: &self.route.model,
         }
     }
 }

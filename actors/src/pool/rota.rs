@@ -3,25 +3,25 @@
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
-    time::Duration,
 };
 
 use jiff::Timestamp;
 
 use super::{
     Candidate, Walk,
+    place::{Asking, Place},
+    route_health::{RouteHealth, RouteState},
+    skip_cache::SkipCache,
     walk::{Course, MOST_NOTED_SKIPS},
 };
-use crate::{AccountId, AccountSpec, Hindrance, Presence, View, time};
-
-/// Callers choose model names, so the fronts remembered for them are bounded.
-const MOST_FRONTS: usize = 64;
-/// Not every hindrance states its end, so a front is never trusted for long.
-const FRONT_LIFE: Duration = Duration::from_secs(1);
+use crate::{
+    AccountId, AccountSpec, Presence, View,
+    account::{Call, Probe, ProbeWatch},
+};
 
 /// Lower is asked sooner.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+pub(super) struct Rank {
     priority: u32,
     quota: Quota,
     turn: u64,
@@ -40,41 +40,44 @@ struct Member {
     view: Arc<View>,
     asked: bool,
     last_served: Option<u64>,
-    /// It is fresh from a block, and one request is finding out whether it works again.
-    on_trial: bool,
-}
-
-/// Hindered accounts gather at the front, since they get no turn. Remembering where they end
-/// keeps a request's cost the same however many there are.
-struct Front {
-    skips: Vec<(AccountId, Hindrance)>,
-    ends_before: Rank,
-    holds_until: Timestamp,
+    probe: ProbeWatch,
 }
 
 #[derive(Default)]
 pub(super) struct Rota {
     members: BTreeMap<Rank, Member>,
     ranks: HashMap<AccountId, Rank>,
-    fronts: HashMap<Arc<str>, Front>,
+    skips: SkipCache,
+    routes: RouteHealth,
     turns: u64,
     slots: usize,
 }
 
-pub(super) enum Choice {
-    Offer(AccountId),
-    /// An account could serve, but is full or restarting.
-    Wait,
-    Exhausted,
+/// What one route has for a request.
+#[derive(Default)]
+pub(super) struct Options {
+    pub best: Option<Pick>,
+    /// The best place of an account that could serve, but is full or restarting.
+    pub full: Option<Place>,
+    /// The conversation's own account is one of those.
+    pub home_is_full: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pick {
+    rank: Rank,
+    pub place: Place,
+    probes_account: bool,
+    probes_route: bool,
 }
 
 impl Rank {
-    const FIRST: Self = Self {
+    pub const FIRST: Self = Self {
         priority: 0,
         quota: Quota::Unasked,
         turn: 0,
     };
-    const LAST: Self = Self {
+    pub const LAST: Self = Self {
         priority: u32::MAX,
         quota: Quota::Unknown,
         turn: u64::MAX,
@@ -84,6 +87,7 @@ impl Rank {
 impl Rota {
     pub fn update(&mut self, view: Arc<View>, now: Timestamp) {
         self.slots += slots(&view);
+        self.routes.update(&view);
         let (turn, member) = match self.remove(&view.spec.id) {
             Some((turn, member)) => (turn, Member { view, ..member }),
             None => (
@@ -92,7 +96,7 @@ impl Rota {
                     view,
                     asked: false,
                     last_served: None,
-                    on_trial: false,
+                    probe: ProbeWatch::default(),
                 },
             ),
         };
@@ -100,18 +104,19 @@ impl Rota {
     }
 
     pub fn leave(&mut self, account: &AccountId) {
+        self.routes.leave(account);
         self.remove(account);
     }
 
-    pub fn note_returned(&mut self, account: &AccountId, served: bool) {
-        let turn = self.next_turn();
-        if let Some(member) = self
-            .ranks
-            .get(account)
-            .and_then(|rank| self.members.get_mut(rank))
-        {
-            member.on_trial = false;
-            member.last_served = served.then_some(turn).or(member.last_served);
+    pub fn note_route_served(&mut self, call: &Call, now: Timestamp) {
+        self.routes.note_served(call, now);
+    }
+
+    pub fn note_served(&mut self, account: &AccountId, call: &Call, now: Timestamp) {
+        self.note_route_served(call, now);
+        let (turn, rank) = (self.next_turn(), self.ranks.get(account));
+        if let Some(member) = rank.and_then(|rank| self.members.get_mut(rank)) {
+            member.last_served = Some(turn);
         }
     }
 
@@ -124,125 +129,132 @@ impl Rota {
         self.members.values().map(|member| &*member.view)
     }
 
-    pub fn choose(
+    /// Each account with its place for a new conversation, in the order of their ranks.
+    pub fn places<'a>(
+        &'a self,
+        walk: &Walk,
+        candidate: &'a Candidate,
+        now: Timestamp,
+    ) -> impl Iterator<Item = (Place, &'a View)> {
+        let route = self.route_state(walk, candidate, now);
+        self.members.values().map(move |member| {
+            let asking = Asking {
+                target: candidate.target(),
+                is_first_try: true,
+                is_home: false,
+                may_probe: !member.probe.is_running(),
+            };
+            let (place, _) = Place::of(&member.view, asking, now);
+            (route.hold_back(place), &*member.view)
+        })
+    }
+
+    /// Looks for the account to ask next, and notes in the walk those that it has to skip.
+    pub fn options(
         &mut self,
         walk: &mut Walk,
         leg: usize,
         candidate: &Candidate,
         has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
-    ) -> Choice {
-        let (course, model) = (walk.course(leg), &candidate.route.model);
+    ) -> Options {
+        let (course, mut options) = (walk.course(leg), Options::default());
         if course == Course::Ended {
-            return Choice::Exhausted;
+            return options;
         }
-        let (start, mut skips) = self.past_front(model, now);
-        let favourite = walk
-            .favourite(leg)
-            .and_then(|account| self.members.get_key_value(self.ranks.get(account)?));
-        let mut best: Option<(_, Rank)> = None;
-        let mut worth_waiting = false;
-        for (rank, member) in favourite.into_iter().chain(self.members.range(start..)) {
+        let is_first_try = walk.failed_on(leg).next().is_none();
+        let route = match is_first_try {
+            true => self.route_state(walk, candidate, now),
+            false => RouteState::Sound,
+        };
+        let members = &self.members;
+        let from = |start| members.range(start..).map(|(rank, it)| (*rank, &*it.view));
+        let (start, mut skips) = self.skips.skip(candidate, from, now);
+        let (repeats, home) = (walk.repeats(leg), walk.home());
+        let favourite = repeats.or(home);
+        let favourite = favourite.and_then(|id| members.get_key_value(self.ranks.get(id)?));
+
+        let mut best_merit = None;
+        for (rank, member) in favourite.into_iter().chain(members.range(start..)) {
             let (view, account) = (&member.view, &member.view.spec.id);
             if walk.is_done_with(leg, account) || !walk.admits(candidate, view) {
                 continue;
             }
-            if let Some(hindrance) = view.hindrance(Some(model), now) {
-                if skips.len() < MOST_NOTED_SKIPS
-                    && !skips.iter().any(|(skipped, _)| skipped == account)
-                {
+            if let Some(hindrance) = view.hindrance(Some(candidate.target()), now) {
+                if skips.len() < MOST_NOTED_SKIPS && !skips.iter().any(|(id, _)| id == account) {
                     skips.push((account.clone(), hindrance));
                 }
                 continue;
             }
+            let asking = Asking {
+                target: candidate.target(),
+                is_first_try,
+                is_home: home == Some(account),
+                may_probe: !member.probe.is_running(),
+            };
+            let (own_place, probes_account) = match repeats == Some(account) {
+                true => (Place::Front, false),
+                false => Place::of(view, asking, now),
+            };
+            let place = route.hold_back(own_place);
             if view.presence != Presence::Running || !has_room(&view.spec) {
-                worth_waiting = true;
+                options.full = Some(options.full.map_or(place, |best| best.min(place)));
+                options.home_is_full |= asking.is_home && place == Place::Front;
                 continue;
             }
-            let goes_last =
-                view.goes_last(model, now) || member.on_trial && view.is_fresh_from_block(model);
+            let is_due = matches!(route, RouteState::DueForProbe);
+            // The second opinion comes from the account that served last, and a route is probed
+            // through one that has not failed.
+            let served = member.last_served.filter(|_| course != Course::Onward);
             let merit = (
-                !goes_last,
-                member
-                    .last_served
-                    .filter(|_| course == Course::SecondOpinion),
+                own_place,
+                is_due && probes_account,
+                std::cmp::Reverse(served),
             );
-            if best.is_none_or(|(best, _)| merit > best) {
-                best = Some((merit, *rank));
+            if best_merit.is_none_or(|best| merit < best) {
+                best_merit = Some(merit);
+                options.best = Some(Pick {
+                    rank: *rank,
+                    place,
+                    probes_account,
+                    probes_route: is_due,
+                });
             }
-            if !goes_last && course == Course::Onward {
+            if (own_place, merit.1, &course) == (Place::Front, false, &Course::Onward) {
                 break;
             }
         }
         // A favourite that serves has passed nobody over.
-        if favourite.is_none() || best.map(|(_, rank)| rank) != favourite.map(|(rank, _)| *rank) {
-            skips.retain(|(account, _)| {
-                walk.plan
-                    .accounts
-                    .as_ref()
-                    .is_none_or(|allowed| allowed.contains(account))
-            });
+        let picked = options.best.map(|pick| pick.rank);
+        if favourite.is_none_or(|(rank, _)| picked != Some(*rank)) {
+            skips.retain(|(account, _)| walk.plan.allows(account));
             walk.record_skips(leg, &candidate.route, &skips);
         }
-        match best.and_then(|(_, rank)| self.members.remove(&rank)) {
-            Some(member) => {
-                let (account, turn) = (member.view.spec.id.clone(), self.next_turn());
-                let on_trial = member.on_trial || member.view.is_fresh_from_block(model);
-                self.place(
-                    Member {
-                        asked: true,
-                        on_trial,
-                        ..member
-                    },
-                    turn,
-                    now,
-                );
-                Choice::Offer(account)
-            }
-            None if worth_waiting => Choice::Wait,
-            None => Choice::Exhausted,
-        }
+        options
     }
 
-    /// Where the accounts that may serve `model` begin, and some of those before them.
-    fn past_front(
-        &mut self,
-        model: &Arc<str>,
-        now: Timestamp,
-    ) -> (Rank, Vec<(AccountId, Hindrance)>) {
-        let known = self
-            .fronts
-            .remove(model)
-            .filter(|front| now < front.holds_until);
-        let mut front = known.unwrap_or(Front {
-            skips: Vec::new(),
-            ends_before: Rank::FIRST,
-            holds_until: time::after(now, FRONT_LIFE),
-        });
-        let rest = self
-            .members
-            .range(std::mem::replace(&mut front.ends_before, Rank::LAST)..);
-        for (rank, Member { view, .. }) in rest {
-            let Some(hindrance) = view.hindrance(Some(model), now) else {
-                front.ends_before = *rank;
-                break;
-            };
-            front.holds_until = hindrance
-                .ends_at()
-                .unwrap_or(Timestamp::MAX)
-                .min(front.holds_until);
-            if front.skips.len() < MOST_NOTED_SKIPS {
-                front.skips.push((view.spec.id.clone(), hindrance));
+    /// Gives the picked account its turn.
+    pub fn take(&mut self, pick: Pick, now: Timestamp) -> Option<(AccountId, Option<Probe>)> {
+        let mut member = self.members.remove(&pick.rank)?;
+        let probe = (pick.probes_account || pick.probes_route).then(Probe::default);
+        if let Some(probe) = &probe {
+            member.probe = probe.watch();
+            if pick.probes_route {
+                self.routes.probe = probe.watch();
             }
         }
-        let past = (front.ends_before, front.skips.clone());
-        if !front.skips.is_empty() {
-            if self.fronts.len() >= MOST_FRONTS {
-                self.fronts.clear();
-            }
-            self.fronts.insert(model.clone(), front);
+        member.asked = true;
+        let (account, turn) = (member.view.spec.id.clone(), self.next_turn());
+        self.place(member, turn, now);
+        Some((account, probe))
+    }
+
+    /// A route goes to the back only where there is another.
+    fn route_state(&self, walk: &Walk, candidate: &Candidate, now: Timestamp) -> RouteState {
+        match walk.plan.candidates.len() {
+            0 | 1 => RouteState::Sound,
+            _ => (self.routes).state(candidate.endpoint, &candidate.route.model, now),
         }
-        past
     }
 
     fn place(&mut self, member: Member, turn: u64, now: Timestamp) {
@@ -256,7 +268,7 @@ impl Rota {
             quota,
             turn,
         };
-        self.fronts.retain(|_, front| front.ends_before <= rank);
+        self.skips.invalidate(rank);
         self.ranks.insert(member.view.spec.id.clone(), rank);
         self.members.insert(rank, member);
     }
@@ -264,7 +276,7 @@ impl Rota {
     fn remove(&mut self, account: &AccountId) -> Option<(u64, Member)> {
         let rank = self.ranks.remove(account)?;
         let member = self.members.remove(&rank)?;
-        self.fronts.retain(|_, front| front.ends_before <= rank);
+        self.skips.invalidate(rank);
         self.slots -= slots(&member.view);
         Some((rank.turn, member))
     }

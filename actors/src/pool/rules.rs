@@ -6,22 +6,35 @@ use jiff::Timestamp;
 
 use super::{
     Affinity, Walk,
-    evidence::Legs,
-    rota::{Choice, Rota},
+    findings::Legs,
+    place::{Place, Tier},
+    rota::{Pick, Rota},
     sentences, unasked,
     verdict::verdict,
     walk::Course,
 };
-use crate::{AccountId, AccountSpec, Hindrance, Kind, ProviderId, Refusal, Route, View};
+use crate::{
+    AccountId, AccountSpec, Hindrance, Kind, ProviderId, Refusal, Route, View, account::Probe,
+};
 
 #[derive(Default)]
 pub(super) struct Rotas(HashMap<ProviderId, Rota>);
 
 pub(super) enum Decision {
-    Offer(AccountId),
+    Offer(AccountId, Option<Probe>),
     /// An account of this provider could serve, once it has room.
     Wait(ProviderId),
     Refuse(Refusal),
+}
+
+/// What a request is still willing to queue for, where another account has room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Patience {
+    None,
+    /// An account that has not gone silent.
+    ForAnAnswer,
+    /// Its conversation's own account, which has the prompt cache.
+    ForItsAccount,
 }
 
 #[derive(Default)]
@@ -39,60 +52,83 @@ impl Rotas {
         self.of(&view.spec.provider.clone()).update(view, now);
     }
 
-    /// The first candidate with an account to offer wins, so a full one never holds up the next.
+    /// The first route with a sound account that has room wins, so a full or a degraded one never
+    /// holds up the next. A degraded account is called when nothing else can serve.
     pub fn decide(
         &mut self,
         walk: &mut Walk,
+        patience: Patience,
         has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
     ) -> Decision {
         let plan = walk.plan.clone();
-        let mut full = None;
-        let open = if walk.is_spent() {
-            &[]
-        } else {
-            &*plan.candidates
+        let open = match walk.is_spent() {
+            true => &[],
+            false => &*plan.candidates,
         };
+        let mut best: Option<(Pick, usize)> = None;
+        let mut full: Option<(Place, &ProviderId)> = None;
         for (leg, candidate) in open.iter().enumerate() {
             let provider = &candidate.route.provider;
             let Some(rota) = self.0.get_mut(provider) else {
                 continue;
             };
-            match rota.choose(walk, leg, candidate, &has_room, now) {
-                Choice::Offer(account) => {
-                    walk.leg = leg;
-                    return Decision::Offer(account);
-                }
-                Choice::Wait => full = full.or(Some(provider)),
-                Choice::Exhausted => {}
+            let options = rota.options(walk, leg, candidate, &has_room, now);
+            if options.home_is_full && patience == Patience::ForItsAccount {
+                return Decision::Wait(provider.clone());
+            }
+            if let Some(place) = options.full
+                && full.is_none_or(|(better, _)| place.tier() < better.tier())
+            {
+                full = Some((place, provider));
+            }
+            if let Some(pick) = options.best
+                && best.is_none_or(|(better, _)| pick.place.tier() < better.place.tier())
+            {
+                best = Some((pick, leg));
+            }
+            if best.is_some_and(|(pick, _)| pick.place.tier() == Tier::Sound) {
+                break;
             }
         }
-        match full {
-            Some(provider) => Decision::Wait(provider.clone()),
+        let waits = full.filter(|(place, _)| {
+            best.is_none_or(|(pick, _)| {
+                patience > Patience::None
+                    && pick.place.tier() == Tier::Silent
+                    && place.tier() < Tier::Silent
+            })
+        });
+        if let Some((_, provider)) = waits {
+            return Decision::Wait(provider.clone());
+        }
+        let offer = best.and_then(|(pick, leg)| {
+            walk.leg = leg;
+            self.0.get_mut(&open[leg].route.provider)?.take(pick, now)
+        });
+        match offer {
+            Some((account, probe)) => Decision::Offer(account, probe),
             None => Decision::Refuse(self.refusal(walk, now)),
         }
     }
 
     /// The order in which accounts would be asked, which it leaves as it is.
     pub fn forecast(&self, walk: &Walk, now: Timestamp) -> Forecast {
-        let mut order = Vec::new();
-        for candidate in &walk.plan.candidates {
-            let route = &candidate.route;
-            let pool = self
-                .0
-                .get(&route.provider)
+        let mut places = Vec::new();
+        for (leg, candidate) in walk.plan.candidates.iter().enumerate() {
+            let rota = self.0.get(&candidate.route.provider);
+            let accounts = rota
                 .into_iter()
-                .flat_map(Rota::views);
-            let mut views: Vec<_> = pool.filter(|view| walk.admits(candidate, view)).collect();
-            views.sort_by_key(|view| view.goes_last(&route.model, now));
-            order.extend(views.iter().map(|view| {
-                (
-                    route.clone(),
-                    view.spec.id.clone(),
-                    view.hindrance(Some(&route.model), now),
-                )
-            }));
+                .flat_map(|rota| rota.places(walk, candidate, now));
+            let usable = accounts.filter(|(_, view)| walk.admits(candidate, view));
+            places.extend(usable.map(|(place, view)| (leg, place, candidate, view)));
         }
+        places.sort_by_key(|(leg, place, ..)| (place.tier(), *leg, *place));
+        let order: Vec<_> = (places.into_iter())
+            .map(|(_, _, candidate, view)| {
+                let hindrance = view.hindrance(Some(candidate.target()), now);
+                (candidate.route.clone(), view.spec.id.clone(), hindrance)
+            })
+            .collect();
         let refused = order.iter().all(|(_, _, hindrance)| hindrance.is_some());
         Forecast {
             order,
@@ -102,9 +138,13 @@ impl Rotas {
 
     /// The refusal for a walk that queued in vain. It keeps a 400 that got no second opinion.
     pub fn give_up(&self, walk: &Walk, message: String, now: Timestamp) -> Refusal {
+        let overloaded = walk.sign(Refusal::overloaded(message));
         match walk.course(walk.leg) {
-            Course::SecondOpinion => self.refusal(walk, now),
-            Course::Onward | Course::Ended => walk.sign(Refusal::overloaded(message)),
+            Course::SecondOpinion => Refusal {
+                retry_after: overloaded.retry_after,
+                ..self.refusal(walk, now)
+            },
+            Course::Onward | Course::Ended => overloaded,
         }
     }
 
@@ -119,45 +159,38 @@ impl Rotas {
             members
         });
         let legs: Legs<'_> = legs.collect();
-        let unasked = plan.is_list && walk.failures() == 0;
+        let unasked = plan.is_list() && walk.failures() == 0;
         let by_ledger = unasked.then(|| unasked::refusal(walk, &legs, self.gaps(walk), now));
         let refusal = by_ledger
             .flatten()
             .unwrap_or_else(|| verdict(walk, &legs, now));
 
         // A conversation whose history is stuck on one account can still go on at another.
-        let owner_is_out = !matches!(
-            refusal.kind,
-            Kind::InvalidRequest
-                | Kind::ContextLengthExceeded
-                | Kind::DependencyUnavailable
-                | Kind::DependencyTimeout
-        );
+        let owner_is_out = !refusal.should_retry()
+            && !matches!(
+                refusal.kind,
+                Kind::InvalidRequest
+                    | Kind::ContextLengthExceeded
+                    | Kind::DependencyUnavailable
+                    | Kind::DependencyTimeout
+            );
         let another_can = |owner: &AccountId| {
             plan.candidates.iter().any(|candidate| {
-                let route = &candidate.route;
-                pool(&route.provider).any(|view| {
-                    view.spec.id != *owner && view.hindrance(Some(&route.model), now).is_none()
-                })
+                let is_free = |view: &View| view.hindrance(Some(candidate.target()), now).is_none();
+                pool(&candidate.route.provider).any(|view| view.spec.id != *owner && is_free(view))
             })
         };
         walk.sign(match &plan.affinity {
-            Affinity::Needs(owner) if owner_is_out && another_can(owner) => Refusal::bad_field(
-                "previous_response_id",
-                sentences::resend_history(owner, &refusal),
-            ),
+            Affinity::Needs(owner, field) if owner_is_out && another_can(owner) => {
+                Refusal::bad_field(field, sentences::resend_history(field, owner, &refusal))
+            }
             _ => refusal,
         })
     }
 
     fn gaps(&self, walk: &Walk) -> Vec<(&View, Option<Arc<str>>)> {
         let gaps = walk.plan.gaps.iter().flat_map(|gaps| gaps.iter());
-        let allowed = gaps.filter(|gap| {
-            walk.plan
-                .accounts
-                .as_ref()
-                .is_none_or(|allowed| allowed.contains(&gap.account))
-        });
+        let allowed = gaps.filter(|gap| walk.plan.allows(&gap.account));
         let causes: HashMap<_, _> = allowed.map(|gap| (&gap.account, &gap.cause)).collect();
         let views = self.0.values().flat_map(Rota::views);
         views

@@ -29,12 +29,20 @@ pub(super) fn none_can_serve(route: &Route, hindered: &[(&AccountId, &Hindrance)
     format!("no '{provider}' account can serve: {}", list(reasons))
 }
 
-pub(super) fn all_rejected(route: &Route, members: &[&View], now: Timestamp) -> String {
+pub(super) fn all_rejected(
+    candidate: &Candidate,
+    providers_words: Option<&str>,
+    members: &[&View],
+    now: Timestamp,
+) -> String {
     let states = members.iter().map(|view| {
-        let held = view.record.block_on(Some(&route.model), now).map(|block| {
-            let (until, reason) = (utc(block.until), &block.reason);
-            format!(", held until {until} by the provider's answer: {reason}")
-        });
+        let held = view
+            .record
+            .block_on(Some(candidate.target()), now)
+            .map(|block| {
+                let (until, reason) = (utc(block.until), &block.reason);
+                format!(", held until {until} by the provider's answer: {reason}")
+            });
         format!(
             "{}: {}{}",
             view.spec.id,
@@ -43,15 +51,16 @@ pub(super) fn all_rejected(route: &Route, members: &[&View], now: Timestamp) -> 
         )
     });
     format!(
-        "all bounded '{}' credentials were rejected by the provider; automatic sign-in: {}",
-        route.provider,
+        "all bounded '{}' credentials were rejected by the provider{}; automatic sign-in: {}",
+        candidate.route.provider,
+        providers_words.map_or(String::new(), |words| format!(" ({words})")),
         list(states),
     )
 }
 
-pub(super) fn resend_history(owner: &AccountId, refusal: &Refusal) -> String {
+pub(super) fn resend_history(field: &str, owner: &AccountId, refusal: &Refusal) -> String {
     format!(
-        "`previous_response_id` is stored with account '{owner}', which cannot serve now ({}); \
+        "`{field}` is stored with account '{owner}', which cannot serve now ({}); \
          resend the full history without it, and another account will",
         refusal.kind.code(),
     )

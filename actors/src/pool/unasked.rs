@@ -6,11 +6,11 @@ use jiff::Timestamp;
 
 use super::{
     Walk,
-    evidence::{Legs, Weight},
+    findings::{Legs, Weight},
     sentences,
     verdict::reauthorization,
 };
-use crate::{Hindrance, Kind, Refusal, View};
+use crate::{Hindrance, Kind, PlanKind, Refusal, View, refusal::LONGEST_AUTOMATIC_WAIT, time};
 
 /// An account that the request could have used.
 pub(super) struct Member<'a> {
@@ -72,11 +72,13 @@ pub(super) fn refusal<'a>(
         true => sentences::all_need_sign_in(&members),
         false => sentences::refused_by_ledger(&members),
     };
-    let refusal = match reasons
-        .into_iter()
-        .map(Weight::of)
-        .min_by_key(|weight| weight.rank(true))?
-    {
+    // A selector goes by its members, except that it too is never final when a short wait will do.
+    let is_soon = returns.is_some_and(|at| time::until(at, now) <= LONGEST_AUTOMATIC_WAIT);
+    let weights: Vec<_> = match walk.plan.kind == PlanKind::Alias || is_soon && !legs.is_empty() {
+        true => route_weights(walk, legs, now).collect(),
+        false => reasons.into_iter().map(Weight::of).collect(),
+    };
+    let refusal = match weights.into_iter().min_by_key(|it| it.among_several())? {
         Weight::SpentBlock => Refusal::new(Kind::ProviderQuotaExhausted, message),
         Weight::RateBlock => Refusal::new(Kind::ProviderRateLimited, message),
         Weight::CredentialRefused => {
@@ -85,6 +87,16 @@ pub(super) fn refusal<'a>(
         _ => Refusal::new(Kind::SubscriptionUnavailable, message),
     };
     Some(refusal.returning_at(returns, now))
+}
+
+/// What each route would be refused with alone.
+fn route_weights(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> impl Iterator<Item = Weight> {
+    let routes = walk.plan.candidates.iter().zip(legs);
+    routes.filter_map(move |(candidate, views)| {
+        let hindrances =
+            (views.iter()).filter_map(|it| it.hindrance(Some(candidate.target()), now));
+        hindrances.map(|why| Weight::of(&why)).min()
+    })
 }
 
 /// In order of id.
@@ -97,7 +109,7 @@ fn members<'a>(
     let mut members = BTreeMap::new();
     for (candidate, views) in walk.plan.candidates.iter().zip(legs) {
         for view in views {
-            let hindrance = view.hindrance(Some(&candidate.route.model), now);
+            let hindrance = view.hindrance(Some(candidate.target()), now);
             let first = Member {
                 view,
                 hindrance: hindrance.clone(),

@@ -4,75 +4,110 @@ use jiff::Timestamp;
 
 use super::{
     Walk,
-    evidence::{self, Evidence, Legs, Weight},
+    findings::{self, Finding, Legs, Weight},
     sentences,
+    walk::Course,
 };
 use crate::{Fixer, Hindrance, Kind, Refusal, View};
 
+/// Each route is judged as it would be alone, and then the most telling route wins.
 pub(super) fn verdict(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> Refusal {
-    let (plan, evidence) = (&walk.plan, evidence::gather(walk, legs, now));
-    let most_telling = evidence
-        .iter()
-        .min_by_key(|one| (one.weight().rank(plan.is_list), one.tiebreak()));
-    let Some(winner) = most_telling else {
-        return Refusal::new(
+    let routes: Vec<_> = (legs.iter().enumerate())
+        .map(|(leg, members)| findings::gather(walk, leg, members, now))
+        .collect();
+    let winners = routes.iter().filter_map(|findings| {
+        let winner = findings.iter().min_by_key(|it| (it.weight, it.tiebreak()));
+        winner.map(|winner| (winner, findings))
+    });
+    let returns = (routes.iter().zip(legs).enumerate())
+        .filter_map(|(leg, (findings, members))| returns_at(walk, leg, findings, members, now))
+        .min();
+    match winners.min_by_key(|(it, _)| (it.weight.among_several(), it.tiebreak())) {
+        Some((winner, findings)) => {
+            state(winner, findings, walk, legs, now).returning_at(returns, now)
+        }
+        None => Refusal::new(
             Kind::CredentialUnauthorized,
-            sentences::no_account(&plan.candidates),
-        );
+            sentences::no_account(&walk.plan.candidates),
+        ),
+    }
+}
+
+/// When the route may first serve this request.
+fn returns_at(
+    walk: &Walk,
+    leg: usize,
+    findings: &[Finding<'_>],
+    members: &[&View],
+    now: Timestamp,
+) -> Option<Timestamp> {
+    // No wait cures a request's own fault, unless the second opinion is still to be had.
+    let is_at_fault = findings
+        .iter()
+        .any(|it| it.weight == Weight::RequestAtFault);
+    if is_at_fault && walk.course(leg) != Course::SecondOpinion {
+        return None;
+    }
+    // A bound ended the walk, and the next will begin with the accounts that it did not come to.
+    let target = walk.plan.candidates[leg].target();
+    let is_untried = |view: &&View| {
+        !walk.is_done_with(leg, &view.spec.id)
+            && view.hindrance(Some(target), now).is_none()
+            && view.health.against(target, now).is_none()
     };
-    let refusal = state(winner, walk, legs, &evidence, now);
-    // No wait cures a request's own fault, so it is promised none.
-    let returns = evidence.iter().filter_map(|one| one.returns_at(now)).min();
-    refusal.returning_at(
-        returns.filter(|_| winner.weight() != Weight::RequestAtFault),
-        now,
-    )
+    if members.iter().any(is_untried) {
+        return Some(now);
+    }
+    findings.iter().filter_map(|it| it.returns_at(now)).min()
 }
 
 fn state(
-    winner: &Evidence<'_>,
+    winner: &Finding<'_>,
+    findings: &[Finding<'_>],
     walk: &Walk,
     legs: &Legs<'_>,
-    all: &[Evidence<'_>],
     now: Timestamp,
 ) -> Refusal {
-    let (route, members) = (&walk.plan.candidates[winner.leg].route, &legs[winner.leg]);
-    let on_route = all.iter().filter(|one| one.leg == winner.leg);
-    let hindered: Vec<_> = on_route
-        .filter_map(|one| Some((one.account, one.hindrance.as_ref()?)))
-        .collect();
-    let (kind, message) = match (winner.answer, &winner.hindrance) {
-        _ if winner.weight() == Weight::CredentialRefused => {
-            let message = sentences::all_rejected(route, members, now);
+    let candidate = &walk.plan.candidates[winner.leg];
+    let route = &candidate.route;
+    let refusal = match (winner.answer, &winner.hindrance) {
+        (answer, hindrance) if winner.weight == Weight::CredentialRefused => {
+            // A 401 that blocks nothing may be about this request, so its words are told.
+            let words = answer.filter(|_| hindrance.is_none());
+            let words = words.map(|fault| &*fault.message);
+            let message = sentences::all_rejected(candidate, words, &legs[winner.leg], now);
             return reauthorization(message, legs.iter().flatten().copied());
         }
-        (Some(fault), _) => (fault.class.kind(), fault.message.to_string()),
+        (Some(fault), _) if winner.weight == Weight::ProviderFailure => {
+            fault.refusal(Kind::ProviderFailure)
+        }
+        (Some(fault), _) => fault.refusal(fault.class.kind()),
         (None, Some(Hindrance::Blocked(block)))
             if block.kind() == Kind::SubscriptionUnavailable =>
         {
-            (
-                block.kind(),
-                sentences::blocked(route, winner.account, block),
-            )
+            let message = sentences::blocked(route, winner.account(), block);
+            Refusal::new(block.kind(), message)
         }
-        (None, why) => (
-            why.as_ref().map_or(Kind::InternalError, Hindrance::kind),
-            sentences::none_can_serve(route, &hindered),
-        ),
+        (None, why) => {
+            let hindered: Vec<_> = (findings.iter())
+                .filter_map(|it| Some((it.account(), it.hindrance.as_ref()?)))
+                .collect();
+            let kind = why.as_ref().map_or(Kind::InternalError, Hindrance::kind);
+            Refusal::new(kind, sentences::none_can_serve(route, &hindered))
+        }
     };
-    match kind {
+    match refusal.kind {
         Kind::DependencyUnavailable | Kind::ProviderFailure | Kind::InternalError
-            if walk.plan.is_list =>
+            if walk.plan.is_list() =>
         {
-            Refusal::new(
-                Kind::SubscriptionUnavailable,
-                format!("no candidate could serve; {route}: {message}"),
-            )
+            let reworded =
+                refusal.reworded(|why| format!("no candidate could serve; {route}: {why}"));
+            Refusal {
+                for_caller: reworded.for_caller,
+                ..Refusal::new(Kind::SubscriptionUnavailable, reworded.message)
+            }
         }
-        _ => Refusal {
-            field: winner.answer.and_then(|fault| fault.field.clone()),
-            ..Refusal::new(kind, message)
-        },
+        _ => refusal,
     }
 }
 

@@ -12,6 +12,8 @@ use crate::{
 const MOST_OUTAGES: usize = 3;
 /// Skips noted on the way to an account that serves. A refusal weighs them all.
 pub(super) const MOST_NOTED_SKIPS: usize = 32;
+/// A request may wait for days, so only the latest steps of its earlier rounds are kept.
+const MAX_EARLIER_STEPS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Walk {
@@ -21,6 +23,8 @@ pub struct Walk {
     /// The candidate that the last lease was for.
     pub(crate) leg: usize,
     steps: Vec<Step>,
+    /// Provider calls that have failed, in all rounds.
+    failures: u32,
     /// Where the steps of this round begin; a request that waited starts a fresh one.
     round: usize,
 }
@@ -47,7 +51,7 @@ pub enum Outcome {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Course {
     Onward,
-    /// Once more, to learn whether a plain 400 was the request's fault or the account's.
+    /// To learn whether a plain 400 was the request's fault or the account's.
     SecondOpinion,
     Ended,
 }
@@ -60,13 +64,14 @@ impl Walk {
             plan,
             leg: 0,
             steps: Vec::new(),
+            failures: 0,
             round: 0,
         }
     }
 
-    /// The route of the lease last given.
-    pub fn route(&self) -> Option<&Route> {
-        Some(&self.plan.candidates.get(self.leg)?.route)
+    /// What the lease last given is for.
+    pub(crate) fn candidate(&self) -> Option<&Candidate> {
+        self.plan.candidates.get(self.leg)
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -74,21 +79,21 @@ impl Walk {
     }
 
     /// Provider calls that have failed so far.
-    pub fn failures(&self) -> u32 {
-        self.steps.iter().filter(|step| step.call.is_some()).count() as u32
+    pub const fn failures(&self) -> u32 {
+        self.failures
     }
 
     /// Adds to a refusal what the walk knows about the calls made.
     pub fn sign(&self, refusal: Refusal) -> Refusal {
         Refusal {
             attempts: Some(self.failures()),
-            maybe_billed: self.met_silence(),
+            maybe_billed: self.maybe_billed(),
             ..refusal
         }
     }
 
-    /// The request has been changed to suit the account that just refused it.
-    pub fn repair(&mut self) {
+    /// Has the account that just failed asked once more, since the cause is gone.
+    pub fn repeat(&mut self) {
         if let Some(step) = self.steps.last_mut() {
             step.excused = true;
         }
@@ -111,14 +116,23 @@ impl Walk {
         });
     }
 
-    /// Gives every account another chance. The calls made still count.
+    /// Begins a new round, which gives every account another chance and has its own `max_attempts`.
     pub fn start_over(&mut self) {
+        let surplus = self.steps.len().saturating_sub(MAX_EARLIER_STEPS);
+        self.steps.drain(..surplus);
         self.round = self.steps.len();
     }
 
-    /// No more calls may be made: the bound is reached, or one may have been billed.
-    pub fn is_spent(&self) -> bool {
-        self.met_silence() || self.failures() >= self.plan.max_attempts
+    /// The provider may have charged for a call, so the request must not be sent again.
+    pub fn maybe_billed(&self) -> bool {
+        let mut faults = self.steps.iter().filter_map(Step::fault);
+        faults.any(|fault| fault.maybe_billed)
+    }
+
+    /// No more calls may be made in this round.
+    pub(super) fn is_spent(&self) -> bool {
+        let calls = self.this_round().iter().filter(|step| step.call.is_some());
+        self.maybe_billed() || calls.count() >= self.plan.max_attempts as usize
     }
 
     pub(crate) fn record_failure(
@@ -128,6 +142,7 @@ impl Walk {
         call: Call,
         fault: Fault,
     ) {
+        self.failures = self.failures.saturating_add(1);
         self.steps.push(Step {
             account,
             route,
@@ -138,15 +153,24 @@ impl Walk {
         });
     }
 
-    /// Calls on the current route that another account's success shows to be their account's fault.
-    pub(crate) fn outdone(&self) -> impl Iterator<Item = (&AccountId, &Call, &Fault)> {
-        let settled = self.failed_on(self.leg).filter(|step| !step.excused);
-        settled.filter_map(|step| Some((&step.account, step.call.as_ref()?, step.fault()?)))
+    /// The plain 400s on the current route, which a success shows to be their accounts' fault.
+    pub(crate) fn outdone(&self) -> impl Iterator<Item = (&AccountId, &Call)> {
+        let doubtful = self.failed_on(self.leg).filter(|step| {
+            !step.excused && step.fault().is_some_and(|it| it.class == Class::Doubtful)
+        });
+        doubtful.filter_map(|step| Some((&step.account, step.call.as_ref()?)))
     }
 
-    pub(crate) fn has_called(&self, account: &AccountId) -> bool {
-        self.failed_on(self.leg)
-            .any(|step| step.account == *account)
+    pub(crate) fn was_unauthorized_at(&self, account: &AccountId) -> bool {
+        let own = self.failed_on(self.leg);
+        let mut faults = own
+            .filter(|step| step.account == *account)
+            .filter_map(Step::fault);
+        faults.any(|fault| fault.class == Class::CredentialRefused)
+    }
+
+    pub(crate) fn wants_second_opinion(&self) -> bool {
+        self.course(self.leg) == Course::SecondOpinion
     }
 
     pub(super) fn this_round(&self) -> &[Step] {
@@ -167,25 +191,24 @@ impl Walk {
 
     /// Whether this request may use the account for this candidate at all.
     pub(super) fn admits(&self, candidate: &Candidate, view: &View) -> bool {
+        let id = &view.spec.id;
         let bound_elsewhere =
-            matches!(&self.plan.affinity, Affinity::Needs(owner) if *owner != view.spec.id);
-        let allowed = self
-            .plan
-            .accounts
-            .as_ref()
-            .is_none_or(|allowed| allowed.contains(&view.spec.id));
-        allowed && !bound_elsewhere && (view.spec.holds_grant || !candidate.plans_only)
+            matches!(&self.plan.affinity, Affinity::Needs(owner, _) if owner != id);
+        self.plan.allows(id) && !bound_elsewhere && (view.spec.holds_grant || !candidate.plans_only)
     }
 
-    /// The account to ask before all others.
-    pub(super) fn favourite(&self, leg: usize) -> Option<&AccountId> {
-        let repeat = self.failed_on(leg).last().filter(|step| step.excused);
-        repeat
-            .map(|step| &step.account)
-            .or(match &self.plan.affinity {
-                Affinity::Prefers(account) | Affinity::Needs(account) => Some(account),
-                Affinity::None => None,
-            })
+    /// The account that is owed another call.
+    pub(super) fn repeats(&self, leg: usize) -> Option<&AccountId> {
+        let last = self.failed_on(leg).last();
+        last.filter(|step| step.excused).map(|step| &step.account)
+    }
+
+    /// The account that the conversation is on.
+    pub(super) fn home(&self) -> Option<&AccountId> {
+        match &self.plan.affinity {
+            Affinity::Prefers(account) | Affinity::Needs(account, _) => Some(account),
+            Affinity::None => None,
+        }
     }
 
     pub(super) fn record_skips(
@@ -212,39 +235,25 @@ impl Walk {
     }
 
     pub(super) fn course(&self, leg: usize) -> Course {
-        let mut course = Course::Onward;
-        let mut outages = 0;
-        for fault in self
-            .failed_on(leg)
-            .filter(|step| !step.excused)
-            .filter_map(Step::fault)
-        {
-            course = match fault.class {
-                _ if course != Course::Onward => Course::Ended,
-                Class::ContextTooLong | Class::BadRequest | Class::Silence => Course::Ended,
-                Class::Doubtful => Course::SecondOpinion,
-                Class::Outage | Class::Forbidden | Class::Unreadable => {
-                    outages += 1;
-                    Course::Onward
-                }
+        let (mut opinions, mut outages) = (0, 0);
+        let settled = self.failed_on(leg).filter(|step| !step.excused);
+        for fault in settled.filter_map(Step::fault) {
+            match fault.class {
+                Class::ContextTooLong | Class::BadRequest | Class::Silence => return Course::Ended,
+                Class::Doubtful => opinions += 1,
+                Class::Outage | Class::Forbidden | Class::Unreadable => outages += 1,
                 Class::RateLimit
                 | Class::SpentBalance
                 | Class::CredentialRefused
-                | Class::UnknownModel => Course::Onward,
-            };
+                | Class::NotFound => {}
+            }
         }
-        if outages >= MOST_OUTAGES {
-            Course::Ended
-        } else {
-            course
+        match opinions {
+            _ if outages >= MOST_OUTAGES => Course::Ended,
+            0 => Course::Onward,
+            1 => Course::SecondOpinion,
+            _ => Course::Ended,
         }
-    }
-
-    fn met_silence(&self) -> bool {
-        self.steps
-            .iter()
-            .filter_map(Step::fault)
-            .any(|fault| fault.class == Class::Silence)
     }
 }
 

@@ -3,58 +3,23 @@ use std::time::Duration;
 use brama_actors::{Class, Fault, Order, Reading, Window};
 use tokio::time::sleep;
 
-use crate::world::{MINUTE, SECOND, World, fault, walk};
-
-/// Lets `a` answer with `class` each time its block has lifted, and returns the blocks' seconds.
-async fn blocks_in_turn(world: &World, class: Class, turns: usize) -> Vec<u64> {
-    let mut lengths = Vec::new();
-    for _ in 0..turns {
-        world.request("m", &[("a", fault(class))]).await;
-        let length = world.block_length("a").unwrap_or_default();
-        lengths.push(length.as_secs());
-        sleep(length).await;
-    }
-    lengths
-}
+use crate::world::{MINUTE, SECOND, World, spec, walk};
 
 #[tokio::test(start_paused = true)]
-async fn a_rate_limit_with_no_reset_doubles_to_five_minutes_until_a_success() {
-    let world = World::of(&["a", "b"]).await;
-    let lengths = blocks_in_turn(&world, Class::RateLimit, 11).await;
-    assert_eq!(lengths, [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
+async fn a_block_keeps_its_length_when_the_clock_is_set_back_while_running_or_stopped() {
+    for restarts in [false, true] {
+        let mut world = World::of(&["a"]).await;
+        let limit = world.resetting_in(Class::RateLimit, 10 * SECOND);
+        world.request("m", &[("a", limit)]).await;
 
-    assert_eq!(world.request("m", &[]).await.calls, ["a"]);
-    assert_eq!(blocks_in_turn(&world, Class::RateLimit, 1).await, [1]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_request_that_every_account_refuses_raises_no_doubling() {
-    let world = World::of(&["a"]).await;
-    assert_eq!(blocks_in_turn(&world, Class::RateLimit, 4).await, [1; 4]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_burst_of_refusals_raises_the_doubling_once() {
-    let world = World::of(&["a", "b"]).await;
-    let mut burst = Vec::new();
-    for _ in 0..8 {
-        burst.push(world.lease("m").await);
-    }
-    for lease in burst {
-        let mut walk = walk("m");
-        lease.failed(fault(Class::RateLimit), &mut walk).await;
-        world.actors.next(&mut walk).await.unwrap().served(&walk);
-    }
-    sleep(2 * SECOND).await;
-    assert_eq!(blocks_in_turn(&world, Class::RateLimit, 1).await, [2]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_account_that_keeps_refusing_what_another_serves_is_blocked_ever_longer() {
-    for class in [Class::Doubtful, Class::Forbidden] {
-        let world = World::of(&["a", "b"]).await;
-        let lengths = blocks_in_turn(&world, class, 8).await;
-        assert_eq!(lengths, [0, 0, 60, 120, 240, 480, 900, 900]);
+        *world.outside.clock_set_back.lock().unwrap() = 60 * MINUTE;
+        if restarts {
+            world = World::over(world.outside.clone(), vec![spec("a", 1)]).await;
+        }
+        let refusal = world.request("m", &[]).await.refusal.unwrap();
+        assert_eq!(refusal.retry_after_seconds(), Some(10));
+        sleep(10 * SECOND).await;
+        assert_eq!(world.request("m", &[]).await.calls, ["a"]);
     }
 }
 

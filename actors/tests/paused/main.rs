@@ -4,6 +4,7 @@
 
 mod blocks;
 mod credentials;
+mod evidence;
 mod precedence;
 mod routing;
 mod supervision;

@@ -10,7 +10,7 @@ const PRECEDENCE: [(Class, Kind); 6] = [
     (Class::Outage, Kind::DependencyUnavailable),
     (Class::Unreadable, Kind::ProviderFailure),
     (Class::CredentialRefused, Kind::ReauthorizationRequired),
-    (Class::UnknownModel, Kind::InvalidRequest),
+    (Class::NotFound, Kind::InvalidRequest),
 ];
 
 proptest! {

@@ -1,9 +1,9 @@
 use std::num::NonZeroU32;
 
-use brama_actors::{AccountSpec, Class, Kind};
+use brama_actors::{AccountSpec, Affinity, Class, Kind, Plan};
 use tokio::time::{Instant, sleep};
 
-use crate::world::{MINUTE, SECOND, World, fault, settle, spec, walk};
+use crate::world::{MINUTE, SECOND, World, fault, plan, settle, spec, walk, walk_of};
 
 async fn one_slot() -> World {
     World::with(vec![AccountSpec {
@@ -24,37 +24,38 @@ async fn equal_priorities_take_turns_and_a_higher_number_waits() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_silent_account_goes_last_for_a_minute() {
-    let world = World::of(&["a", "b"]).await;
-    assert_eq!(
-        world
-            .request("m", &[("a", fault(Class::Silence))])
-            .await
-            .calls,
-        ["a"]
-    );
-    assert_eq!(
-        world
-            .request("m", &[("b", fault(Class::Outage))])
-            .await
-            .calls,
-        ["b", "a"]
-    );
-    sleep(MINUTE).await;
-    assert_eq!(world.request("m", &[]).await.calls, ["a"]);
+async fn the_second_opinion_comes_from_the_account_that_served_last() {
+    let world = World::of(&["a", "b", "c"]).await;
+    let at_home = Plan {
+        affinity: Affinity::Prefers("c".into()),
+        ..plan(&["p/m"])
+    };
+    world.travel(walk_of(at_home), &[]).await;
+    let trip = world.request("m", &[("a", fault(Class::Doubtful))]).await;
+    assert_eq!(trip.calls, ["a", "c"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_second_opinion_comes_from_the_account_that_served_last() {
-    let world = World::of(&["a", "b", "c"]).await;
-    world
-        .request(
-            "m",
-            &[("a", fault(Class::Outage)), ("b", fault(Class::Outage))],
-        )
-        .await;
-    let trip = world.request("m", &[("a", fault(Class::Doubtful))]).await;
-    assert_eq!(trip.calls, ["a", "c"]);
+async fn a_conversation_waits_for_its_own_full_account_for_half_of_queue_wait() {
+    let full_at_one = |id| AccountSpec {
+        max_concurrent: NonZeroU32::new(1),
+        ..spec(id, 1)
+    };
+    for (busy_for, served_by, waited_ms) in [(SECOND, "a", 1000), (MINUTE, "b", 2500)] {
+        let world = World::with(vec![full_at_one("a"), full_at_one("b")]).await;
+        let running = world.lease("m").await;
+        tokio::spawn(async move {
+            sleep(busy_for).await;
+            drop(running);
+        });
+        let at_home = Plan {
+            affinity: Affinity::Prefers("a".into()),
+            ..plan(&["p/m"])
+        };
+        let asked = Instant::now();
+        assert_eq!(world.travel(walk_of(at_home), &[]).await.calls, [served_by]);
+        assert_eq!(asked.elapsed().as_millis() / 100 * 100, waited_ms);
+    }
 }
 
 #[tokio::test(start_paused = true)]

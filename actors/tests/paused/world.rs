@@ -7,8 +7,9 @@ use std::{
 };
 
 use brama_actors::{
-    AccountId, AccountSpec, Actors, Affinity, Class, Credential, Fault, Lease, Plan, Record,
-    Refusal, Renewal, RequestId, Route, Settings, SignInFailure, TraceLink, Trouble, Walk,
+    AccountId, AccountSpec, Actors, Affinity, Candidate, CheckResult, Class, Credential, Fault,
+    Lease, Plan, PlanKind, Record, Refusal, Renewal, RequestId, Route, Scope, Settings,
+    SignInFailure, Target, TraceLink, Trouble, Walk,
     ports::{Clock, Credentials, Event, Job, Ledger, Observer, Ports, SignIn},
     time,
 };
@@ -18,18 +19,21 @@ use tokio::time::Instant;
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
 
+pub const ENDPOINT: &str = "/chat";
+
 pub struct Outside {
     started: Instant,
+    pub clock_set_back: Mutex<Duration>,
+    /// What each free call finds, and when each was made.
+    pub checks: Mutex<(CheckResult, Vec<Duration>)>,
     records: Mutex<HashMap<AccountId, Record>>,
     keys: Mutex<HashMap<AccountId, Arc<str>>>,
 }
 
 impl Clock for Outside {
     fn now(&self) -> Timestamp {
-        time::after(
-            "2026-01-01T00:00:00Z".parse().unwrap(),
-            self.started.elapsed(),
-        )
+        let start: Timestamp = "2026-01-01T00:00:00Z".parse().unwrap();
+        start + self.started.elapsed() - *self.clock_set_back.lock().unwrap()
     }
 }
 
@@ -74,6 +78,12 @@ impl Credentials for Outside {
         Box::pin(async {})
     }
 
+    fn check(&self, _: &AccountId, _: Credential) -> Job<'_, CheckResult> {
+        let (result, made) = &mut *self.checks.lock().unwrap();
+        made.push(self.started.elapsed());
+        Box::pin(std::future::ready(*result))
+    }
+
     fn renew(&self, _: &AccountId, _: Renewal) -> Job<'_, Result<(), Trouble>> {
         unreachable!("these accounts hold API keys")
     }
@@ -113,21 +123,42 @@ pub fn spec(id: &str, priority: u32) -> AccountSpec {
     }
 }
 
-pub fn walk(model: &str) -> Walk {
-    let plan = Plan {
-        candidates: vec![Route::parse(&format!("p/{model}")).unwrap().into()],
-        is_list: false,
+pub fn plan(routes: &[&str]) -> Plan {
+    let candidate = |route: &&str| Candidate::new(Route::parse(route).unwrap(), ENDPOINT);
+    Plan {
+        candidates: routes.iter().map(candidate).collect(),
+        kind: if routes.len() > 1 {
+            PlanKind::Alias
+        } else {
+            PlanKind::Route
+        },
+        client: "client".into(),
         gaps: Vec::new(),
         accounts: None,
         affinity: Affinity::None,
         max_attempts: 16,
         queue_wait: 5 * SECOND,
-    };
+    }
+}
+
+pub fn walk_of(plan: Plan) -> Walk {
     Walk::new(RequestId::random(), Arc::new(plan))
 }
 
+pub fn walk(model: &str) -> Walk {
+    walk_of(plan(&[&format!("p/{model}")]))
+}
+
+/// A spent balance or a refused key is stated by its code.
 pub fn fault(class: Class) -> Fault {
-    Fault::new(class, "the provider's words")
+    let scope = match class {
+        Class::SpentBalance | Class::CredentialRefused => Scope::Account,
+        _ => Scope::Target,
+    };
+    Fault {
+        scope,
+        ..Fault::new(class, "the provider's words")
+    }
 }
 
 impl World {
@@ -145,9 +176,16 @@ impl World {
     pub async fn with(accounts: Vec<AccountSpec>) -> Self {
         let outside = Arc::new(Outside {
             started: Instant::now(),
+            clock_set_back: Mutex::default(),
+            checks: Mutex::new((CheckResult::Refused, Vec::new())),
             records: Mutex::default(),
             keys: Mutex::default(),
         });
+        Self::over(outside, accounts).await
+    }
+
+    /// Starts from whatever `outside` has stored.
+    pub async fn over(outside: Arc<Outside>, accounts: Vec<AccountSpec>) -> Self {
         let ports = Ports {
             clock: outside.clone(),
             ledger: outside.clone(),
@@ -168,7 +206,11 @@ impl World {
 
     /// Accounts that `answers` does not name serve.
     pub async fn request(&self, model: &str, answers: &[(&str, Fault)]) -> Trip {
-        let (mut walk, mut calls) = (walk(model), Vec::new());
+        self.travel(walk(model), answers).await
+    }
+
+    pub async fn travel(&self, mut walk: Walk, answers: &[(&str, Fault)]) -> Trip {
+        let mut calls = Vec::new();
         let refusal = loop {
             let mut lease = match self.actors.next(&mut walk).await {
                 Ok(lease) => lease,
@@ -197,7 +239,13 @@ impl World {
     /// The length of the stored block that is in force for model `m`.
     pub fn block_length(&self, account: &str) -> Option<Duration> {
         let record = self.outside.record(&account.into());
-        let block = record.block_on(Some("m"), self.actors.now())?;
+        let block = record.block_on(
+            Some(Target {
+                endpoint: ENDPOINT,
+                model: "m",
+            }),
+            self.actors.now(),
+        )?;
         Some(time::until(block.until, block.since))
     }
 

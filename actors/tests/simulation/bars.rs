@@ -1,8 +1,7 @@
 //! When an account must get no call, worked out from the provider's answers and the operator's
 //! orders, and not from what the actors believe.
 
-use std::sync::Arc;
-
+use brama_actors::Candidate;
 use jiff::Timestamp;
 
 #[derive(Default)]
@@ -26,8 +25,8 @@ pub struct Bar {
 
 #[derive(Debug, PartialEq)]
 pub enum Cause {
-    /// For one model, or all.
-    Block(Option<Arc<str>>),
+    /// For one endpoint and model, or all.
+    Block(Option<Candidate>),
     Retirement,
 }
 
@@ -67,9 +66,9 @@ impl Bars {
             .map(|bar| bar.number)
     }
 
-    pub fn against(&self, number: u32, model: &str, now: Timestamp) -> Option<&Bar> {
+    pub fn against(&self, number: u32, asked: &Candidate, now: Timestamp) -> Option<&Bar> {
         let bar = self.bars.iter().find(|bar| bar.number == number)?;
-        let spared = matches!(&bar.cause, Cause::Block(Some(other)) if **other != *model);
+        let spared = matches!(&bar.cause, Cause::Block(Some(other)) if other != asked);
         (now < bar.until && !spared).then_some(bar)
     }
 

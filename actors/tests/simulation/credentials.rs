@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use brama_actors::{
-    AccountId, Credential, Progress, Renewal, Revisions, SignInFailure, TraceLink, Trouble,
+    AccountId, CheckResult, Credential, Progress, Renewal, Revisions, SignInFailure, TraceLink,
+    Trouble,
     ports::{Credentials, Job, SignIn},
     time,
 };
@@ -190,6 +191,22 @@ impl Credentials for World {
     fn reread(&self, account: &AccountId, thorough: bool) -> Job<'_, ()> {
         self.state().source(account).is_read |= thorough;
         Box::pin(async {})
+    }
+
+    fn check(&self, account: &AccountId, _: Credential) -> Job<'_, CheckResult> {
+        use CheckResult::{Accepted, Inconclusive, Refused, Unauthorized};
+        self.state().log("key checked", account);
+        Box::pin(async {
+            self.pause(SECOND).await;
+            let mut state = self.state();
+            match state.mishap(70) {
+                true => state
+                    .rng
+                    .choice([Refused, Unauthorized, Inconclusive])
+                    .unwrap(),
+                false => Accepted,
+            }
+        })
     }
 
     fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>> {

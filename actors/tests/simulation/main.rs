@@ -8,6 +8,7 @@ mod bars;
 mod caller;
 mod credentials;
 mod operator;
+mod order;
 mod story;
 mod world;
 
@@ -18,10 +19,12 @@ use std::{
 
 const DEFAULT_RUN: Duration = Duration::from_secs(3);
 /// However slow the machine is.
-const FEWEST_SEEDS: u64 = 200;
+const FEWEST_SEEDS: u64 = 600;
 
 /// A run in which one of these never happens has proved less than it claims.
-const MUST_HAPPEN: [&str; 12] = [
+const MUST_HAPPEN: [&str; 14] = [
+    "probe",
+    "key checked",
     "served",
     "refused",
     "caller leaves",
@@ -35,9 +38,6 @@ const MUST_HAPPEN: [&str; 12] = [
     "wrong password",
     "usage reading",
 ];
-
-/// Seeds that bring about rare meetings. Any change to the story's dice needs new ones.
-const CLOSE_CALLS: [u64; 8] = [78, 162, 142, 336, 402, 842, 1137, 1541];
 
 fn number(variable: &str) -> Option<u64> {
     Some(std::env::var(variable).ok()?.parse().unwrap())
@@ -76,13 +76,6 @@ fn the_invariants_hold_through_random_faults() {
         .filter(|_| tally["seeds"] >= FEWEST_SEEDS)
     {
         assert!(tally.contains_key(what), "no seed came to '{what}'");
-    }
-}
-
-#[test]
-fn the_invariants_hold_where_a_crash_meets_a_request_a_block_an_order_or_a_sign_in() {
-    for seed in CLOSE_CALLS {
-        check(seed);
     }
 }
 

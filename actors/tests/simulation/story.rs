@@ -153,7 +153,19 @@ async fn recover(world: &World, actors: &Actors) {
         state.log("calm", "");
         (state.calm, state.disk_fails) = (true, false);
     }
-    sleep(3 * MINUTE).await;
+    // Longer than the pause between a refused key's checks.
+    sleep(15 * MINUTE + 2 * SECOND).await;
+    for view in actors.accounts().iter().filter(|it| !it.spec.holds_grant) {
+        let rejection = view.record.credential.rejection.as_ref();
+        if view.record.retirement.is_none()
+            && rejection.is_some_and(|rejection| rejection.token_dead)
+        {
+            let id = &view.spec.id;
+            world
+                .state()
+                .breaks("a key that works again comes back", id);
+        }
+    }
     let specs = world.state().specs();
     for spec in specs {
         let account = spec.id.clone();
@@ -166,7 +178,7 @@ async fn recover(world: &World, actors: &Actors) {
         .await;
         let plan = Arc::new(Plan {
             accounts: Some(Arc::new([spec.id.clone()].into())),
-            ..caller::plan(&[&format!("{}/m", spec.provider)])
+            ..caller::plan(&[&format!("{}/m", spec.provider)], "/chat")
         });
         let mut leases = Vec::new();
         for _ in 0..spec.max_concurrent.map_or(1, u32::from) {

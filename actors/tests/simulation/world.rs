@@ -8,7 +8,7 @@ use std::{
 };
 
 use brama_actors::{
-    AccountId, AccountSpec, Record,
+    AccountId, AccountSpec, Block, Record, Window,
     ports::{Clock, Event, Job, Ledger, Observer},
     time,
 };
@@ -45,6 +45,7 @@ pub struct Account {
     pub source: Source,
     pub bars: Bars,
     pub calls_running: u32,
+    pub probes_running: u32,
     /// The most calls that any `max_concurrent` it has had allows.
     pub most_calls: u32,
     pub record: Record,
@@ -73,6 +74,7 @@ impl Account {
             source,
             bars: Bars::default(),
             calls_running: 0,
+            probes_running: 0,
             record: Record::default(),
             on_disk: Record::default(),
         }
@@ -164,6 +166,19 @@ impl State {
         self.broken.get_or_insert(broken);
     }
 
+    fn check_block(&mut self, id: &AccountId, block: &Block) {
+        let covers = match block.endpoint.as_ref().zip(block.model.as_ref()) {
+            Some((endpoint, model)) => format!("{endpoint} {model}"),
+            None => "all".into(),
+        };
+        let windows = &self.account(id).record.windows;
+        let is_full = |it: &Window| it.used == Some(1.0) && it.resets_at == Some(block.until);
+        if *block.reason != covers && !windows.iter().any(is_full) {
+            let how = format!("{id} for {covers}, where {} was stated", block.reason);
+            self.breaks("only what a provider states is blocked", how);
+        }
+    }
+
     pub fn flush(&mut self) {
         for account in self.accounts.values_mut().filter(|_| !self.disk_fails) {
             if account.on_disk != account.record {
@@ -209,6 +224,9 @@ impl Ledger for World {
 
 impl Observer for World {
     fn observe(&self, event: Event<'_>) {
+        if let Event::Blocked { account, block, .. } = event {
+            return self.state().check_block(&account.id, block);
+        }
         let Event::Crashed {
             child, quarantined, ..
         } = event

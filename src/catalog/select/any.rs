@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use brama_actors::{Candidate, Refusal, Route};
+use brama_actors::{Candidate, PlanKind, Refusal, Route};
 
 use super::{Inventories, Selection, Selector, gaps};
 use crate::{catalog::Model, providers::Provider};
@@ -37,8 +37,8 @@ impl Selector<'_> {
         let candidate = |provider: &Provider, model: &Model, plans_only| {
             let fits = model.chats && self.reaches(provider, name) && wanted(provider, model);
             fits.then(|| Candidate {
-                route: provider.route(&model.id),
                 plans_only,
+                ..self.candidate(provider.route(&model.id))
             })
         };
         let named = self.live.config.named_routes.iter().filter_map(|route| {
@@ -56,7 +56,7 @@ impl Selector<'_> {
             .filter(|one| seen.insert(one.route.clone()));
         Selection {
             candidates: candidates.take(MOST_CANDIDATES).collect(),
-            is_list: true,
+            kind: PlanKind::Selector,
             gaps: gaps(discovered),
         }
     }

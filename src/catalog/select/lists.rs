@@ -1,6 +1,6 @@
 //! Names that mean a list of routes that the operator wrote or measured: aliases and tasks.
 
-use brama_actors::{Refusal, Route};
+use brama_actors::{PlanKind, Refusal, Route};
 
 use super::{Selection, Selector, is_selector};
 use crate::{catalog::Model, providers::Provider};
@@ -12,16 +12,21 @@ impl Selector<'_> {
         if !has_some && !self.client.may_use(name) {
             return Err(self.forbidden(name));
         }
-        let candidates = routes
+        let candidates: Vec<_> = routes
             .iter()
             .filter(|route| !has_some || self.client.may_use_route(route))
             .filter(|route| self.serves(route))
             .filter(|route| !is_selector(name) || Model::named(&route.model).chats)
-            .map(|route| route.clone().into())
+            .map(|route| self.candidate(route.clone()))
             .collect();
+        let kind = match candidates.len() {
+            _ if is_selector(name) => PlanKind::Selector,
+            1 => PlanKind::Route,
+            _ => PlanKind::Alias,
+        };
         let selection = Selection {
             candidates,
-            is_list: true,
+            kind,
             gaps: Vec::new(),
         };
         self.unless_empty(name, selection)

@@ -6,7 +6,7 @@ mod single;
 
 use std::sync::Arc;
 
-use brama_actors::{Affinity, Candidate, Gap, Plan, Refusal, Route};
+use brama_actors::{Affinity, Candidate, Gap, Kind, Plan, PlanKind, Refusal, Route};
 use futures_util::future::join_all;
 
 use super::Inventory;
@@ -26,7 +26,7 @@ type Inventories<'a> = [(&'a Provider, Arc<Inventory>)];
 #[derive(Default)]
 pub struct Selection {
     pub candidates: Vec<Candidate>,
-    pub is_list: bool,
+    pub kind: PlanKind,
     /// The accounts whose models are unknown, by provider.
     pub gaps: Vec<Arc<[Gap]>>,
 }
@@ -45,7 +45,7 @@ impl Selector<'_> {
     pub async fn plan(&self, name: &str) -> Result<Plan, Refusal> {
         let Selection {
             candidates,
-            is_list,
+            kind,
             gaps,
         } = self.select(name).await?;
         let (accounts, limits) = (self.client.terms.accounts.clone(), &self.live.config.limits);
@@ -62,12 +62,25 @@ impl Selector<'_> {
             );
             return Err(Refusal::forbidden("account_not_allowed", message));
         }
+        let is_alias = self.live.config.aliases.contains_key(name);
+        let has_account = |one: &Candidate| !self.live.pool(&one.route.provider).is_empty();
+        if is_alias
+            && let Some(Candidate { route, .. }) = candidates.first()
+            && !candidates.iter().any(has_account)
+        {
+            let message = format!(
+                "no active '{}' credential is configured: no route of '{name}' has an account",
+                route.provider
+            );
+            return Err(Refusal::new(Kind::CredentialUnauthorized, message));
+        }
         let (max_attempts, queue_wait) = (limits.max_attempts.get(), limits.queue_wait);
         Ok(Plan {
             candidates,
-            is_list,
+            kind,
             gaps,
             accounts,
+            client: self.client.name.clone(),
             affinity: Affinity::None,
             max_attempts,
             queue_wait,
@@ -130,6 +143,12 @@ impl Selector<'_> {
             )));
         }
         Ok(selection)
+    }
+
+    fn candidate(&self, route: Route) -> Candidate {
+        let provider = self.live.providers.get(&route.provider);
+        let endpoint = provider.map_or(self.endpoint, |it| it.endpoint_for(self.endpoint));
+        Candidate::new(route, endpoint.path())
     }
 
     fn known(&self, provider: &Provider) -> Arc<Inventory> {

@@ -1,6 +1,6 @@
 //! Names that mean one route: `provider/model`, and a model's bare name.
 
-use brama_actors::{Kind, Refusal, Route};
+use brama_actors::{Kind, PlanKind, Refusal, Route};
 
 use super::{Inventories, Selection, Selector, gaps, invalid};
 use crate::{config::profile_names, providers::Provider};
@@ -36,7 +36,7 @@ impl Selector<'_> {
             [route] => self.single(route.clone()),
             [] if self.has_yet_to_discover(&inventories) => Ok(Selection {
                 candidates: Vec::new(),
-                is_list: true,
+                kind: PlanKind::Selector,
                 gaps: gaps(&inventories),
             }),
             [] => Err(self.not_found(name, as_route, &inventories)),
@@ -62,7 +62,7 @@ impl Selector<'_> {
             )));
         }
         Ok(Selection {
-            candidates: vec![route.into()],
+            candidates: vec![self.candidate(route)],
             ..Selection::default()
         })
     }

@@ -30,14 +30,19 @@ fn table(report: &PoolReport) {
 
 fn row(account: &Subscription) -> [String; 8] {
     let blocks = account.blocks.iter().map(|block| {
-        let what = block.model.as_deref().unwrap_or("every model");
+        let what = target(&block.model, &block.endpoint);
         let until = output::upcoming(block.blocked_until_ms);
         format!("{what} until {until}: {}", block.reason)
+    });
+    let degraded = account.degraded.iter().map(|evidence| {
+        let what = target(&evidence.model, &evidence.endpoint);
+        format!("goes last for {what}: {}", evidence.cause)
     });
     let waiting = account.automatic_sign_in.waiting_for.iter();
     let why: Vec<_> = (account.credential.cause.iter().cloned())
         .chain(waiting.map(|what| format!("waiting for a person: {what}")))
         .chain(blocks)
+        .chain(degraded)
         .collect();
     let measured = account.measured;
     [
@@ -50,4 +55,12 @@ fn row(account: &Subscription) -> [String; 8] {
         measured.output_tokens.to_string(),
         why.join("\n"),
     ]
+}
+
+fn target(model: &Option<String>, endpoint: &Option<String>) -> String {
+    let model = model.as_deref().unwrap_or("every model");
+    match endpoint {
+        Some(endpoint) => format!("{model} at {endpoint}"),
+        None => model.into(),
+    }
 }

@@ -93,7 +93,10 @@ impl Completion<'_> {
 
 pub fn summarise(json: &str) -> Option<Summary> {
     let completion = object::<Completion>(json).filter(|completion| !completion.failed())?;
-    let mut summary = Summary::default();
+    let mut summary = Summary {
+        has_output: !completion.choices().is_empty(),
+        ..Summary::default()
+    };
     completion.add_to(&mut summary);
     Some(summary)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::dialects::{
     Beat, Summary, Usage, Watch, object, sse,
@@ -15,6 +15,7 @@ struct Message<'a> {
     id: Loose<'a>,
     model: Loose<'a>,
     error: Loose<'a>,
+    content: Option<Vec<IgnoredAny>>,
     stop_reason: Loose<'a>,
     usage: Loose<'a>,
 }
@@ -102,8 +103,10 @@ pub fn summarise(json: &str) -> Option<Summary> {
         id: label(message.id),
         model: label(message.model),
         finish_reason: label(message.stop_reason),
-        reasoning: Vec::new(),
+        has_output: !is_blank(message.stop_reason)
+            || message.content.is_some_and(|it| !it.is_empty()),
         usage: parse::<Tokens>(message.usage).unwrap_or_default().usage(),
+        ..Summary::default()
     })
 }
 

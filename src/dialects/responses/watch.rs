@@ -9,6 +9,9 @@ use crate::dialects::{
     summary::{Loose, is_blank, label, parse},
 };
 
+/// Past these, an item's account is found by asking each in turn.
+const MAX_ITEM_IDS: usize = 256;
+
 #[derive(Deserialize)]
 struct Response<'a> {
     #[serde(borrow)]
@@ -16,7 +19,13 @@ struct Response<'a> {
     model: Loose<'a>,
     error: Loose<'a>,
     status: Loose<'a>,
+    output: Loose<'a>,
     usage: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +56,10 @@ impl Response<'_> {
     fn add_to(&self, summary: &mut Summary) {
         summary.identify(self.id, self.model);
         summary.finish_reason = label(self.status).filter(|status| status != "in_progress");
+        let items = parse::<Vec<Item>>(self.output).unwrap_or_default();
+        summary.has_output = !items.is_empty();
+        let ids = items.into_iter().filter_map(|item| item.id);
+        summary.item_ids = ids.take(MAX_ITEM_IDS).collect();
         if let Some(tokens) = parse::<Tokens>(self.usage) {
             let input = tokens.input_tokens_details;
             summary.usage = Usage {
@@ -66,6 +79,8 @@ pub fn summarise(json: &str) -> Option<Summary> {
     let response = object::<Response>(json).filter(|response| is_blank(response.error))?;
     let mut summary = Summary::default();
     response.add_to(&mut summary);
+    let is_unfinished = label(response.status).is_some_and(|status| status != "completed");
+    summary.has_output |= is_unfinished || summary.usage.output > Some(0);
     (summary.finish_reason.as_deref() != Some("failed")).then_some(summary)
 }
 

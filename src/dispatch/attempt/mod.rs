@@ -1,6 +1,6 @@
 //! One call to one account: its lease, its span, and its line in the ledger.
 
-mod tally;
+mod accounting;
 
 use std::{sync::Arc, time::Instant};
 
@@ -48,6 +48,7 @@ pub(super) struct Attempt {
     request: Option<[Bytes; 2]>,
     kept: Option<OwnedSemaphorePermit>,
     ending: Ending,
+    counted: Option<accounting::Counted>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,6 +96,7 @@ impl Attempt {
             kept: None,
             estimated_output: 0,
             ending: Ending::Abandoned,
+            counted: None,
         }
     }
 
@@ -104,6 +106,7 @@ impl Attempt {
 
     pub fn responded(&self, status: StatusCode, headers: &HeaderMap) {
         spans::responded(&self.span, status, headers);
+        self.errand.return_headers(headers);
         if let Some(lease) = &self.lease {
             lease.note_windows(quota::windows(headers, self.errand.app.actors.now()));
         }
@@ -127,6 +130,7 @@ impl Attempt {
             ..self.provider.redactor(&self.credential)
         };
         let (profile, now) = (self.provider.profile, self.errand.app.actors.now());
+        let request_tokens = self.errand.input_estimate;
         // Searching a large request takes long enough to stall other callers.
         let reading = tokio::task::spawn_blocking(move || {
             let (headers, body) = (&headers, &*body);
@@ -134,6 +138,7 @@ impl Attempt {
                 status,
                 headers,
                 body,
+                request_tokens,
             };
             answer.read(profile, &redactor, now)
         });
@@ -147,15 +152,13 @@ impl Attempt {
     }
 
     /// From here on the caller gets this account's answer, whatever becomes of it.
-    pub fn served(&mut self, walk: &Walk, outgoing: Outgoing, headers: HeaderMap) -> Receipt {
+    pub fn served(&mut self, walk: &Walk, outgoing: Outgoing) -> Receipt {
         let (errand, conversations) = (&self.errand, &self.errand.app.conversations);
         explain::keep(errand, Some(walk), Ok((&self.account, &self.route)));
         if errand.live.accounts > 1 {
-            let response = self.summary.id.as_deref().filter(|_| {
-                self.endpoint == Endpoint::Responses && errand.endpoint == self.endpoint
-            });
-            conversations.served(errand.thread, response, &self.account, &self.route);
+            conversations.served(errand.thread, &self.account, &self.route);
         }
+        self.note_stored(self.summary.id.as_slice());
         if outgoing.lacks_foreign_reasoning() {
             conversations.make_strict(errand.thread, &self.account, &self.route);
             record::reasoning_dropped(errand, &self.account);
@@ -176,7 +179,14 @@ impl Attempt {
             dropped: outgoing.dropped.0,
             account: self.account.clone(),
             attempts: self.number,
-            headers,
+        }
+    }
+
+    /// Also with one account, since another may be added while these are stored.
+    fn note_stored(&self, ids: &[String]) {
+        let errand = &self.errand;
+        if self.endpoint == Endpoint::Responses && errand.endpoint == self.endpoint {
+            (errand.app.conversations).stored(errand.thread, ids, &self.account, &self.route);
         }
     }
 
@@ -196,10 +206,11 @@ impl Attempt {
 
     pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
         let answering = self.lease.as_ref().is_some_and(Lease::has_served);
-        self.ending = match answering || fault.class == Class::Silence {
+        self.ending = match answering || fault.maybe_billed {
             true => Ending::Broken(fault.class.kind()),
             false => Ending::Refused(fault.class.kind()),
         };
+        self.errand.return_headers(&HeaderMap::new());
         record::provider_rejected(&self.errand, &self.span, &self.route, &self.account, &fault);
         if let Some(lease) = self.lease.take() {
             lease

@@ -1,6 +1,6 @@
 //! The few provider rules that a table of codes cannot hold.
 
-use brama_actors::{Class, Fault};
+use brama_actors::{Class, Fault, Scope};
 use jiff::{Timestamp, tz::TimeZone};
 
 use crate::providers::{answer::Refused, reset};
@@ -32,6 +32,11 @@ pub(super) fn openrouter(refused: &Refused<'_>, fault: &mut Fault) {
     // A 403 with reasons is moderation: about the prompt, not the account.
     if fault.class == Class::Forbidden && error["metadata"]["reasons"].is_array() {
         fault.class = Class::BadRequest;
+    }
+    // Its 402 compares the balance with this request's `max_tokens`, and a named provider's answer
+    // is about that provider.
+    if fault.class == Class::SpentBalance || error["metadata"]["provider_name"].is_string() {
+        fault.scope = Scope::Target;
     }
     let copied = error["metadata"]["headers"]["X-RateLimit-Reset"].as_str();
     let window = refused.header("x-ratelimit-reset").or(copied);

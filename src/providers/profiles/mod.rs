@@ -27,6 +27,8 @@ pub struct Profile {
     pub oauth: KnownOAuth,
     /// Its model list names what a request can name.
     pub lists_models: bool,
+    /// It shows that list without a key, so its usage report is what checks one.
+    pub(super) lists_models_to_anyone: bool,
     pub models_query: &'static [(&'static str, &'static str)],
     /// The query parameter that asks for the list's next page.
     pub page_cursor: &'static str,
@@ -39,6 +41,8 @@ pub struct Profile {
     otel_name: Option<&'static str>,
     /// It answers a spent or bad key with the same plain 400 as a bad request.
     pub(super) doubtful_400: bool,
+    /// Statuses that it gives only to a refused key or a spent balance, never to one request.
+    pub(super) account_statuses: &'static [u16],
     /// Error codes of its own; they beat the common ones.
     pub(super) codes: &'static [(&'static str, Class)],
     /// The last word on a refusal, for what a table cannot say.
@@ -54,6 +58,7 @@ const PLAIN: Profile = Profile {
     needs_key: true,
     env_prefix: None,
     lists_models: true,
+    lists_models_to_anyone: false,
     models_query: &[],
     page_cursor: "after",
     usage_path: None,
@@ -62,6 +67,7 @@ const PLAIN: Profile = Profile {
     example_model: "MODEL",
     otel_name: None,
     doubtful_400: false,
+    account_statuses: &[],
     codes: &[],
     refine: |_, _| {},
 };
@@ -86,6 +92,7 @@ pub static PROFILES: &[Profile] = &[
         models_query: &[("limit", "1000")],
         page_cursor: "after_id",
         example_model: "claude-haiku-4-5",
+        account_statuses: &[401, 402],
         doubtful_400: true,
         codes: &[
             ("organization_on_hold", Class::CredentialRefused),
@@ -105,6 +112,7 @@ pub static PROFILES: &[Profile] = &[
             ..Manners::PLAIN
         },
         example_model: "gemini-flash-latest",
+        account_statuses: &[401, 402],
         otel_name: Some("gcp.gemini"),
         doubtful_400: true,
         codes: &[
@@ -120,13 +128,15 @@ pub static PROFILES: &[Profile] = &[
         endpoints: &[Chat, Responses, Messages, Embeddings],
         env_prefix: Some("OPENROUTER"),
         usage_path: Some("key"),
+        lists_models_to_anyone: true,
         example_model: "openrouter/auto",
+        account_statuses: &[401],
         codes: &[
             ("openrouter_in_flight_budget", Class::RateLimit),
             ("openrouter_credits", Class::SpentBalance),
             ("openrouter_key_limit", Class::SpentBalance),
-            ("no_endpoints", Class::UnknownModel),
-            ("model_deprecated", Class::UnknownModel),
+            ("no_endpoints", Class::NotFound),
+            ("model_deprecated", Class::NotFound),
             ("capacity_exhausted", Class::Outage),
             ("region_restricted", Class::Forbidden),
         ],
@@ -139,6 +149,7 @@ pub static PROFILES: &[Profile] = &[
         env_prefix: Some("DEEPSEEK"),
         usage_path: Some("user/balance"),
         example_model: "deepseek-chat",
+        account_statuses: &[401, 402],
         ..PLAIN
     },
     Profile {
@@ -150,9 +161,10 @@ pub static PROFILES: &[Profile] = &[
             ..Manners::PLAIN
         },
         example_model: "openai/gpt-oss-20b",
+        account_statuses: &[401],
         codes: &[
             ("blocked_api_access", Class::SpentBalance),
-            ("model_decommissioned", Class::UnknownModel),
+            ("model_decommissioned", Class::NotFound),
         ],
         ..PLAIN
     },
@@ -167,11 +179,12 @@ pub static PROFILES: &[Profile] = &[
             ..Manners::PLAIN
         },
         example_model: "mistral-small-latest",
+        account_statuses: &[401],
         otel_name: Some("mistral_ai"),
         codes: &[
             ("3059", Class::ContextTooLong),
             ("invalid_request_prompt_too_long", Class::ContextTooLong),
-            ("invalid_model", Class::UnknownModel),
+            ("invalid_model", Class::NotFound),
             ("service_tier_capacity_exceeded", Class::Outage),
         ],
         ..PLAIN
@@ -197,7 +210,7 @@ pub static PROFILES: &[Profile] = &[
         otel_name: Some("azure.ai.openai"),
         codes: &[
             ("RateLimitReached", Class::RateLimit),
-            ("DeploymentNotFound", Class::UnknownModel),
+            ("DeploymentNotFound", Class::NotFound),
             ("no_capacity", Class::Outage),
         ],
         ..PLAIN

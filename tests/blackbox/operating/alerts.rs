@@ -1,5 +1,7 @@
 //! The webhook hears of each change once.
 
+use std::time::Duration;
+
 use crate::renewal::world::{Accounts, World, assert_says};
 use crate::support::*;
 
@@ -38,6 +40,27 @@ impl Webhook {
 fn alerting(setup: Setup, url: &str) -> Setup {
     (setup.set("alerts.webhook", json!({"env": "HOOK"})))
         .env("HOOK", format!("{url}/{}", secret("hook")))
+}
+
+#[tokio::test]
+async fn an_account_that_stays_degraded_is_announced_and_so_is_its_recovery() {
+    let (provider, hook) = (Provider::start(), Webhook::start());
+    provider.always("a", Reply::forbidden());
+    let setup = Setup::pool(&provider, "openai", &["a"]);
+    let gateway = alerting(setup, &hook.0.url).start().await;
+
+    let (moment, mut pace) = (Moment::now(), tokio::time::interval(Duration::from_secs(1)));
+    while hook.heard().is_empty() && moment.elapsed_ms() < 60_000 {
+        pace.tick().await;
+        gateway.chat("main/m").await.refused("provider_failure");
+    }
+    assert!(moment.elapsed_ms() >= 30_000);
+    let alert = hook.until_heard("degraded a").await;
+    assert!(alert["text"].as_str().unwrap().ends_with("Not from here."));
+
+    provider.decide("a", Call::served);
+    gateway.chat("main/m").await.served_by("a");
+    hook.until_heard("recovered a").await;
 }
 
 #[tokio::test]

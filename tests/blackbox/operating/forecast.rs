@@ -77,7 +77,9 @@ async fn a_foreseen_refusal_is_the_one_that_a_request_then_gets() {
         let provider = Provider::start();
         provider.once("a", reply);
         let setup = Setup::pool(&provider, "openai", &["a"]);
-        let gateway = setup.set("aliases.smart", json!(["main/m"])).start().await;
+        let routes = json!(["main/m", "empty/m"]);
+        let setup = setup.provider("empty", &provider, "openai", &[""; 0]);
+        let gateway = setup.set("aliases.smart", routes).start().await;
         gateway.chat("main/m").await;
 
         for (model, code) in ["main/m", "smart"].into_iter().zip(codes) {

@@ -78,7 +78,7 @@ async fn usage_adds_up_the_same_by_each_dimension_and_in_each_format() {
 }
 
 #[tokio::test]
-async fn a_failure_and_an_unknown_usage_are_counted_as_such_and_add_no_tokens() {
+async fn a_failure_adds_no_tokens_and_an_unknown_usage_only_an_estimate_to_its_row() {
     let provider = Provider::start();
     provider.once("a", Reply::outage());
     let mut unmeasured = Chat.answer("id", "Hello");
@@ -91,7 +91,11 @@ async fn a_failure_and_an_unknown_usage_are_counted_as_such_and_add_no_tokens() 
     for (account, failures, unmeasured) in [("a", 1, 0), ("b", 0, 1)] {
         let expected = json!({"requests": 1, "failures": failures, "input_tokens": 0,
                               "output_tokens": 0, "unmeasured_calls": unmeasured});
-        assert_fields(row(&rows, "account", account), expected.clone());
+        let row = row(&rows, "account", account);
+        assert_eq!(row["unmeasured_calls"], unmeasured);
+        for tokens in ["input_tokens", "output_tokens"] {
+            assert_eq!(row[tokens].as_u64().unwrap().min(1), unmeasured, "{row}");
+        }
         assert_fields(&gateway.measured(account, "requests", 1).await, expected);
     }
 }

@@ -113,6 +113,7 @@ async fn a_model_that_could_not_be_asked_gets_no_score_and_fails_the_command() {
     let output = measure(&gateway, "--yes --model main/busy").await;
     assert_eq!(output.status.code(), Some(1), "{output:?}");
     output.says("Busy right now.");
+    gateway.forgive("a").await;
     let ranked = ranking(&provider, &gateway, "task:quiz").await;
     assert_eq!(ranked, ["busy", "new"]);
 }

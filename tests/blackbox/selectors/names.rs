@@ -23,6 +23,7 @@ async fn an_alias_falls_back_in_its_own_order_and_changes_only_the_model() {
         expected["model"] = json!("m");
         assert_eq!(provider.last_call().text(), expected.to_string());
 
+        gateway.forgive("b").await;
         ask().await.routed_to("two/unlisted").after_attempts(1);
     }
 }
@@ -175,6 +176,7 @@ async fn a_task_walks_its_own_list_and_no_further() {
     let gateway = setup.start().await;
 
     gateway.chat("task:review").await.routed_to("two/other");
+    gateway.forgive("b").await;
     gateway.chat("task:review").await.routed_to("two/n");
     provider.always("b", Reply::balance_spent());
     (gateway.chat("task:review").await).refused("provider_quota_exhausted");

@@ -3,6 +3,9 @@
 use super::two_routes;
 use crate::support::*;
 
+/// Its place in [`classes`].
+const OUTAGE: usize = 4;
+
 /// From the most telling to the least.
 fn classes() -> [(Reply, &'static str); 6] {
     [
@@ -32,12 +35,18 @@ async fn of_any_two_classes_the_more_telling_wins_in_either_order_streamed_or_no
             }
             let routes = routes.map(|name| format!("{name}/m"));
             setup = setup.set(&format!("aliases.{alias}"), json!(routes));
-            cases.push((alias, classes[first.min(second)].1, first < second));
+            let met_outage = first == OUTAGE || second == OUTAGE;
+            cases.push((
+                alias,
+                classes[first.min(second)].1,
+                first < second,
+                met_outage,
+            ));
         }
     }
     let gateway = setup.start().await;
 
-    for (alias, code, streamed) in cases {
+    for (alias, code, streamed, met_outage) in cases {
         let request = if streamed {
             gateway.stream(Chat, &alias)
         } else {
@@ -45,7 +54,11 @@ async fn of_any_two_classes_the_more_telling_wins_in_either_order_streamed_or_no
         };
         let answer = request.answer().await;
         assert_eq!(answer.json()["error"]["code"], code, "{alias}");
-        answer.refused(code).after_attempts(2);
+        let refusal = match met_outage {
+            true => answer.refused_with_retry(code, true),
+            false => answer.refused(code),
+        };
+        refusal.after_attempts(2);
     }
 }
 
@@ -113,6 +126,7 @@ async fn a_refusal_inside_a_stream_moves_on_unseen_and_a_cut_after_output_does_n
 
     let answer = gateway.stream(Chat, "both").answer().await;
     assert_eq!(answer.events(), events(&Chat.stream("id-of-b", "Hello")));
+    gateway.forgive("a").await;
     let answer = gateway.stream(Chat, "both").answer().await;
     answer.broke_off(Chat, "dependency_unavailable");
     assert_eq!(provider.callers(), ["a", "b", "a"]);
@@ -147,7 +161,7 @@ async fn max_attempts_bounds_the_whole_walk_and_not_each_candidate() {
 
     for attempts in [3, 2, 0] {
         let refusal = gateway.chat("any").await.refused("provider_rate_limited");
-        refusal.after_attempts(attempts);
+        assert_eq!(refusal.after_attempts(attempts).should_retry, attempts == 3);
     }
     assert_eq!(provider.models_called(), ["k", "l", "m", "n", "o"]);
 }

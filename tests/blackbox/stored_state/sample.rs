@@ -22,6 +22,7 @@ pub struct Sample {
 pub fn setup(world: &World) -> Setup {
     let sign_in = json!({"command": ["/bin/echo", Grant::fresh("signed").flat().to_string()]});
     let provider = &world.provider;
+    provider.revoke("rejected");
     (world.with_file(&Grant::fresh("a").flat()))
         .master_key(MASTER_KEY)
         .set("accounts.a.sign_in", sign_in)

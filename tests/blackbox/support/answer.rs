@@ -88,6 +88,17 @@ impl Answer {
     /// Checks the status, body and guidance that go with `code`.
     #[track_caller]
     pub fn refused(&self, code: &str) -> Refusal {
+        let (_, _, retryable, _) = contract(code);
+        let may_pass = match self.header("retry-after") {
+            Some(seconds) => seconds.parse::<u64>().unwrap() <= 60,
+            None => retryable && self.header("x-brama-fixer") != Some("person"),
+        };
+        self.refused_with_retry(code, may_pass && code != "dependency_timeout")
+    }
+
+    /// The same where `x-should-retry` depends on what else the walk met.
+    #[track_caller]
+    pub fn refused_with_retry(&self, code: &str, worth_retrying: bool) -> Refusal {
         let document = self.json();
         let refusal = Refusal {
             retry_after: self
@@ -98,7 +109,7 @@ impl Answer {
         };
         assert_eq!(document.as_object().unwrap().len(), 1, "{self:?}");
 
-        let (statuses, _, retryable, fixers) = contract(code);
+        let (statuses, _, _, fixers) = contract(code);
         let header = |name| self.header(name).unwrap_or_default();
         assert!(statuses.contains(&self.status), "{self:?}");
         assert!(
@@ -107,10 +118,6 @@ impl Answer {
         );
         assert!(fixers.contains(&header("x-brama-fixer")), "{self:?}");
         assert!(!header("x-brama-recovery").is_empty(), "{self:?}");
-        let worth_retrying = retryable
-            && header("x-brama-fixer") != "person"
-            && refusal.retry_after.is_none_or(|seconds| seconds <= 60)
-            && code != "dependency_timeout";
         assert_eq!(
             header("x-should-retry"),
             worth_retrying.to_string(),

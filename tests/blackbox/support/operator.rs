@@ -29,6 +29,11 @@ impl Client {
         verdict
     }
 
+    /// Puts an account that has failed back in its place, for a test that makes it fail again.
+    pub async fn forgive(&self, id: &str) {
+        self.order("unblock", id).await;
+    }
+
     pub async fn verdict(&self, verb: &str, body: &Value) -> Value {
         let answer = self.action(verb, body).answer().await;
         assert_eq!(answer.status, 200, "{answer:?}");

@@ -82,6 +82,8 @@ struct State {
     pages: HashMap<String, Rule>,
     calls: Vec<Arc<Call>>,
     reads: Vec<Arc<Call>>,
+    /// By secret, the last answer if it was a 401: a dead key cannot list models either.
+    refused: HashMap<String, Reply>,
 }
 
 #[derive(Clone)]
@@ -124,6 +126,13 @@ impl Provider {
         self.decide(account, move |_| reply.clone());
     }
 
+    /// Refuses the key from now on, in reads too.
+    pub fn revoke(&self, account: &str) {
+        self.always(account, Reply::bad_key());
+        let refused = &mut self.state.lock().unwrap().refused;
+        refused.insert(account.to_owned(), Reply::bad_key());
+    }
+
     pub fn decide(&self, account: &str, rule: impl Fn(&Call) -> Reply + Send + 'static) {
         self.state
             .lock()
@@ -132,7 +141,7 @@ impl Provider {
             .insert(account.to_owned(), Box::new(rule));
     }
 
-    /// Answers each GET of `path`. Any other gets an empty list.
+    /// Answers each GET of `path`. Any other gets an empty list, or the 401 that its key last got.
     pub fn on_read(&self, path: &str, rule: impl Fn(&Call) -> Reply + Send + 'static) {
         let mut state = self.state.lock().unwrap();
         state.pages.insert(path.to_owned(), Box::new(rule));
@@ -183,6 +192,9 @@ impl State {
             if let Some(rule) = self.pages.get(&call.path) {
                 return rule(call);
             }
+            if let Some(refusal) = self.refused.get(&call.account) {
+                return refusal.clone();
+            }
             return Reply::json(
                 200,
                 &json!({"object": "list", "data": [], "has_more": false}),
@@ -193,9 +205,14 @@ impl State {
             .queued
             .get_mut(&call.account)
             .and_then(VecDeque::pop_front);
-        queued
+        let reply = queued
             .or_else(|| self.rules.get(&call.account).map(|rule| rule(call)))
-            .unwrap_or_else(|| call.served())
+            .unwrap_or_else(|| call.served());
+        match reply.status {
+            Some(401) => self.refused.insert(call.account.clone(), reply.clone()),
+            _ => self.refused.remove(&call.account),
+        };
+        reply
     }
 }
 

@@ -9,6 +9,7 @@ pub struct Report(pub Value);
 #[derive(Debug, Deserialize, PartialEq)]
 pub struct Block {
     pub model: Option<String>,
+    pub endpoint: Option<String>,
     pub blocked_until_ms: i64,
     pub quota_exhausted: bool,
     pub reason: String,
@@ -32,6 +33,12 @@ impl Report {
     #[track_caller]
     pub fn state(&self, id: &str) -> &str {
         self.account(id)["credential"]["state"].as_str().unwrap()
+    }
+
+    /// Its state in one word, such as `ready` or `degraded`.
+    #[track_caller]
+    pub fn standing(&self, id: &str) -> &str {
+        self.account(id)["state"].as_str().unwrap()
     }
 
     #[track_caller]

@@ -38,6 +38,7 @@ async fn a_failure_before_any_output_leaves_one_clean_stream_from_the_next_accou
         .into_iter()
         .zip(1..)
         {
+            bench.gateway.forgive(way.name).await;
             bench.provider.once(way.name, failure);
             let request = way
                 .caller
@@ -64,6 +65,7 @@ async fn a_stream_that_breaks_after_output_ends_with_an_error_and_is_not_replaye
                 .send(dialect.overload_event())
                 .send(dialect.closing()),
         ] {
+            bench.gateway.forgive(way.name).await;
             bench.provider.once(way.name, failure);
             let answer = bench.send(way.caller, &stream_request(way)).await;
             answer
@@ -94,6 +96,7 @@ async fn a_stream_that_breaks_after_output_ends_with_an_error_and_is_not_replaye
 async fn the_error_event_of_a_responses_stream_continues_its_numbering() {
     let bench = Bench::start().await;
     for way in Direction::from(Responses) {
+        bench.gateway.forgive(way.name).await;
         bench.provider.once(way.name, begun(way.provider).cut());
         let answer = bench.send(Responses, &stream_request(way)).await;
         for (number, event) in answer.events().iter().enumerate() {
@@ -111,6 +114,7 @@ async fn an_event_that_cannot_be_read_is_not_skipped_over() {
             Messages => "event: content_block_delta\n",
             Responses => "event: response.function_call_arguments.delta\n",
         };
+        bench.gateway.forgive(way.name).await;
         let garbled = format!("{name}data: {{\"delta\":\"is\n\n");
         bench.provider.once(
             way.name,
@@ -126,13 +130,14 @@ async fn an_event_that_cannot_be_read_is_not_skipped_over() {
 }
 
 #[tokio::test]
-async fn a_buffered_answer_that_cannot_be_read_moves_to_the_next_account() {
+async fn a_buffered_answer_with_no_output_moves_to_the_next_account() {
     let bench = Bench::start().await;
     for way in Direction::all().filter(|way| way.name != "codex") {
         for (body, n) in [json!({}), json!({"choices": 7, "content": 7, "output": 7})]
             .iter()
             .zip(1..)
         {
+            bench.gateway.forgive(way.name).await;
             bench.provider.once(way.name, Reply::json(200, body));
             let answer = bench
                 .send(

@@ -194,6 +194,7 @@ async fn a_refusal_inside_the_stream_is_rotated_past_or_answered_as_a_document()
         answer.served_by(&way.spare()).after_attempts(2);
         assert_eq!(way.caller.wire().read(&answer.json()), said());
 
+        bench.gateway.forgive(way.name).await;
         let overflow =
             opened(Responses.error_event("context_length_exceeded", "Input does not fit."));
         bench.provider.once(way.name, overflow);

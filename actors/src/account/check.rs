@@ -1,0 +1,193 @@
+//! A refused credential: when it counts as refused, and how it is checked again. Pure.
+//!
+//! A check is a provider call that costs nothing, such as reading the model list.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    Rejection,
+    rules::{Account, Call, Effect},
+};
+use crate::{
+    Class, Fault, Scope, Target,
+    time::{self, Doubling},
+};
+
+const RECHECK: Doubling = Doubling {
+    first: Duration::from_secs(2),
+    longest: Duration::from_mins(15),
+};
+/// How long a check explains further 401s from the same endpoint and model.
+const CHECK_HOLDS_FOR: Duration = Duration::from_secs(60);
+
+/// What a free call with a credential found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckResult {
+    Accepted,
+    /// The answer can only mean that the credential is refused.
+    Refused,
+    /// A 401 that may be about the free call's own endpoint.
+    Unauthorized,
+    Inconclusive,
+}
+
+#[derive(Default)]
+pub(super) struct Checks {
+    running: bool,
+    /// The provider's sentence for a 401 that a check is to explain.
+    doubt: Option<Arc<str>>,
+    /// The first refusal since the account last served.
+    refused_at: Option<Timestamp>,
+    checked_at: Option<Timestamp>,
+    /// The free call has disagreed with real ones about this credential, so only those count.
+    misleads: bool,
+}
+
+impl Checks {
+    /// A refusal from before the start is checked as if it had just come.
+    pub fn restart(&mut self, now: Timestamp) {
+        (self.refused_at, self.checked_at) = (Some(now), Some(now));
+    }
+
+    pub fn reset(&mut self) {
+        *self = Self {
+            running: self.running,
+            ..Self::default()
+        };
+    }
+
+    pub fn instants(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        self.refused_at.iter_mut().chain(&mut self.checked_at)
+    }
+}
+
+impl Account {
+    /// A 401 on the current credential. A grant first gets one refresh.
+    pub(super) fn unauthorized(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Effect {
+        self.view.refused_during = call.link;
+        if self.view.lacks_token || self.force_refresh(call, now) {
+            return Effect::Shown;
+        }
+        let is_rejected = self.view.record.credential.rejection.is_some();
+        if fault.scope == Scope::Account {
+            self.checks.misleads |= !is_rejected && self.checks.refused_at.is_some();
+            return self.reject(fault.message.clone(), true, now);
+        }
+        let checked = self.checks.checked_at;
+        let is_explained = self.is_unauthorized_for(call.target(), now)
+            && checked.is_some_and(|at| now < time::after(at, CHECK_HOLDS_FOR));
+        let can_check = self.view.spec.holds_grant || !(is_rejected || self.checks.misleads);
+        if can_check && !is_explained {
+            self.checks.doubt = Some(fault.message.clone());
+        }
+        self.note_evidence(call, fault, now)
+    }
+
+    pub fn is_unauthorized_for(&self, target: Target<'_>, now: Timestamp) -> bool {
+        let evidence = self.view.health.against(target, now);
+        evidence.is_some_and(|evidence| evidence.class == Class::CredentialRefused)
+    }
+
+    pub fn has_doubt(&self) -> bool {
+        self.checks.doubt.is_some()
+    }
+
+    /// When the refused credential is next checked. A sign-in heals those that have one.
+    pub fn recheck_at(&self) -> Option<Timestamp> {
+        let (view, checks) = (&self.view, &self.checks);
+        let rejection = view.record.credential.rejection.as_ref()?;
+        let is_checked = view.is_rechecked() && (rejection.token_dead || self.trusts_checks());
+        let last = checks.checked_at.unwrap_or_default().max(rejection.since);
+        let lasted = time::until(last, checks.refused_at.unwrap_or(rejection.since));
+        (is_checked && !checks.running).then(|| time::after(last, RECHECK.after(lasted)))
+    }
+
+    /// Whether to make the free call now. Without one, a due check lets a real request try.
+    pub fn begin_check(&mut self, now: Timestamp) -> Result<bool, Effect> {
+        let is_due = self.recheck_at().is_some_and(|at| at <= now);
+        if is_due && !self.trusts_checks() {
+            return Err(self.put_on_trial(now));
+        }
+        let begins = !self.checks.running && (is_due || self.has_doubt());
+        self.checks.running |= begins;
+        Ok(begins)
+    }
+
+    pub fn end_check(&mut self, fingerprint: &str, result: CheckResult, now: Timestamp) -> Effect {
+        self.checks.running = false;
+        if *fingerprint != *self.credential.fingerprint {
+            return Effect::Shown;
+        }
+        self.checks.checked_at = Some(now);
+        self.view.credential_works = result == CheckResult::Accepted;
+        if let Some(cause) = self.checks.doubt.take() {
+            // A grant has been refreshed already, so only a sign-in is left to try.
+            let is_dead = self.view.spec.holds_grant || result == CheckResult::Refused;
+            return match result {
+                CheckResult::Accepted => Effect::Shown,
+                CheckResult::Inconclusive if !is_dead => Effect::Shown,
+                _ => self.reject(cause, is_dead, now),
+            };
+        }
+        self.view.was_rechecked = true;
+        let rejection = &mut self.view.record.credential.rejection;
+        match result {
+            CheckResult::Accepted if rejection.take().is_some() => Effect::CredentialRestored,
+            CheckResult::Accepted | CheckResult::Refused => Effect::Shown,
+            CheckResult::Unauthorized | CheckResult::Inconclusive => self.put_on_trial(now),
+        }
+    }
+
+    /// A call with the current credential was served. Says whether that disproves a refusal.
+    pub(super) fn credential_served(&mut self, call: &Call) -> bool {
+        let rejection = &mut self.view.record.credential.rejection;
+        let disproved = rejection.take_if(|it| !it.disowned && call.began > it.since);
+        if rejection.is_none() {
+            self.checks.refused_at = None;
+            self.view.was_rechecked = false;
+        }
+        if disproved.is_some() {
+            self.checks.misleads = true;
+            self.view.credential_works = true;
+        }
+        disproved.is_some()
+    }
+
+    /// Unless `is_dead`, the refusal is only inferred, and the account is still called.
+    fn reject(&mut self, cause: Arc<str>, is_dead: bool, now: Timestamp) -> Effect {
+        self.view.credential_works = false;
+        self.checks.refused_at.get_or_insert(now);
+        match &mut self.view.record.credential.rejection {
+            Some(rejection) => {
+                rejection.since = now;
+                rejection.token_dead |= is_dead;
+                Effect::Recorded
+            }
+            none => {
+                *none = Some(Rejection {
+                    cause: cause.clone(),
+                    since: now,
+                    disowned: false,
+                    token_dead: is_dead,
+                });
+                Effect::CredentialRefused(cause)
+            }
+        }
+    }
+
+    fn put_on_trial(&mut self, now: Timestamp) -> Effect {
+        self.checks.checked_at = Some(now);
+        self.view.was_rechecked = true;
+        if let Some(rejection) = &mut self.view.record.credential.rejection {
+            rejection.token_dead = false;
+        }
+        Effect::Recorded
+    }
+
+    /// A refused grant is not refreshed, so its token expires and a free call would tell nothing.
+    fn trusts_checks(&self) -> bool {
+        !self.view.spec.holds_grant && !self.checks.misleads
+    }
+}

@@ -1,0 +1,41 @@
+//! Keeps an account's waits their true length when the wall clock is set back. Pure.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::rules::{Account, Effect};
+use crate::time;
+
+/// The clocks of a fleet's nodes may differ by this much.
+const MAX_SKEW: Duration = Duration::from_secs(5);
+
+impl Account {
+    /// Moves every instant that was read from the clock as far back as the clock went.
+    pub fn set_back(&mut self, step: Duration) -> Effect {
+        let view = &mut self.view;
+        let retry_at = view.trouble.as_mut().map(|trouble| &mut trouble.retry_at);
+        let in_memory = (view.health.instants())
+            .chain(self.checks.instants())
+            .chain(&mut self.renewing.forced_at)
+            .chain(&mut self.served_at)
+            .chain(&mut view.slow_until)
+            .chain(retry_at);
+        let back = |at: &mut Timestamp| *at = at.checked_sub(step).unwrap_or(*at);
+        in_memory.chain(view.record.events()).for_each(back);
+        for block in &mut view.record.blocks {
+            back(&mut block.until);
+        }
+        Effect::Recorded
+    }
+
+    /// Takes up the stored waits. An event in the future means that the clock was set back since.
+    pub fn resume(&mut self, now: Timestamp) -> Option<Effect> {
+        let ahead = time::until(*self.view.record.events().max()?, now);
+        let corrected = (ahead > MAX_SKEW).then(|| self.set_back(ahead));
+        if self.view.is_rechecked() {
+            self.checks.restart(now);
+        }
+        corrected
+    }
+}

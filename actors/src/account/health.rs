@@ -1,0 +1,214 @@
+//! What Brama infers about an account. Evidence never blocks: it only changes the order. Pure.
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+
+use super::Call;
+use crate::{
+    Class, Target,
+    time::{self, Doubling},
+};
+
+const PROBE: Doubling = Doubling {
+    first: Duration::from_secs(2),
+    longest: Duration::from_secs(60),
+};
+/// Slower, because such a probe may cost its caller the answer.
+const PROBE_AFTER_SILENCE: Doubling = Doubling {
+    first: Duration::from_secs(30),
+    longest: Duration::from_mins(15),
+};
+/// How long evidence is kept when no request comes to probe it.
+const FORGET_AFTER: Duration = Duration::from_mins(15);
+const LASTING_AFTER: Duration = Duration::from_secs(30);
+const LASTING_FAILURES: u32 = 3;
+/// Callers choose model names, so the evidence that they can cause is bounded.
+const MAX_EVIDENCE: usize = 64;
+
+/// An account's failures at one endpoint and model since it last served there.
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    /// `None` covers every endpoint and model.
+    target: Option<(&'static str, Arc<str>)>,
+    pub class: Class,
+    /// The latest failure, in the provider's words or Brama's.
+    pub cause: Arc<str>,
+    pub since: Timestamp,
+    pub last_at: Timestamp,
+    /// Calls that ran at the same time count as one.
+    failures: u32,
+    counted_at: Timestamp,
+    /// Another account served a request that this one answered with a plain 400.
+    confirmed: bool,
+    /// The account goes to the back.
+    degrades: bool,
+}
+
+/// One failed call, as evidence.
+pub(super) struct Failure<'a> {
+    pub call: &'a Call,
+    pub class: Class,
+    pub cause: Arc<str>,
+    /// The caller is the likelier cause, so one such failure degrades nothing.
+    pub is_weak: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Health(Vec<Evidence>);
+
+impl Evidence {
+    pub fn target(&self) -> Option<Target<'_>> {
+        let (endpoint, model) = self.target.as_ref()?;
+        Some(Target { endpoint, model })
+    }
+
+    /// When one request may try the account ahead of the others.
+    pub fn probe_at(&self) -> Timestamp {
+        self.probe_at_since(self.since)
+    }
+
+    /// The same, for trouble that began at `since`.
+    pub(crate) fn probe_at_since(&self, since: Timestamp) -> Timestamp {
+        let lasted = time::until(self.last_at, since);
+        let wait = match self.class {
+            Class::Silence => PROBE_AFTER_SILENCE.after(lasted),
+            // One caller's bad requests must not keep an account at the back for long.
+            _ if self.may_be_the_requests_fault() => PROBE.first,
+            _ => PROBE.after(lasted),
+        };
+        time::after(self.last_at, wait)
+    }
+
+    /// It has gone on for long enough to tell a person.
+    pub fn is_lasting(&self) -> bool {
+        let repeated = self.failures >= LASTING_FAILURES || self.class == Class::Silence;
+        repeated && time::until(self.last_at, self.since) >= LASTING_AFTER
+    }
+
+    /// A conversation loses its prompt cache when it moves, which one quick failure is not worth.
+    pub(crate) fn moves_conversations(&self) -> bool {
+        self.class == Class::Silence || self.failures > 1 && !self.may_be_the_requests_fault()
+    }
+
+    pub(crate) fn may_be_the_requests_fault(&self) -> bool {
+        self.class == Class::Doubtful && !self.confirmed
+    }
+
+    fn is_remembered(&self, now: Timestamp) -> bool {
+        now < time::after(self.probe_at(), FORGET_AFTER)
+    }
+
+    fn covers(&self, target: Target<'_>) -> bool {
+        self.target().is_none_or(|own| own == target)
+    }
+
+    fn degrade(&mut self, now: Timestamp) {
+        if !self.degrades {
+            (self.degrades, self.since) = (true, now);
+        }
+    }
+}
+
+impl Health {
+    /// What reports show. A model that does not exist says nothing about an account, and neither
+    /// do a few bad requests that have stopped.
+    pub fn degraded(&self, now: Timestamp) -> impl Iterator<Item = &Evidence> {
+        self.remembered(now).filter(move |evidence| {
+            let has_stopped = now > time::after(evidence.last_at, PROBE.longest);
+            evidence.degrades
+                && evidence.class != Class::NotFound
+                && !(evidence.may_be_the_requests_fault() && has_stopped)
+        })
+    }
+
+    /// What sends the account to the back for `target`; of several, the one probed last.
+    pub fn against(&self, target: Target<'_>, now: Timestamp) -> Option<&Evidence> {
+        self.remembered(now)
+            .filter(|evidence| evidence.degrades && evidence.covers(target))
+            .max_by_key(|evidence| evidence.probe_at())
+    }
+
+    /// When the account last failed at `target`, however weak that evidence is.
+    pub(crate) fn failed_at(&self, target: Target<'_>, now: Timestamp) -> Option<Timestamp> {
+        let own = self
+            .remembered(now)
+            .filter(|evidence| evidence.covers(target));
+        own.map(|evidence| evidence.last_at).max()
+    }
+
+    pub(crate) fn is_clean(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Notes a failure against its own endpoint and model, or against all.
+    pub(super) fn note(&mut self, failure: &Failure<'_>, against_all: bool, now: Timestamp) {
+        let Failure { call, class, .. } = *failure;
+        let target = (!against_all).then(|| (call.endpoint, call.model.clone()));
+        self.0.retain(|evidence| evidence.is_remembered(call.began));
+        let earlier = self.0.iter().position(|known| known.target == target);
+        let earlier = earlier
+            .map(|at| self.0.remove(at))
+            .filter(|earlier| earlier.degrades || earlier.class == class);
+        let mut evidence = earlier.unwrap_or(Evidence {
+            target,
+            class,
+            cause: failure.cause.clone(),
+            since: now,
+            last_at: now,
+            failures: 0,
+            counted_at: call.began,
+            confirmed: false,
+            degrades: false,
+        });
+        // A second opinion is only ever asked about a request that is probably bad.
+        let agrees = call.is_second_opinion && class == Class::Doubtful;
+        if call.began >= evidence.counted_at && !agrees {
+            evidence.failures = evidence.failures.saturating_add(1);
+            evidence.counted_at = now;
+        }
+        evidence.confirmed &= evidence.class == class;
+        evidence.class = class;
+        evidence.cause = failure.cause.clone();
+        evidence.last_at = now;
+        if !failure.is_weak || evidence.failures > 1 {
+            evidence.degrade(now);
+        }
+        if self.0.len() >= MAX_EVIDENCE {
+            self.0.remove(0);
+        }
+        self.0.push(evidence);
+    }
+
+    /// Another account served the request that this one failed at `target`.
+    pub(super) fn confirm(&mut self, target: Target<'_>, now: Timestamp) -> bool {
+        let own = self.0.iter_mut().find(|own| own.target() == Some(target));
+        let Some(evidence) = own.filter(|evidence| evidence.may_be_the_requests_fault()) else {
+            return false;
+        };
+        evidence.confirmed = true;
+        evidence.degrade(now);
+        true
+    }
+
+    /// Says whether there was anything to clear.
+    pub(super) fn clear(&mut self, target: Target<'_>) -> bool {
+        let held = self.0.len();
+        self.0.retain(|evidence| !evidence.covers(target));
+        self.0.len() < held
+    }
+
+    pub(super) fn forget(&mut self, class: Class) {
+        self.0.retain(|evidence| evidence.class != class);
+    }
+
+    pub(super) fn instants(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        self.0
+            .iter_mut()
+            .flat_map(|one| [&mut one.since, &mut one.last_at, &mut one.counted_at])
+    }
+
+    fn remembered(&self, now: Timestamp) -> impl Iterator<Item = &Evidence> {
+        self.0.iter().filter(move |one| one.is_remembered(now))
+    }
+}

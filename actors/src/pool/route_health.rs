@@ -1,0 +1,100 @@
+//! Whether a provider's accounts fail together. One that fails alone says nothing about the rest;
+//! without this, a hung provider would cost one caller its answer for each account. Pure.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::place::Place;
+use crate::{
+    AccountId, Class, Target, View,
+    account::{Call, ProbeWatch},
+};
+
+const ACCOUNTS_TO_DEGRADE: usize = 2;
+/// Callers choose model names.
+const MAX_TARGETS: usize = 256;
+
+#[derive(Default)]
+pub(super) struct RouteHealth {
+    /// The accounts that have any evidence against them.
+    failing: BTreeMap<AccountId, Arc<View>>,
+    /// When each endpoint and model was last served. It is kept only while an account fails.
+    served_at: HashMap<(&'static str, Arc<str>), Timestamp>,
+    pub probe: ProbeWatch,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum RouteState {
+    Sound,
+    /// This request may find out whether it works again.
+    DueForProbe,
+    Degraded(Place),
+}
+
+impl RouteState {
+    /// No account stands further ahead than its route.
+    pub fn hold_back(self, place: Place) -> Place {
+        match self {
+            Self::Degraded(behind) => place.max(behind),
+            Self::Sound | Self::DueForProbe => place,
+        }
+    }
+}
+
+impl RouteHealth {
+    pub fn update(&mut self, view: &Arc<View>) {
+        match view.health.is_clean() {
+            true => self.leave(&view.spec.id),
+            false => drop(self.failing.insert(view.spec.id.clone(), view.clone())),
+        }
+    }
+
+    pub fn leave(&mut self, account: &AccountId) {
+        self.failing.remove(account);
+    }
+
+    pub fn note_served(&mut self, call: &Call, now: Timestamp) {
+        if self.failing.is_empty() || self.served_at.len() >= MAX_TARGETS {
+            self.served_at.clear();
+        }
+        if !self.failing.is_empty() {
+            self.served_at
+                .insert((call.endpoint, call.model.clone()), now);
+        }
+    }
+
+    pub fn state(&self, endpoint: &'static str, model: &Arc<str>, now: Timestamp) -> RouteState {
+        if self.failing.len() < ACCOUNTS_TO_DEGRADE {
+            return RouteState::Sound;
+        }
+        let served_at = self.served_at.get(&(endpoint, model.clone())).copied();
+        let evidence = self
+            .failing
+            .values()
+            .filter_map(|view| view.health.against(Target { endpoint, model }, now));
+        let unanswered: Vec<_> = evidence
+            .filter(|it| hides_other_accounts(it.class) && Some(it.last_at) > served_at)
+            .collect();
+        let latest = unanswered.iter().max_by_key(|it| it.last_at);
+        let Some(latest) = latest.filter(|_| unanswered.len() >= ACCOUNTS_TO_DEGRADE) else {
+            return RouteState::Sound;
+        };
+        let since = unanswered.iter().map(|it| it.since).min().max(served_at);
+        if self.probe.is_running() || now < latest.probe_at_since(since.unwrap_or(now)) {
+            return RouteState::Degraded(Place::behind(latest));
+        }
+        RouteState::DueForProbe
+    }
+}
+
+/// After any other failure the walk asks the remaining accounts itself.
+const fn hides_other_accounts(class: Class) -> bool {
+    matches!(
+        class,
+        Class::Silence | Class::Outage | Class::Forbidden | Class::Unreadable
+    )
+}

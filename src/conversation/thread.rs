@@ -1,0 +1,100 @@
+//! What ties one request to earlier ones.
+
+use axum::http::HeaderMap;
+use brama_actors::AccountId;
+use memchr::memmem;
+use serde::Deserialize;
+
+use super::{mark, opening::Opening};
+use crate::{
+    dialects::{SESSION_HEADERS, Scanned},
+    json,
+};
+
+#[derive(Clone, Copy, Default)]
+pub struct Thread {
+    /// The conversation's mark, which no other client shares.
+    pub(super) key: Option<u64>,
+    /// The same as older ledgers have it, without the client.
+    pub(super) shared_key: Option<u64>,
+    /// A first turn follows nothing, however like another's it looks.
+    pub(super) continues: bool,
+    pub(super) reference: Option<Reference>,
+    /// The provider will keep the answer, so a later request may refer to it.
+    pub(super) is_stored: bool,
+}
+
+/// Something that a provider stores for one account, and that the request names by its id.
+#[derive(Clone, Copy)]
+pub(super) struct Reference {
+    pub mark: u64,
+    pub field: &'static str,
+}
+
+#[derive(Deserialize)]
+struct Item<'a> {
+    r#type: Option<&'a str>,
+    id: Option<&'a str>,
+}
+
+impl Thread {
+    /// With a single account there is no choice to make, so the opening is not read.
+    pub fn of(client: &str, headers: &HeaderMap, body: &Scanned, has_choice: bool) -> Self {
+        let session = SESSION_HEADERS
+            .iter()
+            .find_map(|name| headers.get(*name))
+            .map(|value| value.as_bytes());
+        let named = session
+            .filter(|name| !name.is_empty())
+            .or(body.cache_key())
+            .map(|name| mark(&[b"session", name]));
+        let turns = body.turns().filter(|_| has_choice && named.is_none());
+        let opening = turns.map(Opening::of);
+        let shared_key = named.or(opening.as_ref().map(|opening| opening.mark));
+        Self {
+            key: shared_key.map(|key| mark(&[client.as_bytes(), &key.to_le_bytes()])),
+            shared_key,
+            continues: named.is_some() || opening.is_some_and(|opening| opening.is_answered),
+            reference: has_choice.then(|| Reference::of(body)).flatten(),
+            is_stored: body.is_stored,
+        }
+    }
+
+    pub const fn has_reference(self) -> bool {
+        self.reference.is_some()
+    }
+
+    /// Set once `account` has shown that it cannot read what other accounts reasoned here.
+    pub(super) fn strictness(self, account: &AccountId) -> Option<u64> {
+        let key = self.key?.to_le_bytes();
+        Some(mark(&[b"strict", &key, account.as_bytes()]))
+    }
+}
+
+impl Reference {
+    fn of(body: &Scanned) -> Option<Self> {
+        let previous = body.previous_response();
+        let previous = previous.and_then(|raw| serde_json::from_slice(raw).ok());
+        let (field, id) = match previous {
+            Some(id) => ("previous_response_id", id),
+            None => ("item_reference", last_item_reference(body.turns()?)?),
+        };
+        let mark = stored_mark(id);
+        Some(Self { mark, field })
+    }
+}
+
+pub(super) fn stored_mark(id: &str) -> u64 {
+    mark(&[b"response", id.as_bytes()])
+}
+
+fn last_item_reference(turns: &[u8]) -> Option<&str> {
+    // Inside a string these quotes would be escaped.
+    memmem::find(turns, b"\"item_reference\"")?;
+    let items = json::items(std::str::from_utf8(turns).ok()?)?;
+    let items = items.filter_map(|item| serde_json::from_str::<Item<'_>>(item).ok());
+    items
+        .filter(|item| item.r#type == Some("item_reference"))
+        .last()?
+        .id
+}

@@ -1,0 +1,60 @@
+//! Passes on an answer that is too large to hold. It is paid for, so refusing it would help nobody.
+
+use std::io;
+
+use brama_actors::{Class, Fault, Walk};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream::BoxStream};
+use memchr::memmem;
+use reqwest::Response;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::timeout;
+
+use super::{attempt::Attempt, call, relay};
+use crate::dialects::{Dialect, Usage};
+
+/// Providers put the usage last.
+const KEPT_END: usize = 4096;
+
+/// An answer that breaks off ends with an error, which cuts the caller's connection.
+pub(super) fn relay(
+    mut attempt: Attempt,
+    start: Bytes,
+    mut response: Response,
+    mut walk: Walk,
+) -> BoxStream<'static, io::Result<Bytes>> {
+    async_stream::stream! {
+        let (patience, mut end) = (attempt.limits().buffered_answer, Vec::new());
+        let mut piece = start;
+        let fault = loop {
+            end.extend_from_slice(&piece[piece.len().saturating_sub(KEPT_END)..]);
+            end.drain(..end.len().saturating_sub(KEPT_END));
+            yield Ok(piece);
+            piece = match timeout(patience, response.chunk()).await {
+                Ok(Ok(Some(piece))) => piece,
+                Ok(Ok(None)) if end.trim_ascii_end().ends_with(b"}") => {
+                    attempt.summary.usage = usage(attempt.errand.endpoint.dialect(), &end).unwrap_or_default();
+                    return attempt.completed();
+                }
+                Ok(Ok(None)) => break Fault::new(Class::Unreadable, call::GARBLED),
+                Ok(Err(error)) => break call::outage(call::CUT, error),
+                Err(_) => break call::silence(patience),
+            };
+        };
+        let errand = attempt.errand.clone();
+        let refusal = relay::broken(attempt, fault.billed(), &mut walk).await;
+        errand.refused(Some(&walk), &refusal);
+        yield Err(io::Error::other(refusal));
+    }
+    .boxed()
+}
+
+fn usage(dialect: Dialect, end: &[u8]) -> Option<Usage> {
+    const KEY: &[u8] = b"\"usage\"";
+    let value = end.get(memmem::rfind(end, KEY)? + KEY.len()..)?;
+    let value = value.trim_ascii_start().strip_prefix(b":")?;
+    let usage = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()?;
+    let alone = format!("{{\"usage\":{usage}}}");
+    Some(dialect.summarise(alone.as_bytes())?.usage)
+}

@@ -1,0 +1,23 @@
+//! Asks a provider whether it accepts a credential, in a call that costs nothing.
+
+use brama_actors::{CheckResult, Class, Credential, Scope};
+
+use super::Provider;
+
+impl Provider {
+    pub async fn check(&self, credential: &Credential) -> CheckResult {
+        let url = match (&self.usage_url, self.profile.lists_models_to_anyone) {
+            (_, false) => self.models_url(),
+            (Some(report), true) => report.clone(),
+            (None, true) => return CheckResult::Inconclusive,
+        };
+        match self.get(url, credential).await {
+            Ok(_) => CheckResult::Accepted,
+            Err(fault) => match (fault.class, fault.scope) {
+                (Class::CredentialRefused, Scope::Account) => CheckResult::Refused,
+                (Class::CredentialRefused, _) => CheckResult::Unauthorized,
+                _ => CheckResult::Inconclusive,
+            },
+        }
+    }
+}

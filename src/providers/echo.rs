@@ -1,0 +1,118 @@
+//! Cuts a request's words out of a provider's text, however that text quotes, escapes or shortens
+//! them. What is left may be logged, stored and shown to other callers.
+//!
+//! Both sides are reduced to bare words first, so no style of quoting has to be known. A word that
+//! providers' errors are made of (`error_words.txt`) is cut only as part of a phrase, or else a long
+//! prompt would leave nothing of any message.
+
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use bytes::Bytes;
+use regex::bytes::Regex;
+
+use super::redact::pattern;
+
+/// A shorter word must match a whole word; a longer one may be what is left of a shortened one.
+const MIN_FRAGMENT: usize = 4;
+/// A word this long is an encoding, which cannot be compared.
+const MAX_WORD: usize = 40;
+const PHRASE_WORDS: usize = 3;
+
+static ERROR_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("error_words.txt").split_whitespace().collect());
+/// A character given by its number, an escape that only separates words, or a word. Any character
+/// beyond ASCII is a word of its own, since some scripts have no spaces.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\\(?:u\{[[:xdigit:]]+\}|[uU][[:xdigit:]]{4,8}|x[[:xdigit:]]{2}|[0-7]{3})",
+        r"|%[[:xdigit:]]{2}|&#?[[:alnum:]]{2,8};",
+        r"|\\[nrtbf]|[[:alnum:]]+|[\xC0-\xFF][\x80-\xBF]*",
+    ))
+});
+static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
+
+struct Word {
+    at: Range<usize>,
+    bare: String,
+    is_rare: bool,
+}
+
+/// The stretches of `text` to cut. With no `request` to compare, that is every rare word.
+pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<usize>>> {
+    let (mut words, mut cuts) = (Vec::new(), Vec::new());
+    for token in TOKEN.find_iter(text.as_bytes()) {
+        let bare = text.get(token.range())?.to_ascii_lowercase();
+        if is_escape(token.as_bytes()) {
+            cuts.push(token.range());
+        } else if bare.len() > MAX_WORD || request.is_none() && !ERROR_WORDS.contains(&*bare) {
+            cuts.push(token.range());
+        } else {
+            let (at, is_rare) = (token.range(), !ERROR_WORDS.contains(&*bare));
+            words.push(Word { at, bare, is_rare });
+        }
+    }
+    let runs = (1..=PHRASE_WORDS).flat_map(|length| words.windows(length));
+    let runs: Vec<_> = runs
+        .filter(|run| run.len() == PHRASE_WORDS || run.iter().any(|word| word.is_rare))
+        .collect();
+    let finder = AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .prefilter(false)
+        .build(runs.iter().map(|run| needle(run)))
+        .ok()?;
+    let mut found = vec![false; runs.len()];
+    for part in request.into_iter().flatten() {
+        for hit in finder.find_overlapping_iter(&bare_words(&decoded(part)?)) {
+            found[hit.pattern().as_usize()] = true;
+        }
+    }
+    let echoed = runs.iter().zip(found).filter(|(_, found)| *found);
+    cuts.extend(echoed.filter_map(|(run, _)| Some(run.first()?.at.start..run.last()?.at.end)));
+    Some(cuts.into_iter().map(|cut| widen(text, cut)).collect())
+}
+
+/// JSON with its strings as the provider read them.
+pub(super) fn decoded(json: &[u8]) -> Option<Vec<u8>> {
+    let (mut plain, mut copied) = (Vec::with_capacity(json.len()), 0);
+    let literals = JSON_STRING.find_iter(json);
+    for literal in literals.filter(|literal| literal.as_bytes().contains(&b'\\')) {
+        plain.extend_from_slice(&json[copied..=literal.start()]);
+        // As bytes, since a lone surrogate is no `String`.
+        plain.extend_from_slice(&serde_json::from_slice::<Bytes>(literal.as_bytes()).ok()?);
+        copied = literal.end() - 1;
+    }
+    plain.extend_from_slice(&json[copied..]);
+    Some(plain)
+}
+
+fn is_escape(token: &[u8]) -> bool {
+    matches!(token.first(), Some(b'\\' | b'%' | b'&'))
+}
+
+/// In lower case, with one space around each.
+fn bare_words(text: &[u8]) -> Vec<u8> {
+    let mut bare = vec![b' '];
+    for token in TOKEN.find_iter(text).filter(|it| !is_escape(it.as_bytes())) {
+        bare.extend(token.as_bytes().iter().map(u8::to_ascii_lowercase));
+        bare.push(b' ');
+    }
+    bare
+}
+
+fn needle(run: &[Word]) -> String {
+    let edge = |word: Option<&Word>| match word {
+        Some(word) if word.is_rare && word.bare.len() >= MIN_FRAGMENT => "",
+        _ => " ",
+    };
+    let words: Vec<_> = run.iter().map(|word| &*word.bare).collect();
+    [edge(run.first()), &words.join(" "), edge(run.last())].concat()
+}
+
+/// Takes in the symbols that touch a cut, since a password has them too.
+fn widen(text: &str, cut: Range<usize>) -> Range<usize> {
+    let (before, after) = (&text.as_bytes()[..cut.start], &text.as_bytes()[cut.end..]);
+    let is_symbol = |byte: &&u8| byte.is_ascii_punctuation();
+    cut.start - before.iter().rev().take_while(is_symbol).count()
+        ..cut.end + after.iter().take_while(is_symbol).count()
+}
