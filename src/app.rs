@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use brama_actors::Actors;
-use tokio::sync::Semaphore;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout},
+};
 
 use crate::{
     admission::Admission,
@@ -39,16 +42,17 @@ impl App {
 
     /// Keeps model lists and usage readings fresh, with calls that spend no tokens.
     pub async fn upkeep(self: Arc<Self>) {
+        let mut last = Instant::now();
         loop {
+            // A change may bring another interval, which counts from the last upkeep too.
             let interval = self.live().config.maintenance_interval;
-            if tokio::time::timeout(interval, self.roster.changed.notified())
-                .await
-                .is_err()
-            {
+            let left = interval.saturating_sub(last.elapsed());
+            if timeout(left, self.roster.changed.notified()).await.is_err() {
                 tokio::join!(
                     self.catalog.refresh(&self, interval),
                     quota::poll(&self, interval)
                 );
+                last = Instant::now();
             }
         }
     }

@@ -39,6 +39,8 @@ enum Entry {
 struct Key {
     current: ArcSwap<Credential>,
     file: Option<PathBuf>,
+    /// The reading of the config that it came from.
+    member: Arc<Member>,
 }
 
 impl Keyring {
@@ -63,8 +65,8 @@ impl Keyring {
         for member in members {
             let id = member.spec.id.clone();
             let entry = match &member.source {
-                Source::Nothing => Entry::key(None, None),
-                Source::Key { value, file } => Entry::key(Some(value.clone()), file.clone()),
+                Source::Nothing => self.key_for(member, None, None),
+                Source::Key { value, file } => self.key_for(member, Some(value), file.as_ref()),
                 _ => Entry::Grant(
                     self.keeper_for(member)
                         .await
@@ -82,6 +84,23 @@ impl Keyring {
         let providers = (members.iter()).map(|it| (it.spec.id.clone(), it.provider.clone()));
         self.providers.store(Arc::new(providers.collect()));
         Ok(())
+    }
+
+    /// Its file may have been read since the config was, so only a new reading replaces a key.
+    fn key_for(
+        &self,
+        member: &Arc<Member>,
+        secret: Option<&SecretString>,
+        file: Option<&PathBuf>,
+    ) -> Entry {
+        Entry::Key(match self.entries.load().get(&member.spec.id) {
+            Some(Entry::Key(key)) if Arc::ptr_eq(&key.member, member) => key.clone(),
+            _ => Arc::new(Key {
+                current: ArcSwap::new(key_credential(secret.cloned())),
+                file: file.cloned(),
+                member: member.clone(),
+            }),
+        })
     }
 
     /// An account keeps its keeper, which may be in the middle of a rotation.
@@ -255,15 +274,6 @@ impl Credentials for Keyring {
         };
         let keeper = self.keeper(account).ok_or_else(gone);
         Box::pin(async move { keeper?.prepare_sign_in(link).await })
-    }
-}
-
-impl Entry {
-    fn key(secret: Option<SecretString>, file: Option<PathBuf>) -> Self {
-        Self::Key(Arc::new(Key {
-            current: ArcSwap::new(key_credential(secret)),
-            file,
-        }))
     }
 }
 

@@ -33,6 +33,7 @@ mod pass_through;
 mod precedence;
 mod provider_answers;
 mod quota;
+mod recovery;
 mod redaction;
 mod reload;
 mod renewal;
