@@ -7,6 +7,7 @@ use tokio::{
     sync::Semaphore,
     time::{Instant, timeout},
 };
+use tokio_util::task::TaskTracker;
 
 use crate::{
     admission::Admission,
@@ -33,6 +34,8 @@ pub struct App {
     pub waiting: WaitingRoom,
     /// The bytes of requests that running streams may keep.
     pub kept_requests: Arc<Semaphore>,
+    /// Operators' actions, which outlive their callers.
+    pub actions: TaskTracker,
 }
 
 impl App {
@@ -40,8 +43,12 @@ impl App {
         self.roster.live()
     }
 
-    /// Keeps model lists and usage readings fresh, with calls that spend no tokens.
     pub async fn upkeep(self: Arc<Self>) {
+        tokio::join!(self.keep_readings_fresh(), self.roster.keep_up(&self));
+    }
+
+    /// Reads model lists and usage, with calls that spend no tokens.
+    async fn keep_readings_fresh(self: &Arc<Self>) {
         let mut last = Instant::now();
         loop {
             // A change may bring another interval, which counts from the last upkeep too.
@@ -49,8 +56,8 @@ impl App {
             let left = interval.saturating_sub(last.elapsed());
             if timeout(left, self.roster.changed.notified()).await.is_err() {
                 tokio::join!(
-                    self.catalog.refresh(&self, interval),
-                    quota::poll(&self, interval)
+                    self.catalog.refresh(self, interval),
+                    quota::poll(self, interval)
                 );
                 last = Instant::now();
             }

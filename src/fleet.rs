@@ -25,13 +25,13 @@ pub async fn follow(app: Arc<App>) {
                 pins_read_at = now;
             }
         }
-        // These may wait for a vault or for the database, which a block must never wait behind.
+        if news.roster {
+            app.roster.fall_behind();
+        }
+        // This may wait for a vault or for the database, which a block must never wait behind.
         if news.grants || news.roster {
             let app = app.clone();
             tokio::spawn(async move {
-                while news.roster && app.roster.catch_up(&app).await.is_err() {
-                    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-                }
                 for account in app.roster.keyring.catch_up().await {
                     app.actors.look_again(&account);
                 }

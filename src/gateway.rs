@@ -5,6 +5,7 @@ use std::{
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use axum::Router;
@@ -17,7 +18,7 @@ use tokio::{
     sync::{Semaphore, watch},
     task::JoinHandle,
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
     Config,
@@ -38,6 +39,7 @@ use crate::{
 };
 
 const ACCEPT_BACKLOG: u32 = 4096;
+const LONGEST_WAIT_FOR_ACTIONS: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -150,6 +152,8 @@ impl Gateway {
         self.app.admission.cut();
         self.closing.send_replace(());
         let _ = self.server.await;
+        self.app.actions.close();
+        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACTIONS, self.app.actions.wait()).await;
         self.app.roster.keyring.finish().await;
         self.app.actors.stop().await;
         self.writer.finish().await;
@@ -190,6 +194,7 @@ async fn assemble(config: Config, store: Arc<Store>, state: &StateDir) -> Result
         allowances: Allowances::default(),
         metrics: Metrics::new()?,
         kept_requests: Arc::new(Semaphore::new(ALL_KEPT_REQUESTS)),
+        actions: TaskTracker::new(),
         store,
         roster,
         catalog,

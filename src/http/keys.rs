@@ -71,8 +71,9 @@ pub async fn create(
 ) -> Result<Json<CreatedKey>, Refused> {
     // Apart from the name, so that a misspelt limit is refused and not ignored.
     let terms: Terms = super::body::parse(&Value::from(new.terms).to_string().into_bytes())?;
-    let key = app.roster.create_key(&app, &new.name, &terms).await?;
+    let (key, stored) = app.roster.create_key(&app, &new.name, &terms).await?;
     journal(&app, "key_create", &new.name, "created").await;
+    stored.in_force()?;
     Ok(Json(CreatedKey {
         ok: true,
         name: new.name,
@@ -90,8 +91,9 @@ pub async fn revoke(
     State(app): State<Arc<App>>,
     AdminJson(key): AdminJson<KeyName>,
 ) -> Result<Json<KeyList>, Refused> {
-    app.roster.revoke_key(&app, &key.name).await?;
+    let stored = app.roster.revoke_key(&app, &key.name).await?;
     journal(&app, "key_revoke", &key.name, "revoked").await;
+    stored.in_force()?;
     Ok(Json(KeyList::new(&app)))
 }
 

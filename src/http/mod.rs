@@ -1,6 +1,7 @@
 //! The HTTP edge: who may call, what they may send, and how they are answered.
 
 mod accounts;
+mod actions;
 mod auth;
 mod body;
 mod exchange;
@@ -22,7 +23,8 @@ use self::exchange::Refused;
 use crate::{app::App, console};
 
 pub fn router(app: Arc<App>) -> Router {
-    Router::from(routes::all())
+    let to_end = middleware::from_fn_with_state(app.clone(), actions::run_to_end);
+    Router::from(routes::guarded(|operators| operators.route_layer(to_end)))
         .merge(console::routes())
         .fallback(unknown_path)
         .method_not_allowed_fallback(wrong_method)

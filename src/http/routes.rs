@@ -16,10 +16,15 @@ use crate::{app::App, dialects::Endpoint};
 pub type Routes = OpenApiRouter<Arc<App>>;
 
 pub fn all() -> Routes {
+    guarded(|operators| operators)
+}
+
+/// The same, with the operators' routes passed through `guard`.
+pub fn guarded(guard: impl FnOnce(Routes) -> Routes) -> Routes {
     Routes::default()
         .merge(Audience::Anyone.describe(for_anyone()))
         .merge(Audience::Clients.describe(for_clients()))
-        .merge(Audience::Operators.describe(for_operators()))
+        .merge(Audience::Operators.describe(guard(for_operators())))
 }
 
 fn for_anyone() -> Routes {

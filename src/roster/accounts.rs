@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Roster, RosterError, conflict};
+use super::{Roster, Stored, conflict};
 use crate::{
     app::App,
     config::{self, DEFAULT_PRIORITY},
@@ -30,7 +30,7 @@ pub enum Brings {
 }
 
 impl Roster {
-    pub async fn add(&self, app: &App, newcomer: Newcomer) -> Result<(), Refusal> {
+    pub async fn add(&self, app: &App, newcomer: Newcomer) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
         let Newcomer { id, brings, .. } = &newcomer;
         if !config::is_name(id) {
@@ -61,38 +61,34 @@ impl Roster {
         let add = self
             .store
             .add_account(id, &definition, sealed_grant.as_deref());
-        if self.live().config.account(id).is_some() || !add.await.map_err(RosterError::from)? {
+        if self.live().config.account(id).is_some() || !self.write(add).await? {
             return Err(conflict(format!("there already is an account '{id}'")));
         }
         self.store.forget(id);
-        self.apply(app, self.live().config.clone()).await?;
-        Ok(())
+        Ok(self.apply_stored(app).await)
     }
 
-    pub async fn remove(&self, app: &App, id: &AccountId) -> Result<(), Refusal> {
+    pub async fn remove(&self, app: &App, id: &AccountId) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
         if let Some(config::Account { place, .. }) = self.live().config.account(id) {
             return Err(conflict(format!(
                 "account '{id}' comes from the config ({place}); remove it there, or retire it"
             )));
         }
-        self.store
-            .remove_account(id)
-            .await
-            .map_err(RosterError::from)?;
-        self.apply(app, self.live().config.clone()).await?;
+        self.write(self.store.remove_account(id)).await?;
+        let stored = self.apply_stored(app).await;
         self.store.forget(id);
-        Ok(())
+        Ok(stored)
     }
 
-    /// Renews the account that the grant belongs to, or adds one. Says which, and whether it is new.
+    /// Renews the account that the grant belongs to, or adds one. Says which, and the change if it is new.
     pub async fn log_in(
         &self,
         app: &App,
         named: Option<AccountId>,
         provider: ProviderId,
         grant: Grant,
-    ) -> Result<(AccountId, bool), Refusal> {
+    ) -> Result<(AccountId, Option<Stored>), Refusal> {
         let owner = self
             .keyring
             .holder_of(&provider, |own| own.identity().matches(&grant.identity()))
@@ -118,7 +114,7 @@ impl Roster {
                 max_concurrent: None,
                 brings,
             };
-            return self.add(app, newcomer).await.map(|()| (id, true));
+            return Ok((id, Some(self.add(app, newcomer).await?)));
         };
         if existing.spec.provider != provider || !existing.spec.holds_grant {
             return Err(conflict(format!(
@@ -129,7 +125,7 @@ impl Roster {
         installed
             .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
         app.actors.maintain().await;
-        Ok((id, false))
+        Ok((id, None))
     }
 
     /// Two accounts on one grant would spend each other's refresh token.

@@ -2,7 +2,7 @@
 
 use brama_actors::{Kind, Refusal};
 
-use super::{Roster, RosterError, conflict};
+use super::{Roster, Stored, conflict};
 use crate::{
     app::App,
     clients::{self, Origin, Terms},
@@ -17,7 +17,7 @@ impl Roster {
         app: &App,
         name: &str,
         terms: &Terms,
-    ) -> Result<String, Refusal> {
+    ) -> Result<(String, Stored), Refusal> {
         let (_alone, live) = (self.changing.lock().await, self.live());
         if !config::is_name(name) {
             return Err(Refusal::bad_field("name", config::NAME_RULE));
@@ -37,16 +37,15 @@ impl Roster {
             .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))?;
         let hash = hex::encode(clients::hash(&key));
         let create = self.store.create_key(name, &hash, terms);
-        if live.keys.named(name).is_some() || !create.await.map_err(RosterError::from)? {
+        if live.keys.named(name).is_some() || !self.write(create).await? {
             return Err(conflict(format!(
                 "there already is a client '{name}'; revoke it first"
             )));
         }
-        self.apply(app, live.config.clone()).await?;
-        Ok(key)
+        Ok((key, self.apply_stored(app).await))
     }
 
-    pub async fn revoke_key(&self, app: &App, name: &str) -> Result<(), Refusal> {
+    pub async fn revoke_key(&self, app: &App, name: &str) -> Result<Stored, Refusal> {
         let (_alone, live) = (self.changing.lock().await, self.live());
         let Some(key) = live.keys.all().find(|key| *key.client.name == *name) else {
             // The name is not repeated: it may be the key itself, given by mistake.
@@ -58,10 +57,7 @@ impl Roster {
                 "client '{name}' comes from the config; remove it there"
             )));
         }
-        self.store
-            .revoke_key(name)
-            .await
-            .map_err(RosterError::from)?;
-        Ok(self.apply(app, live.config.clone()).await?)
+        self.write(self.store.revoke_key(name)).await?;
+        Ok(self.apply_stored(app).await)
     }
 }

@@ -1,6 +1,7 @@
 //! Who the providers, accounts and clients are now: the config's, and those added since.
 
 mod accounts;
+mod change;
 mod keys;
 mod live;
 
@@ -12,6 +13,7 @@ use tokio::sync::{Mutex, Notify};
 
 pub use self::{
     accounts::{Brings, Newcomer, no_oauth, unknown_provider},
+    change::Stored,
     live::Live,
 };
 use crate::{
@@ -29,6 +31,7 @@ pub struct Roster {
     state: StateDir,
     pub keyring: Arc<Keyring>,
     pub changed: Notify,
+    behind: Notify,
     /// One change at a time.
     pub changing: Mutex<()>,
 }
@@ -73,6 +76,7 @@ impl Roster {
             state,
             keyring: Arc::new(keyring),
             changed: Notify::new(),
+            behind: Notify::new(),
             changing: Mutex::new(()),
         })
     }
@@ -101,13 +105,6 @@ impl Roster {
             Err(error) => tracing::error!(%error, "config_reload_failed"),
         }
         reloaded
-    }
-
-    /// Takes up the accounts, keys and scores that another node has stored.
-    pub async fn catch_up(&self, app: &App) -> Result<(), RosterError> {
-        let _alone = self.changing.lock().await;
-        app.catalog.scores.catch_up(&self.store).await?;
-        self.apply(app, self.live().config.clone()).await
     }
 
     async fn reread(&self, app: &App) -> Result<Vec<&'static str>, RosterError> {

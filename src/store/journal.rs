@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use brama_actors::{AccountSpec, time::utc};
+use brama_actors::{AccountId, AccountSpec, ProviderId, time::utc};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -35,7 +35,11 @@ pub enum Decider<'a> {
 
 impl Decision<'_> {
     pub fn about(account: &AccountSpec) -> Value {
-        json!({ "subscription_id": account.id, "provider": account.provider })
+        Self::about_account(&account.id, &account.provider)
+    }
+
+    pub fn about_account(account: &AccountId, provider: &ProviderId) -> Value {
+        json!({ "subscription_id": account, "provider": provider })
     }
 
     fn line(&self, at: Timestamp) -> String {

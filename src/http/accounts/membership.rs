@@ -15,7 +15,7 @@ use crate::{
     credentials::{Grant, Vault},
     http::body::AdminJson,
     report::ActionReport,
-    roster::{Brings, Newcomer},
+    roster::{Brings, Newcomer, Stored},
 };
 
 /// It brings at most one of `api_key`, `grant` and `skarbiec`.
@@ -56,14 +56,18 @@ pub async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Add
     let newcomer = Newcomer {
         brings: addition.brings()?,
         id: addition.subscription_id.clone(),
-        provider: addition.provider,
+        provider: addition.provider.clone(),
         priority: addition.priority,
         max_concurrent: addition.max_concurrent,
     };
-    app.roster.add(&app, newcomer).await?;
-    let account = app.actors.account(&addition.subscription_id)?;
+    let (id, stored) = (
+        &addition.subscription_id,
+        app.roster.add(&app, newcomer).await?,
+    );
     let deed = Deed::new("subscription_add", "added", reason(&addition.reason));
-    Ok(Json(deed.journal(&app, &account).await))
+    deed.journal(&app, id, &addition.provider).await;
+    stored.in_force()?;
+    Ok(Json(deed.report(&app, &*app.actors.account(id)?)))
 }
 
 /// Remove an added account and its secret
@@ -73,10 +77,13 @@ pub async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Add
     responses((status = OK, body = ActionReport)),
 )]
 pub async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let account = app.actors.account(&action.subscription_id)?;
-    app.roster.remove(&app, &action.subscription_id).await?;
+    let id = &action.subscription_id;
+    let account = app.actors.account(id)?;
+    let stored = app.roster.remove(&app, id).await?;
     let deed = Deed::new("subscription_remove", "removed", reason(&action.reason));
-    Ok(Json(deed.journal(&app, &account).await))
+    deed.journal(&app, id, &account.spec.provider).await;
+    stored.in_force()?;
+    Ok(Json(deed.report(&app, &account)))
 }
 
 /// Hand over the grant of a person's sign-in, for a new or a known account
@@ -87,14 +94,15 @@ pub async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Ac
 )]
 pub async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) -> Acted {
     let grant = parse_grant(&login.grant)?;
-    let (id, is_new) = app
+    let (id, added) = app
         .roster
-        .log_in(&app, login.subscription_id, login.provider, grant)
+        .log_in(&app, login.subscription_id, login.provider.clone(), grant)
         .await?;
-    let account = app.actors.account(&id)?;
-    let result = if is_new { "added" } else { "renewed" };
+    let result = if added.is_some() { "added" } else { "renewed" };
     let deed = Deed::new("subscription_login", result, "brama accounts login".into());
-    Ok(Json(deed.journal(&app, &account).await))
+    deed.journal(&app, &id, &login.provider).await;
+    added.map_or(Ok(()), Stored::in_force)?;
+    Ok(Json(deed.report(&app, &*app.actors.account(&id)?)))
 }
 
 impl Addition {

@@ -8,7 +8,7 @@ pub mod renewal;
 use std::sync::Arc;
 
 use axum::Json;
-use brama_actors::{AccountId, View, ports::Ledger};
+use brama_actors::{AccountId, ProviderId, View, ports::Ledger};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -47,7 +47,7 @@ impl Deed {
         }
     }
 
-    async fn journal(&self, app: &App, account: &View) -> ActionReport {
+    async fn journal(&self, app: &App, account: &AccountId, provider: &ProviderId) {
         let Self {
             kind,
             result,
@@ -55,12 +55,16 @@ impl Deed {
         } = self;
         app.store.journal(Decision {
             kind,
-            about: Decision::about(&account.spec),
+            about: Decision::about_account(account, provider),
             by: Decider::Operator(reason),
             result,
             detail: None,
         });
         app.store.durable().await;
+    }
+
+    fn report(&self, app: &App, account: &View) -> ActionReport {
+        let result = self.result;
         // It binds requests either way, but only what is stored may be vouched for.
         let failure = app
             .store

@@ -84,13 +84,16 @@ async fn obey(app: &App, targets: Targets, order: Order, deed: Deed) -> Answer {
     let obey_one = async |id: &AccountId| {
         app.actors.order(id, order.clone()).await?;
         let account = app.actors.account(id)?;
-        Ok::<_, Refusal>(deed.journal(app, &account).await)
+        deed.journal(app, id, &account.spec.provider).await;
+        Ok::<_, Refusal>(deed.report(app, &account))
     };
     match (&targets.subscription_id, &targets.provider) {
         (Some(id), _) => Ok(Json(Obeyed::One(Box::new(obey_one(id).await?)))),
         (None, Some(provider)) => {
             let group = counted_group(app, provider, targets.revision.as_deref())?;
-            let reports = futures_util::future::try_join_all(group.iter().map(&obey_one)).await?;
+            // One account that cannot obey must not cut the others' orders short.
+            let reports = futures_util::future::join_all(group.iter().map(&obey_one)).await;
+            let reports = reports.into_iter().collect::<Result<Vec<_>, _>>()?;
             let ok = reports.iter().all(|report| report.ok);
             let subscriptions = reports
                 .into_iter()
