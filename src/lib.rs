@@ -14,6 +14,7 @@ mod console;
 mod conversation;
 mod core;
 mod credentials;
+mod deadline;
 mod dialects;
 mod dispatch;
 mod explain;

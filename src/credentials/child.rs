@@ -12,6 +12,8 @@ use tokio::{
     process::Command,
 };
 
+use crate::deadline::Deadline;
+
 const LARGEST_COMPLAINT: u64 = 4096;
 const LARGEST_OUTPUT: u64 = 1024 * 1024;
 
@@ -113,6 +115,7 @@ pub async fn run(
         let stderr = Untrusted(complaints.await.ok().flatten().unwrap_or_default());
         Err(ChildError::Failed { status, stderr })
     };
-    let both = tokio::time::timeout(deadline, async { tokio::join!(feed, collect).1 });
-    both.await.unwrap_or(Err(ChildError::Late(deadline)))
+    let both = async { tokio::join!(feed, collect).1 };
+    let ended = Deadline::after(deadline).bound(both).await;
+    ended.unwrap_or(Err(ChildError::Late(deadline)))
 }

@@ -19,7 +19,7 @@ use tokio_util::task::TaskTracker;
 use super::{
     Grant, GrantError, Member, Seal, Services, Source, fingerprint, keeper::Keeper, token_endpoint,
 };
-use crate::{config::SecretSource, providers::Provider, store::Store};
+use crate::{config::SecretSource, deadline::Deadline, providers::Provider, store::Store};
 
 const MOST_RENEWALS_AT_ONCE: usize = 16;
 const LONGEST_WAIT_FOR_ROTATIONS: Duration = token_endpoint::DEADLINE.saturating_mul(2);
@@ -198,8 +198,8 @@ impl Keyring {
     pub async fn finish(&self) {
         self.services.at_once.close();
         self.services.rotations.close();
-        let _ =
-            tokio::time::timeout(LONGEST_WAIT_FOR_ROTATIONS, self.services.rotations.wait()).await;
+        let mut deadline = Deadline::after(LONGEST_WAIT_FOR_ROTATIONS);
+        deadline.bound(self.services.rotations.wait()).await;
     }
 
     fn keeper(&self, account: &AccountId) -> Option<Arc<Keeper>> {

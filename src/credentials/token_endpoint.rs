@@ -7,7 +7,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Grant, document::LARGEST_GRANT};
-use crate::providers::{Encoding, OAuth, Provider, Redactor, client, retry_after};
+use crate::{
+    deadline::Deadline,
+    providers::{Encoding, OAuth, Provider, Redactor, client, retry_after},
+};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 const FINAL_CODES: [&str; 4] = [
@@ -56,15 +59,18 @@ pub async fn exchange(provider: &Provider, oauth: &OAuth, grant: &Grant) -> Exch
             .as_deref()
             .map(|resource| ("resource", resource)),
     );
-    let request = provider
-        .oauth_http
-        .post(oauth.token_url.clone())
-        .timeout(DEADLINE);
+    let request = provider.oauth_http.post(oauth.token_url.clone());
     let request = match oauth.encoding {
         Encoding::Form => request.form(&fields),
         Encoding::Json => request.json(&fields),
     };
-    let response = match request.header("accept", "application/json").send().await {
+    let mut deadline = Deadline::after(DEADLINE);
+    let sent = request.header("accept", "application/json").send();
+    let Some(sent) = deadline.bound(sent).await else {
+        let waited = humantime::format_duration(DEADLINE);
+        return Exchange::Unknown(format!("the token endpoint did not answer within {waited}"));
+    };
+    let response = match sent {
         Ok(response) => response,
         Err(error) if error.is_connect() => {
             let cause = format!(
@@ -89,9 +95,8 @@ pub async fn exchange(provider: &Provider, oauth: &OAuth, grant: &Grant) -> Exch
         response.status(),
         retry_after(response.headers(), Timestamp::now()),
     );
-    let answer = client::json(response, LARGEST_GRANT)
-        .await
-        .unwrap_or_default();
+    let answer = deadline.bound(client::json(response, LARGEST_GRANT)).await;
+    let answer = answer.flatten().unwrap_or_default();
     if status.is_success()
         && (answer["access_token"].is_string() || answer["refresh_token"].is_string())
     {

@@ -13,6 +13,14 @@ async fn jump_to(instant: Instant) {
     resume();
 }
 
+/// In small steps, as time passes for a process that is running.
+async fn run_to(instant: Instant) {
+    while Instant::now() < instant {
+        jump_to(instant.min(Instant::now() + Duration::from_millis(20))).await;
+        tokio::task::yield_now().await;
+    }
+}
+
 #[tokio::test]
 async fn a_silent_token_endpoint_is_given_up_after_30_seconds_and_the_old_token_serves_on() {
     let world = World::new();
@@ -27,12 +35,12 @@ async fn a_silent_token_endpoint_is_given_up_after_30_seconds_and_the_old_token_
     let exchange = world.tokens.server.call(1).await;
     let arrived = Instant::now();
 
-    jump_to(asked + Duration::from_secs(25)).await;
+    run_to(asked + Duration::from_secs(25)).await;
     client.chat("main/m").await.served_by("a");
     let early = refresh.is_finished() && asked.elapsed() < Duration::from_secs(30);
     assert!(!early, "the exchange was given up before its deadline");
 
-    jump_to(arrived + Duration::from_secs(30)).await;
+    run_to(arrived + Duration::from_secs(30)).await;
     exchange.closed().await;
     assert!(arrived.elapsed() < Duration::from_secs(40));
     let verdict = within("the verdict", refresh).await.unwrap().unwrap();
@@ -44,5 +52,25 @@ async fn a_silent_token_endpoint_is_given_up_after_30_seconds_and_the_old_token_
     client.chat("main/m").await.served_by("a");
     assert_eq!(world.provider.callers(), ["a-T1"; 3]);
     assert_eq!(world.tokens.presented(), ["a-R1"]);
+    gateway.shutdown().await;
+}
+
+#[tokio::test]
+async fn a_pause_of_the_process_does_not_count_against_the_token_endpoint() {
+    let world = World::new();
+    let gate = world.tokens.hold_once();
+    let (gateway, client, _folder) = world.with_file(&Grant::fresh("a").flat()).embed().await;
+    let refresh = client.action("refresh", &json!({"subscription_id": "a"}));
+    let refresh = tokio::spawn(refresh.send());
+    world.tokens.until_presented(1).await;
+
+    jump_to(Instant::now() + Duration::from_secs(33)).await;
+    client.round_trips().await;
+    gate.open();
+    let verdict = within("the verdict", refresh).await.unwrap().unwrap();
+    let verdict: Value = verdict.json().await.unwrap();
+    assert_eq!(verdict["result"], "refreshed", "{verdict}");
+    client.chat("main/m").await.served_by("a");
+    assert_eq!(world.provider.callers(), ["a-T2"]);
     gateway.shutdown().await;
 }
