@@ -57,8 +57,7 @@ impl Keeper {
             claim => Arc::new(claim.map_err(unclaimed)?),
         };
         // The gate must know how the claim's last holder fared, and be able to store this run.
-        self.services.store.flush().await;
-        if let Some(trouble) = self.services.store.trouble() {
+        if let Err(trouble) = self.services.store.try_flush().await {
             return Err(SignInFailure::new(
                 "account_claim_unavailable",
                 "admission",

@@ -62,11 +62,13 @@ impl Store {
         let now = Timestamp::now();
         let (line, books) = (decision.line(now), &mut *self.books());
         let (lines, entries) = (&mut books.unwritten_lines, &mut books.unwritten.entries);
-        if lines.len().max(entries.len()) < MOST_UNWRITTEN {
+        if entries.len() < MOST_UNWRITTEN {
             entries.push((now.as_microsecond(), line.clone()));
-            lines.push(line);
-            self.hurry(books);
         }
+        if lines.len() < MOST_UNWRITTEN {
+            lines.push(line);
+        }
+        self.hurry(books);
     }
 
     pub(super) async fn write_lines(&self, path: &Path) -> io::Result<()> {

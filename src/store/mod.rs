@@ -82,12 +82,23 @@ pub struct Store {
 #[derive(Default)]
 struct Progress {
     saves_written: u64,
-    /// Why the last write failed.
+    /// Why the last write to the database or to the reserve failed.
     trouble: Option<String>,
-    /// The database or the journal refused it, so waiting for the next is in vain.
+    /// The database refused it, so waiting for the next is in vain.
     refused: bool,
     reserve_fails: bool,
+    /// The database has the entries too, so nothing waits for the file.
+    journal_trouble: Option<String>,
     contact: claims::Contact,
+}
+
+impl Progress {
+    fn troubles(&self) -> Option<String> {
+        match (&self.trouble, &self.journal_trouble) {
+            (Some(ledger), Some(journal)) => Some(format!("{ledger}; {journal}")),
+            (ledger, journal) => ledger.clone().or(journal.clone()),
+        }
+    }
 }
 
 impl Store {
@@ -136,8 +147,13 @@ impl Store {
         self.save(account, &self.record(account), &Record::default());
     }
 
-    /// Why changes are not reaching the database or the journal, if they are not.
+    /// All that cannot be written, for operators to read.
     pub fn trouble(&self) -> Option<String> {
+        self.progress.borrow().troubles()
+    }
+
+    /// The part of it that puts an account's record at risk.
+    pub fn record_trouble(&self) -> Option<String> {
         self.progress.borrow().trouble.clone()
     }
 
@@ -145,6 +161,17 @@ impl Store {
     pub async fn flush(&self) {
         self.hurry(&mut self.books());
         self.durable().await;
+    }
+
+    /// The same, and why not if the database did not get that far.
+    pub async fn try_flush(&self) -> Result<(), String> {
+        let saves = self.hurry(&mut self.books());
+        self.durable().await;
+        let progress = self.progress.borrow();
+        match progress.trouble.clone().filter(|_| progress.refused) {
+            _ if progress.saves_written >= saves => Ok(()),
+            refusal => Err(refusal.unwrap_or_else(|| "the ledger does not answer".into())),
+        }
     }
 
     /// The database, once all of it is known to be sound.
@@ -155,9 +182,11 @@ impl Store {
         }
     }
 
-    fn hurry(&self, books: &mut Books) {
+    /// Returns the count of saves that includes this one.
+    fn hurry(&self, books: &mut Books) -> u64 {
         books.saves += 1;
         self.urgent.notify_one();
+        books.saves
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {

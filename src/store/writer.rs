@@ -12,7 +12,8 @@ use tokio::{
     time::{Instant, interval_at, sleep, timeout},
 };
 
-use super::{Store, history, news::Revisions};
+use super::{Progress, Store, history, news::Revisions};
+use crate::state_dir::JOURNAL;
 
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WRITE_EVERY: Duration = Duration::from_millis(500);
@@ -46,6 +47,10 @@ impl Writer {
                 round(&store, &journal, &mut known).await;
             }
             round(&store, &journal, &mut known).await;
+            let lines = store.books().unwritten_lines.len();
+            if lines > 0 {
+                tracing::error!(lines, "journal_file_incomplete");
+            }
             match store.writable().await {
                 Ok(db) => db.close().await,
                 // Closing a damaged file would rewrite it.
@@ -74,28 +79,24 @@ async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
         rows = in_time(store.read_news(known)).await;
     }
 
-    let (reached, reserve_fails) = (rows.is_ok(), reserve.is_err());
-    let written = rows.and(lines.map_err(|error| format!("journal: {error}")));
-    let refused = written.is_err();
-    let trouble = describe(written, reserve);
-    let (earlier, reserve_failed) = (store.trouble(), store.progress.borrow().reserve_fails);
+    let failing = |at: &Progress| (at.refused, at.reserve_fails, at.journal_trouble.is_some());
+    let earlier = failing(&store.progress.borrow());
     store.progress.send_modify(|progress| {
-        progress.refused = refused;
-        if !refused {
+        (progress.refused, progress.reserve_fails) = (rows.is_err(), reserve.is_err());
+        if rows.is_ok() {
             progress.saves_written = saves;
-        }
-        if reached {
             progress.contact.renew();
         }
-        progress.trouble.clone_from(&trouble);
-        progress.reserve_fails = reserve_fails;
+        progress.trouble = describe(rows, reserve);
+        progress.journal_trouble = lines.err().map(|error| {
+            format!("{JOURNAL} cannot be written, so its lines wait in memory: {error}")
+        });
     });
-    match (earlier, trouble) {
-        (Some(_), None) => tracing::info!("ledger_recovered"),
-        (earlier, Some(detail)) if earlier.is_none() || reserve_fails != reserve_failed => {
-            tracing::error!(detail, "ledger_failing");
+    if failing(&store.progress.borrow()) != earlier {
+        match store.trouble() {
+            None => tracing::info!("ledger_recovered"),
+            Some(detail) => tracing::error!(detail, "ledger_failing"),
         }
-        _ => {}
     }
 }
 

@@ -68,7 +68,7 @@ impl Deed {
         // It binds requests either way, but only what is stored may be vouched for.
         let failure = app
             .store
-            .trouble()
+            .record_trouble()
             .map(|why| format!("{result}, but {why}"));
         report(app, account, result, failure)
     }
