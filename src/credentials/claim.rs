@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use brama_actors::AccountId;
 use tokio::{
     sync::{Mutex, oneshot, watch},
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout_at},
 };
 
 use crate::store::Store;
@@ -39,11 +39,12 @@ impl Claim {
         let (_release, mut released) = oneshot::channel::<()>();
         let (store, account) = (store.clone(), account.clone());
         tokio::spawn(async move {
-            while tokio::time::timeout(EXTEND_EVERY, &mut released)
+            // From the asking, so that an extension which met silence is repeated at once.
+            while timeout_at(asked + EXTEND_EVERY, &mut released)
                 .await
                 .is_err()
             {
-                let asked = Instant::now();
+                asked = Instant::now();
                 if store.claim(&account, &holder, TERM).await.unwrap_or(false) {
                     extension.send_replace(asked);
                 }

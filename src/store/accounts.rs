@@ -46,44 +46,25 @@ impl Store {
         sealed_grant: Option<&str>,
     ) -> sqlx::Result<bool> {
         let definition = serde_json::to_string(definition).map_err(super::undecodable)?;
-        let mut transaction = self.begin_roster_change().await?;
         let add =
             query("INSERT INTO accounts (id, definition) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        if add
-            .bind(&**id)
-            .bind(definition)
-            .execute(&mut *transaction)
-            .await?
-            .rows_affected()
-            == 0
-        {
-            return Ok(false);
-        }
         let grant = query(
             "INSERT INTO grants AS held (account, sealed) VALUES ($1, $2)
              ON CONFLICT (account) DO UPDATE SET sealed = $2, generation = held.generation + 1",
         );
-        grant
-            .bind(&**id)
-            .bind(sealed_grant)
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await.map(|()| true)
+        let add = add.bind(&**id).bind(definition);
+        let grant = grant.bind(&**id).bind(sealed_grant);
+        self.change_roster(add, Some(grant)).await
     }
 
     /// Removes the account and its secret. Its usage stays on the books.
     pub async fn remove_account(&self, id: &AccountId) -> sqlx::Result<()> {
-        let mut transaction = self.begin_roster_change().await?;
-        for removal in [
-            "DELETE FROM accounts WHERE id = $1",
+        let remove = query("DELETE FROM accounts WHERE id = $1").bind(&**id);
+        let erase = query(
             "UPDATE grants SET sealed = NULL, generation = generation + 1 WHERE account = $1",
-        ] {
-            query(removal)
-                .bind(&**id)
-                .execute(&mut *transaction)
-                .await?;
-        }
-        transaction.commit().await
+        );
+        let erase = erase.bind(&**id);
+        self.change_roster(remove, Some(erase)).await.map(drop)
     }
 
     pub async fn holds_sealed_secrets(&self) -> sqlx::Result<bool> {

@@ -46,7 +46,8 @@ impl Batch {
 
     /// May be repeated after an error, even one that hid a commit.
     pub async fn commit(&self, db: &Db, run: &str) -> sqlx::Result<()> {
-        let mut transaction = db.begin().await?;
+        let mut connection = db.lend().await?;
+        let mut transaction = connection.begin().await?;
         for (topic, changed) in [
             (Topic::Facts, !self.vital.facts.is_empty()),
             (Topic::Usage, self.has_usage()),

@@ -33,25 +33,14 @@ impl Store {
              ON CONFLICT (name) DO UPDATE SET hash = $2, terms = $3 WHERE held.hash IS NULL",
         );
         let terms = serde_json::to_string(terms).map_err(super::undecodable)?;
-        let mut transaction = self.begin_roster_change().await?;
-        let created = create
-            .bind(name)
-            .bind(hash)
-            .bind(terms)
-            .execute(&mut *transaction)
-            .await?;
-        transaction
-            .commit()
-            .await
-            .map(|()| created.rows_affected() == 1)
+        let create = create.bind(name).bind(hash).bind(terms);
+        self.change_roster(create, None).await
     }
 
     pub async fn revoke_key(&self, name: &str) -> sqlx::Result<()> {
         let revoke = query(
             "INSERT INTO client_keys (name, terms) VALUES ($1, '{}') ON CONFLICT (name) DO UPDATE SET hash = NULL",
         );
-        let mut transaction = self.begin_roster_change().await?;
-        revoke.bind(name).execute(&mut *transaction).await?;
-        transaction.commit().await
+        self.change_roster(revoke.bind(name), None).await.map(drop)
     }
 }

@@ -1,11 +1,9 @@
 //! The stored formats. A ledger's format is the number of migrations that it has had.
 
 use sqlx::{
-    SqlSafeStr,
+    AnyPool, SqlSafeStr,
     migrate::{MigrateError, Migration, MigrationType, Migrator},
 };
-
-use super::Db;
 
 /// Released migrations never change; a new format is a new entry. Each runs on both engines.
 const MIGRATIONS: &[(&str, &str)] = &[
@@ -16,7 +14,7 @@ pub(super) const CURRENT: i64 = MIGRATIONS.len() as i64;
 pub(super) const QUERY: &str = "SELECT COUNT(*) FROM _sqlx_migrations";
 
 /// PostgreSQL's migrations run under a lock, so nodes may start together.
-pub(super) async fn migrate(db: &Db, format: i64) -> Result<(), MigrateError> {
+pub(super) async fn migrate(db: &AnyPool, format: i64) -> Result<(), MigrateError> {
     let migrations = (1..=format).zip(MIGRATIONS).map(|(version, (name, sql))| {
         let (name, sql) = ((*name).into(), sql.into_sql_str());
         Migration::new(version, name, MigrationType::Simple, sql, false)

@@ -82,9 +82,13 @@ impl Store {
             books.change_vital().grants.insert(account.clone(), row);
             self.hurry(&mut books);
         }
-        self.durable().await;
+        // The reserve first: the database has just failed, and may take seconds to do so again.
         let reserved = timeout(LONGEST_WAIT_FOR_RESERVE, self.fill_reserve()).await;
-        Ok(!self.is_shared && matches!(reserved, Ok(Ok(()))))
+        let is_reserved = matches!(reserved, Ok(Ok(())));
+        if !is_reserved {
+            self.durable().await;
+        }
+        Ok(is_reserved && !self.is_shared)
     }
 
     pub fn has_uncommitted_grant(&self, account: &AccountId) -> bool {
@@ -113,7 +117,13 @@ impl Store {
 
 pub(super) async fn write(db: &mut Connection, successors: &Successors) -> sqlx::Result<()> {
     for (account, row) in successors {
-        if !put(&mut *db, account, row.generation - 1, row).await? {
+        if put(&mut *db, account, row.generation - 1, row).await? {
+            continue;
+        }
+        // The write that seemed to fail may have stored it.
+        let same = query("SELECT account FROM grants WHERE account = $1 AND sealed = $2");
+        let same = same.bind(&**account).bind(&row.sealed);
+        if same.fetch_optional(&mut *db).await?.is_none() {
             tracing::warn!(account = &**account, "waiting_grant_dropped");
         }
     }

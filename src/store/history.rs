@@ -105,7 +105,7 @@ pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
         ("DELETE FROM usage_hours WHERE hour < $1", oldest),
         ("DELETE FROM receipts WHERE written_at < $1", oldest),
     ] {
-        query(removal).bind(before).execute(db).await?;
+        query(removal).bind(before).execute(&db.for_scans()).await?;
     }
     super::pins::trim(db).await
 }

@@ -7,6 +7,7 @@ mod books;
 mod check;
 mod claims;
 mod client_keys;
+mod db;
 mod facts;
 mod format;
 mod grants;
@@ -51,10 +52,9 @@ pub use self::{
     usage::{Bucket, CallUsage, Grouping, HOUR_MS, Spent, UsageRow},
     writer::Writer,
 };
-use self::{books::Books, reserve::Reserve};
+use self::{books::Books, db::Db, reserve::Reserve};
 use crate::state_dir::{self, StateDir};
 
-type Db = sqlx::AnyPool;
 type Connection = sqlx::AnyConnection;
 type Row = sqlx::any::AnyRow;
 

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use brama_actors::AccountId;
-use sqlx::{Any, AnyExecutor, Transaction, query, query_as};
+use sqlx::{Any, AnyExecutor, any::AnyArguments, query, query::Query, query_as};
 
 use super::{Store, facts, totals, usage};
 
@@ -55,10 +55,26 @@ impl Store {
         topic.announce(self.writable().await?).await
     }
 
-    pub(super) async fn begin_roster_change(&self) -> sqlx::Result<Transaction<'static, Any>> {
-        let mut transaction = self.writable().await?.begin().await?;
-        Topic::Roster.announce(&mut *transaction).await?;
-        Ok(transaction)
+    /// One transaction. False, and nothing is changed, if the first statement changes no row.
+    pub(super) async fn change_roster(
+        &self,
+        first: Query<'_, Any, AnyArguments>,
+        then: Option<Query<'_, Any, AnyArguments>>,
+    ) -> sqlx::Result<bool> {
+        let db = self.writable().await?;
+        db.in_time(async {
+            let mut connection = db.lend().await?;
+            let mut transaction = connection.begin().await?;
+            Topic::Roster.announce(&mut *transaction).await?;
+            if first.execute(&mut *transaction).await?.rows_affected() == 0 {
+                return transaction.rollback().await.map(|()| false);
+            }
+            if let Some(then) = then {
+                then.execute(&mut *transaction).await?;
+            }
+            transaction.commit().await.map(|()| true)
+        })
+        .await
     }
 
     pub async fn next_news(&self) -> News {

@@ -7,14 +7,16 @@ use std::{
 };
 
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::{Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
+use sqlx::{AnyPool, Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
 
 use super::{Db, check::Remainder, format};
 use crate::state_dir::private_file;
 
 const SQLITE_SESSION: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
-/// A node that stalls inside a transaction must not hold the others up for long.
-const POSTGRES_SESSION: &str = "SET idle_in_transaction_session_timeout = '5s'";
+/// A node that stalls inside a transaction must not hold the others up for long, and a query that
+/// was given up must not wait on at the server.
+const POSTGRES_SESSION: &str =
+    "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '20s'";
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -78,13 +80,13 @@ impl Location {
         let unchecked = self.check_for_start().await?;
         let db = self.connect().await?;
         match format::migrate(&db, format::CURRENT).await {
-            Ok(()) => Ok((db, unchecked)),
+            Ok(()) => Ok((Db::new(db, self.is_shared()), unchecked)),
             Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer(self.to_string())),
             Err(error) => Err(self.unusable(error)),
         }
     }
 
-    pub(super) async fn connect(&self) -> Result<Db, StoreError> {
+    pub(super) async fn connect(&self) -> Result<AnyPool, StoreError> {
         sqlx::any::install_default_drivers();
         let (url, session, pool) = match self {
             Self::Sqlite(path) => {

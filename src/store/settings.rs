@@ -55,7 +55,7 @@ impl Location {
     /// One setting, without opening the ledger for use.
     pub async fn setting(&self, name: &str) -> Result<Option<String>, StoreError> {
         self.check().await?;
-        let db = self.connect().await?;
+        let db = Db::new(self.connect().await?, self.is_shared());
         let value = read(&db, name).await;
         db.close().await;
         value.map_err(|error| self.unusable(error))

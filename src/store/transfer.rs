@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
 use sqlx::{
-    AssertSqlSafe, Executor, Row, any::AnyPoolOptions, migrate::MigrateError, query, query_as,
-    query_scalar,
+    AnyPool, AssertSqlSafe, Executor, Row, any::AnyPoolOptions, migrate::MigrateError, query,
+    query_as, query_scalar,
 };
 
-use super::{Connection, Db, Location, StoreError, format};
+use super::{Connection, Location, StoreError, format};
 
 /// The database's own bookkeeping stays behind, and so do claims, with their holders.
 const COLUMNS: &str =
@@ -48,9 +48,9 @@ pub async fn copy(from: &Location, to: &Location) -> Result<u64, StoreError> {
 }
 
 async fn fill(
-    source: &Db,
+    source: &AnyPool,
     source_is_shared: bool,
-    target: &Db,
+    target: &AnyPool,
     to: &Location,
     format: i64,
 ) -> Result<u64, StoreError> {

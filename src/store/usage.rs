@@ -161,7 +161,7 @@ impl Store {
         let rows = rows
             .bind(since_ms - HOUR_MS)
             .bind(MOST_ROWS)
-            .fetch_all(&self.db)
+            .fetch_all(&self.db.for_scans())
             .await?;
         let rows = rows.iter().map(|row| {
             Ok(UsageRow {

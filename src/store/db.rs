@@ -1,0 +1,145 @@
+//! The running ledger's connections. Every query on them has a deadline, because a network that
+//! drops everything never says so.
+
+use std::{io, time::Duration};
+
+use futures_util::{
+    FutureExt, StreamExt, TryFutureExt, TryStreamExt,
+    future::BoxFuture,
+    stream::{self, BoxStream},
+};
+use sqlx::{
+    Any, AnyPool, Connection, Either, Execute, Executor, SqlStr, Transaction,
+    any::{AnyQueryResult, AnyRow, AnyStatement, AnyTypeInfo},
+    pool::PoolConnection,
+};
+use tokio::time::timeout;
+
+use crate::deadline::Deadline;
+
+/// Short enough for a claim to be extended on another connection before it runs out.
+const LONGEST_SHARED_QUERY: Duration = Duration::from_secs(5);
+/// It includes the wait for SQLite's one connection, and then for its lock.
+const LONGEST_LOCAL_QUERY: Duration = Duration::from_secs(20);
+const LONGEST_SCAN: Duration = Duration::from_secs(60);
+const LONGEST_RETURN_TO_POOL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub(super) struct Db {
+    pool: AnyPool,
+    is_shared: bool,
+    patience: Duration,
+}
+
+/// A connection that is closed if it does not answer on its way back to the pool.
+pub(super) struct Lent {
+    connection: PoolConnection<Any>,
+    is_shared: bool,
+}
+
+impl Db {
+    pub const fn new(pool: AnyPool, is_shared: bool) -> Self {
+        let patience = match is_shared {
+            true => LONGEST_SHARED_QUERY,
+            false => LONGEST_LOCAL_QUERY,
+        };
+        Self {
+            pool,
+            is_shared,
+            patience,
+        }
+    }
+
+    /// For queries whose time grows with the history.
+    pub fn for_scans(&self) -> Self {
+        Self {
+            patience: LONGEST_SCAN,
+            ..self.clone()
+        }
+    }
+
+    /// For a transaction, whose deadline is the borrower's to set.
+    pub async fn lend(&self) -> sqlx::Result<Lent> {
+        Ok(Lent {
+            connection: self.pool.acquire().await?,
+            is_shared: self.is_shared,
+        })
+    }
+
+    /// A write that runs out of time may still take effect.
+    pub async fn in_time<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+        let done = Deadline::after(self.patience).bound(work).await;
+        done.unwrap_or_else(|| {
+            let silence = format!("no answer within {} s", self.patience.as_secs());
+            Err(io::Error::new(io::ErrorKind::TimedOut, silence).into())
+        })
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+impl Lent {
+    pub async fn begin(&mut self) -> sqlx::Result<Transaction<'_, Any>> {
+        self.connection.begin().await
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        // The pool pings what comes back, and by itself would hold the slot until an answer came.
+        if self.is_shared
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let back = self.connection.return_to_pool();
+            runtime.spawn(async { timeout(LONGEST_RETURN_TO_POOL, back).await });
+        }
+    }
+}
+
+impl<'c> Executor<'c> for &'c Db {
+    type Database = Any;
+
+    fn fetch_many<'e, 'q: 'e, E: 'q + Execute<'q, Any>>(
+        self,
+        query: E,
+    ) -> BoxStream<'e, sqlx::Result<Either<AnyQueryResult, AnyRow>>>
+    where
+        'c: 'e,
+    {
+        let all = self.in_time(async {
+            let mut lent = self.lend().await?;
+            let results = lent.connection.fetch_many(query);
+            results.try_collect::<Vec<_>>().await
+        });
+        let each = all.map_ok(|all| stream::iter(all).map(Ok));
+        each.try_flatten_stream().boxed()
+    }
+
+    fn fetch_optional<'e, 'q: 'e, E: 'q + Execute<'q, Any>>(
+        self,
+        query: E,
+    ) -> BoxFuture<'e, sqlx::Result<Option<AnyRow>>>
+    where
+        'c: 'e,
+    {
+        let row = async { self.lend().await?.connection.fetch_optional(query).await };
+        self.in_time(row).boxed()
+    }
+
+    fn prepare_with<'e>(
+        self,
+        sql: SqlStr,
+        parameters: &'e [AnyTypeInfo],
+    ) -> BoxFuture<'e, sqlx::Result<AnyStatement>>
+    where
+        'c: 'e,
+    {
+        let statement = async {
+            let mut lent = self.lend().await?;
+            lent.connection.prepare_with(sql, parameters).await
+        };
+        self.in_time(statement).boxed()
+    }
+}
