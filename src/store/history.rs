@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use brama_actors::RequestId;
-use jiff::Timestamp;
 use sqlx::{query, query_scalar};
 
-use super::{Connection, Store, usage::HOUR_MS};
+use super::{Connection, Store, history_clock, usage::HOUR_MS};
 
 const MOST_WALKS: i64 = 10_000;
 const WALK_LIFE_MS: i64 = 7 * 24 * HOUR_MS;
@@ -97,10 +96,16 @@ pub(super) async fn write(
 }
 
 pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
-    let (db, now) = (store.writable().await?, Timestamp::now().as_millisecond());
-    let oldest = now - USAGE_LIFE_MS;
+    let (db, now) = (
+        store.writable().await?,
+        history_clock::advance(store).await?,
+    );
+    let oldest = now.saturating_sub(USAGE_LIFE_MS).max(0);
     for (removal, before) in [
-        ("DELETE FROM walks WHERE ended_at < $1", now - WALK_LIFE_MS),
+        (
+            "DELETE FROM walks WHERE ended_at < $1",
+            now.saturating_sub(WALK_LIFE_MS),
+        ),
         ("DELETE FROM journal WHERE written_at < $1", oldest * 1000),
         ("DELETE FROM usage_hours WHERE hour < $1", oldest),
         ("DELETE FROM receipts WHERE written_at < $1", oldest),

@@ -12,6 +12,7 @@ mod facts;
 mod format;
 mod grants;
 mod history;
+mod history_clock;
 mod journal;
 mod news;
 mod open;

@@ -12,7 +12,7 @@ use tokio::{
     time::{Instant, interval_at, sleep, timeout},
 };
 
-use super::{Progress, Store, history, news::Revisions};
+use super::{Progress, Store, history, history_clock, news::Revisions};
 use crate::state_dir::JOURNAL;
 
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
@@ -37,6 +37,7 @@ impl Writer {
             let mut known = Revisions::new();
             // Not at once, so that the first answers do not share the database with it.
             let mut expiries = interval_at(Instant::now() + pause, EXPIRE_EVERY);
+            let mut has_clock = false;
             loop {
                 tokio::select! {
                     _ = &mut stopped => break,
@@ -44,6 +45,7 @@ impl Writer {
                     () = store.urgent.notified() => {}
                     () = sleep(pause) => {}
                 }
+                has_clock = has_clock || history_clock::start(&store).await.is_ok();
                 round(&store, &journal, &mut known).await;
             }
             round(&store, &journal, &mut known).await;

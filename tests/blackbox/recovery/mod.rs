@@ -3,3 +3,4 @@
 mod admin_actions;
 mod journal_file;
 mod roster_changes;
+mod wrong_clock;
