@@ -34,7 +34,7 @@ use crate::{
     quota::UsageReports,
     roster::{Live, Roster, RosterError},
     state_dir::{self, Lock, StateDir, StateError},
-    store::{Store, StoreError, Writer},
+    store::{Lost, Store, StoreError, Writer},
     telemetry::{LogObserver, Metrics, TelemetryError},
 };
 
@@ -146,8 +146,8 @@ impl Gateway {
         let _ = tokio::time::timeout(patience, self.app.admission.drain()).await;
     }
 
-    /// Cuts what is still running, and writes the ledger out.
-    pub async fn stop(self) {
+    /// Cuts what is still running, and writes the ledger out. What is lost is logged too.
+    pub async fn stop(self) -> Result<(), Lost> {
         self.upkeep.abort();
         self.app.admission.cut();
         self.closing.send_replace(());
@@ -156,13 +156,14 @@ impl Gateway {
         let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACTIONS, self.app.actions.wait()).await;
         self.app.roster.keyring.finish().await;
         self.app.actors.stop().await;
-        self.writer.finish().await;
+        let written = self.writer.finish().await;
         let _ = tokio::task::spawn_blocking(move || self.app.metrics.finish()).await;
+        written
     }
 
     pub async fn shutdown(self) {
         self.drain().await;
-        self.stop().await;
+        let _logged = self.stop().await;
     }
 }
 

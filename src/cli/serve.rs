@@ -37,9 +37,9 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
         () = gateway.drain() => {}
         () = any_of(&mut signals) => {}
     }
-    gateway.stop().await;
+    let written = gateway.stop().await;
     tracing::info!("stopped");
-    Ok(true)
+    Ok(written.is_ok())
 }
 
 async fn any_of([first, second]: &mut [Signal; 2]) {

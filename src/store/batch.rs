@@ -2,14 +2,13 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::query;
+use sqlx::{query, query_scalar};
 
 use super::{Connection, Db, Topic, facts, grants, history, pins, totals, usage};
 
 #[derive(Default)]
 pub(super) struct Batch {
-    /// Counts up within a run of the gateway.
-    pub number: i64,
+    pub id: BatchId,
     pub vital: Vital,
     pub totals: totals::Totals,
     pub hours: usage::Hours,
@@ -19,11 +18,26 @@ pub(super) struct Batch {
     pub entries: history::Entries,
 }
 
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct BatchId {
+    pub run: String,
+    /// Counts up within that run of the gateway.
+    pub number: i64,
+}
+
 /// What no crash may lose once it has been reported. It is stored in the reserve in this form.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Vital {
     pub facts: facts::Changes,
     pub grants: grants::Successors,
+}
+
+impl BatchId {
+    pub async fn is_committed(&self, db: &Db) -> sqlx::Result<bool> {
+        let last = query_scalar("SELECT batch FROM receipts WHERE run = $1").bind(&self.run);
+        let last: Option<i64> = last.fetch_optional(db).await?;
+        Ok(last >= Some(self.number))
+    }
 }
 
 impl Vital {
@@ -45,7 +59,7 @@ impl Batch {
     }
 
     /// May be repeated after an error, even one that hid a commit.
-    pub async fn commit(&self, db: &Db, run: &str) -> sqlx::Result<()> {
+    pub async fn commit(&self, db: &Db) -> sqlx::Result<()> {
         let mut connection = db.lend().await?;
         let mut transaction = connection.begin().await?;
         for (topic, changed) in [
@@ -57,7 +71,7 @@ impl Batch {
                 topic.announce(&mut *transaction).await?;
             }
         }
-        if !self.sign_receipt(&mut transaction, run).await? {
+        if !self.sign_receipt(&mut transaction).await? {
             return transaction.rollback().await;
         }
         facts::write(&mut transaction, &self.vital.facts).await?;
@@ -70,13 +84,13 @@ impl Batch {
     }
 
     /// False if the database has this batch already.
-    async fn sign_receipt(&self, db: &mut Connection, run: &str) -> sqlx::Result<bool> {
+    async fn sign_receipt(&self, db: &mut Connection) -> sqlx::Result<bool> {
         let sign = query(
             "INSERT INTO receipts AS held (run, batch, written_at) VALUES ($1, $2, $3)
              ON CONFLICT (run) DO UPDATE SET batch = $2, written_at = $3 WHERE held.batch < $2",
         );
         let now = Timestamp::now().as_millisecond();
-        let signed = sign.bind(run).bind(self.number).bind(now).execute(db);
-        Ok(signed.await?.rows_affected() == 1)
+        let signed = sign.bind(&self.id.run).bind(self.id.number).bind(now);
+        Ok(signed.execute(db).await?.rows_affected() == 1)
     }
 }

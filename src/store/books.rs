@@ -6,8 +6,12 @@ use brama_actors::AccountId;
 
 use super::{
     Db,
-    batch::{Batch, Vital},
-    facts, news, totals, usage,
+    batch::{Batch, BatchId, Vital},
+    facts,
+    leftovers::Leftover,
+    news,
+    reserve::Waiting,
+    totals, usage,
 };
 
 #[derive(Default)]
@@ -23,26 +27,41 @@ pub(super) struct Books {
     pub unwritten: Batch,
     /// Closed to further changes, and offered to the database until it is known to have it.
     closed: Vec<Arc<Batch>>,
-    batches: i64,
+    last_closed: BatchId,
+    /// The usage of closed batches, where the reserve holds that too.
+    leftovers: Vec<Leftover>,
     /// Counts the changes that someone may wait for.
     pub saves: u64,
-    /// Counts the changes to [`Self::uncommitted`].
+    /// Counts the changes to [`Self::waiting`].
     pub vital_changes: u64,
 }
 
 impl Books {
     /// `left` is what the last run could not commit.
-    pub async fn read(db: &Db, left: Vec<Vital>) -> sqlx::Result<Self> {
+    pub async fn read(db: &Db, run: &str, left: Waiting) -> sqlx::Result<Self> {
         let mut books = Self {
             facts: facts::read(db).await?,
             totals: totals::read(db).await?,
             spending: usage::read_spending(db).await?,
+            last_closed: BatchId {
+                run: run.into(),
+                number: 0,
+            },
             ..Self::default()
         };
-        for vital in left {
+        for vital in left.changes {
             facts::apply(&mut books.facts, &vital.facts);
             *books.change_vital() = vital;
             books.close_batch();
+        }
+        for leftover in left.leftovers {
+            if !leftover.id.is_committed(db).await? {
+                let batch = Batch::from(leftover.clone());
+                totals::merge(&mut books.totals, batch.totals.clone());
+                usage::merge_spending(&mut books.spending, batch.spending.clone());
+                books.closed.push(Arc::new(batch));
+                books.leftovers.push(leftover);
+            }
         }
         Ok(books)
     }
@@ -59,11 +78,38 @@ impl Books {
         vitals.filter(|vital| !vital.is_empty())
     }
 
+    /// What belongs in the reserve.
+    pub fn waiting(&self) -> Waiting {
+        Waiting {
+            changes: self.uncommitted().cloned().collect(),
+            leftovers: self.leftovers.clone(),
+        }
+    }
+
+    pub fn leftovers(&self) -> &[Leftover] {
+        &self.leftovers
+    }
+
+    pub fn replace_leftovers(&mut self, leftovers: Vec<Leftover>) -> Vec<Leftover> {
+        self.vital_changes += 1;
+        std::mem::replace(&mut self.leftovers, leftovers)
+    }
+
+    pub fn is_all_committed(&self) -> bool {
+        self.closed.is_empty() && self.unwritten.is_empty()
+    }
+
+    /// Returns all that is not committed, oldest first.
+    pub fn close_all(&mut self) -> Vec<Arc<Batch>> {
+        self.close_batch();
+        self.closed.clone()
+    }
+
     pub fn close_batch(&mut self) {
         if !self.unwritten.is_empty() {
-            self.batches += 1;
+            self.last_closed.number += 1;
             self.closed.push(Arc::new(Batch {
-                number: self.batches,
+                id: self.last_closed.clone(),
                 ..std::mem::take(&mut self.unwritten)
             }));
         }
@@ -74,7 +120,8 @@ impl Books {
     }
 
     pub fn note_committed(&mut self, batch: &Batch) {
-        self.closed.retain(|closed| closed.number != batch.number);
+        self.closed.retain(|closed| closed.id != batch.id);
+        self.leftovers.retain(|leftover| leftover.id != batch.id);
         self.vital_changes += 1;
     }
 }

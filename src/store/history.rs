@@ -13,8 +13,8 @@ const USAGE_LIFE_MS: i64 = 400 * 24 * HOUR_MS;
 /// A storm of refusals keeps this many a write, which is plenty to see what it is about.
 const MOST_UNWRITTEN_WALKS: usize = 1000;
 
-/// When each ended, and its JSON.
-pub(super) type Walks = HashMap<RequestId, (i64, String)>;
+/// By request id: when each ended, and its JSON.
+pub(super) type Walks = HashMap<String, (i64, String)>;
 /// When each was made, in microseconds, and its JSON.
 pub(super) type Entries = Vec<(i64, String)>;
 
@@ -25,7 +25,7 @@ impl Store {
             self.books()
                 .unwritten
                 .walks
-                .insert(request, (ended_at_ms, walk));
+                .insert(request.to_string(), (ended_at_ms, walk));
         }
     }
 
@@ -80,7 +80,7 @@ pub(super) async fn write(
             "INSERT INTO walks (request_id, ended_at, walk) VALUES ($1, $2, $3)
              ON CONFLICT (request_id) DO UPDATE SET ended_at = $2, walk = $3",
         );
-        row.bind(request.to_string())
+        row.bind(request)
             .bind(ended_at)
             .bind(walk)
             .execute(&mut *db)

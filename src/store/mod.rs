@@ -14,6 +14,7 @@ mod grants;
 mod history;
 mod history_clock;
 mod journal;
+mod leftovers;
 mod news;
 mod open;
 mod pins;
@@ -44,6 +45,7 @@ pub use self::{
     client_keys::StoredKey,
     grants::GrantRow,
     journal::{Decider, Decision},
+    leftovers::Lost,
     news::Topic,
     open::{Location, StoreError},
     pins::Pin,
@@ -71,7 +73,7 @@ pub struct Store {
     damage: check::Remainder,
     /// Other nodes write to it too.
     pub is_shared: bool,
-    /// Names this run of the gateway in claims and receipts.
+    /// Names this run of the gateway in claims.
     run: String,
     books: Mutex<Books>,
     reserve: Arc<tokio::sync::Mutex<Reserve>>,
@@ -111,7 +113,8 @@ impl Store {
         let (reserve, left) = Reserve::open(state)?;
         let id = settings::read(&db, LEDGER_ID).await?;
         reserve.ensure_is_for(id.as_deref())?;
-        let (has_leftovers, books) = (!left.is_empty(), Books::read(&db, left).await?);
+        let run = format!("{:016x}", fastrand::u64(..));
+        let (has_leftovers, books) = (!left.is_empty(), Books::read(&db, &run, left).await?);
         for facts in books.facts.values() {
             facts::record(facts).map_err(|error| location.damaged(error))?;
         }
@@ -119,7 +122,7 @@ impl Store {
             db,
             damage,
             is_shared: location.is_shared(),
-            run: format!("{:016x}", fastrand::u64(..)),
+            run,
             books: Mutex::new(books),
             reserve: Arc::new(reserve.into()),
             has_news: Notify::new(),

@@ -38,7 +38,7 @@ pub enum StoreError {
     #[error("{0} already holds a ledger; give it an empty one")]
     NotEmpty(String),
     #[error(
-        "{0} holds blocks or grants that their own ledger has not taken yet; start the gateway on that ledger once it can be written, or delete this file to give them up"
+        "{0} holds blocks, grants or usage that their own ledger has not taken yet; start the gateway on that ledger once it can be written, or delete this file to give them up"
     )]
     Reserved(PathBuf),
     #[error("the ledger is unavailable: {0}")]

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use brama_actors::AccountId;
+use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as};
 
 use super::{Connection, Db, Store};
@@ -13,7 +14,7 @@ const MAX_STORED: i64 = 1_000_000;
 
 pub(super) type Changes = HashMap<u64, Pin>;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pin {
     pub account: AccountId,
     pub model: Arc<str>,

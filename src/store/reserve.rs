@@ -1,4 +1,5 @@
-//! A file of fixed size that holds the vital changes for as long as the database refuses them.
+//! A file of fixed size that holds the vital changes for as long as the database refuses them,
+//! and after a stop the usage too.
 //!
 //! It is only ever overwritten, so it needs no room on a full disk, and no other program can take
 //! its room. Its two halves are written in turn, so a torn write leaves the one before it whole.
@@ -14,7 +15,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Store, StoreError, batch::Vital};
+use super::{Store, StoreError, batch::Vital, leftovers::Leftover};
 use crate::state_dir::{StateDir, private_file};
 
 const FILE: &str = "ledger.reserve";
@@ -36,14 +37,28 @@ pub(super) struct Reserve {
 struct Edition {
     number: u64,
     ledger: Option<String>,
-    /// Oldest first.
-    changes: Vec<Vital>,
+    #[serde(flatten)]
+    waiting: Waiting,
+}
+
+/// Each oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Waiting {
+    pub changes: Vec<Vital>,
+    #[serde(default)]
+    pub leftovers: Vec<Leftover>,
+}
+
+impl Waiting {
+    pub const fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.leftovers.is_empty()
+    }
 }
 
 /// Fails while changes wait in the reserve, since a copy of the database would lack them.
 pub fn ensure_reserve_is_empty(state: &StateDir) -> Result<(), StoreError> {
     let path = state.file(FILE);
-    match last_edition(&path)?.changes.is_empty() {
+    match last_edition(&path)?.waiting.is_empty() {
         true => Ok(()),
         false => Err(StoreError::Reserved(path)),
     }
@@ -58,7 +73,7 @@ impl Store {
             if reserve.reflects == Some(books.vital_changes) {
                 return Ok(());
             }
-            (books.vital_changes, books.uncommitted().cloned().collect())
+            (books.vital_changes, books.waiting())
         };
         tokio::task::spawn_blocking(move || reserve.write(count, lacking)).await?
     }
@@ -76,7 +91,7 @@ impl Store {
 
 impl Reserve {
     /// Also returns the changes that the last run left in it.
-    pub fn open(state: &StateDir) -> Result<(Self, Vec<Vital>), StoreError> {
+    pub fn open(state: &StateDir) -> Result<(Self, Waiting), StoreError> {
         Self::at(state.file(FILE))
     }
 
@@ -90,29 +105,29 @@ impl Reserve {
         }
     }
 
-    fn at(path: PathBuf) -> Result<(Self, Vec<Vital>), StoreError> {
+    fn at(path: PathBuf) -> Result<(Self, Waiting), StoreError> {
         let last = last_edition(&path)?;
         let mut reserve = Self {
             path,
             ledger: last.ledger,
             edition: last.number,
             reflects: None,
-            holds_changes: !last.changes.is_empty(),
+            holds_changes: !last.waiting.is_empty(),
             has_room: false,
         };
         // On a disk that is full already, the writer reports this and keeps trying.
         let _ = reserve.with_room();
-        Ok((reserve, last.changes))
+        Ok((reserve, last.waiting))
     }
 
-    fn write(&mut self, count: u64, changes: Vec<Vital>) -> io::Result<()> {
+    fn write(&mut self, count: u64, waiting: Waiting) -> io::Result<()> {
         let (file, number) = (self.with_room()?, self.edition + 1);
-        let holds_changes = !changes.is_empty();
+        let holds_changes = !waiting.is_empty();
         let ledger = self.ledger.clone();
         let json = serde_json::to_string(&Edition {
             number,
             ledger,
-            changes,
+            waiting,
         })?;
         let text = format!("{}{json}\0", checksum(json.as_bytes()));
         if text.len() as u64 > HALF {
@@ -170,15 +185,29 @@ fn checksum(json: &[u8]) -> String {
 mod tests {
     use super::*;
 
-    fn changes(count: usize) -> Vec<Vital> {
-        vec![Vital::default(); count]
+    fn changes(count: usize) -> Waiting {
+        Waiting {
+            changes: vec![Vital::default(); count],
+            ..Waiting::default()
+        }
+    }
+
+    #[test]
+    fn an_edition_without_leftovers_opens() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(FILE);
+        let json = r#"{"number":2,"ledger":"own","changes":[{"facts":{},
+            "grants":{"a":{"generation":3,"sealed":"sealed","notes":"{}"}}}]}"#;
+        std::fs::write(&path, format!("{}{json}\0", checksum(json.as_bytes()))).unwrap();
+        let (_, waiting) = Reserve::at(path).unwrap();
+        assert_eq!(waiting.changes[0].grants["a"].generation, 3);
     }
 
     #[test]
     fn a_torn_or_oversized_edition_leaves_the_one_before_it() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join(FILE);
-        let left = || Reserve::at(path.clone()).unwrap().1.len();
+        let left = || Reserve::at(path.clone()).unwrap().1.changes.len();
         let (mut reserve, _) = Reserve::at(path.clone()).unwrap();
         for count in [3, 2, 1] {
             reserve.write(0, changes(count)).unwrap();

@@ -19,7 +19,7 @@ pub(super) type Hours = HashMap<Bucket, (Measured, u64)>;
 /// By client and period.
 pub(super) type Spending = HashMap<(Arc<str>, String), u64>;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Bucket {
     pub hour: i64,
     pub client: Arc<str>,

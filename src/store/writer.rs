@@ -12,7 +12,7 @@ use tokio::{
     time::{Instant, interval_at, sleep, timeout},
 };
 
-use super::{Progress, Store, history, history_clock, news::Revisions};
+use super::{Lost, Progress, Store, history, history_clock, news::Revisions};
 use crate::state_dir::JOURNAL;
 
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
@@ -20,53 +20,95 @@ const WRITE_EVERY: Duration = Duration::from_millis(500);
 const SHARE_EVERY: Duration = Duration::from_millis(250);
 /// A network that drops everything never says so.
 const LONGEST_ROUND: Duration = Duration::from_secs(20);
+/// A stop that takes longer than this to commit turns to the reserve, and then waits on.
+const USUAL_LAST_WRITE: Duration = Duration::from_secs(1);
+const LONGEST_LAST_WRITE: Duration = Duration::from_secs(5);
+const LONGEST_CLOSE: Duration = Duration::from_secs(5);
 
 pub struct Writer {
+    store: Arc<Store>,
     stop: oneshot::Sender<()>,
     task: JoinHandle<()>,
 }
 
 impl Writer {
     pub(super) fn start(store: Arc<Store>, journal: PathBuf) -> Self {
-        let (stop, mut stopped) = oneshot::channel();
-        let pause = match store.is_shared {
-            true => SHARE_EVERY,
-            false => WRITE_EVERY,
-        };
+        let ((stop, stopped), own) = (oneshot::channel(), store.clone());
         let task = tokio::spawn(async move {
-            let mut known = Revisions::new();
-            // Not at once, so that the first answers do not share the database with it.
-            let mut expiries = interval_at(Instant::now() + pause, EXPIRE_EVERY);
-            let mut has_clock = false;
-            loop {
-                tokio::select! {
-                    _ = &mut stopped => break,
-                    _ = expiries.tick() => drop(in_time(history::expire(&store)).await),
-                    () = store.urgent.notified() => {}
-                    () = sleep(pause) => {}
-                }
-                has_clock = has_clock || history_clock::start(&store).await.is_ok();
-                round(&store, &journal, &mut known).await;
+            tokio::select! {
+                _ = stopped => {}
+                () = keep_writing(&own, &journal) => {}
             }
-            round(&store, &journal, &mut known).await;
-            let lines = store.books().unwritten_lines.len();
-            if lines > 0 {
-                tracing::error!(lines, "journal_file_incomplete");
-            }
-            match store.writable().await {
-                Ok(db) => db.close().await,
+            if !matches!(timeout(LONGEST_CLOSE, close(&own)).await, Ok(Ok(()))) {
                 // Closing a damaged file would rewrite it.
-                Err(_) => std::mem::forget(store.db.clone()),
+                std::mem::forget(own.db.clone());
             }
         });
-        Self { stop, task }
+        Self { store, stop, task }
     }
 
-    /// Writes what is left, and closes the database.
-    pub async fn finish(self) {
+    /// Writes what is left, to the database or else to the reserve, and closes the database.
+    pub async fn finish(self) -> Result<(), Lost> {
+        let store = self.store;
+        if timeout(USUAL_LAST_WRITE, commit_the_rest(&store))
+            .await
+            .is_err()
+        {
+            // Before the wait, which a kill may cut short.
+            let _judged_below = store.reserve_everything().await;
+            tracing::warn!("waiting_for_ledger");
+            let _ = timeout(LONGEST_LAST_WRITE, commit_the_rest(&store)).await;
+        }
         drop(self.stop);
         let _ = self.task.await;
+
+        let lines = store.books().unwritten_lines.len();
+        if lines > 0 {
+            tracing::error!(lines, "journal_file_incomplete");
+        }
+        let reserved = store.reserve_everything().await;
+        match &reserved {
+            Err(lost) => tracing::error!(%lost, detail = store.trouble(), "ledger_changes_lost"),
+            Ok(()) if store.books().is_all_committed() => {}
+            Ok(()) => tracing::warn!("ledger_changes_reserved"),
+        }
+        reserved
     }
+}
+
+async fn keep_writing(store: &Store, journal: &Path) {
+    let pause = match store.is_shared {
+        true => SHARE_EVERY,
+        false => WRITE_EVERY,
+    };
+    let (mut known, mut has_clock) = (Revisions::new(), false);
+    // Not at once, so that the first answers do not share the database with it.
+    let mut expiries = interval_at(Instant::now() + pause, EXPIRE_EVERY);
+    loop {
+        tokio::select! {
+            _ = expiries.tick() => drop(in_time(history::expire(store)).await),
+            () = store.urgent.notified() => {}
+            () = sleep(pause) => {}
+        }
+        has_clock = has_clock || history_clock::start(store).await.is_ok();
+        round(store, journal, &mut known).await;
+    }
+}
+
+async fn commit_the_rest(store: &Store) {
+    let mut rounds = store.progress.subscribe();
+    let saves = store.hurry(&mut store.books());
+    while rounds.changed().await.is_ok() {
+        let is_written = rounds.borrow().saves_written >= saves;
+        if is_written && store.books().is_all_committed() {
+            return;
+        }
+    }
+}
+
+async fn close(store: &Store) -> sqlx::Result<()> {
+    store.writable().await?.close().await;
+    Ok(())
 }
 
 async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
@@ -112,7 +154,7 @@ async fn commit_all(store: &Store) -> sqlx::Result<()> {
 async fn commit_closed(store: &Store) -> sqlx::Result<()> {
     let (db, oldest) = (store.writable().await?, || store.books().oldest_closed());
     while let Some(batch) = oldest() {
-        batch.commit(db, &store.run).await?;
+        batch.commit(db).await?;
         store.books().note_committed(&batch);
     }
     Ok(())

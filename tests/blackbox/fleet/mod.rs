@@ -7,6 +7,7 @@ mod lost_commit;
 mod outage;
 mod renewal;
 mod sharing;
+mod silence;
 
 use std::sync::Arc;
 

@@ -3,4 +3,5 @@
 mod admin_actions;
 mod journal_file;
 mod roster_changes;
+mod stopping;
 mod wrong_clock;

@@ -1,0 +1,170 @@
+//! The usage and history that a stop could not commit. They wait in the reserve under their batch's
+//! run and number, so that its receipt still keeps them from counting twice.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
+
+use super::{
+    Bucket, LONGEST_WAIT_FOR_DISK, Measured, Pin, Store,
+    batch::{Batch, BatchId, Vital},
+    history, totals,
+};
+
+/// The rest of the reserve stays free for the next run's blocks and grants.
+const MOST_BYTES: usize = 768 * 1024;
+
+/// A batch without its vital part. This is a stored format.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Leftover {
+    pub id: BatchId,
+    totals: totals::Totals,
+    spending: Vec<((Arc<str>, String), u64)>,
+    hours: Vec<(Bucket, (Measured, u64))>,
+    entries: history::Entries,
+    pins: Vec<(u64, Option<Pin>)>,
+    walks: history::Walks,
+}
+
+/// How much of a batch is kept. Each adds to the one before.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Extent {
+    Totals,
+    Hours,
+    Journal,
+    Whole,
+}
+
+/// What a stop could put neither in the database nor in the reserve.
+#[derive(Debug, Default, PartialEq, thiserror::Error)]
+pub struct Lost {
+    records: u64,
+    grants: u64,
+    calls: u64,
+    tokens: u64,
+    charges: u64,
+    hours: u64,
+    entries: u64,
+    pins: u64,
+    walks: u64,
+}
+
+impl Store {
+    /// Makes the reserve hold all that the database lacks, or as much as fits.
+    pub(super) async fn reserve_everything(&self) -> Result<(), Lost> {
+        let is_filled = || async {
+            matches!(
+                timeout(LONGEST_WAIT_FOR_DISK, self.fill_reserve()).await,
+                Ok(Ok(()))
+            )
+        };
+        let batches = self.books().close_all();
+        let fitting = [
+            Extent::Whole,
+            Extent::Journal,
+            Extent::Hours,
+            Extent::Totals,
+        ]
+        .into_iter()
+        .map(|extent| Vec::from_iter(batches.iter().map(|batch| Leftover::of(batch, extent))))
+        .find(|all| serde_json::to_vec(all).is_ok_and(|json| json.len() <= MOST_BYTES));
+        if let Some(leftovers) = fitting.filter(|all| !all.is_empty()) {
+            let earlier = self.books().replace_leftovers(leftovers);
+            if !is_filled().await {
+                self.books().replace_leftovers(earlier);
+            }
+        }
+        let holds_vital = is_filled().await;
+
+        let (mut lost, books) = (Lost::default(), self.books());
+        for batch in &batches {
+            let kept = books.leftovers().iter().find(|kept| kept.id == batch.id);
+            lost.add(batch, kept);
+            if !holds_vital {
+                lost.add_vital(&batch.vital);
+            }
+        }
+        match lost == Lost::default() {
+            true => Ok(()),
+            false => Err(lost),
+        }
+    }
+}
+
+impl Leftover {
+    fn of(batch: &Batch, extent: Extent) -> Self {
+        fn part<T: Clone + Default>(part: &T, is_kept: bool) -> T {
+            if is_kept { part.clone() } else { T::default() }
+        }
+        Self {
+            id: batch.id.clone(),
+            totals: batch.totals.clone(),
+            spending: batch.spending.clone().into_iter().collect(),
+            hours: Vec::from_iter(part(&batch.hours, extent >= Extent::Hours)),
+            entries: part(&batch.entries, extent >= Extent::Journal),
+            pins: Vec::from_iter(part(&batch.pins, extent == Extent::Whole)),
+            walks: part(&batch.walks, extent == Extent::Whole),
+        }
+    }
+}
+
+impl From<Leftover> for Batch {
+    fn from(leftover: Leftover) -> Self {
+        Self {
+            id: leftover.id,
+            vital: Vital::default(),
+            totals: leftover.totals,
+            hours: leftover.hours.into_iter().collect(),
+            spending: leftover.spending.into_iter().collect(),
+            pins: leftover.pins.into_iter().collect(),
+            walks: leftover.walks,
+            entries: leftover.entries,
+        }
+    }
+}
+
+impl Lost {
+    fn add(&mut self, batch: &Batch, kept: Option<&Leftover>) {
+        let lacking =
+            |all: usize, kept: Option<usize>| all.saturating_sub(kept.unwrap_or(0)) as u64;
+        self.hours += lacking(batch.hours.len(), kept.map(|kept| kept.hours.len()));
+        self.entries += lacking(batch.entries.len(), kept.map(|kept| kept.entries.len()));
+        self.pins += lacking(batch.pins.len(), kept.map(|kept| kept.pins.len()));
+        self.walks += lacking(batch.walks.len(), kept.map(|kept| kept.walks.len()));
+        if kept.is_none() {
+            self.charges += batch.spending.len() as u64;
+            for total in batch.totals.values() {
+                let tokens = total.input_tokens.saturating_add(total.output_tokens);
+                self.calls += total.requests;
+                self.tokens = self.tokens.saturating_add(tokens);
+            }
+        }
+    }
+
+    fn add_vital(&mut self, vital: &Vital) {
+        self.records += vital.facts.len() as u64;
+        self.grants += vital.grants.len() as u64;
+    }
+}
+
+impl fmt::Display for Lost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = [
+            ("grants", self.grants),
+            ("changes to accounts", self.records),
+            ("calls", self.calls),
+            ("tokens", self.tokens),
+            ("charges to budgets", self.charges),
+            ("hourly rows", self.hours),
+            ("journal entries", self.entries),
+            ("pins", self.pins),
+            ("walks", self.walks),
+        ];
+        let lost = counts.iter().filter(|(_, count)| *count > 0);
+        let lost: Vec<_> = lost
+            .map(|(what, count)| format!("{what}: {count}"))
+            .collect();
+        f.write_str(&lost.join(", "))
+    }
+}
