@@ -10,6 +10,8 @@ use super::{Store, undecodable, usage::HOUR_MS};
 const SETTING: &str = "history clock";
 /// Anything longer between two expiries is a jump: a wrong clock, or a long time switched off.
 const LONGEST_STEP_MS: i64 = 24 * HOUR_MS;
+/// Anything shorter counts with the next step, so that a mere restart changes nothing.
+const SHORTEST_STORED_STEP_MS: u64 = 30 * 60 * 1000;
 /// A clock that has not jumped for this long is right.
 const PROBATION_MS: i64 = 30 * 24 * HOUR_MS;
 
@@ -17,7 +19,7 @@ const PROBATION_MS: i64 = 30 * 24 * HOUR_MS;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Clock {
     believed: i64,
-    /// The system's time at the last expiry.
+    /// The system's time when it was last moved on.
     seen: i64,
     /// The system's time after its last jump.
     steady_since: i64,
@@ -64,14 +66,17 @@ pub(super) async fn start(store: &Store) -> sqlx::Result<()> {
 /// Moves it on, and returns a time that has surely come.
 pub(super) async fn advance(store: &Store) -> sqlx::Result<i64> {
     let stored = store.setting(SETTING).await?;
-    let clock = match stored.and_then(|text| serde_json::from_str(&text).ok()) {
-        Some(clock) => clock,
-        None => from_history(store).await?,
+    let stored = stored.and_then(|text| serde_json::from_str::<Clock>(&text).ok());
+    let now = Timestamp::now().as_millisecond();
+    let clock = match stored {
+        Some(clock) => clock.follow(now),
+        None => from_history(store).await?.follow(now),
     };
-    let clock = clock.follow(Timestamp::now().as_millisecond());
-    let text = serde_json::to_string(&clock).map_err(undecodable)?;
-    store.set(SETTING, &text).await?;
-    Ok(clock.believed.min(clock.seen))
+    if stored.is_none_or(|stored| stored.seen.abs_diff(now) >= SHORTEST_STORED_STEP_MS) {
+        let text = serde_json::to_string(&clock).map_err(undecodable)?;
+        store.set(SETTING, &text).await?;
+    }
+    Ok(clock.believed.min(now))
 }
 
 async fn from_history(store: &Store) -> sqlx::Result<Clock> {

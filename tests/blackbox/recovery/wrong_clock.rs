@@ -6,9 +6,8 @@ const HOUR_MS: i64 = 3_600_000;
 const DAY_MS: i64 = 24 * HOUR_MS;
 const TWO_YEARS_MS: i64 = 730 * DAY_MS;
 
-/// Restarts with the clock `ms` further on, and waits for the expiry that follows a start.
+/// Starts a stopped gateway with the clock `ms` further on, and waits for the expiry that follows a start.
 async fn restart_later(gateway: &mut Gateway, ms: i64) {
-    gateway.stop().await;
     let mut ledger = gateway.setup.ledger().await;
     let own_clock = "SELECT value FROM settings WHERE name = 'history clock'";
     for text in ledger.texts(own_clock).await {
@@ -54,6 +53,7 @@ async fn history_outlives_hours_of_serving_two_years_ahead() {
     let mut gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
     make_history(&gateway, "before").await;
     for (nth, step) in [TWO_YEARS_MS, HOUR_MS, HOUR_MS, HOUR_MS].iter().enumerate() {
+        gateway.stop().await;
         restart_later(&mut gateway, *step).await;
         make_history(&gateway, &format!("m{nth}")).await;
     }
@@ -66,14 +66,8 @@ async fn so_does_that_of_a_ledger_from_before_the_history_had_a_clock() {
     let mut gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
     make_history(&gateway, "before").await;
     let forget = "DELETE FROM settings WHERE name = 'history clock'";
-    let mut ledger = gateway.setup.ledger().await;
-    until("the first expiry", async || {
-        let text = ledger.texts("SELECT value FROM settings WHERE name = 'history clock'");
-        let clock = text.await.pop().map(|text| text.parse::<Value>().unwrap());
-        clock.is_none_or(|clock| clock["seen"] != clock["steady_since"])
-    })
-    .await;
-    ledger.run(forget).await;
+    gateway.stop().await;
+    gateway.setup.ledger().await.run(forget).await;
 
     restart_later(&mut gateway, TWO_YEARS_MS).await;
     assert_eq!(rows_of_history(&mut gateway).await, [1; 3]);
