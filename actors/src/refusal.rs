@@ -260,7 +260,7 @@ impl Refusal {
             Kind::CredentialUnauthorized => {
                 "An operator must give Brama a working account for this provider."
             }
-            Kind::DependencyUnavailable => "Retry with backoff; no account is at fault.",
+            Kind::DependencyUnavailable => "Retry with backoff.",
             Kind::GatewayOverloaded => "Retry shortly, with fewer requests at once.",
             Kind::DependencyTimeout => {
                 "The provider may have billed the call, so repeat it only if that is acceptable."

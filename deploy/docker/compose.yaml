@@ -18,7 +18,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    stop_grace_period: 380s
+    stop_grace_period: 680s
     restart: unless-stopped
     depends_on:
       postgres: { condition: service_healthy }

@@ -29,8 +29,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The pause below, five minutes of draining, and one for a refresh that has begun.
-      terminationGracePeriodSeconds: 385
+      # The pause below, ten minutes of draining, and one for a refresh that has begun.
+      terminationGracePeriodSeconds: 685
       securityContext:
         runAsNonRoot: true
         fsGroup: 65532

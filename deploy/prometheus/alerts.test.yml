@@ -158,6 +158,26 @@ tests:
               summary: The account c of main is quarantined.
               recovery: Read the gateway's log for the crashes that led to it.
 
+  - name: a degraded account alerts only while its calls go on failing
+    interval: 1m
+    input_series:
+      - series: 'brama_account_state{job="brama", provider="main", account="a", state="degraded"}'
+        values: 1x20
+      - series: 'brama_account_state{job="brama", provider="main", account="b", state="degraded"}'
+        values: 1x20
+      - series: 'brama_provider_calls_total{job="brama", provider="main", account="a", outcome="dependency_unavailable"}'
+        values: 1+1x20
+      - series: 'brama_provider_calls_total{job="brama", provider="main", account="b", outcome="dependency_unavailable"}'
+        values: 0 1x19
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: BramaAccountDegraded
+        exp_alerts:
+          - exp_labels: { severity: warning, job: brama, provider: main, account: a }
+            exp_annotations:
+              summary: The account a of main keeps failing.
+              recovery: Run `brama accounts list` for the cause.
+
   - name: a pool is nearly spent once its last usable plan is
     interval: 1m
     input_series:

@@ -78,6 +78,19 @@ groups:
           summary: "The account {{ $labels.account }} of {{ $labels.provider }} needs a person."
           recovery: Run `brama accounts list` for the reason.
 
+      # One failure shows until a request probes the account, so its calls must also go on failing.
+      - alert: BramaAccountDegraded
+        expr: |
+          max by (job, provider, account) (brama_account_state{state="degraded"}) > 0
+          and
+          sum by (job, provider, account) (increase(brama_provider_calls_total{outcome!="served"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The account {{ $labels.account }} of {{ $labels.provider }} keeps failing."
+          recovery: Run `brama accounts list` for the cause.
+
       - alert: BramaAccountQuarantined
         expr: max by (job, provider, account) (brama_account_state{state="quarantined"}) > 0
         for: 2m
@@ -94,7 +107,7 @@ groups:
           min by (job, provider) (
             max by (job, provider, account) (brama_window_used_ratio)
             and on (job, provider, account)
-            brama_account_state{state=~"ready|partly_blocked"}
+            brama_account_state{state=~"ready|partly_blocked|degraded"}
           ) > 0.9
         for: 10m
         labels:

@@ -32,6 +32,21 @@ def test_states_change_live_and_name_who_needs_a_person(stage, provider, page, r
     expect(row("refused")).to_be_visible()
 
 
+def test_a_degraded_account_shows_its_cause_until_it_serves(stage, provider, page, row):
+    stage.add("team")
+    provider.script("team", Json(CHAT.error("server_error", None, "Out of workers."), 500))
+    stage.ask()
+    stage.open(page)
+    expect(row("team")).to_contain_text("Degraded")
+    expect(row("team")).to_contain_text("Goes last for “small” at /chat/completions")
+    expect(row("team")).to_contain_text("Out of workers.")
+
+    provider.script("team", CHAT.answer("Hi."))
+    assert stage.ask().status == 200
+    expect(row("team")).to_contain_text("Ready")
+    expect(row("team")).not_to_contain_text("Goes last")
+
+
 def test_a_block_counts_down_by_the_gateways_clock(stage, provider, page, row):
     stage.add("team")
     provider.script("team", refusal("Slow down.", seconds=600))

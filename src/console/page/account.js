@@ -5,7 +5,7 @@ import { button, facts, html, note, pill, svg } from "./dom.js";
 import { compact, exact, words } from "./format.js";
 import { age, countdown, now } from "./time.js";
 
-const MOST_BLOCKS = 3;
+const MOST_SETBACKS = 3;
 const MOST_STAGES = 6;
 const NEARLY_SPENT = 0.8;
 
@@ -13,6 +13,7 @@ const NEARLY_SPENT = 0.8;
 const TONES = {
   ready: "good",
   partly_blocked: "warn",
+  degraded: "warn",
   blocked: "warn",
   signing_in: "info",
   needs_reauthorization: "bad",
@@ -102,9 +103,8 @@ function quota({ limit_id: id, used_fraction: used, resets_at_ms: resets }, stal
 
 /** @type {(account: Account, errors: Envelope[], open: boolean) => import("./dom.js").Leaf[]} */
 function notes(account, errors, open) {
-  const { credential, blocks, limits, automatic_sign_in: signIn } = account;
+  const { credential, blocks, degraded, limits, automatic_sign_in: signIn } = account;
   if (account.retired) return [note("", "Retired.", credential.cause)];
-  const shownBlocks = open ? blocks : blocks.slice(0, MOST_BLOCKS);
   const running = signIn.state === "running";
   const readAt = Math.min(...limits.map((limit) => limit.recorded_at_ms));
   const person = account.needs_person;
@@ -115,28 +115,41 @@ function notes(account, errors, open) {
       note("", "Credential refused.", credential.cause),
     running && progress(signIn),
     signIn.waiting_for && note("bad", "Waiting for a person.", signIn.waiting_for),
-    ...shownBlocks.map((block) => blockNote(block, person)),
-    blocks.length > shownBlocks.length &&
-      note(
-        "",
-        `${blocks.length - shownBlocks.length} more blocks.`,
-        "Open the account to see them.",
-      ),
+    ...firstFew(blocks, open, "blocks", (block) => blockNote(block, person)),
+    ...firstFew(degraded, open, "failures", degradedNote),
     account.stale && note("", "Stale reading.", ["Taken ", age(readAt), "."]),
     ...errors.filter(({ detail }) => !(detail && person?.includes(detail))).map(errorNote),
   ];
 }
 
+/** @type {<T>(items: T[], open: boolean, noun: string, draw: (item: T) => Element) => Element[]} */
+function firstFew(items, open, noun, draw) {
+  if (open || items.length <= MOST_SETBACKS) return items.map(draw);
+  const more = `${items.length - MOST_SETBACKS} more ${noun}.`;
+  return [
+    ...items.slice(0, MOST_SETBACKS).map(draw),
+    note("", more, "Open the account to see them."),
+  ];
+}
+
+/** @param {Target} target */
+const scope = ({ model, endpoint }) =>
+  (model ? ` for “${model}”` : "") + (endpoint ? ` at ${endpoint}` : "");
+
 /** @type {(block: Block, alreadySaid: string | null) => Element} */
-function blockNote(
-  { model, quota_exhausted: spent, blocked_until_ms: until, reason },
-  alreadySaid,
-) {
-  const what = spent
-    ? "Balance spent, next try "
-    : `Blocked${model ? ` for “${model}”` : ""}, back `;
+function blockNote(block, alreadySaid) {
+  const { quota_exhausted: spent, blocked_until_ms: until, reason } = block;
+  const what = spent ? "Balance spent, next try " : `Blocked${scope(block)}, back `;
   return note("warn", [what, countdown(until), "."], !alreadySaid?.includes(reason) && reason);
 }
+
+/** @param {Degradation} evidence */
+const degradedNote = (evidence) =>
+  note(
+    "warn",
+    [`Goes last${scope(evidence)}; first failed `, age(evidence.since_ms), "."],
+    evidence.cause,
+  );
 
 /** @param {Envelope} error */
 function errorNote({ failure_point: point, detail, context }) {

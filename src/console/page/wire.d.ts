@@ -28,14 +28,24 @@ interface Account {
   quarantined_until_ms: number | null;
   credential: { state: string; cause: string | null; expires_at_ms: number | null };
   blocks: Block[];
+  degraded: Degradation[];
   limits: Limit[];
   stale: boolean;
   measured: Measured;
   automatic_sign_in: SignIn;
 }
 
-interface Block {
+interface Target {
   model: string | null;
+  endpoint: string | null;
+}
+
+interface Degradation extends Target {
+  cause: string;
+  since_ms: number;
+}
+
+interface Block extends Target {
   blocked_until_ms: number;
   quota_exhausted: boolean;
   reason: string;
