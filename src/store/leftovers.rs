@@ -23,7 +23,7 @@ pub(super) struct Leftover {
     spending: Vec<((Arc<str>, String), u64)>,
     hours: Vec<(Bucket, (Measured, u64))>,
     entries: history::Entries,
-    pins: Vec<(u64, Option<Pin>)>,
+    pins: Vec<(u64, Pin)>,
     walks: history::Walks,
 }
 
