@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.provider import Gate, Held
+from harness.provider import Gate, Held, Json, Stream
 
 pytestmark = pytest.mark.gateway(accounts=["a"])
 
@@ -57,4 +57,19 @@ def test_a_refused_key_is_not_retried(provider, wire, caller):
 def test_a_call_that_may_be_billed_is_never_sent_twice(provider, wire, caller, call):
     provider.script("a", Held(Gate(), wire.answer("Too late")))
     assert_not_retried(caller, getattr(caller, call), 504, "dependency_timeout")
+    assert provider.accounts_called == ["a"]
+
+
+def test_a_429_that_states_no_wait_is_retried_on_the_same_account(provider, wire, caller):
+    busy = wire.rate_limited(seconds=1)
+    provider.script("a", Json(busy.body, busy.status), wire.answer("Hello"))
+    assert caller.ask().text == "Hello"
+    assert caller.statuses == [429, 200]
+    assert provider.accounts_called == ["a", "a"]
+
+
+@pytest.mark.gateway(accounts=["a", "b"])
+def test_a_cut_answer_is_not_bought_again(provider, caller):
+    provider.script("a", Stream(['{"id": "cut'], cut=True, content_type="application/json"))
+    assert_not_retried(caller, caller.ask, 502, "provider_failure")
     assert provider.accounts_called == ["a"]
