@@ -43,12 +43,12 @@ pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<us
     let (mut words, mut cuts) = (Vec::new(), Vec::new());
     for token in TOKEN.find_iter(text.as_bytes()) {
         let bare = text.get(token.range())?.to_ascii_lowercase();
-        if is_escape(token.as_bytes()) {
-            cuts.push(token.range());
-        } else if bare.len() > MAX_WORD || request.is_none() && !ERROR_WORDS.contains(&*bare) {
+        let is_rare = !ERROR_WORDS.contains(&*bare);
+        let is_encoded = is_escape(token.as_bytes()) || bare.len() > MAX_WORD;
+        if is_encoded || is_rare && request.is_none() {
             cuts.push(token.range());
         } else {
-            let (at, is_rare) = (token.range(), !ERROR_WORDS.contains(&*bare));
+            let at = token.range();
             words.push(Word { at, bare, is_rare });
         }
     }

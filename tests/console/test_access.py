@@ -9,7 +9,9 @@ from harness.provider import Json
 from stage import CHAT, refusal
 
 PAGE = Path(__file__).resolve().parents[2] / "src" / "console" / "page"
-MARKUP = '<img src=x onerror="document.title=1"><em>loud</em> &amp;'
+TAGS = '<img src=x onerror="document.title=1"><em>loud</em>'
+# In a provider's text the entity is redacted, since an escape may hide part of a request.
+MARKUP = f"{TAGS} &amp;"
 
 
 def test_every_file_is_served_to_anyone_under_a_strict_policy(stage):
@@ -67,8 +69,9 @@ def test_markup_from_providers_callers_and_operators_stays_text(stage, provider,
     stage.ask("openai/<em>model")
     stage.open(page)
 
-    for name in ["limited", "refused", "retired", "unread"]:
-        expect(row(name)).to_contain_text(MARKUP)
+    expect(row("retired")).to_contain_text(MARKUP)
+    for name in ["limited", "refused", "unread"]:
+        expect(row(name)).to_contain_text(TAGS)
     page.get_by_role("button", name="openai/<em>model").click()
-    expect(dialog.get_by_role("listitem").filter(has_text="limited").first).to_contain_text(MARKUP)
+    expect(dialog.get_by_role("listitem").filter(has_text="limited").first).to_contain_text(TAGS)
     expect(page.locator("em, img[src=x]")).to_have_count(0)

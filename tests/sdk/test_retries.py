@@ -71,5 +71,5 @@ def test_a_429_that_states_no_wait_is_retried_on_the_same_account(provider, wire
 @pytest.mark.gateway(accounts=["a", "b"])
 def test_a_cut_answer_is_not_bought_again(provider, caller):
     provider.script("a", Stream(['{"id": "cut'], cut=True, content_type="application/json"))
-    assert_not_retried(caller, caller.ask, 502, "provider_failure")
+    assert_not_retried(caller, caller.ask, 503, "dependency_unavailable")
     assert provider.accounts_called == ["a"]

@@ -1,5 +1,7 @@
 """A failing account is passed without the SDK noticing."""
 
+import time
+
 import pytest
 
 from harness.provider import Stream
@@ -22,10 +24,15 @@ def test_a_refusing_account_is_passed_and_then_left_alone(provider, wire, caller
     assert caller.headers["x-brama-account"] == f"{wire.provider}-b"
 
 
-def test_an_overloaded_account_is_passed_but_keeps_its_place(provider, wire, caller):
+def test_an_overloaded_account_is_passed_until_a_probe_is_served(provider, wire, caller):
     provider.script("a", wire.overloaded(), wire.answer("From a"))
     provider.script("b", wire.answer("From b"))
-    assert [caller.ask().text, caller.ask().text] == ["From b", "From a"]
+    assert [caller.ask().text, caller.ask().text] == ["From b", "From b"]
+    assert provider.accounts_called == ["a", "b", "b"]
+    deadline = time.monotonic() + 20
+    while caller.ask().text != "From a":
+        assert time.monotonic() < deadline, "the account was never probed"
+    assert caller.ask().text == "From a"
 
 
 def test_a_refusal_inside_a_200_is_passed_before_any_output(provider, wire, caller):
