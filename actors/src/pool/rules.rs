@@ -182,7 +182,9 @@ impl Rotas {
         };
         walk.sign(match &plan.affinity {
             Affinity::Needs(owner, field) if owner_is_out && another_can(owner) => {
-                Refusal::bad_field(field, sentences::resend_history(field, owner, &refusal))
+                let is_on_route = legs.iter().flatten().any(|view| view.spec.id == *owner);
+                let cause = is_on_route.then_some(refusal.kind);
+                Refusal::bad_field(field, sentences::resend_history(field, owner, cause))
             }
             _ => refusal,
         })

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Candidate, unasked::Member};
-use crate::{AccountId, Block, Hindrance, Record, Refusal, Route, View, time::utc};
+use crate::{AccountId, Block, Hindrance, Kind, Record, Route, View, time::utc};
 
 /// A list of members stops growing here, however large the pool.
 const LIST_BYTES: usize = 3000;
@@ -58,11 +58,15 @@ pub(super) fn all_rejected(
     )
 }
 
-pub(super) fn resend_history(field: &str, owner: &AccountId, refusal: &Refusal) -> String {
+/// With no `cause`, the owner is sound but belongs to another provider than the one asked for.
+pub(super) fn resend_history(field: &str, owner: &AccountId, cause: Option<Kind>) -> String {
+    let why = match cause {
+        Some(kind) => format!("cannot serve now ({})", kind.code()),
+        None => "does not serve this model".to_owned(),
+    };
     format!(
-        "`{field}` is stored with account '{owner}', which cannot serve now ({}); \
-         resend the full history without it, and another account will",
-        refusal.kind.code(),
+        "`{field}` is stored with account '{owner}', which {why}; \
+         resend the full history without it, and another account will"
     )
 }
 

@@ -90,6 +90,23 @@ async fn an_owner_that_is_soon_back_is_waited_for_and_its_history_not_given_up()
 }
 
 #[tokio::test]
+async fn an_owner_at_another_provider_is_not_said_to_be_broken() {
+    let provider = Provider::start();
+    store_answers(&provider);
+    let setup = Setup::pool(&provider, "openai", &["a"]);
+    let setup = setup.provider("other", &provider, "openai", &["b"]);
+    let gateway = setup.start().await;
+    server(gateway.request(Responses, "other/m")).await;
+
+    let answer = send(&gateway, &references("b")[0]).await;
+    let message = &answer.refused("invalid_request").message;
+    assert!(
+        message.contains("'b', which does not serve this model"),
+        "{message}"
+    );
+}
+
+#[tokio::test]
 #[ignore = "needs PostgreSQL: see .ci/with-postgres.sh"]
 async fn in_a_fleet_the_very_next_turn_may_come_to_any_node() {
     let (provider, database) = (Provider::start(), Database::new());
