@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::http::HeaderMap;
 use brama_actors::{Kind, Refusal, Route, ports::Ledger};
+use brama_protocol::{Endpoint, Scanned, estimate};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -14,10 +15,8 @@ use crate::{
     catalog::Selector,
     clients::Client,
     config,
-    dialects::{Endpoint, Scanned},
     dispatch::{Content, Errand, Payload, dispatch},
     store::{Decider, Decision},
-    translate::estimate,
 };
 
 const MOST_MODELS: usize = 20;

@@ -7,10 +7,9 @@ use std::{
 };
 
 use brama_actors::{Actors, Hindrance, ProviderId, Target, View, time};
+use brama_protocol::Endpoint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-use crate::dialects::Endpoint;
 
 /// Of the settings that conditions are stored under once they have been told.
 pub const PREFIX: &str = "alert ";

@@ -1,9 +1,10 @@
 //! What `brama serve` tells a person: where it is, and a first request to paste.
 
+use brama_protocol::Endpoint;
 use serde_json::{Value, json};
 
 use super::summary::{NO_ACCOUNT, accounts_by_provider};
-use crate::{Gateway, clients::Origin, config::SecretSource, dialects::Endpoint, roster::Live};
+use crate::{Gateway, clients::Origin, config::SecretSource, roster::Live};
 
 pub fn text(gateway: &Gateway) -> String {
     let (url, live) = (gateway.url(), gateway.live());

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use brama_protocol::Problem;
 use reqwest::{Client, RequestBuilder, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,7 +15,6 @@ use super::{CliError, Options, output};
 use crate::{
     Config,
     config::{SecretError, SecretSource},
-    core::error_body::Problem,
     providers::client,
     report::{ActionReport, PoolReport},
     state_dir,

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use axum::http::HeaderMap;
+use brama_protocol::{Endpoint, url_below};
 use reqwest::{Certificate, Client};
 use url::Url;
 
@@ -11,12 +12,9 @@ use super::{
     address::{BadAddress, safe_url},
     oauth,
 };
-use crate::{
-    dialects::Endpoint,
-    providers::{
-        Profile, Provider,
-        client::{self, Http},
-    },
+use crate::providers::{
+    Profile, Provider,
+    client::{self, Http},
 };
 
 /// Providers share clients where they can: each HTTPS one loads the system's certificates.
@@ -56,6 +54,7 @@ impl Connector {
             http,
             weles_name: profile.name.into(),
             usage_url: profile.usage_path.and_then(|path| join(&base_url, path)),
+            api_url: url_below(&base_url, profile.path_prefix),
             base_url,
             configured: Arc::default(),
             translate_to: profile.native(),
@@ -89,7 +88,12 @@ impl Connector {
 
 /// The end of a base URL that was copied with too much of a path, so that every call would be a 404.
 fn surplus(provider: &Provider) -> Option<&'static str> {
-    if provider.below_base("").path().ends_with("/v1/v1") {
+    if provider
+        .api_url
+        .path()
+        .trim_end_matches('/')
+        .ends_with("/v1/v1")
+    {
         return Some("/v1");
     }
     let base = provider.base_url.path().trim_end_matches('/');

@@ -7,6 +7,7 @@ use std::{
 };
 
 use brama_actors::AccountId;
+use brama_protocol::Dialect;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -14,7 +15,7 @@ use super::{
     Limits, SecretSource,
     units::{Listen, PositiveSpan, Span},
 };
-use crate::{clients::Period, dialects::Dialect, providers::Encoding};
+use crate::{clients::Period, providers::Encoding};
 
 pub type Tables<T> = BTreeMap<Spanned<String>, T>;
 

@@ -1,7 +1,5 @@
 //! Keeps a conversation on one account, for its prompt cache and for what only that account can read.
 
-mod opening;
-pub mod reasoning;
 mod thread;
 
 use std::{
@@ -11,14 +9,12 @@ use std::{
 };
 
 use brama_actors::{AccountId, Affinity, Candidate, Route};
+use brama_protocol::{Scanned, reasoning};
 use jiff::Timestamp;
 use lru::LruCache;
 
 pub use self::thread::Thread;
-use crate::{
-    dialects::Scanned,
-    store::{Pin, Store},
-};
+use crate::store::{Pin, Store};
 
 /// In memory. The ledger keeps more.
 const MOST_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
@@ -175,11 +171,4 @@ fn keep(pins: &mut LruCache<u64, Pin>, mark: u64, pin: Pin) {
     if pins.len() > MOST_PINS.get() {
         pins.pop_lru();
     }
-}
-
-/// Stored, so it must be the same in every release.
-fn mark(parts: &[&[u8]]) -> u64 {
-    parts.iter().fold(0, |seed, part| {
-        xxhash_rust::xxh3::xxh3_64_with_seed(part, seed)
-    })
 }

@@ -2,14 +2,9 @@
 
 use axum::http::HeaderMap;
 use brama_actors::AccountId;
+use brama_protocol::{Opening, SESSION_HEADERS, Scanned, json, stable_hash};
 use memchr::memmem;
 use serde::Deserialize;
-
-use super::{mark, opening::Opening};
-use crate::{
-    dialects::{SESSION_HEADERS, Scanned},
-    json,
-};
 
 #[derive(Clone, Copy, Default)]
 pub struct Thread {
@@ -47,12 +42,12 @@ impl Thread {
         let named = session
             .filter(|name| !name.is_empty())
             .or(body.cache_key())
-            .map(|name| mark(&[b"session", name]));
+            .map(|name| stable_hash(&[b"session", name]));
         let turns = body.turns().filter(|_| has_choice && named.is_none());
         let opening = turns.map(Opening::of);
         let shared_key = named.or(opening.as_ref().map(|opening| opening.mark));
         Self {
-            key: shared_key.map(|key| mark(&[client.as_bytes(), &key.to_le_bytes()])),
+            key: shared_key.map(|key| stable_hash(&[client.as_bytes(), &key.to_le_bytes()])),
             shared_key,
             continues: named.is_some() || opening.is_some_and(|opening| opening.is_answered),
             reference: has_choice.then(|| Reference::of(body)).flatten(),
@@ -67,7 +62,7 @@ impl Thread {
     /// Set once `account` has shown that it cannot read what other accounts reasoned here.
     pub(super) fn strictness(self, account: &AccountId) -> Option<u64> {
         let key = self.key?.to_le_bytes();
-        Some(mark(&[b"strict", &key, account.as_bytes()]))
+        Some(stable_hash(&[b"strict", &key, account.as_bytes()]))
     }
 }
 
@@ -85,7 +80,7 @@ impl Reference {
 }
 
 pub(super) fn stored_mark(id: &str) -> u64 {
-    mark(&[b"response", id.as_bytes()])
+    stable_hash(&[b"response", id.as_bytes()])
 }
 
 fn last_item_reference(turns: &[u8]) -> Option<&str> {

@@ -1,4 +1,3 @@
-//! A failure's two readings: the client's error body, and the operator's envelope.
+//! How a failure is told to operators.
 
-pub mod error_body;
 pub mod failure;

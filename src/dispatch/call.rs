@@ -1,20 +1,17 @@
 //! Sends a request to the provider, and reads until it is clear whether the account serves it.
 
-use std::{convert::Infallible, time::Duration};
+use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderValue, header};
 use brama_actors::{Class, Fault, Scope};
+use brama_protocol::{Exchange, Misfit, Summary, estimate};
 use bytes::{Bytes, BytesMut};
-use futures_util::stream;
-use reqwest::{Body, Method, Request, Response};
+use reqwest::Response;
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{attempt::Attempt, outgoing::Outgoing, upstream::Upstream};
-use crate::{
-    providers::client::{self, SendError},
-    translate::{estimate, read::Misfit},
-};
+use super::{attempt::Attempt, upstream::Upstream};
+use crate::providers::client::{self, SendError};
 
 const LARGEST_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
@@ -58,15 +55,17 @@ impl From<SendError> for Failure {
 
 pub(super) async fn send(
     attempt: &mut Attempt,
-    outgoing: &Outgoing,
+    exchange: &Exchange,
     on_fresh_connection: bool,
 ) -> Result<Reply, Failure> {
-    let patience = match outgoing.stream {
+    let patience = match exchange.provider_streams {
         true => attempt.limits().stream_idle,
         false => attempt.limits().buffered_answer,
     };
     let deadline = Instant::now() + patience;
-    let request = request(attempt, outgoing)?;
+    let request = attempt
+        .provider
+        .authenticate(exchange.request.clone(), &attempt.credential)?;
     let sending = attempt.provider.http.send(request, on_fresh_connection);
     let mut response = timeout_at(deadline, sending)
         .await
@@ -80,11 +79,12 @@ pub(super) async fn send(
         let body = body.ok().flatten().unwrap_or_default();
         return Err(attempt.read(status, headers, body).await.into());
     }
-    if outgoing.stream && !is_document(&headers) {
-        let upstream = Upstream::new(response, headers, attempt, outgoing);
-        return Ok(Reply::Begun(upstream.begin(attempt).await?));
+    if exchange.provider_streams && !is_document(&headers) {
+        let reader = exchange.stream_reader(attempt.limits().max_body);
+        let upstream = Upstream::begin(response, headers, reader, attempt).await?;
+        return Ok(Reply::Begun(upstream));
     }
-    let document = read_document(attempt, outgoing, response, headers);
+    let document = read_document(attempt, exchange, response, headers);
     let reply = timeout_at(deadline, document).await;
     Ok(reply.map_err(|_| silence(patience))??)
 }
@@ -93,7 +93,7 @@ pub(super) async fn send(
 /// no answer at all.
 async fn read_document(
     attempt: &mut Attempt,
-    outgoing: &Outgoing,
+    exchange: &Exchange,
     mut response: Response,
     headers: HeaderMap,
 ) -> Result<Reply, Fault> {
@@ -106,18 +106,19 @@ async fn read_document(
         };
         body.extend_from_slice(&chunk);
         if attempt.errand.endpoint.converses() {
-            attempt.estimated_output = estimate::text_tokens(body.len()) as u64;
+            attempt.summary.estimated_output = estimate::text_tokens(body.len()) as u64;
         }
     }
     let body = body.freeze();
     let first = body.trim_ascii_start().first().copied();
     if body.len() > limit {
-        return match first == Some(b'{') && outgoing.passes_through() && !outgoing.stream {
+        return match first == Some(b'{') && exchange.passes_through() && !exchange.provider_streams
+        {
             true => Ok(Reply::Large(body, Box::new(response))),
             false => Err(oversized(limit)),
         };
     }
-    let summary = outgoing.endpoint.dialect().summarise(&body);
+    let summary = exchange.summarise(&body);
     let unusable = |why| Fault::new(Class::Unreadable, why);
     let Some(summary) = summary else {
         return Err(match matches!(first, None | Some(b'<')) || is_json(&body) {
@@ -125,52 +126,24 @@ async fn read_document(
             false => unusable(GARBLED).billed(),
         });
     };
-    attempt.summary = summary;
-    if outgoing.endpoint.generates() && !attempt.summary.has_output {
+    attempt.summary = Summary {
+        estimated_output: attempt.summary.estimated_output,
+        ..summary
+    };
+    if exchange.endpoint.generates() && !attempt.summary.has_output {
         return Err(unusable("the provider's answer holds no output"));
     }
     if attempt.errand.stream {
         let why = "the provider answered a streamed request with one JSON document";
         return Err(unusable(why).billed());
     }
-    attempt.note_reasoning(&body);
-    let body = outgoing.answer(&attempt.errand, body, &attempt.summary);
+    let body = exchange.answer(body, &attempt.summary);
     body.map(Reply::Whole)
         .map_err(|misfit| untranslatable(&misfit).billed())
 }
 
 fn is_json(body: &[u8]) -> bool {
     std::str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
-}
-
-fn request(attempt: &Attempt, outgoing: &Outgoing) -> Result<Request, Fault> {
-    let provider = &attempt.provider;
-    let url = provider.below_base(outgoing.endpoint.path());
-    let [before, after] = outgoing.body.clone();
-    let pieces = [
-        before,
-        format!(
-            "{}{}",
-            serde_json::Value::from(&*attempt.route.model),
-            outgoing.added
-        )
-        .into(),
-        after,
-    ];
-    let length: usize = pieces.iter().map(Bytes::len).sum();
-
-    let mut request = Request::new(Method::POST, url);
-    let headers = request.headers_mut();
-    headers.clone_from(&outgoing.headers);
-    headers.insert(
-        header::CONTENT_TYPE,
-        HeaderValue::from_static("application/json"),
-    );
-    headers.insert(header::CONTENT_LENGTH, length.into());
-    provider.authorize(headers, &attempt.credential)?;
-    let pieces = stream::iter(pieces.map(Ok::<_, Infallible>));
-    *request.body_mut() = Some(Body::wrap_stream(pieces));
-    Ok(request)
 }
 
 /// Some providers label a stream with nothing, so only a clear label says that it is none.

@@ -10,6 +10,7 @@ use std::{
 
 use axum::http::HeaderMap;
 use brama_actors::{Refusal, RequestId, Walk};
+use brama_protocol::{Endpoint, Scanned};
 use opentelemetry::TraceId;
 use tracing::Span;
 
@@ -18,7 +19,6 @@ use crate::{
     app::App,
     clients::{Client, Reservation},
     conversation::Thread,
-    dialects::{Endpoint, Scanned},
     explain,
     roster::Live,
     telemetry::spans::OpenSpan,

@@ -26,7 +26,7 @@ pub(super) async fn patiently(
     let (dialect, headers) = (errand.endpoint.dialect(), errand.keep_alive());
     let events = async_stream::stream! {
         let ended = loop {
-            yield dialect.keep_alive();
+            yield dialect.codec().keep_alive();
             if let Ok(ended) = timeout(hold.clamp(SHORTEST_PAUSE, LONGEST_PAUSE), &mut walk).await {
                 break ended;
             }

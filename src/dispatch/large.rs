@@ -3,6 +3,7 @@
 use std::io;
 
 use brama_actors::{Class, Fault, Walk};
+use brama_protocol::{Dialect, Usage};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use memchr::memmem;
@@ -12,7 +13,6 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use super::{attempt::Attempt, call, relay};
-use crate::dialects::{Dialect, Usage};
 
 /// Providers put the usage last.
 const KEPT_END: usize = 4096;
@@ -56,5 +56,5 @@ fn usage(dialect: Dialect, end: &[u8]) -> Option<Usage> {
     let value = value.trim_ascii_start().strip_prefix(b":")?;
     let usage = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()?;
     let alone = format!("{{\"usage\":{usage}}}");
-    Some(dialect.summarise(alone.as_bytes())?.usage)
+    Some(dialect.codec().summarise(&alone)?.usage)
 }

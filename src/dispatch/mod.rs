@@ -1,13 +1,13 @@
-//! Gets a request answered. `walk` goes from account to account; for each, `outgoing` shapes the
-//! request, `call` sends it, `attempt` keeps its books, and `relay` passes a stream on.
+//! Gets a request answered. `walk` goes from account to account; for each, `call` sends the
+//! request, `attempt` accounts for it, and `relay` passes a stream on.
 
 mod attempt;
 mod call;
 mod errand;
 mod hold;
 mod large;
-mod outgoing;
 mod plan;
+mod reasoning;
 mod relay;
 mod upstream;
 mod wait;
@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use axum::http::HeaderMap;
 use brama_actors::{AccountId, Kind, Refusal, Route};
+use brama_protocol::Dialect;
 use bytes::Bytes;
 use futures_util::{
     StreamExt,
@@ -29,7 +30,7 @@ pub use self::{
     errand::{Errand, Payload},
     waiting_room::WaitingRoom,
 };
-use crate::{dialects::Dialect, telemetry::record};
+use crate::telemetry::record;
 
 pub struct Answer {
     /// `None` when no account has served it: an estimate, or a stream that had to begin first.
@@ -81,7 +82,7 @@ pub async fn dispatch(errand: Arc<Errand>, payload: Payload) -> Result<Answer, R
             let event = stream::iter([error_event(&errand, refusal, 0)]);
             Ok(Answer::unreceipted(Content::Events(event.boxed())))
         }
-        ended => ended.map_err(|refusal| dialect.phrase(refusal)),
+        ended => ended.map_err(|refusal| dialect.codec().phrase(refusal)),
     }
 }
 
@@ -94,7 +95,7 @@ fn is_codex(headers: &HeaderMap) -> bool {
 /// A refusal for a caller whose stream has begun.
 fn error_event(errand: &Errand, refusal: Refusal, sequence_number: u64) -> Bytes {
     let dialect = errand.endpoint.dialect();
-    let refusal = dialect.phrase(refusal);
+    let refusal = dialect.codec().phrase(refusal);
     record::refused(errand.id, &errand.span, Some(&errand.model), &refusal);
-    dialect.error_event(&refusal, sequence_number)
+    dialect.codec().error_event(&refusal, sequence_number)
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use brama_actors::{AccountId, Candidate, Plan, Refusal};
+use brama_protocol::Endpoint;
 
 use super::{Errand, Payload};
-use crate::{catalog::Selector, clients::Client, dialects::Endpoint};
+use crate::{catalog::Selector, clients::Client};
 
 pub(super) async fn plan(
     errand: &Errand,

@@ -23,9 +23,9 @@ pub(super) fn relay(
     async_stream::stream! {
         let (app, mut last_sent) = (attempt.errand.app.clone(), Instant::now());
         let fault = loop {
-            let interruption = upstream.read_buffered(&mut attempt);
-            let events = upstream.take();
-            if upstream.complete {
+            let is_complete = upstream.reader.read_all(&mut attempt.summary);
+            let events = upstream.reader.take();
+            if let Ok(true) = is_complete {
                 // Settled first: a client may hang up as soon as it reads the terminator.
                 close(attempt, upstream);
                 yield events;
@@ -35,17 +35,17 @@ pub(super) fn relay(
             if !events.is_empty() {
                 yield events;
                 last_sent = Instant::now();
-            } else if upstream.is_rendered() && last_sent.elapsed() >= KEEP_ALIVE_EVERY {
-                yield attempt.errand.endpoint.dialect().keep_alive();
+            } else if upstream.reader.is_rendered() && last_sent.elapsed() >= KEEP_ALIVE_EVERY {
+                yield attempt.errand.endpoint.dialect().codec().keep_alive();
                 last_sent = Instant::now();
             }
-            match app.admission.unless_cut(upstream.go_on(interruption, &attempt)).await {
+            match app.admission.unless_cut(upstream.go_on(is_complete.err(), &attempt)).await {
                 Some(Ok(())) => {}
                 Some(Err(fault)) => break Some(fault),
                 None => break None,
             }
         };
-        let (errand, sent) = (attempt.errand.clone(), upstream.next_sequence());
+        let (errand, sent) = (attempt.errand.clone(), upstream.reader.next_sequence());
         drop(upstream);
         let refusal = match fault {
             Some(fault) => broken(attempt, fault, &mut walk).await,
@@ -66,13 +66,13 @@ pub(super) async fn gather(
     let (app, patience) = (attempt.errand.app.clone(), attempt.limits().buffered_answer);
     let to_the_end = async {
         loop {
-            let interruption = upstream.read_buffered(&mut attempt);
-            let whole = upstream.take();
-            if upstream.complete {
+            let is_complete = upstream.reader.read_all(&mut attempt.summary);
+            let whole = upstream.reader.take();
+            if let Ok(true) = is_complete {
                 return Ok::<_, Fault>(whole);
             }
             attempt.count_progress();
-            upstream.go_on(interruption, &attempt).await?;
+            upstream.go_on(is_complete.err(), &attempt).await?;
         }
     };
     let ended = app

@@ -1,116 +1,49 @@
-//! A provider's stream, read one event at a time.
+//! A provider's stream, read from the network within its time limit.
 
 use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{Class, Fault};
-use bytes::Bytes;
+use brama_protocol::{Interruption, StreamReader, StreamStart};
 use reqwest::Response;
 use tokio::time::timeout;
 
-use super::{attempt::Attempt, call, outgoing::Outgoing};
-use crate::{
-    dialects::{
-        Beat, Watch,
-        sse::{Event, Frames},
-    },
-    translate::{Render, estimate, read::Misfit},
-};
+use super::{attempt::Attempt, call};
+use crate::config::Limits;
 
 pub(super) struct Upstream {
+    pub reader: StreamReader,
     response: Response,
     headers: HeaderMap,
-    frames: Frames,
-    watch: Box<dyn Watch>,
-    render: Option<Box<dyn Render>>,
-    /// The whole answer has been read.
-    pub complete: bool,
-    /// The success terminator has been read, or its dialect needs none.
-    ended: bool,
-    /// The provider has sent its last byte.
-    closed: bool,
-    spoke_dialect: bool,
-    /// The usage chunk was asked for by Brama, and not by the caller.
-    hides_usage: bool,
-}
-
-/// Why the events in the buffer could not all be read.
-pub(super) enum Interruption {
-    /// An error event's data, as yet unread.
-    Error(Bytes),
-    Untranslatable(Misfit),
 }
 
 impl Upstream {
-    pub fn new(
-        response: Response,
-        headers: HeaderMap,
-        attempt: &Attempt,
-        outgoing: &Outgoing,
-    ) -> Box<Self> {
-        Box::new(Self {
-            response,
-            headers,
-            frames: Frames::default(),
-            watch: outgoing.endpoint.dialect().watch(),
-            render: outgoing.render(&attempt.errand),
-            complete: false,
-            ended: false,
-            closed: false,
-            spoke_dialect: false,
-            hides_usage: outgoing.asks_for_usage,
-        })
-    }
-
     /// Holds the opening events back until the first real output, so that a refusal inside a 200
     /// can be rotated past like any other.
-    pub async fn begin(mut self: Box<Self>, attempt: &mut Attempt) -> Result<Box<Self>, Fault> {
-        while !self.ended {
-            match self.next_beat(attempt) {
-                Ok(Some(Beat::Output)) => return Ok(self),
-                Ok(Some(_)) => {}
-                unread => self.go_on(unread.err(), attempt).await?,
-            }
-        }
-        let empty = || Fault::new(Class::Unreadable, "the provider's stream holds no output");
-        let has_finished = attempt.summary.finish_reason.is_some();
-        has_finished.then_some(self).ok_or_else(empty)
-    }
-
-    /// Lets through every whole event that has arrived.
-    pub fn read_buffered(&mut self, attempt: &mut Attempt) -> Option<Interruption> {
+    pub async fn begin(
+        response: Response,
+        headers: HeaderMap,
+        reader: StreamReader,
+        attempt: &mut Attempt,
+    ) -> Result<Box<Self>, Fault> {
+        let mut upstream = Box::new(Self {
+            reader,
+            response,
+            headers,
+        });
         loop {
-            match self.next_beat(attempt) {
-                Ok(Some(_)) => {}
-                Err(interruption) if !self.ended => return Some(interruption),
-                Ok(None) | Err(_) => break,
+            match upstream.reader.read_start(&mut attempt.summary) {
+                Ok(StreamStart::Output) => return Ok(upstream),
+                Ok(StreamStart::Ended) if attempt.summary.finish_reason.is_some() => {
+                    return Ok(upstream);
+                }
+                Ok(StreamStart::Ended) => {
+                    return Err(Fault::new(
+                        Class::Unreadable,
+                        "the provider's stream holds no output",
+                    ));
+                }
+                pending => upstream.go_on(pending.err(), attempt).await?,
             }
         }
-        if self.ended
-            && let Some(Err(misfit)) = self
-                .render
-                .as_mut()
-                .map(|render| render.finish(&attempt.summary))
-        {
-            return Some(Interruption::Untranslatable(misfit));
-        }
-        self.complete = self.ended;
-        None
-    }
-
-    /// What the caller gets of the events let through since the last call.
-    pub fn take(&mut self) -> Bytes {
-        let frames = self.frames.take();
-        self.render.as_mut().map_or(frames, |render| render.take())
-    }
-
-    pub const fn is_rendered(&self) -> bool {
-        self.render.is_some()
-    }
-
-    /// The sequence number of the caller's next event.
-    pub fn next_sequence(&self) -> u64 {
-        self.render
-            .as_ref()
-            .map_or(self.watch.next_sequence(), |render| render.count())
     }
 
     /// Waits for more bytes, unless the stream was interrupted.
@@ -120,11 +53,12 @@ impl Upstream {
         attempt: &Attempt,
     ) -> Result<(), Fault> {
         match interruption {
-            None => self.fill(attempt).await,
-            Some(Interruption::Untranslatable(misfit)) => Err(call::untranslatable(&misfit)),
-            Some(Interruption::Error(data)) => Err(attempt
-                .read(StatusCode::OK, std::mem::take(&mut self.headers), data)
-                .await),
+            None => self.fill(attempt.limits()).await,
+            Some(Interruption::Untranslatable(error)) => Err(call::untranslatable(&error)),
+            Some(Interruption::Error(data)) => {
+                let headers = std::mem::take(&mut self.headers);
+                Err(attempt.read(StatusCode::OK, headers, data).await)
+            }
         }
     }
 
@@ -133,56 +67,18 @@ impl Upstream {
         while let Ok(Some(_)) = self.response.chunk().await {}
     }
 
-    fn next_beat(&mut self, attempt: &mut Attempt) -> Result<Option<Beat>, Interruption> {
-        let Some(frame) = self.frames.next_frame() else {
-            return Ok(None);
-        };
-        attempt.note_reasoning(frame);
-        let text = String::from_utf8_lossy(frame);
-        let mut beat = Beat::Foreign;
-        if let Some(event) = Event::parse(&text) {
-            beat = self.watch.see(&event, &mut attempt.summary);
-            if beat == Beat::Output {
-                attempt.estimated_output += estimate::event_tokens(&event.data);
-            }
-            match (beat, &mut self.render) {
-                (Beat::Error, _) => {
-                    return Err(Interruption::Error(event.data.into_owned().into()));
-                }
-                (_, Some(render)) => render
-                    .event(&event.data, &attempt.summary)
-                    .map_err(Interruption::Untranslatable)?,
-                (_, None) => {}
-            }
-        }
-        self.spoke_dialect |= beat != Beat::Foreign;
-        self.ended |= beat == Beat::End;
-        // What a cut leaves of an event would only make the client's parser fail.
-        if self.closed && beat == Beat::Foreign || self.hides_usage && beat == Beat::Usage {
-            self.frames.discard();
-        } else {
-            self.frames.accept();
-        }
-
-        Ok(Some(beat))
-    }
-
     /// A stream that has no bytes left has ended, or else failed.
-    async fn fill(&mut self, attempt: &Attempt) -> Result<(), Fault> {
-        let limits = attempt.limits();
-        if self.frames.held() > limits.max_body {
+    async fn fill(&mut self, limits: &Limits) -> Result<(), Fault> {
+        if self.reader.held() > limits.max_body {
             return Err(call::oversized(limits.max_body));
         }
         let fault = match timeout(limits.stream_idle, self.response.chunk()).await {
             Ok(Ok(Some(chunk))) => {
-                self.frames.push(&chunk);
+                self.reader.push(&chunk);
                 return Ok(());
             }
-            Ok(Ok(None)) if !self.closed && self.frames.close() => {
-                self.closed = true;
-                return Ok(());
-            }
-            Ok(Ok(None)) if self.spoke_dialect => Fault::new(
+            Ok(Ok(None)) if self.reader.close() => return Ok(()),
+            Ok(Ok(None)) if self.reader.spoke_dialect() => Fault::new(
                 Class::Outage,
                 "the provider's stream ended before its answer did",
             ),
@@ -190,7 +86,10 @@ impl Upstream {
             Ok(Err(error)) => call::outage("the provider's stream was cut", error),
             Err(_) => call::silence(limits.stream_idle),
         };
-        self.ended = self.watch.may_end_here();
-        if self.ended { Ok(()) } else { Err(fault) }
+        if self.reader.end_early() {
+            Ok(())
+        } else {
+            Err(fault)
+        }
     }
 }

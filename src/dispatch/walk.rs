@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use brama_actors::{AccountId, Class, Kind, Lease, Refusal, Scope, Walk};
+use brama_protocol::{CallerRequest, Endpoint, Exchange, Usage};
 use serde_json::json;
 
 use super::{
@@ -10,14 +11,12 @@ use super::{
     attempt::Attempt,
     call::{self, Reply},
     large,
-    outgoing::Outgoing,
     plan::plan,
-    relay,
+    reasoning, relay,
     wait::{self, Waited},
 };
 use crate::{
     clients::Client,
-    dialects::{Endpoint, Usage},
     telemetry::{record, spans},
 };
 
@@ -147,28 +146,45 @@ impl Walker<'_> {
             let message = "the provider was removed from the config during this request";
             return Err(walk.sign(Refusal::new(Kind::DependencyUnavailable, message)));
         };
-        let repairing = self.repaired.as_ref() == Some(lease.account());
-        let outgoing = match Outgoing::new(errand, self.payload, &provider, &lease, repairing) {
-            Ok(outgoing) => outgoing,
-            Err(misfit) => {
-                let why = format!("{misfit} ({})", lease.route());
-                walk.rule_out(&lease, &misfit.path, why);
+        let caller = CallerRequest {
+            id: errand.id,
+            endpoint: errand.endpoint,
+            stream: errand.stream,
+            headers: &self.payload.headers,
+            body: &self.payload.body,
+        };
+        let destination =
+            provider.destination(errand.endpoint, &lease.route().model, errand.stream);
+        let mut exchange = match Exchange::new(&caller, &destination) {
+            Ok(exchange) => exchange,
+            Err(error) => {
+                let why = format!("{error} ({})", lease.route());
+                walk.rule_out(&lease, &error.path, why);
                 return Ok(None);
             }
         };
-        let mut attempt = Attempt::begin(errand, provider, lease, walk, &outgoing);
-        let send = call::send(&mut attempt, &outgoing, self.met_stale_connection);
+        let (account, conversations) = (lease.account().clone(), &errand.app.conversations);
+        let is_own = |hash| conversations.issued_by(hash, &account);
+        // Reasoning that the account did not issue is left out only once it has refused it.
+        if self.repaired.as_ref() == Some(&account)
+            || conversations.is_strict(errand.thread, &account)
+        {
+            exchange.drop_foreign_reasoning(is_own);
+        }
+        let mut attempt = Attempt::begin(errand, provider, lease, walk, &exchange);
+        let send = call::send(&mut attempt, &exchange, self.met_stale_connection);
         let failure = match errand.app.admission.unless_cut(send).await {
-            Some(Ok(reply)) => return answer(attempt, outgoing, reply, walk).await.map(Some),
+            Some(Ok(reply)) => return answer(attempt, exchange, reply, walk).await.map(Some),
             Some(Err(failure)) => failure,
             None => return Err(relay::cut_by_shutdown(attempt, walk).await),
         };
 
-        let (account, mut fault) = (attempt.account.clone(), failure.fault);
+        let mut fault = failure.fault;
         if fault.class == Class::NotFound && errand.thread.has_reference() {
             fault.scope = Scope::Request;
         }
-        let repairable = self.repaired.is_none() && outgoing.diagnose(errand, &account, &mut fault);
+        let repairable = self.repaired.is_none()
+            && reasoning::is_curable(&mut fault, &account, || exchange.foreign_reasoning(is_own));
         attempt.failed(fault, walk).await;
         if repairable {
             self.repaired = Some(account);
@@ -183,11 +199,11 @@ impl Walker<'_> {
 
 async fn answer(
     mut attempt: Attempt,
-    outgoing: Outgoing,
+    exchange: Exchange,
     reply: Reply,
     walk: &mut Walk,
 ) -> Result<Answer, Refusal> {
-    let receipt = Some(attempt.served(walk, outgoing));
+    let receipt = Some(attempt.served(walk, exchange));
     let headers = attempt.errand.returned_headers();
     let content = match reply {
         Reply::Whole(body) => {

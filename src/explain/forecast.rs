@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use brama_actors::{RequestId, Walk};
+use brama_protocol::Endpoint;
 
 use super::{Explanation, Step};
-use crate::{app::App, catalog::Selector, clients::Client, dialects::Endpoint};
+use crate::{app::App, catalog::Selector, clients::Client};
 
 const MOST_STEPS: usize = 200;
 

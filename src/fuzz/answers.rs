@@ -3,30 +3,29 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderValue, StatusCode};
-use serde::de::IgnoredAny;
+use brama_protocol::{Dialect, Exchange, Manners, Summary, frames::Frame};
+use bytes::Bytes;
 
-use super::{DIALECTS, assert_json, corpus, mutate::fuzz};
-use crate::{
-    dialects::{
-        Summary,
-        sse::{Event, Frames},
-    },
-    providers::{Answer, PROFILES, Redactor},
-    translate::{self, Render, Translation, answer::Wishes, stream_only::Gathering},
-};
+use super::{DIALECTS, assert_json, corpus, exchange, mutate::fuzz};
+use crate::providers::{Answer, PROFILES, Redactor};
+
+/// For a caller of the dialect `caller`, whose provider answers in the dialect `provider`.
+fn expecting(caller: Dialect, provider: Dialect, stream: bool) -> Exchange {
+    let request = br#"{"model":"m","messages":[{"role":"user","content":"hi"}],"input":"hi"}"#;
+    exchange(caller, provider, request, stream, &Manners::PLAIN).unwrap()
+}
 
 #[test]
 fn a_translated_answer_is_one_that_its_dialect_reads() {
     fuzz(&corpus::ANSWERS, |from, body| {
-        let Some(summary) = DIALECTS[from].summarise(body) else {
-            return;
-        };
         for to in DIALECTS {
-            if let Ok(answer) =
-                translate::answer(DIALECTS[from], to, body, &summary, &Wishes::default())
+            let exchange = expecting(to, DIALECTS[from], false);
+            if let Some(summary) = exchange.summarise(body)
+                && let Ok(answer) = exchange.answer(body.to_vec().into(), &summary)
             {
                 assert_json(&answer);
-                assert!(to.summarise(&answer).is_some(), "{answer:?}");
+                let read = to.codec().summarise(std::str::from_utf8(&answer).unwrap());
+                assert!(read.is_some(), "{answer:?}");
             }
         }
     });
@@ -35,12 +34,8 @@ fn a_translated_answer_is_one_that_its_dialect_reads() {
 #[test]
 fn a_gathered_stream_is_json() {
     fuzz(&corpus::STREAMS[2..], |_, stream| {
-        let (mut gathering, summary) = (Gathering::new(1 << 20), Summary::default());
-        events(stream, |event| {
-            gathering.event(&event.data, &summary).is_ok()
-        });
-        let whole = gathering.take();
-        if !whole.is_empty() {
+        let exchange = expecting(Dialect::Responses, Dialect::Responses, false);
+        if let Some(whole) = read(&exchange, stream).filter(|whole| !whole.is_empty()) {
             assert_json(&whole);
         }
     });
@@ -49,43 +44,31 @@ fn a_gathered_stream_is_json() {
 #[test]
 fn a_translated_stream_holds_only_json_events() {
     fuzz(&corpus::STREAMS, |from, stream| {
-        for (to, streams) in DIALECTS
-            .into_iter()
-            .flat_map(|to| [(to, true), (to, false)])
-        {
-            let mut translation =
-                Translation::new(DIALECTS[from], to, streams, Wishes::default(), 1 << 20);
-            let (mut watch, mut summary) = (DIALECTS[from].watch(), Summary::default());
-            let read = events(stream, |event| {
-                watch.see(event, &mut summary);
-                translation.event(&event.data, &summary).is_ok()
-            });
-            if read && translation.finish(&summary).is_ok() {
-                let written = translation.take();
-                let is_json = |event: &Event<'_>| {
-                    event.data == "[DONE]"
-                        || serde_json::from_str::<IgnoredAny>(&event.data).is_ok()
-                };
-                match streams {
-                    true => assert!(events(&written, is_json), "{written:?}"),
-                    false => assert_json(&written),
+        for to in DIALECTS.into_iter().filter(|to| *to != DIALECTS[from]) {
+            if let Some(whole) = read(&expecting(to, DIALECTS[from], false), stream) {
+                assert_json(&whole);
+            }
+            let mut frames = to.codec().frame_decoder();
+            frames.push(&read(&expecting(to, DIALECTS[from], true), stream).unwrap_or_default());
+            while let Some(frame) = frames.next_frame() {
+                if let Frame::Event(event) = frame
+                    && event.data != "[DONE]"
+                {
+                    assert_json(event.data.as_bytes());
                 }
+                frames.accept();
             }
         }
     });
 }
 
-/// Whether `accepts` took every event.
-fn events(stream: &[u8], mut accepts: impl FnMut(&Event<'_>) -> bool) -> bool {
-    let mut frames = Frames::default();
-    frames.push(stream);
-    while let Some(frame) = frames.next_frame() {
-        if Event::parse(&String::from_utf8_lossy(frame)).is_some_and(|event| !accepts(&event)) {
-            return false;
-        }
-        frames.accept();
-    }
-    true
+/// What the caller gets, if the provider's stream is a complete one.
+fn read(exchange: &Exchange, stream: &[u8]) -> Option<Bytes> {
+    let mut reader = exchange.stream_reader(1 << 20);
+    reader.push(stream);
+    reader.close();
+    let is_complete = reader.read_all(&mut Summary::default()).ok()?;
+    is_complete.then(|| reader.take())
 }
 
 #[test]

@@ -6,9 +6,10 @@ mod credentials;
 mod mutate;
 mod requests;
 
+use axum::http::HeaderMap;
+use brama_actors::RequestId;
+use brama_protocol::{CallerRequest, Destination, Dialect, Exchange, Manners, Scanned};
 use serde::de::IgnoredAny;
-
-use crate::dialects::Dialect;
 
 const DIALECTS: [Dialect; 3] = [Dialect::Chat, Dialect::Messages, Dialect::Responses];
 
@@ -18,4 +19,29 @@ fn assert_json(bytes: &[u8]) {
         "{}",
         String::from_utf8_lossy(bytes)
     );
+}
+
+/// A request in the dialect `from`, as a provider of the dialect `to` is sent it.
+fn exchange(
+    from: Dialect,
+    to: Dialect,
+    body: &[u8],
+    stream: bool,
+    manners: &Manners,
+) -> Option<Exchange> {
+    let caller = CallerRequest {
+        id: RequestId::random(),
+        endpoint: from.endpoint(),
+        stream,
+        headers: &HeaderMap::new(),
+        body: &Scanned::new(body.to_vec().into()).ok()?,
+    };
+    let destination = Destination {
+        api_url: &"http://127.0.0.1".parse().unwrap(),
+        endpoint: to.endpoint(),
+        model: "claude-x",
+        stream,
+        manners,
+    };
+    Exchange::new(&caller, &destination).ok()
 }

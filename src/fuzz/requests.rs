@@ -3,39 +3,43 @@
 use std::collections::BTreeMap;
 
 use axum::http::HeaderMap;
+use brama_protocol::{Dialect, Manners, Scanned, json, reasoning};
 use serde_json::{Value, value::RawValue};
 
-use super::{DIALECTS, assert_json, corpus, mutate::fuzz};
-use crate::{
-    conversation::{Thread, reasoning},
-    dialects::Scanned,
-    json,
-    translate::{self, Manners, Target, read::Dropped, stream_only},
-};
+use super::{DIALECTS, assert_json, corpus, exchange, mutate::fuzz};
+use crate::conversation::Thread;
 
 #[test]
 fn a_scanned_body_changes_only_in_its_model() {
-    fuzz(&corpus::REQUESTS, |_, body| {
+    fuzz(&corpus::REQUESTS, |from, body| {
         let Ok(scanned) = Scanned::new(body.to_vec().into()) else {
             return;
         };
         Thread::of("client", &HeaderMap::new(), &scanned, true);
         reasoning::foreign(body, |_| false);
-        let sent = scanned.around_model().join(&b"\"other\""[..]);
+        let pass = |stream| {
+            let exchange = exchange(
+                DIALECTS[from],
+                DIALECTS[from],
+                body,
+                stream,
+                &Manners::PLAIN,
+            );
+            exchange.unwrap().request.body.joined()
+        };
+        let sent = pass(false);
         assert_json(&sent);
         if let Ok(Value::Object(mut expected)) = serde_json::from_slice(scanned.bytes()) {
             expected
                 .iter_mut()
                 .filter(|(key, _)| key.eq_ignore_ascii_case("model"))
-                .for_each(|(_, model)| *model = "other".into());
+                .for_each(|(_, model)| *model = "claude-x".into());
             assert_eq!(
                 serde_json::from_slice::<Value>(&sent).unwrap(),
                 Value::Object(expected)
             );
         }
-        if let Some((pieces, added)) = scanned.asking_for_usage() {
-            assert_json(&pieces.join(format!("\"other\"{added}").as_bytes()));
-        }
+        assert_json(&pass(true));
     });
 }
 
@@ -64,20 +68,10 @@ fn an_object_taken_apart_agrees_with_serde_json() {
 #[test]
 fn a_translated_request_is_json_and_always_the_same() {
     fuzz(&corpus::REQUESTS, |from, body| {
-        if Scanned::new(body.to_vec().into()).is_err() {
-            return;
-        }
-        for dialect in DIALECTS {
-            let target = Target {
-                dialect,
-                model: "claude-x",
-                stream: true,
-                manners: &Manners::PLAIN,
-            };
+        for to in DIALECTS {
             let translate = || {
-                let translated =
-                    translate::request(DIALECTS[from], body, &target, &mut Dropped::default());
-                Some(translated.ok()?.around_model.join(&b"\"m\""[..]))
+                let exchange = exchange(DIALECTS[from], to, body, true, &Manners::PLAIN)?;
+                Some(exchange.request.body.joined())
             };
             assert_eq!(translate().inspect(|sent| assert_json(sent)), translate());
         }
@@ -91,12 +85,14 @@ fn a_request_conformed_to_a_streaming_provider_needs_no_second_change() {
         is_stateless: true,
         ..Manners::PLAIN
     };
-    let conform = |body: &[u8]| stream_only::conform(body, &manners, &mut Dropped::default());
+    let conform = |body: &[u8]| {
+        let exchange = exchange(Dialect::Responses, Dialect::Responses, body, true, &manners)?;
+        Some(exchange.request.body.joined())
+    };
     fuzz(&corpus::REQUESTS[2..], |_, body| {
-        if let Ok(Some(conformed)) = conform(body) {
+        if let Some(conformed) = conform(body) {
             assert_json(&conformed);
-            let again = conform(&conformed).unwrap();
-            assert_eq!(again.unwrap_or(conformed.clone()), conformed);
+            assert_eq!(conform(&conformed).unwrap(), conformed);
         }
     });
 }

@@ -9,14 +9,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use brama_actors::{Kind, Refusal, RequestId};
+use brama_protocol::{ErrorBody, Problem};
 use serde_json::json;
 use tracing::{Instrument, Span};
 
 use super::App;
-use crate::{
-    core::error_body::{ErrorBody, Problem},
-    telemetry::{record, spans},
-};
+use crate::telemetry::{record, spans};
 
 const LONGEST_SHOWN_ENDPOINT: usize = 120;
 

@@ -4,6 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use axum::{body::Body, extract::Request, http::HeaderMap, response::Response};
 use brama_actors::Refusal;
+use brama_protocol::{Endpoint, Scanned, estimate};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use tokio::sync::OwnedSemaphorePermit;
@@ -16,10 +17,8 @@ use crate::{
     app::App,
     clients::Client,
     conversation::Thread,
-    dialects::{Endpoint, Scanned},
     dispatch::{Answer, Content, Errand, Payload, dispatch},
     telemetry::spans,
-    translate::estimate,
 };
 
 /// Longer than the longest plan window.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{extract::State, routing::post};
+use brama_protocol::Endpoint;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
@@ -11,7 +12,7 @@ use super::{
     openapi::{self, Audience},
     operator,
 };
-use crate::{app::App, dialects::Endpoint};
+use crate::app::App;
 
 pub type Routes = OpenApiRouter<Arc<App>>;
 

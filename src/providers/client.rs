@@ -2,11 +2,15 @@
 
 use std::{
     cell::Cell,
+    convert::Infallible,
     net::IpAddr,
     sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
+use axum::http::header;
+use brama_protocol::UpstreamRequest;
+use futures_util::stream;
 use reqwest::{Certificate, Client, ClientBuilder, Request, Response, redirect};
 use tower::util::MapRequestLayer;
 use url::{Host, Url};
@@ -85,6 +89,25 @@ impl Http {
         };
         CONNECTED.scope(Cell::new(fresh), send).await
     }
+}
+
+/// The body is streamed from its pieces, so that it is not copied.
+pub fn sendable(request: UpstreamRequest) -> Request {
+    let mut sendable = Request::new(request.method, request.url);
+    *sendable.headers_mut() = request.headers;
+    let size = request.body.size();
+    if size > 0 {
+        sendable
+            .headers_mut()
+            .insert(header::CONTENT_LENGTH, size.into());
+        let pieces = request
+            .body
+            .into_pieces()
+            .into_iter()
+            .map(Ok::<_, Infallible>);
+        *sendable.body_mut() = Some(reqwest::Body::wrap_stream(stream::iter(pieces)));
+    }
+    sendable
 }
 
 /// For calls that are not a model's.

@@ -1,6 +1,7 @@
 //! Providers: where each one lives, how it is called, and what its refusals mean.
 
 mod answer;
+mod auth;
 mod check;
 mod classify;
 pub mod client;
@@ -13,9 +14,9 @@ mod reset;
 
 use std::sync::Arc;
 
-use axum::http::{HeaderMap, HeaderValue};
-use brama_actors::{Class, Credential, Fault, ProviderId, Route, Scope};
-use secrecy::ExposeSecret;
+use axum::http::HeaderMap;
+use brama_actors::{Credential, Fault, ProviderId, Route};
+use brama_protocol::{Destination, Dialect, Endpoint, UpstreamRequest, url_below};
 use url::Url;
 
 pub use self::{
@@ -26,10 +27,7 @@ pub use self::{
     redact::Redactor,
     reset::retry_after,
 };
-use crate::{
-    catalog::{Inventory, Model},
-    dialects::{Dialect, Endpoint},
-};
+use crate::catalog::{Inventory, Model};
 
 /// A profile at an address, as the operator configured it.
 #[derive(Debug)]
@@ -37,6 +35,8 @@ pub struct Provider {
     pub id: ProviderId,
     pub profile: &'static Profile,
     pub base_url: Url,
+    /// What the endpoints' paths are appended to.
+    pub api_url: Url,
     /// The models that the config names; with none, they are discovered.
     pub configured: Arc<Inventory>,
     pub vision_models: Vec<String>,
@@ -53,32 +53,35 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// Adds the configured headers and the credential's.
-    pub fn authorize(&self, headers: &mut HeaderMap, credential: &Credential) -> Result<(), Fault> {
-        let unusable = |_| Fault {
-            scope: Scope::Account,
-            ..Fault::new(Class::CredentialRefused, "the credential fits in no header")
-        };
-        headers.extend(self.headers.clone());
-        if let Some(secret) = &credential.secret {
-            let secret = secret.expose_secret();
-            let (name, value) = match self.profile.key_header.filter(|_| !credential.is_grant) {
-                Some(name) => (name, secret.to_owned()),
-                None => ("authorization", format!("Bearer {secret}")),
-            };
-            let mut value = HeaderValue::try_from(value).map_err(unusable)?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
+    /// Where a request for `model` goes, when its caller asked at `endpoint`.
+    pub fn destination<'a>(
+        &'a self,
+        endpoint: Endpoint,
+        model: &'a str,
+        stream: bool,
+    ) -> Destination<'a> {
+        let endpoint = self.endpoint_for(endpoint);
+        let manners = &self.profile.manners;
+        Destination {
+            api_url: &self.api_url,
+            endpoint,
+            model,
+            stream: stream || manners.insists_on_stream(endpoint),
+            manners,
         }
-        if let Some((name, tenant)) = self
-            .profile
-            .oauth
-            .tenant_header
-            .zip(credential.tenant.as_ref())
-        {
-            headers.insert(name, HeaderValue::try_from(&**tenant).map_err(unusable)?);
-        }
-        Ok(())
+    }
+
+    /// Adds the configured headers and the credential. Every call to the provider is made so.
+    pub fn authenticate(
+        &self,
+        mut request: UpstreamRequest,
+        credential: &Credential,
+    ) -> Result<reqwest::Request, Fault> {
+        request.headers.extend(self.headers.clone());
+        self.profile
+            .authenticator
+            .authenticate(&mut request, credential)?;
+        Ok(client::sendable(request))
     }
 
     /// Knows every secret that a call with this credential carries.
@@ -88,16 +91,8 @@ impl Provider {
         Redactor::of(configured.chain(credential.secret.clone()).collect())
     }
 
-    pub fn below_base(&self, path: &str) -> Url {
-        let mut url = self.base_url.clone();
-        // Not `Url::join`, which would drop a query such as Azure's `api-version`.
-        let base = self.base_url.path().trim_end_matches('/');
-        url.set_path(&format!("{base}{}{path}", self.profile.path_prefix));
-        url
-    }
-
     pub fn models_url(&self) -> Url {
-        let mut url = self.below_base("/models");
+        let mut url = url_below(&self.api_url, "/models");
         for (name, value) in self.profile.models_query {
             url.query_pairs_mut().append_pair(name, value);
         }

@@ -41,8 +41,6 @@ pub struct KnownOAuth {
     pub resource: Option<&'static str>,
     /// A 403 from the token endpoint ends the grant; elsewhere it is about the region.
     pub forbidden_is_final: bool,
-    /// The header that names a grant's workspace on each call.
-    pub tenant_header: Option<&'static str>,
 }
 
 impl KnownOAuth {
@@ -55,6 +53,5 @@ impl KnownOAuth {
         scopes: &[],
         resource: None,
         forbidden_is_final: false,
-        tenant_header: None,
     };
 }

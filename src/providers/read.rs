@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Method};
 use brama_actors::{Class, Credential, Fault, Kind, Refusal};
+use brama_protocol::{Body, UpstreamRequest};
 use jiff::Timestamp;
 use serde_json::Value;
 use url::Url;
@@ -48,10 +49,15 @@ impl Provider {
     }
 
     pub(super) async fn get(&self, url: Url, credential: &Credential) -> Result<Value, Fault> {
-        let mut headers = self.profile.native().forwarded(&HeaderMap::new());
-        self.authorize(&mut headers, credential)?;
-        let request = self.http.pooled.get(url).headers(headers);
-        let mut response = request.timeout(DEADLINE).send().await.map_err(|error| {
+        let request = UpstreamRequest {
+            method: Method::GET,
+            url,
+            headers: self.profile.native().codec().headers(&HeaderMap::new()),
+            body: Body::default(),
+        };
+        let mut request = self.authenticate(request, credential)?;
+        *request.timeout_mut() = Some(DEADLINE);
+        let mut response = self.http.pooled.execute(request).await.map_err(|error| {
             let class = match error.is_timeout() {
                 true => Class::Silence,
                 false => Class::Outage,

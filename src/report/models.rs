@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brama_protocol::Endpoint;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -11,7 +12,6 @@ use crate::{
     catalog::{SELECTORS, Selector},
     clients::Client,
     core::failure::Dated,
-    dialects::Endpoint,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]

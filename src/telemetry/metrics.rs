@@ -8,6 +8,7 @@ use std::{
 };
 
 use brama_actors::{AccountId, Route};
+use brama_protocol::Usage;
 use opentelemetry::{
     KeyValue,
     metrics::{Counter, Histogram, MeterProvider},
@@ -16,7 +17,7 @@ use opentelemetry_sdk::metrics::SdkMeterProvider;
 use prometheus::{Registry, TextEncoder};
 
 use super::{TelemetryError, gauges, otlp};
-use crate::{app::App, dialects::Usage, dispatch::Errand};
+use crate::{app::App, dispatch::Errand};
 
 const SECONDS: [f64; 12] = [
     0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 180.0, 600.0,

@@ -1,12 +1,12 @@
 //! What is said about a request. Each event is a log line and, when tracing, a span event too.
 
 use brama_actors::{AccountId, Fault, Kind, Outcome, Refusal, RequestId, Route, Step};
+use brama_protocol::Usage;
 use tracing::{Span, debug, info, warn};
 
 use super::spans;
 use crate::{
     core::failure::{self, Dated},
-    dialects::Usage,
     dispatch::Errand,
 };
 

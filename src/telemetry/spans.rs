@@ -7,6 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use brama_actors::{AccountId, RequestId, TraceLink};
+use brama_protocol::Summary;
 use opentelemetry::{
     Array, Context, Value,
     propagation::{Extractor, TextMapPropagator},
@@ -16,7 +17,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::{Span, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::{dialects::Summary, dispatch::Errand, providers::Provider};
+use crate::{dispatch::Errand, providers::Provider};
 
 struct Carrier<'a>(&'a HeaderMap);
 

@@ -7,6 +7,7 @@ mod single;
 use std::sync::Arc;
 
 use brama_actors::{Affinity, Candidate, Gap, Kind, Plan, PlanKind, Refusal, Route};
+use brama_protocol::Endpoint;
 use futures_util::future::join_all;
 
 use super::Inventory;
@@ -14,7 +15,6 @@ use crate::{
     app::App,
     clients::Client,
     config::Alias,
-    dialects::Endpoint,
     providers::{Profile, Provider},
     roster::Live,
 };

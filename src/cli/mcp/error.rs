@@ -1,15 +1,13 @@
 //! A tool's failure: what happened, what a person does about it, and what the agent does.
 
 use brama_actors::{Fixer, Kind};
+use brama_protocol::Problem;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::json;
 
 use super::page;
-use crate::{
-    cli::{CliError, remote::RemoteError},
-    core::error_body::Problem,
-};
+use crate::cli::{CliError, remote::RemoteError};
 
 const GIVE_TOKEN: &str = "Give `brama mcp` the gateway's config and state folder, or its admin token in BRAMA_ADMIN_TOKEN.";
 

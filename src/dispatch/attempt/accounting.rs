@@ -99,7 +99,7 @@ impl Attempt {
             },
             cached_tokens: stated.cache_read.map_or(0, u64::from),
             estimated_input: estimate(stated.input, errand.input_estimate),
-            estimated_output: estimate(stated.output, self.estimated_output),
+            estimated_output: estimate(stated.output, self.summary.estimated_output),
             is_running,
         };
         app.store.count(&usage, earlier.as_ref());

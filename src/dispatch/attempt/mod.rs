@@ -6,15 +6,14 @@ use std::{sync::Arc, time::Instant};
 
 use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{AccountId, Class, Credential, Fault, Kind, Lease, Route, Walk};
+use brama_protocol::{Body, Endpoint, Exchange, Summary, without_model};
 use bytes::Bytes;
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::Instrument;
 
-use super::{Errand, Receipt, outgoing::Outgoing};
+use super::{Errand, Receipt};
 use crate::{
     config::Limits,
-    conversation::reasoning,
-    dialects::{Dialect, Endpoint, Summary},
     explain,
     providers::{Answer, Provider, Redactor},
     quota,
@@ -27,7 +26,6 @@ use crate::{
 /// A stream's request stays in memory, to redact a late error against, only within these bounds.
 const LARGEST_KEPT_REQUEST: u32 = 1024 * 1024;
 pub const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
-const MOST_REASONING_MARKS: usize = 256;
 
 pub(super) struct Attempt {
     pub route: Route,
@@ -40,12 +38,10 @@ pub(super) struct Attempt {
     /// As the provider is asked.
     endpoint: Endpoint,
     number: u32,
-    /// In case the provider never says.
-    pub estimated_output: u64,
     began: Instant,
     lease: Option<Lease>,
-    /// The request around its model name; `None` once it has been freed.
-    request: Option<[Bytes; 2]>,
+    /// As it was sent; `None` once it has been freed.
+    request: Option<Body>,
     kept: Option<OwnedSemaphorePermit>,
     ending: Ending,
     counted: Option<accounting::Counted>,
@@ -67,7 +63,7 @@ impl Attempt {
         provider: Arc<Provider>,
         lease: Lease,
         walk: &Walk,
-        outgoing: &Outgoing,
+        exchange: &Exchange,
     ) -> Self {
         let (route, account, number) = (
             lease.route().clone(),
@@ -91,10 +87,9 @@ impl Attempt {
             number,
             began: Instant::now(),
             lease: Some(lease),
-            request: Some(outgoing.body.clone()),
-            endpoint: outgoing.endpoint,
+            request: Some(exchange.request.body.clone()),
+            endpoint: exchange.endpoint,
             kept: None,
-            estimated_output: 0,
             ending: Ending::Abandoned,
             counted: None,
         }
@@ -112,27 +107,19 @@ impl Attempt {
         }
     }
 
-    /// Remembers which sealed reasoning is this account's own.
-    pub fn note_reasoning(&mut self, json: &[u8]) {
-        if self.endpoint.dialect() != Dialect::Chat {
-            let room = MOST_REASONING_MARKS - self.summary.reasoning.len();
-            self.summary
-                .reasoning
-                .extend(reasoning::marks(json).take(room));
-        }
-    }
-
     /// Classes and redacts a provider's refusal.
     pub async fn read(&self, status: StatusCode, headers: HeaderMap, body: Bytes) -> Fault {
-        let redactor = Redactor {
-            request: self.request.iter().flatten().cloned().collect(),
-            request_freed: self.request.is_none(),
-            ..self.provider.redactor(&self.credential)
-        };
+        let redactor = self.provider.redactor(&self.credential);
+        let request = self.request.clone();
         let (profile, now) = (self.provider.profile, self.errand.app.actors.now());
         let request_tokens = self.errand.input_estimate;
         // Searching a large request takes long enough to stall other callers.
         let reading = tokio::task::spawn_blocking(move || {
+            let redactor = Redactor {
+                request_freed: request.is_none(),
+                request: request.as_ref().map(without_model).unwrap_or_default(),
+                ..redactor
+            };
             let (headers, body) = (&headers, &*body);
             let answer = Answer {
                 status,
@@ -152,14 +139,14 @@ impl Attempt {
     }
 
     /// From here on the caller gets this account's answer, whatever becomes of it.
-    pub fn served(&mut self, walk: &Walk, outgoing: Outgoing) -> Receipt {
+    pub fn served(&mut self, walk: &Walk, exchange: Exchange) -> Receipt {
         let (errand, conversations) = (&self.errand, &self.errand.app.conversations);
         explain::keep(errand, Some(walk), Ok((&self.account, &self.route)));
         if errand.live.accounts > 1 {
             conversations.served(errand.thread, &self.account, &self.route);
         }
         self.note_stored(self.summary.id.as_slice());
-        if outgoing.lacks_foreign_reasoning() {
+        if exchange.lacks_foreign_reasoning() {
             conversations.make_strict(errand.thread, &self.account, &self.route);
             record::reasoning_dropped(errand, &self.account);
         }
@@ -176,7 +163,7 @@ impl Attempt {
         }
         Receipt {
             route: self.route.clone(),
-            dropped: outgoing.dropped.0,
+            dropped: exchange.into_dropped(),
             account: self.account.clone(),
             attempts: self.number,
         }
@@ -191,7 +178,7 @@ impl Attempt {
     }
 
     fn keep_or_free_request(&mut self) {
-        let size: usize = self.request.iter().flatten().map(Bytes::len).sum();
+        let size = self.request.as_ref().map_or(0, Body::size);
         let size = u32::try_from(size)
             .ok()
             .filter(|size| *size <= LARGEST_KEPT_REQUEST);

@@ -2,6 +2,7 @@
 //! only the fields that Brama reads are named.
 
 use axum::routing::MethodRouter;
+use brama_protocol::Endpoint;
 use utoipa::{
     IntoParams, PartialSchema, ToSchema,
     openapi::{
@@ -12,7 +13,6 @@ use utoipa::{
 use utoipa_axum::router::UtoipaMethodRouter;
 
 use super::{content, header};
-use crate::dialects::Endpoint;
 
 /// Every other field is the dialect's own.
 #[derive(ToSchema)]

@@ -5,6 +5,7 @@ pub mod inference;
 use std::sync::LazyLock;
 
 use axum::{http::header, response::IntoResponse};
+use brama_protocol::{ErrorBody, Problem};
 use utoipa::{
     OpenApi, PartialSchema, ToSchema,
     openapi::{
@@ -21,10 +22,7 @@ use super::{
     exchange,
     routes::{self, Routes},
 };
-use crate::{
-    clients::Terms,
-    core::error_body::{ErrorBody, Problem},
-};
+use crate::clients::Terms;
 
 const REFUSAL: &str = "Refusal";
 

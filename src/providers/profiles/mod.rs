@@ -3,13 +3,17 @@
 mod hooks;
 
 use brama_actors::{Class, Fault};
-
-use super::{KnownOAuth, answer::Refused};
-use crate::dialects::Dialect;
-use crate::dialects::Endpoint::{
-    self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses,
+use brama_protocol::{
+    Dialect,
+    Endpoint::{self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses},
+    Manners,
 };
-use crate::translate::Manners;
+
+use super::{
+    KnownOAuth,
+    answer::Refused,
+    auth::{Authenticator, HeaderAuth},
+};
 
 #[derive(Debug)]
 pub struct Profile {
@@ -17,10 +21,9 @@ pub struct Profile {
     /// `None` where every deployment has its own address.
     pub base_url: Option<&'static str>,
     /// What the provider's SDK puts between its base URL and an endpoint.
-    pub(super) path_prefix: &'static str,
+    pub path_prefix: &'static str,
     pub endpoints: &'static [Endpoint],
-    /// The header that carries an API key, if it is not a bearer token.
-    pub(super) key_header: Option<&'static str>,
+    pub(super) authenticator: &'static dyn Authenticator,
     pub needs_key: bool,
     /// With no config file, `<PREFIX>_API_KEY` and `<PREFIX>_BASE_URL` make an account.
     pub env_prefix: Option<&'static str>,
@@ -54,7 +57,7 @@ const PLAIN: Profile = Profile {
     base_url: None,
     path_prefix: "",
     endpoints: &[Chat],
-    key_header: None,
+    authenticator: &HeaderAuth::BEARER,
     needs_key: true,
     env_prefix: None,
     lists_models: true,
@@ -87,7 +90,7 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.anthropic.com"),
         path_prefix: "/v1",
         endpoints: &[Messages, CountTokens],
-        key_header: Some("x-api-key"),
+        authenticator: &HeaderAuth::key_in("x-api-key"),
         env_prefix: Some("ANTHROPIC"),
         models_query: &[("limit", "1000")],
         page_cursor: "after_id",
@@ -201,7 +204,7 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "azure-openai",
         endpoints: &[Chat, Responses, Compact, Embeddings],
-        key_header: Some("api-key"),
+        authenticator: &HeaderAuth::key_in("api-key"),
         env_prefix: Some("AZURE_OPENAI"),
         manners: Manners::OPENAI,
         // It lists base models, where a request names a deployment.
@@ -254,6 +257,10 @@ pub static PROFILES: &[Profile] = &[
         name: "codex",
         base_url: Some("https://chatgpt.com/backend-api/codex"),
         endpoints: &[Responses, Compact],
+        authenticator: &HeaderAuth {
+            tenant_header: Some("chatgpt-account-id"),
+            ..HeaderAuth::BEARER
+        },
         manners: Manners {
             streams_only: Some(&[
                 "max_output_tokens",
@@ -271,7 +278,6 @@ pub static PROFILES: &[Profile] = &[
             token_url: Some("https://auth.openai.com/oauth/token"),
             authorize_url: Some("https://auth.openai.com/oauth/authorize"),
             scopes: &["openid", "profile", "email", "offline_access"],
-            tenant_header: Some("chatgpt-account-id"),
             ..KnownOAuth::NONE
         },
         ..PLAIN

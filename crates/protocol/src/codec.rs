@@ -1,0 +1,203 @@
+//! What a dialect must be able to do. The defaults fit JSON over POST with server-sent events.
+
+use brama_actors::Refusal;
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, header};
+use url::Url;
+
+use crate::{
+    endpoint::Endpoint,
+    frames::{Event, FrameDecoder, sse},
+    neutral::{
+        Sequence,
+        answer::{self, Answer, Wishes},
+        read::{Dropped, Fields, Misfit},
+        request::Request,
+        write::{Json, object},
+    },
+    quirks::Manners,
+    request::Scanned,
+    summary::Summary,
+    upstream::{Body, UpstreamRequest, url_below},
+};
+
+/// Each names one conversation.
+pub const SESSION_HEADERS: [&str; 5] = [
+    "session_id",
+    "session-id",
+    "conversation_id",
+    "x-session-id",
+    "x-claude-code-session-id",
+];
+
+pub trait Codec: Sync {
+    /// The whole request that carries `body` to a provider.
+    fn upstream_request(
+        &self,
+        to: &Destination<'_>,
+        callers_headers: &HeaderMap,
+        body: Body,
+    ) -> UpstreamRequest {
+        let mut headers = self.headers(callers_headers);
+        headers.insert(
+            header::CONTENT_TYPE,
+            HeaderValue::from_static("application/json"),
+        );
+        UpstreamRequest {
+            method: Method::POST,
+            url: url_below(to.api_url, to.endpoint.path()),
+            headers,
+            body,
+        }
+    }
+
+    /// The headers that a provider gets: those of the caller's that matter, and any it requires.
+    fn headers(&self, callers_headers: &HeaderMap) -> HeaderMap;
+
+    /// The body for a provider of the caller's own dialect. It shares the caller's bytes.
+    fn pass_request(&self, request: &Scanned, to: &Destination<'_>) -> Passed {
+        Passed {
+            body: request.with_model(to.model),
+            asks_for_usage: false,
+        }
+    }
+
+    fn read_request<'a>(
+        &self,
+        body: &mut Fields<'a>,
+        dropped: &mut Dropped,
+    ) -> Result<Request<'a>, Misfit>;
+
+    fn write_request<'a>(
+        &self,
+        request: Request<'a>,
+        to: &Destination<'_>,
+        dropped: &mut Dropped,
+    ) -> Result<Json<'a>, Misfit>;
+
+    /// Reads a buffered 200; `None` when it is an error, or no answer at all.
+    fn summarise(&self, json: &str) -> Option<Summary>;
+
+    fn frame_decoder(&self) -> Box<dyn FrameDecoder> {
+        Box::<sse::Decoder>::default()
+    }
+
+    fn inspector(&self) -> Box<dyn Watch>;
+
+    /// Whether its answers hold reasoning that only the issuing account can read.
+    fn seals_reasoning(&self) -> bool {
+        true
+    }
+
+    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>;
+
+    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>;
+
+    fn write_answer<'a>(&self, answer: &'a Answer, options: &'a Wishes)
+    -> Result<Json<'a>, Misfit>;
+
+    /// `answer` already includes `event`.
+    fn write_event(
+        &self,
+        event: &answer::Event,
+        answer: &Answer,
+        options: &Wishes,
+        out: &mut Events,
+    );
+
+    fn keep_alive(&self) -> Bytes {
+        Bytes::from_static(b": keep-alive\n\n")
+    }
+
+    /// Rewords a refusal where this dialect's clients act on its words.
+    fn phrase(&self, refusal: Refusal) -> Refusal {
+        refusal
+    }
+
+    /// The event that ends a failed stream. It needs a top-level `error` to make the SDKs raise.
+    fn error_event(&self, refusal: &Refusal, sequence_number: u64) -> Bytes;
+}
+
+/// The provider, endpoint and model that a request goes to.
+pub struct Destination<'a> {
+    /// The address that the endpoints' paths are appended to.
+    pub api_url: &'a Url,
+    pub endpoint: Endpoint,
+    pub model: &'a str,
+    /// The provider is asked to stream, which some insist on.
+    pub stream: bool,
+    pub manners: &'a Manners,
+}
+
+pub struct Passed {
+    pub body: Body,
+    /// Brama added a request for the usage event, which the caller must then not see.
+    pub asks_for_usage: bool,
+}
+
+/// What one event means for its stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Beat {
+    /// It carries no output, so the stream can still be given up unseen.
+    Quiet,
+    Output,
+    /// It carries only the usage.
+    Usage,
+    /// The dialect's success terminator.
+    End,
+    Error,
+    /// Its data is not of this dialect.
+    Foreign,
+}
+
+/// Follows one stream, event by event.
+pub trait Watch: Send {
+    fn see(&mut self, event: &Event<'_>, summary: &mut Summary) -> Beat;
+
+    /// Whether the answer is whole even though no terminator came.
+    fn may_end_here(&self) -> bool {
+        false
+    }
+
+    /// For the dialect that numbers its events.
+    fn next_sequence(&self) -> u64 {
+        0
+    }
+}
+
+/// A caller's stream as it is being written.
+#[derive(Default)]
+pub struct Events {
+    pub(crate) bytes: Vec<u8>,
+    pub count: u64,
+}
+
+impl Events {
+    pub fn push(&mut self, name: Option<&str>, data: Json<'_>) {
+        self.bytes.extend_from_slice(&sse::encode(name, &data));
+        self.count += 1;
+    }
+
+    /// An event that is named after its `type`.
+    pub fn push_typed(&mut self, kind: &str, fields: Json<'_>) {
+        self.push(Some(kind), object! { "type": kind }.and(fields));
+    }
+}
+
+/// A dialect's `own` headers from among the caller's, with those that identify the conversation.
+pub fn forwarded_headers(callers_headers: &HeaderMap, own: &[&str]) -> HeaderMap {
+    select(callers_headers, |name| {
+        own.contains(&name) || SESSION_HEADERS.contains(&name) || name == "x-codex-turn-state"
+    })
+}
+
+pub fn session_headers(callers_headers: &HeaderMap) -> HeaderMap {
+    select(callers_headers, |name| SESSION_HEADERS.contains(&name))
+}
+
+fn select(headers: &HeaderMap, wanted: impl Fn(&str) -> bool) -> HeaderMap {
+    let selected = headers.iter().filter(|(name, _)| wanted(name.as_str()));
+    selected
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
+}

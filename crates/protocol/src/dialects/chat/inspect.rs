@@ -1,0 +1,154 @@
+//! What Brama reads of every Chat answer, translated or not: its end, its errors and its usage.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{
+    codec::{Beat, Watch},
+    frames, json,
+    summary::{Loose, Summary, Usage, is_blank, label, parse},
+};
+
+/// A whole completion and a chunk have the same outline.
+#[derive(Deserialize)]
+struct Completion<'a> {
+    #[serde(borrow)]
+    id: Loose<'a>,
+    model: Loose<'a>,
+    error: Loose<'a>,
+    usage: Loose<'a>,
+    choices: Option<Vec<Choice<'a>>>,
+    x_groq: Option<Groq<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Choice<'a> {
+    index: Option<u8>,
+    #[serde(borrow)]
+    delta: Loose<'a>,
+    finish_reason: Loose<'a>,
+    /// Where Kimi puts it.
+    usage: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Groq<'a> {
+    #[serde(borrow)]
+    usage: Loose<'a>,
+    error: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Tokens {
+    prompt_tokens: Option<u32>,
+    completion_tokens: Option<u32>,
+    prompt_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
+}
+
+#[derive(Deserialize)]
+struct Details {
+    cached_tokens: Option<u32>,
+    reasoning_tokens: Option<u32>,
+}
+
+impl Completion<'_> {
+    fn choices(&self) -> &[Choice<'_>] {
+        self.choices.as_deref().unwrap_or_default()
+    }
+
+    fn failed(&self) -> bool {
+        let broke =
+            |choice: &Choice<'_>| choice.finish_reason.map(RawValue::get) == Some("\"error\"");
+        !is_blank(self.error)
+            || self
+                .x_groq
+                .as_ref()
+                .is_some_and(|groq| !is_blank(groq.error))
+            || self.choices().iter().any(broke)
+    }
+
+    fn add_to(&self, summary: &mut Summary) {
+        summary.identify(self.id, self.model);
+        let first = self.choices().first();
+        if let Some(reason) = first.and_then(|choice| label(choice.finish_reason)) {
+            summary.finish_reason = Some(reason);
+        }
+        let groq = self.x_groq.as_ref();
+        let usage = self.usage.or_else(|| first?.usage).or_else(|| groq?.usage);
+        if let Some(tokens) = parse::<Tokens>(usage) {
+            summary.usage = Usage {
+                input: tokens.prompt_tokens,
+                cache_read: tokens.prompt_tokens_details.and_then(|d| d.cached_tokens),
+                cache_write: None,
+                output: tokens.completion_tokens,
+                reasoning: tokens
+                    .completion_tokens_details
+                    .and_then(|d| d.reasoning_tokens),
+            };
+        }
+    }
+}
+
+pub fn summarise(json: &str) -> Option<Summary> {
+    let completion =
+        json::parse_object::<Completion>(json).filter(|completion| !completion.failed())?;
+    let mut summary = Summary {
+        has_output: !completion.choices().is_empty(),
+        ..Summary::default()
+    };
+    completion.add_to(&mut summary);
+    Some(summary)
+}
+
+#[derive(Default)]
+pub struct Stream {
+    begun: bool,
+    seen: BTreeSet<u8>,
+    finished: BTreeSet<u8>,
+}
+
+impl Watch for Stream {
+    fn see(&mut self, event: &frames::Event<'_>, summary: &mut Summary) -> Beat {
+        if event.data.trim() == "[DONE]" {
+            return Beat::End;
+        }
+        let chunk = match json::parse_object::<Completion>(&event.data) {
+            _ if event.name == "error" => return Beat::Error,
+            Some(chunk) if chunk.failed() => return Beat::Error,
+            Some(chunk) => chunk,
+            None => return Beat::Foreign,
+        };
+        chunk.add_to(summary);
+        if chunk.choices().is_empty() && chunk.usage.is_some() {
+            return Beat::Usage;
+        }
+        for choice in chunk.choices() {
+            let index = choice.index.unwrap_or_default();
+            self.seen.insert(index);
+            if !is_blank(choice.finish_reason) {
+                self.finished.insert(index);
+            }
+            self.begun = self.begun || !self.finished.is_empty() || has_content(choice.delta);
+        }
+        if self.begun {
+            Beat::Output
+        } else {
+            Beat::Quiet
+        }
+    }
+
+    fn may_end_here(&self) -> bool {
+        !self.seen.is_empty() && self.seen == self.finished
+    }
+}
+
+/// Any field but the role counts: providers keep adding their own for reasoning and audio.
+fn has_content(delta: Loose<'_>) -> bool {
+    let fields =
+        delta.and_then(|delta| json::parse_object::<BTreeMap<String, &RawValue>>(delta.get()));
+    let mut fields = fields.into_iter().flatten();
+    fields.any(|(name, value)| name != "role" && !is_blank(Some(value)))
+}

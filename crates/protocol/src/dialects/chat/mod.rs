@@ -1,0 +1,99 @@
+//! OpenAI Chat Completions.
+
+mod inspect;
+mod read_answer;
+mod read_request;
+mod write_answer;
+mod write_request;
+
+use brama_actors::Refusal;
+use bytes::Bytes;
+use http::HeaderMap;
+use serde_json::json;
+
+use crate::{
+    Codec, Destination, Endpoint, Misfit, Scanned, Summary,
+    codec::{Events, Passed, Watch, forwarded_headers},
+    error_body::ErrorObject,
+    frames::sse,
+    neutral::{
+        Sequence,
+        answer::{Answer, Event, Wishes},
+        read::{Dropped, Fields},
+        request::Request,
+        write::Json,
+    },
+};
+
+pub(super) struct Chat;
+
+impl Codec for Chat {
+    fn headers(&self, callers_headers: &HeaderMap) -> HeaderMap {
+        forwarded_headers(callers_headers, &["openai-beta"])
+    }
+
+    /// A Chat stream reports its usage only when asked.
+    fn pass_request(&self, request: &Scanned, to: &Destination<'_>) -> Passed {
+        let can_ask = to.endpoint == Endpoint::Chat && to.stream && to.manners.takes_stream_options;
+        let asking = can_ask
+            .then(|| request.asking_for_usage(to.model))
+            .flatten();
+        Passed {
+            asks_for_usage: asking.is_some(),
+            body: asking.unwrap_or_else(|| request.with_model(to.model)),
+        }
+    }
+
+    fn read_request<'a>(
+        &self,
+        body: &mut Fields<'a>,
+        dropped: &mut Dropped,
+    ) -> Result<Request<'a>, Misfit> {
+        read_request::read(body, dropped)
+    }
+
+    fn write_request<'a>(
+        &self,
+        request: Request<'a>,
+        to: &Destination<'_>,
+        dropped: &mut Dropped,
+    ) -> Result<Json<'a>, Misfit> {
+        write_request::write(request, to, dropped)
+    }
+
+    fn summarise(&self, json: &str) -> Option<Summary> {
+        inspect::summarise(json)
+    }
+
+    fn inspector(&self) -> Box<dyn Watch> {
+        Box::<inspect::Stream>::default()
+    }
+
+    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+        read_answer::whole(answer, blocks)
+    }
+
+    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+        read_answer::event(event, blocks)
+    }
+
+    fn write_answer<'a>(
+        &self,
+        answer: &'a Answer,
+        options: &'a Wishes,
+    ) -> Result<Json<'a>, Misfit> {
+        write_answer::whole(answer, options)
+    }
+
+    fn write_event(&self, event: &Event, answer: &Answer, options: &Wishes, out: &mut Events) {
+        write_answer::event(event, answer, options, out);
+    }
+
+    fn seals_reasoning(&self) -> bool {
+        false
+    }
+
+    fn error_event(&self, refusal: &Refusal, _: u64) -> Bytes {
+        sse::encode(None, &json!({ "error": ErrorObject::from(refusal) }))
+    }
+}

@@ -1,0 +1,116 @@
+//! From neutral blocks to a Chat answer or its chunks.
+
+use crate::{
+    codec::Events,
+    neutral::{
+        answer::{Answer, Block, Event, Kind, Stop, Wishes},
+        read::Misfit,
+        write::{Json, NULL, Text, object},
+    },
+};
+
+pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> {
+    let text_of = |kind: Kind| {
+        let blocks = answer
+            .blocks
+            .iter()
+            .filter(|block| block.kind == kind && !block.text.is_empty());
+        Text::join(blocks.map(|block| Text::escaped(&*block.text)), "")
+    };
+    let calls = answer
+        .tool_calls()
+        .map(|(id, name, block)| call(id, name, (&block.text).into()));
+    let details = sealed(answer)
+        .enumerate()
+        .map(|(index, block)| detail(index, block));
+    let message = object! {
+        "role": "assistant",
+        "content": Json::from(text_of(Kind::Text)).or_null(),
+        "refusal": text_of(Kind::Refusal),
+        "reasoning_content": text_of(Kind::Reasoning),
+        "reasoning_details": Json::list(details.collect()),
+        "tool_calls": Json::list(calls.collect()),
+    };
+    let choice =
+        object! { "index": 0u32, "message": message, "finish_reason": finish_reason(answer.stop) };
+    Ok(head(answer, "chat.completion")
+        .and(object! { "choices": vec![choice], "usage": usage(answer) }))
+}
+
+pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) {
+    let calls = |call: Json<'_>| -> Json<'static> {
+        let call = object! { "index": answer.tool_calls().count().saturating_sub(1) }.and(call);
+        object! { "tool_calls": vec![Json::Raw(call.to_string().into())] }
+    };
+    let delta = match (event, answer.blocks.last()) {
+        (Event::Start { .. }, _) => object! { "role": "assistant" },
+        (Event::Open(Kind::ToolCall { id, name }), _) => calls(call(id, name, "".into())),
+        (Event::More(text), Some(block)) => match block.kind {
+            Kind::Text => object! { "content": text },
+            Kind::Refusal => object! { "refusal": text },
+            Kind::Reasoning => object! { "reasoning_content": text },
+            Kind::ToolCall { .. } => calls(object! { "function": object! { "arguments": text } }),
+        },
+        (Event::Close(Some(_)), Some(block)) => {
+            object! { "reasoning_details": vec![detail(sealed(answer).count().saturating_sub(1), block)] }
+        }
+        (Event::End(_), _) => object! {},
+        _ => return,
+    };
+    let chunk = |rest| head(answer, "chat.completion.chunk").and(rest);
+    let ends = matches!(event, Event::End(_));
+    let reason = if ends {
+        finish_reason(answer.stop).into()
+    } else {
+        NULL
+    };
+    out.push(None, chunk(object! { "choices": vec![object! { "index": 0u32, "delta": delta, "finish_reason": reason }] }));
+    if ends {
+        if let Some(usage) = usage(answer).filter(|_| wishes.usage_chunk) {
+            out.push(
+                None,
+                chunk(object! { "choices": Vec::new(), "usage": usage }),
+            );
+        }
+        out.push(None, Json::Raw("[DONE]".into()));
+    }
+}
+
+fn head<'a>(answer: &Answer, object: &str) -> Json<'a> {
+    object! { "id": &*answer.id, "object": object, "created": answer.created, "model": &*answer.model }
+}
+
+fn call<'a>(id: &'a Text<'_>, name: &'a Text<'_>, arguments: Json<'a>) -> Json<'a> {
+    object! { "id": id, "type": "function", "function": object! { "name": name, "arguments": arguments } }
+}
+
+fn sealed(answer: &Answer) -> impl Iterator<Item = &Block> {
+    answer.blocks.iter().filter(|block| block.seal.is_some())
+}
+
+/// It holds the text again, because a signature is only good with the exact text that it signs.
+fn detail(index: usize, block: &Block) -> Json<'_> {
+    let signature = block.seal.as_ref().map(|seal| seal.wrap());
+    object! { "index": index, "type": "reasoning.text", "text": &block.text, "signature": signature }
+}
+
+const fn finish_reason(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Finished => "stop",
+        Stop::ToolUse => "tool_calls",
+        Stop::Length => "length",
+        Stop::Filtered => "content_filter",
+    }
+}
+
+fn usage(answer: &Answer) -> Option<Json<'static>> {
+    let usage = answer.usage;
+    let (input, output) = usage.input.zip(usage.output)?;
+    Some(object! {
+        "prompt_tokens": input,
+        "completion_tokens": output,
+        "total_tokens": input.saturating_add(output),
+        "prompt_tokens_details": object! { "cached_tokens": usage.cache_read }.if_any(),
+        "completion_tokens_details": object! { "reasoning_tokens": usage.reasoning }.if_any(),
+    })
+}

@@ -1,0 +1,158 @@
+//! From the neutral form to a Chat request.
+
+use crate::{
+    codec::Destination,
+    neutral::{
+        read::{Dropped, Misfit, UNCARRIED},
+        request::{Content, Part, Request, Role, Turn},
+        seal::Seal,
+        write::{Json, Text, object},
+    },
+    quirks::Manners,
+};
+
+/// OpenAI's own limits; other providers' are wider.
+const MOST_STOPS: usize = 4;
+const LONGEST_CALL_ID: usize = 40;
+
+pub fn write<'a>(
+    mut request: Request<'a>,
+    target: &Destination<'_>,
+    dropped: &mut Dropped,
+) -> Result<Json<'a>, Misfit> {
+    let manners = target.manners;
+    request.limit_cache_markers(0, dropped);
+    if manners.is_openai && request.stop.len() > MOST_STOPS {
+        request.stop.truncate(MOST_STOPS);
+        dropped.add("stop");
+    }
+    let mut messages = Vec::new();
+    for Turn { role, parts } in request.turns {
+        match role {
+            Role::User => user(parts, &mut messages, manners, dropped)?,
+            Role::Assistant => messages.push(assistant(parts, manners, dropped)?),
+            Role::System | Role::Developer => {
+                let role = if manners.is_openai {
+                    role
+                } else {
+                    Role::System
+                };
+                messages.push(object! { "role": role.name(), "content": Part::only_text(parts)? });
+            }
+        }
+    }
+    let has_tools = !request.tools.is_empty();
+    let tools = request
+        .tools
+        .into_iter()
+        .map(|tool| object! { "type": "function", "function": tool.function() });
+    let named =
+        |name: Text<'a>| object! { "type": "function", "function": object! { "name": name } };
+    let fits_user = manners.is_openai && request.user.as_ref().is_some_and(|user| user.len() <= 64);
+    Ok(object! {
+        "model": Text::plain(target.model),
+        "messages": messages,
+        "tools": Json::list(tools.collect()),
+        "tool_choice": request.tool_choice.map(|choice| choice.write(named)),
+        "parallel_tool_calls": request.parallel_tools.filter(|_| has_tools),
+        "response_format": request.format.map(|format| format.write(|schema| object! { "json_schema": schema })),
+        "stop": Json::list(request.stop.into_iter().map(Json::from).collect()),
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        (manners.output_limit()): request.max_output,
+        "reasoning_effort": request.effort,
+        "prompt_cache_key": dropped.unless(manners.is_openai, "prompt_cache_key", request.cache_key),
+        "user": dropped.unless(fits_user, "user", request.user),
+        "stream": target.stream.then_some(true),
+        "stream_options": (target.stream && manners.takes_stream_options).then(|| object! { "include_usage": true }),
+    })
+}
+
+/// Tool results come first, each a message of its own. These hold only text, so their images and
+/// documents follow in the user's message.
+fn user<'a>(
+    parts: Vec<Part<'a>>,
+    messages: &mut Vec<Json<'a>>,
+    manners: &Manners,
+    dropped: &mut Dropped,
+) -> Result<(), Misfit> {
+    let mut own = Vec::new();
+    for part in parts {
+        let Content::ToolResult { id, parts, failed } = part.content else {
+            own.push(part);
+            continue;
+        };
+        dropped.unless(false, "is_error", failed.then_some(()));
+        let (texts, attachments): (Vec<_>, Vec<_>) = parts
+            .into_iter()
+            .partition(|part| matches!(part.content, Content::Text(_)));
+        messages.push(
+            object! { "role": "tool", "tool_call_id": call_id(id, manners), "content": Part::only_text(texts)? },
+        );
+        own.extend(attachments);
+    }
+    let content = match &*own {
+        [] => return Ok(()),
+        [
+            Part {
+                content: Content::Text(_),
+                ..
+            },
+        ] => Part::only_text(own)?.into(),
+        _ => Json::Array(own.into_iter().map(user_part).collect::<Result<_, _>>()?),
+    };
+    messages.push(object! { "role": "user", "content": content });
+    Ok(())
+}
+
+fn user_part(part: Part<'_>) -> Result<Json<'_>, Misfit> {
+    Ok(match part.content {
+        Content::Text(text) => object! { "type": "text", "text": text },
+        Content::Image { url, detail } => {
+            object! { "type": "image_url", "image_url": object! { "url": url, "detail": detail } }
+        }
+        Content::Document { url, name } if url.starts_with("data:") => {
+            let file = object! { "filename": name.unwrap_or(Text::escaped("document.pdf")), "file_data": url };
+            object! { "type": "file", "file": file }
+        }
+        _ => return Err(part.path.misfit(UNCARRIED)),
+    })
+}
+
+fn assistant<'a>(
+    parts: Vec<Part<'a>>,
+    manners: &Manners,
+    dropped: &mut Dropped,
+) -> Result<Json<'a>, Misfit> {
+    let (mut texts, mut thoughts, mut calls, mut signature) =
+        (Vec::new(), Vec::new(), Vec::new(), None);
+    for part in parts {
+        match part.content {
+            Content::Text(text) => texts.push(text),
+            Content::Reasoning { text, seal: None } if manners.takes_reasoning => thoughts.push(text),
+            Content::Reasoning { seal: Some(Seal::Thought(thought)), .. } => signature = Some(thought),
+            Content::Reasoning { .. } => dropped.add("reasoning"),
+            Content::ToolCall { id, name, arguments } => calls.push(object! {
+                "id": call_id(id, manners),
+                "type": "function",
+                "function": object! { "name": name, "arguments": arguments },
+                "extra_content": signature.take().map(|thought| object! { "google": object! { "thought_signature": thought } }),
+            }),
+            _ => return Err(part.path.misfit(UNCARRIED)),
+        }
+    }
+    Ok(object! {
+        "role": "assistant",
+        "content": Text::join(texts, r"\n\n").or(calls.is_empty().then(Text::default)),
+        "reasoning_content": Text::join(thoughts, r"\n\n"),
+        "tool_calls": Json::list(calls),
+    })
+}
+
+fn call_id<'a>(id: Text<'a>, manners: &Manners) -> Text<'a> {
+    if manners.is_openai {
+        id.fitted(LONGEST_CALL_ID)
+    } else {
+        id
+    }
+}

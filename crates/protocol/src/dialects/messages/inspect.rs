@@ -1,0 +1,159 @@
+//! What Brama reads of every Messages answer, translated or not: its end, its errors and its usage.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use crate::{
+    codec::{Beat, Watch},
+    frames, json,
+    summary::{Loose, Summary, Usage, is_blank, label, parse},
+};
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    id: Loose<'a>,
+    model: Loose<'a>,
+    error: Loose<'a>,
+    content: Option<Vec<IgnoredAny>>,
+    stop_reason: Loose<'a>,
+    usage: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type", borrow, default)]
+    kind: Cow<'a, str>,
+    message: Option<Message<'a>>,
+    content_block: Option<Block<'a>>,
+    delta: Option<Delta<'a>>,
+    usage: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Block<'a> {
+    #[serde(rename = "type", borrow, default)]
+    kind: Cow<'a, str>,
+    text: Loose<'a>,
+    thinking: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    #[serde(borrow)]
+    stop_reason: Loose<'a>,
+}
+
+/// Running totals, in which `input_tokens` leaves the cached ones out.
+#[derive(Clone, Copy, Default, Deserialize)]
+struct Tokens {
+    input_tokens: Option<u32>,
+    cache_read_input_tokens: Option<u32>,
+    cache_creation_input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Details {
+    thinking_tokens: Option<u32>,
+}
+
+impl Tokens {
+    fn updated(self, newer: Self) -> Self {
+        Self {
+            input_tokens: newer.input_tokens.or(self.input_tokens),
+            cache_read_input_tokens: newer
+                .cache_read_input_tokens
+                .or(self.cache_read_input_tokens),
+            cache_creation_input_tokens: newer
+                .cache_creation_input_tokens
+                .or(self.cache_creation_input_tokens),
+            output_tokens: newer.output_tokens.or(self.output_tokens),
+            output_tokens_details: newer.output_tokens_details.or(self.output_tokens_details),
+        }
+    }
+
+    fn usage(self) -> Usage {
+        let cached = [
+            self.cache_read_input_tokens,
+            self.cache_creation_input_tokens,
+        ];
+        let with_cached = |fresh| {
+            cached
+                .into_iter()
+                .flatten()
+                .fold(fresh, u32::saturating_add)
+        };
+        Usage {
+            input: self.input_tokens.map(with_cached),
+            cache_read: self.cache_read_input_tokens,
+            cache_write: self.cache_creation_input_tokens,
+            output: self.output_tokens,
+            reasoning: self
+                .output_tokens_details
+                .and_then(|details| details.thinking_tokens),
+        }
+    }
+}
+
+pub fn summarise(json: &str) -> Option<Summary> {
+    let message = json::parse_object::<Message>(json).filter(|message| is_blank(message.error))?;
+    Some(Summary {
+        id: label(message.id),
+        model: label(message.model),
+        finish_reason: label(message.stop_reason),
+        has_output: !is_blank(message.stop_reason)
+            || message.content.is_some_and(|it| !it.is_empty()),
+        usage: parse::<Tokens>(message.usage).unwrap_or_default().usage(),
+        ..Summary::default()
+    })
+}
+
+#[derive(Default)]
+pub struct Stream {
+    tokens: Tokens,
+}
+
+impl Watch for Stream {
+    fn see(&mut self, event: &frames::Event<'_>, summary: &mut Summary) -> Beat {
+        let data = match json::parse_object::<Event>(&event.data) {
+            _ if event.name == "error" => return Beat::Error,
+            Some(data) => data,
+            None => return Beat::Foreign,
+        };
+        match &*data.kind {
+            "error" => Beat::Error,
+            "message_stop" => Beat::End,
+            "message_start" => {
+                if let Some(message) = data.message {
+                    summary.identify(message.id, message.model);
+                    // Its output count is a placeholder, not a measurement.
+                    self.tokens = parse(message.usage).unwrap_or_default();
+                    self.tokens.output_tokens = None;
+                    summary.usage = self.tokens.usage();
+                }
+                Beat::Quiet
+            }
+            "message_delta" => {
+                summary.finish_reason = data.delta.and_then(|delta| label(delta.stop_reason));
+                self.tokens = self.tokens.updated(parse(data.usage).unwrap_or_default());
+                summary.usage = self.tokens.usage();
+                Beat::Output
+            }
+            "content_block_start" if data.content_block.as_ref().is_some_and(Block::is_empty) => {
+                Beat::Quiet
+            }
+            "ping" => Beat::Quiet,
+            "" => Beat::Foreign,
+            _ => Beat::Output,
+        }
+    }
+}
+
+impl Block<'_> {
+    fn is_empty(&self) -> bool {
+        matches!(&*self.kind, "text" | "thinking") && is_blank(self.text) && is_blank(self.thinking)
+    }
+}

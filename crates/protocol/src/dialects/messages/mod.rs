@@ -1,0 +1,106 @@
+//! Anthropic Messages.
+
+mod effort;
+mod inspect;
+mod read_answer;
+mod read_request;
+mod write_answer;
+mod write_request;
+
+use brama_actors::{Kind, Refusal};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue};
+use serde_json::json;
+
+use crate::{
+    Codec, Destination, Misfit, Summary,
+    codec::{Events, Watch, forwarded_headers},
+    error_body::ErrorObject,
+    frames::sse,
+    neutral::{
+        Sequence,
+        answer::{Answer, Event, Wishes},
+        read::{Dropped, Fields},
+        request::Request,
+        write::Json,
+    },
+};
+
+/// Claude Code compacts on these words, and on no code.
+const TOO_LONG: &str = "prompt is too long";
+
+pub(super) struct Messages;
+
+impl Codec for Messages {
+    fn headers(&self, callers_headers: &HeaderMap) -> HeaderMap {
+        let mut headers =
+            forwarded_headers(callers_headers, &["anthropic-version", "anthropic-beta"]);
+        let oldest = HeaderValue::from_static("2023-06-01");
+        headers.entry("anthropic-version").or_insert(oldest);
+        headers
+    }
+
+    fn read_request<'a>(
+        &self,
+        body: &mut Fields<'a>,
+        dropped: &mut Dropped,
+    ) -> Result<Request<'a>, Misfit> {
+        read_request::read(body, dropped)
+    }
+
+    fn write_request<'a>(
+        &self,
+        request: Request<'a>,
+        to: &Destination<'_>,
+        dropped: &mut Dropped,
+    ) -> Result<Json<'a>, Misfit> {
+        write_request::write(request, to, dropped)
+    }
+
+    fn summarise(&self, json: &str) -> Option<Summary> {
+        inspect::summarise(json)
+    }
+
+    fn inspector(&self) -> Box<dyn Watch> {
+        Box::<inspect::Stream>::default()
+    }
+
+    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+        read_answer::whole(answer, blocks)
+    }
+
+    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+        read_answer::event(event, blocks)
+    }
+
+    fn write_answer<'a>(
+        &self,
+        answer: &'a Answer,
+        options: &'a Wishes,
+    ) -> Result<Json<'a>, Misfit> {
+        write_answer::whole(answer, options)
+    }
+
+    fn write_event(&self, event: &Event, answer: &Answer, options: &Wishes, out: &mut Events) {
+        write_answer::event(event, answer, options, out);
+    }
+
+    fn keep_alive(&self) -> Bytes {
+        Bytes::from_static(b"event: ping\ndata: {\"type\":\"ping\"}\n\n")
+    }
+
+    fn phrase(&self, refusal: Refusal) -> Refusal {
+        if refusal.kind != Kind::ContextLengthExceeded {
+            return refusal;
+        }
+        refusal.reworded(|message| match message.contains(TOO_LONG) {
+            true => message.into(),
+            false => format!("{TOO_LONG}: {message}"),
+        })
+    }
+
+    fn error_event(&self, refusal: &Refusal, _: u64) -> Bytes {
+        let event = json!({ "type": "error", "error": ErrorObject::from(refusal) });
+        sse::encode(Some("error"), &event)
+    }
+}

@@ -1,0 +1,86 @@
+//! From a Messages answer or event to neutral blocks.
+
+use crate::neutral::{
+    Sequence,
+    answer::{Kind, Stop},
+    read::{Fields, Misfit, Node},
+    seal::Seal,
+    write::Text,
+};
+
+pub fn whole(mut message: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    for block in message.need("content")?.items()? {
+        open(0, block.fields()?, blocks)?;
+        blocks.close(0);
+    }
+    stop(message, blocks);
+    Ok(())
+}
+
+pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    let key = event.parse("index")?.unwrap_or_default();
+    match event.word("type") {
+        "content_block_start" => open(key, event.within("content_block")?, blocks)?,
+        "content_block_delta" => {
+            let mut delta = event.within("delta")?;
+            blocks.more(
+                key,
+                delta
+                    .text("text")?
+                    .or(delta.text("thinking")?)
+                    .or(delta.text("partial_json")?),
+            );
+            sign(key, delta.text("signature")?, blocks);
+        }
+        "content_block_stop" => blocks.close(key),
+        "message_delta" => stop(event.within("delta")?, blocks),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// A hosted tool's blocks open nothing, since no translated request can ask for one.
+fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    let (kind, text) = match block.word("type") {
+        "text" => (Kind::Text, block.text("text")?),
+        "thinking" | "redacted_thinking" => (Kind::Reasoning, block.text("thinking")?),
+        "tool_use" => {
+            let (id, name) = (
+                block.need("id")?.text()?.owned(),
+                block.need("name")?.text()?.owned(),
+            );
+            let given = |input: &Node<'_>| input.raw.split_whitespace().ne(["{}"]);
+            (
+                Kind::ToolCall { id, name },
+                block
+                    .take("input")
+                    .filter(given)
+                    .map(|input| Text::plain(input.raw)),
+            )
+        }
+        _ => return Ok(()),
+    };
+    blocks.open(key, kind);
+    blocks.more(key, text);
+    sign(key, block.text("signature")?, blocks);
+    if let Some((data, seal)) = block.text("data")?.zip(blocks.seal(key)) {
+        *seal = Some(Seal::Redacted(data.owned()));
+    }
+    Ok(())
+}
+
+fn sign(key: u64, more: Option<Text<'_>>, blocks: &mut Sequence) {
+    match more.filter(|more| !more.is_empty()).zip(blocks.seal(key)) {
+        Some((more, Some(Seal::Signature(signature)))) => signature.push(&more),
+        Some((more, seal)) => *seal = Some(Seal::Signature(more.owned())),
+        None => {}
+    }
+}
+
+fn stop(mut holder: Fields<'_>, blocks: &mut Sequence) {
+    match holder.word("stop_reason") {
+        "max_tokens" | "model_context_window_exceeded" => blocks.stop = Stop::Length,
+        "refusal" => blocks.stop = Stop::Filtered,
+        _ => {}
+    }
+}

@@ -1,0 +1,127 @@
+//! From neutral blocks to a Messages answer or its events.
+
+use crate::{
+    codec::Events,
+    neutral::{
+        answer::{Answer, Event, Kind, Stop, Wishes},
+        read::{Misfit, Path},
+        seal::Seal,
+        write::{Json, NULL, Text, object},
+    },
+};
+
+pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> {
+    let mut content = Vec::new();
+    for each in &answer.blocks {
+        let input = match (&each.kind, each.text.as_object()) {
+            (Kind::ToolCall { .. }, Some(input)) => input,
+            // Half a call cannot be written as an object; the stop reason says why it is missing.
+            (Kind::ToolCall { .. }, None) if answer.stop == Stop::Length => continue,
+            (Kind::ToolCall { .. }, None) => {
+                return Err(Path::default().misfit("has tool arguments that are not a JSON object"));
+            }
+            _ => Json::Absent,
+        };
+        content.push(block(
+            &each.kind,
+            (&each.text).into(),
+            input,
+            Seal::wrap_or_mark(each.seal.as_ref()),
+        ));
+    }
+    Ok(message(answer, content, stop_reason(answer.stop).into()))
+}
+
+pub fn event(event: &Event, answer: &Answer, _: &Wishes, out: &mut Events) {
+    let index = answer.blocks.len().saturating_sub(1);
+    let kind = answer.blocks.last().map(|block| &block.kind);
+    let mut delta = |delta: Json<'_>| {
+        out.push_typed(
+            "content_block_delta",
+            object! { "index": index, "delta": delta },
+        )
+    };
+    match event {
+        Event::Start { .. } => out.push_typed(
+            "message_start",
+            object! { "message": message(answer, Vec::new(), NULL) },
+        ),
+        Event::Open(kind) => {
+            let empty = block(kind, "".into(), object! {}, Text::default());
+            out.push_typed(
+                "content_block_start",
+                object! { "index": index, "content_block": empty },
+            );
+        }
+        Event::More(text) => delta(match kind {
+            Some(Kind::Reasoning) => object! { "type": "thinking_delta", "thinking": text },
+            Some(Kind::ToolCall { .. }) => {
+                object! { "type": "input_json_delta", "partial_json": text }
+            }
+            _ => object! { "type": "text_delta", "text": text },
+        }),
+        Event::Close(seal) => {
+            if kind == Some(&Kind::Reasoning) {
+                delta(
+                    object! { "type": "signature_delta", "signature": Seal::wrap_or_mark(seal.as_ref()) },
+                );
+            }
+            out.push_typed("content_block_stop", object! { "index": index });
+        }
+        Event::End(stop) => {
+            let delta = object! { "stop_reason": stop_reason(*stop), "stop_sequence": NULL };
+            out.push_typed(
+                "message_delta",
+                object! { "delta": delta, "usage": usage(answer) },
+            );
+            out.push_typed("message_stop", object! {});
+        }
+    }
+}
+
+fn message<'a>(answer: &Answer, content: Vec<Json<'a>>, stop_reason: Json<'a>) -> Json<'a> {
+    object! {
+        "id": &*answer.id,
+        "type": "message",
+        "role": "assistant",
+        "model": &*answer.model,
+        "content": content,
+        "stop_reason": stop_reason,
+        "stop_sequence": NULL,
+        "usage": usage(answer),
+    }
+}
+
+fn block<'a>(kind: &'a Kind, text: Json<'a>, input: Json<'a>, signature: Text<'a>) -> Json<'a> {
+    match kind {
+        Kind::Text | Kind::Refusal => object! { "type": "text", "text": text },
+        Kind::Reasoning => {
+            object! { "type": "thinking", "thinking": text, "signature": signature }
+        }
+        Kind::ToolCall { id, name } => {
+            object! { "type": "tool_use", "id": id, "name": name, "input": input }
+        }
+    }
+}
+
+const fn stop_reason(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Finished => "end_turn",
+        Stop::ToolUse => "tool_use",
+        Stop::Length => "max_tokens",
+        Stop::Filtered => "refusal",
+    }
+}
+
+/// Cached tokens stand outside `input_tokens` here. Both counts are required, so unknown reads zero.
+fn usage(answer: &Answer) -> Json<'static> {
+    let usage = answer.usage;
+    let cached = [usage.cache_read, usage.cache_write].into_iter().flatten();
+    object! {
+        "input_tokens": cached.fold(usage.input.unwrap_or_default(), u32::saturating_sub),
+        "cache_read_input_tokens": usage.cache_read,
+        "cache_creation_input_tokens": usage.cache_write,
+        "output_tokens": usage.output.unwrap_or_default(),
+        "output_tokens_details": object! { "thinking_tokens": usage.reasoning }.if_any(),
+    }
+}

@@ -1,0 +1,228 @@
+//! From the neutral form to a Messages request.
+
+use super::effort;
+use crate::{
+    codec::Destination,
+    neutral::{
+        read::{Dropped, Misfit, Path, UNCARRIED},
+        request::{Content, Format, Part, Request, Role, Tool, ToolChoice, Turn},
+        seal::Seal,
+        write::{Json, LONGEST_NAME, Text, object},
+    },
+};
+
+/// Messages requires a limit, where the other dialects default to the model's own.
+const UNSTATED_LIMIT: u32 = 32_000;
+const MOST_CACHE_MARKERS: usize = 4;
+
+pub fn write<'a>(
+    mut request: Request<'a>,
+    target: &Destination<'_>,
+    dropped: &mut Dropped,
+) -> Result<Json<'a>, Misfit> {
+    let limit = request.max_output.unwrap_or(UNSTATED_LIMIT);
+    let (thinking, effort) = thinking(&request, target.model, limit, dropped);
+    // Thinking allows no sampling, and temperature ends at 1.
+    let samples = thinking.is_none();
+    let in_range = request
+        .temperature
+        .is_none_or(|given| given.parse::<f64>().is_ok_and(|given| given <= 1.0));
+    let temperature = dropped.unless(samples && in_range, "temperature", request.temperature);
+    // Claude takes one of the two, not both.
+    let takes_top_p = samples && !(temperature.is_some() && target.model.starts_with("claude-"));
+    let blank_stops = request.stop.extract_if(.., |stop| stop.is_blank());
+    dropped.unless(false, "stop", blank_stops.last());
+    request.limit_cache_markers(MOST_CACHE_MARKERS, dropped);
+    let format = match request.format.take() {
+        Some(Format::Schema { schema, .. }) => {
+            Some(object! { "type": "json_schema", "schema": schema })
+        }
+        any_json => dropped.unless(false, "response_format", any_json).and(None),
+    };
+    dropped.unless(false, "prompt_cache_key", request.cache_key.take());
+
+    let (mut system, mut turns) = (Vec::new(), Vec::<(Role, Vec<Json<'a>>)>::new());
+    for Turn { role, parts } in std::mem::take(&mut request.turns) {
+        let blocks = blocks(parts, dropped)?;
+        match (role, turns.last_mut()) {
+            _ if blocks.is_empty() => {}
+            (Role::System | Role::Developer, _) => system.extend(blocks),
+            (_, Some((speaker, said))) if *speaker == role => said.extend(blocks),
+            _ => turns.push((role, blocks)),
+        }
+    }
+    let messages = turns
+        .into_iter()
+        .map(|(role, blocks)| object! { "role": role.name(), "content": blocks });
+    Ok(object! {
+        "model": Text::plain(target.model),
+        "max_tokens": limit,
+        "system": Json::list(system),
+        "messages": messages.collect::<Vec<_>>(),
+        "tool_choice": tool_choice(&mut request),
+        "tools": Json::list(request.tools.into_iter().map(tool).collect()),
+        "stop_sequences": Json::list(request.stop.into_iter().map(Json::from).collect()),
+        "temperature": temperature,
+        "top_p": dropped.unless(takes_top_p, "top_p", request.top_p),
+        "thinking": thinking,
+        "output_config": object! { "effort": effort, "format": format }.if_any(),
+        "cache_control": request.cache,
+        "metadata": object! { "user_id": request.user }.if_any(),
+        "stream": target.stream.then_some(true),
+    })
+}
+
+/// `thinking`, and the effort for `output_config`.
+fn thinking(
+    request: &Request<'_>,
+    model: &str,
+    limit: u32,
+    dropped: &mut Dropped,
+) -> (Option<Json<'static>>, Option<&'static str>) {
+    let Some(effort) = request.effort.filter(|effort| *effort != "none") else {
+        return (None, None);
+    };
+    let forced = matches!(
+        request.tool_choice,
+        Some(ToolChoice::Required | ToolChoice::Named(_))
+    );
+    if effort::is_adaptive(model) {
+        let level = match effort {
+            "minimal" | "low" => "low",
+            "medium" => "medium",
+            _ => "high",
+        };
+        return (
+            (!forced).then(|| object! { "type": "adaptive" }),
+            Some(level),
+        );
+    }
+    let budget = effort::budget(effort).map(|budget| budget.min(limit - limit / 4));
+    match budget.filter(|budget| {
+        *budget >= effort::SMALLEST_BUDGET && !forced && !loop_lacks_thinking(request)
+    }) {
+        Some(budget) => (
+            Some(object! { "type": "enabled", "budget_tokens": budget }),
+            None,
+        ),
+        None => {
+            dropped.add("reasoning_effort");
+            (None, None)
+        }
+    }
+}
+
+/// With a budget, a tool loop must go on from the signed thinking that it began with.
+fn loop_lacks_thinking(request: &Request<'_>) -> bool {
+    let in_loop =
+        |turn: &&Turn<'_>| turn.role != Role::User || turn.parts.iter().any(Part::is_tool_result);
+    let parts: Vec<_> = request
+        .turns
+        .iter()
+        .rev()
+        .take_while(in_loop)
+        .flat_map(|turn| &turn.parts)
+        .collect();
+    let is_signed = |part: &&Part<'_>| {
+        matches!(
+            part.content,
+            Content::Reasoning {
+                seal: Some(Seal::Signature(_) | Seal::Redacted(_)),
+                ..
+            }
+        )
+    };
+    parts.iter().any(|part| part.is_tool_result()) && !parts.iter().any(is_signed)
+}
+
+fn tool_choice<'a>(request: &mut Request<'a>) -> Json<'a> {
+    let serial =
+        (request.parallel_tools == Some(false) && !request.tools.is_empty()).then_some(true);
+    let choice = match request.tool_choice.take() {
+        Some(ToolChoice::None) => return object! { "type": "none" },
+        None if serial.is_none() => return Json::Absent,
+        None | Some(ToolChoice::Auto) => object! { "type": "auto" },
+        Some(ToolChoice::Required) => object! { "type": "any" },
+        Some(ToolChoice::Named(name)) => object! { "type": "tool", "name": name },
+    };
+    choice.and(object! { "disable_parallel_tool_use": serial })
+}
+
+fn tool(tool: Tool<'_>) -> Json<'_> {
+    let schema = tool.schema.filter(|schema| *schema != "{}");
+    object! {
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": Json::Raw(schema.unwrap_or(r#"{"type":"object"}"#).into()),
+        "strict": tool.strict.filter(|strict| *strict),
+        "cache_control": tool.cache,
+    }
+}
+
+fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a>>, Misfit> {
+    let mut written = Vec::new();
+    for Part {
+        content,
+        cache,
+        path,
+    } in parts
+    {
+        let block = match content {
+            // Messages refuses a blank text.
+            Content::Text(text) if text.is_blank() => continue,
+            Content::Text(text) => object! { "type": "text", "text": text },
+            Content::Image { url, detail } => {
+                dropped.unless(false, "detail", detail.filter(|detail| **detail != *"auto"));
+                object! { "type": "image", "source": source(url, path)? }
+            }
+            Content::Document { url, name } => {
+                object! { "type": "document", "source": source(url, path)?, "title": name }
+            }
+            Content::Reasoning {
+                text,
+                seal: Some(Seal::Signature(signature)),
+            } => {
+                object! { "type": "thinking", "thinking": text, "signature": signature }
+            }
+            Content::Reasoning {
+                seal: Some(Seal::Redacted(data)),
+                ..
+            } => object! { "type": "redacted_thinking", "data": data },
+            Content::Reasoning { .. } => {
+                dropped.add("reasoning");
+                continue;
+            }
+            Content::ToolCall {
+                id,
+                name,
+                arguments,
+            } => {
+                let input = arguments
+                    .as_object()
+                    .ok_or_else(|| path.misfit("has `arguments` that are not a JSON object"))?;
+                object! { "type": "tool_use", "id": id.fitted(LONGEST_NAME), "name": name, "input": input }
+            }
+            Content::ToolResult { id, parts, failed } => object! {
+                "type": "tool_result",
+                "tool_use_id": id.fitted(LONGEST_NAME),
+                "content": Json::list(blocks(parts, dropped)?),
+                "is_error": failed.then_some(true),
+            },
+        };
+        written.push(block.and(object! { "cache_control": cache }));
+    }
+    Ok(written)
+}
+
+fn source(url: Text<'_>, path: Path) -> Result<Json<'_>, Misfit> {
+    if url.starts_with("http") {
+        return Ok(object! { "type": "url", "url": url });
+    }
+    let parts = url
+        .strip_prefix("data:")
+        .and_then(|data| data.split_once(";base64,"));
+    let (media_type, data) = parts.ok_or_else(|| path.misfit(UNCARRIED))?;
+    Ok(
+        object! { "type": "base64", "media_type": Text::escaped(media_type.to_owned()), "data": Text::escaped(data.to_owned()) },
+    )
+}

@@ -1,0 +1,123 @@
+//! What Brama reads of every Responses answer, translated or not: its end, its errors and its usage.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use crate::{
+    codec::{Beat, Watch},
+    frames, json,
+    summary::{Loose, Summary, Usage, is_blank, label, parse},
+};
+
+/// Past these, an item's account is found by asking each in turn.
+const MAX_ITEM_IDS: usize = 256;
+
+#[derive(Deserialize)]
+struct Response<'a> {
+    #[serde(borrow)]
+    id: Loose<'a>,
+    model: Loose<'a>,
+    error: Loose<'a>,
+    status: Loose<'a>,
+    output: Loose<'a>,
+    usage: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    id: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type", borrow, default)]
+    kind: Cow<'a, str>,
+    sequence_number: Option<u64>,
+    response: Option<Response<'a>>,
+    error: Loose<'a>,
+}
+
+#[derive(Deserialize)]
+struct Tokens {
+    input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    input_tokens_details: Option<Details>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Details {
+    cached_tokens: Option<u32>,
+    cache_write_tokens: Option<u32>,
+    reasoning_tokens: Option<u32>,
+}
+
+impl Response<'_> {
+    fn add_to(&self, summary: &mut Summary) {
+        summary.identify(self.id, self.model);
+        summary.finish_reason = label(self.status).filter(|status| status != "in_progress");
+        let items = parse::<Vec<Item>>(self.output).unwrap_or_default();
+        summary.has_output = !items.is_empty();
+        let ids = items.into_iter().filter_map(|item| item.id);
+        summary.item_ids = ids.take(MAX_ITEM_IDS).collect();
+        if let Some(tokens) = parse::<Tokens>(self.usage) {
+            let input = tokens.input_tokens_details;
+            summary.usage = Usage {
+                input: tokens.input_tokens,
+                cache_read: input.and_then(|details| details.cached_tokens),
+                cache_write: input.and_then(|details| details.cache_write_tokens),
+                output: tokens.output_tokens,
+                reasoning: tokens
+                    .output_tokens_details
+                    .and_then(|d| d.reasoning_tokens),
+            };
+        }
+    }
+}
+
+pub fn summarise(json: &str) -> Option<Summary> {
+    let response =
+        json::parse_object::<Response>(json).filter(|response| is_blank(response.error))?;
+    let mut summary = Summary::default();
+    response.add_to(&mut summary);
+    let is_unfinished = label(response.status).is_some_and(|status| status != "completed");
+    summary.has_output |= is_unfinished || summary.usage.output > Some(0);
+    (summary.finish_reason.as_deref() != Some("failed")).then_some(summary)
+}
+
+#[derive(Default)]
+pub struct Stream {
+    next_sequence: u64,
+}
+
+impl Watch for Stream {
+    fn see(&mut self, event: &frames::Event<'_>, summary: &mut Summary) -> Beat {
+        let data = match json::parse_object::<Event>(&event.data) {
+            _ if event.name == "error" => return Beat::Error,
+            Some(data) => data,
+            None => return Beat::Foreign,
+        };
+        if let Some(response) = &data.response {
+            response.add_to(summary);
+        }
+        let beat = match &*data.kind {
+            _ if !is_blank(data.error) => return Beat::Error,
+            "error" | "response.failed" => return Beat::Error,
+            "response.completed" | "response.incomplete" => Beat::End,
+            "response.created" | "response.queued" | "response.in_progress" => Beat::Quiet,
+            // An item or part is announced empty; its content comes in deltas.
+            added if added.ends_with(".added") => Beat::Quiet,
+            output if output.starts_with("response.") => Beat::Output,
+            "" => Beat::Foreign,
+            _ => Beat::Quiet,
+        };
+        let sequence = data.sequence_number.unwrap_or(self.next_sequence);
+        self.next_sequence = sequence.saturating_add(1);
+        beat
+    }
+
+    fn next_sequence(&self) -> u64 {
+        self.next_sequence
+    }
+}

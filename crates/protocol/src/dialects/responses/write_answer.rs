@@ -1,0 +1,280 @@
+//! From neutral blocks to a Responses answer or its events.
+
+use crate::{
+    codec::Events,
+    neutral::{
+        answer::{Answer, Block, DisguisedTool, Event, Kind, Stop, Wishes},
+        read::{Misfit, Node},
+        seal::Seal,
+        write::{Json, NULL, Text, object},
+    },
+};
+
+/// One block as an output item.
+struct Item<'a> {
+    index: usize,
+    id: String,
+    block: &'a Block,
+    disguise: Option<&'a DisguisedTool>,
+    /// The output limit ended it, though its text may look whole.
+    is_cut: bool,
+}
+
+pub fn whole<'a>(answer: &'a Answer, wishes: &'a Wishes) -> Result<Json<'a>, Misfit> {
+    // Messages writes a call that the limit cut short as one with fewer arguments.
+    let cut = answer
+        .blocks
+        .len()
+        .checked_sub(1)
+        .filter(|_| answer.stop == Stop::Length);
+    Ok(finished(answer, wishes, cut))
+}
+
+pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) {
+    let mut send = |kind: &str, fields: Json<'_>| {
+        out.push_typed(
+            &format!("response.{kind}"),
+            object! { "sequence_number": out.count }.and(fields),
+        );
+    };
+    let last = answer
+        .blocks
+        .len()
+        .checked_sub(1)
+        .map(|index| Item::new(answer, index, wishes));
+    match (event, last) {
+        (Event::Start { .. }, _) => {
+            for kind in ["created", "in_progress"] {
+                send(
+                    kind,
+                    object! { "response": response(answer, wishes, "in_progress", Vec::new()) },
+                );
+            }
+        }
+        (Event::End(stop), _) => send(
+            status(*stop),
+            object! { "response": finished(answer, wishes, None) },
+        ),
+        (Event::Open(kind), Some(item)) => {
+            send(
+                "output_item.added",
+                object! { "output_index": item.index, "item": item.json(false) },
+            );
+            if !matches!(kind, Kind::ToolCall { .. }) {
+                send(
+                    &format!("{}.added", item.part_event()),
+                    item.place().and(object! { "part": item.part() }),
+                );
+            }
+        }
+        // Free text is only known once the JSON around it is whole.
+        (Event::More(_), Some(item)) if item.is_freeform() => {}
+        (Event::More(text), Some(item)) => {
+            let logprobs = (item.block.kind == Kind::Text).then(Vec::new);
+            send(
+                &format!("{}.delta", item.text_event().0),
+                item.place()
+                    .and(object! { "delta": text, "logprobs": logprobs }),
+            );
+        }
+        (Event::Close(_), Some(item)) => {
+            if item.is_freeform() {
+                send(
+                    "custom_tool_call_input.delta",
+                    item.place().and(object! { "delta": item.text() }),
+                );
+            }
+            let ((event, field), logprobs) = (
+                item.text_event(),
+                (item.block.kind == Kind::Text).then(Vec::new),
+            );
+            send(
+                &format!("{event}.done"),
+                item.place()
+                    .and(object! { field: item.text(), "name": item.name(), "logprobs": logprobs }),
+            );
+            if item.name().is_none() {
+                send(
+                    &format!("{}.done", item.part_event()),
+                    item.place().and(object! { "part": item.part() }),
+                );
+            }
+            send(
+                "output_item.done",
+                object! { "output_index": item.index, "item": item.json(true) },
+            );
+        }
+        (_, None) => {}
+    }
+}
+
+fn finished<'a>(answer: &'a Answer, wishes: &'a Wishes, cut: Option<usize>) -> Json<'a> {
+    let item = |index| Item {
+        is_cut: cut == Some(index),
+        ..Item::new(answer, index, wishes)
+    };
+    let output = (0..answer.blocks.len()).map(|index| item(index).json(true));
+    let reason = match answer.stop {
+        Stop::Length => Some("max_output_tokens"),
+        Stop::Filtered => Some("content_filter"),
+        Stop::Finished | Stop::ToolUse => None,
+    };
+    let usage = answer.usage;
+    let counts = usage.input.zip(usage.output).map(|(input, output)| object! {
+        "input_tokens": input,
+        "input_tokens_details": object! { "cached_tokens": usage.cache_read.unwrap_or_default(), "cache_write_tokens": usage.cache_write.unwrap_or_default() },
+        "output_tokens": output,
+        "output_tokens_details": object! { "reasoning_tokens": usage.reasoning.unwrap_or_default() },
+        "total_tokens": input.saturating_add(output),
+    });
+    let ending = object! { "incomplete_details": object! { "reason": reason }.if_any().or_null(), "usage": counts };
+    response(answer, wishes, status(answer.stop), output.collect()).and(ending)
+}
+
+fn response<'a>(
+    answer: &Answer,
+    wishes: &'a Wishes,
+    status: &str,
+    output: Vec<Json<'a>>,
+) -> Json<'a> {
+    let echo = &wishes.echo;
+    object! {
+        "id": &*answer.id,
+        "object": "response",
+        "created_at": answer.created,
+        "status": status,
+        "model": &*answer.model,
+        "output": output,
+        "error": NULL,
+        "tools": Json::Raw(echo.tools.as_deref().unwrap_or("[]").into()),
+        "tool_choice": Json::Raw(echo.tool_choice.as_deref().unwrap_or("\"auto\"").into()),
+        "parallel_tool_calls": echo.parallel_tools.unwrap_or(true),
+    }
+}
+
+const fn status(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Finished | Stop::ToolUse => "completed",
+        Stop::Length | Stop::Filtered => "incomplete",
+    }
+}
+
+impl<'a> Item<'a> {
+    fn new(answer: &'a Answer, index: usize, wishes: &'a Wishes) -> Self {
+        let block = &answer.blocks[index];
+        let disguise = wishes.disguised_tools.iter().find(
+            |tool| matches!(&block.kind, Kind::ToolCall { name, .. } if *name == tool.function),
+        );
+        // OpenAI checks the prefix when the item comes back as history.
+        let prefix = match block.kind {
+            Kind::Text | Kind::Refusal => "msg",
+            Kind::Reasoning => "rs",
+            Kind::ToolCall { .. } if disguise.is_some_and(|tool| tool.freeform) => "ctc",
+            Kind::ToolCall { .. } => "fc",
+        };
+        Self {
+            index,
+            id: format!("{prefix}_{}_{index}", answer.id),
+            block,
+            disguise,
+            is_cut: false,
+        }
+    }
+
+    fn is_freeform(&self) -> bool {
+        self.disguise.is_some_and(|tool| tool.freeform)
+    }
+
+    fn name(&self) -> Option<&'a Text<'static>> {
+        match &self.block.kind {
+            Kind::ToolCall { name, .. } => Some(self.disguise.map_or(name, |tool| &tool.name)),
+            _ => None,
+        }
+    }
+
+    fn text(&self) -> Json<'a> {
+        let free_text = || {
+            let arguments = self.block.text.decoded()?;
+            Some(
+                Node::root(arguments.as_bytes())
+                    .ok()?
+                    .fields()
+                    .ok()?
+                    .text("input")
+                    .ok()??
+                    .owned(),
+            )
+        };
+        self.is_freeform()
+            .then(free_text)
+            .flatten()
+            .map_or((&self.block.text).into(), Json::from)
+    }
+
+    /// The name of the events that carry its text, and the field in which the last one does.
+    fn text_event(&self) -> (&'static str, &'static str) {
+        match self.block.kind {
+            Kind::Text => ("output_text", "text"),
+            Kind::Refusal => ("refusal", "refusal"),
+            Kind::Reasoning => ("reasoning_summary_text", "text"),
+            Kind::ToolCall { .. } if self.is_freeform() => ("custom_tool_call_input", "input"),
+            Kind::ToolCall { .. } => ("function_call_arguments", "arguments"),
+        }
+    }
+
+    fn part_event(&self) -> &'static str {
+        if self.block.kind == Kind::Reasoning {
+            "reasoning_summary_part"
+        } else {
+            "content_part"
+        }
+    }
+
+    fn place(&self) -> Json<'a> {
+        let part = object! { "item_id": &*self.id, "output_index": self.index };
+        match self.block.kind {
+            Kind::Text | Kind::Refusal => part.and(object! { "content_index": 0u32 }),
+            Kind::Reasoning => part.and(object! { "summary_index": 0u32 }),
+            Kind::ToolCall { .. } => part,
+        }
+    }
+
+    fn part(&self) -> Json<'a> {
+        match self.block.kind {
+            Kind::Reasoning => object! { "type": "summary_text", "text": self.text() },
+            Kind::Refusal => object! { "type": "refusal", "refusal": self.text() },
+            _ => object! { "type": "output_text", "text": self.text(), "annotations": Vec::new() },
+        }
+    }
+
+    fn json(&self, is_done: bool) -> Json<'a> {
+        let status = match self.block.kind {
+            _ if !is_done => "in_progress",
+            _ if self.is_cut => "incomplete",
+            Kind::ToolCall { .. }
+                if !self.is_freeform() && self.block.text.as_object().is_none() =>
+            {
+                "incomplete"
+            }
+            _ => "completed",
+        };
+        let parts = vec![Json::from(is_done.then(|| self.part()))];
+        let fields = match &self.block.kind {
+            Kind::Text | Kind::Refusal => {
+                object! { "type": "message", "status": status, "role": "assistant", "content": parts }
+            }
+            Kind::Reasoning => {
+                object! { "type": "reasoning", "summary": parts, "encrypted_content": is_done.then(|| Seal::wrap_or_mark(self.block.seal.as_ref())) }
+            }
+            Kind::ToolCall { id, .. } => object! {
+                "type": if self.is_freeform() { "custom_tool_call" } else { "function_call" },
+                "status": status,
+                "call_id": id,
+                "namespace": self.disguise.and_then(|tool| tool.namespace.as_ref()),
+                "name": self.name(),
+                (self.text_event().1): self.text(),
+            },
+        };
+        object! { "id": &*self.id }.and(fields)
+    }
+}

@@ -1,0 +1,147 @@
+//! From the neutral form to a Responses request.
+
+use crate::{
+    codec::Destination,
+    neutral::{
+        read::{Dropped, Misfit, UNCARRIED},
+        request::{Content, Part, Request, Role, Tool, Turn},
+        seal::Seal,
+        write::{Json, LONGEST_NAME, Text, object},
+    },
+};
+
+/// Responses refuses a smaller limit.
+const SMALLEST_LIMIT: u32 = 16;
+
+pub fn write<'a>(
+    mut request: Request<'a>,
+    target: &Destination<'_>,
+    dropped: &mut Dropped,
+) -> Result<Json<'a>, Misfit> {
+    request.limit_cache_markers(0, dropped);
+    dropped.unless(false, "stop", request.stop.first());
+    let mut turns = request.turns.into_iter().peekable();
+    let opening = std::iter::from_fn(|| turns.next_if(|turn| turn.role == Role::System));
+    let instructions = opening
+        .map(|turn| Part::only_text(turn.parts))
+        .collect::<Result<Vec<_>, _>>()?;
+    let mut input = Vec::new();
+    for turn in turns {
+        items(turn, &mut input, dropped)?;
+    }
+
+    // A model that does not reason refuses to be asked for its reasoning.
+    let reasons = request.effort.is_some_and(|effort| effort != "none");
+    let seals = reasons || request.shows_reasoning || target.manners.streams_only.is_some();
+    let summary = (reasons && request.shows_reasoning).then_some("auto");
+    // Unlike the other dialects' tools, these are strict unless told otherwise.
+    let tool = |tool: Tool<'a>| {
+        let schema = tool.schema.or(Some(r#"{"type":"object","properties":{}}"#));
+        object! { "type": "function" }.and(
+            Tool {
+                strict: tool.strict.or(Some(false)),
+                schema,
+                ..tool
+            }
+            .function(),
+        )
+    };
+    let has_tools = !request.tools.is_empty();
+    let fits_user = request.user.as_ref().is_some_and(|user| user.len() <= 64);
+    Ok(object! {
+        "model": Text::plain(target.model),
+        "instructions": Text::join(instructions, r"\n\n"),
+        "input": input,
+        "tools": Json::list(request.tools.into_iter().map(tool).collect()),
+        "tool_choice": request.tool_choice.map(|choice| choice.write(|name| object! { "type": "function", "name": name })),
+        "parallel_tool_calls": request.parallel_tools.filter(|_| has_tools),
+        "text": object! { "format": request.format.map(|format| format.write(|schema| schema)) }.if_any(),
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "max_output_tokens": request.max_output.map(|limit| limit.max(SMALLEST_LIMIT)),
+        "reasoning": object! { "effort": request.effort, "summary": summary }.if_any(),
+        "include": seals.then(|| vec![Json::from("reasoning.encrypted_content")]),
+        "prompt_cache_key": request.cache_key,
+        "user": dropped.unless(fits_user, "user", request.user),
+        // The caller's dialect stores nothing, so nothing is stored behind its back.
+        "store": false,
+        "stream": target.stream.then_some(true),
+    })
+}
+
+fn items<'a>(
+    Turn { role, parts }: Turn<'a>,
+    input: &mut Vec<Json<'a>>,
+    dropped: &mut Dropped,
+) -> Result<(), Misfit> {
+    let mut said = Vec::new();
+    let message = |said: &mut Vec<_>| match said.is_empty() {
+        true => Json::Absent,
+        false => {
+            object! { "type": "message", "role": role.name(), "content": std::mem::take(said) }
+        }
+    };
+    for part in parts {
+        let item = match part.content {
+            Content::Reasoning {
+                text,
+                seal: Some(Seal::Encrypted(sealed)),
+            } => {
+                let summary =
+                    (!text.is_empty()).then(|| object! { "type": "summary_text", "text": text });
+                object! { "type": "reasoning", "summary": vec![Json::from(summary)], "encrypted_content": sealed }
+            }
+            Content::Reasoning { .. } => {
+                dropped.add("reasoning");
+                continue;
+            }
+            Content::ToolCall {
+                id,
+                name,
+                arguments,
+            } => {
+                object! { "type": "function_call", "call_id": id.fitted(LONGEST_NAME), "name": name, "arguments": arguments }
+            }
+            Content::ToolResult { id, parts, failed } => {
+                dropped.unless(false, "is_error", failed.then_some(()));
+                let output: Json<'_> = match parts
+                    .iter()
+                    .all(|part| matches!(part.content, Content::Text(_)))
+                {
+                    true => Part::only_text(parts)?.into(),
+                    false => parts
+                        .into_iter()
+                        .map(|part| content(part, role))
+                        .collect::<Result<Vec<_>, _>>()?
+                        .into(),
+                };
+                object! { "type": "function_call_output", "call_id": id.fitted(LONGEST_NAME), "output": output }
+            }
+            Content::Text(ref text) if text.is_empty() && role == Role::Assistant => continue,
+            _ => {
+                said.push(content(part, role)?);
+                continue;
+            }
+        };
+        input.extend([message(&mut said), item]);
+    }
+    input.push(message(&mut said));
+    Ok(())
+}
+
+fn content(part: Part<'_>, role: Role) -> Result<Json<'_>, Misfit> {
+    Ok(match (part.content, role) {
+        (Content::Text(text), Role::Assistant) => object! { "type": "output_text", "text": text },
+        (Content::Text(text), _) => object! { "type": "input_text", "text": text },
+        (Content::Image { url, detail }, Role::User) => {
+            object! { "type": "input_image", "image_url": url, "detail": detail }
+        }
+        (Content::Document { url, .. }, Role::User) if url.starts_with("http") => {
+            object! { "type": "input_file", "file_url": url }
+        }
+        (Content::Document { url, name }, Role::User) => {
+            object! { "type": "input_file", "filename": name.unwrap_or(Text::escaped("document.pdf")), "file_data": url }
+        }
+        _ => return Err(part.path.misfit(UNCARRIED)),
+    })
+}

@@ -1,0 +1,153 @@
+//! One caller's request as one provider is sent it, and the way back for the provider's answer.
+
+use brama_actors::RequestId;
+use bytes::Bytes;
+use http::HeaderMap;
+
+use crate::{
+    Destination, Dialect, Endpoint, Misfit, Scanned, StreamReader, Summary, UpstreamRequest,
+    codec::session_headers,
+    neutral::{answer::Wishes, read::Dropped},
+    reasoning::{self, Foreign},
+    translate::{self, Render, Translation, stream_only},
+    upstream::Body,
+};
+
+const FOREIGN_REASONING: &str = "foreign_reasoning";
+
+pub struct CallerRequest<'a> {
+    pub id: RequestId,
+    pub endpoint: Endpoint,
+    pub stream: bool,
+    pub headers: &'a HeaderMap,
+    pub body: &'a Scanned,
+}
+
+pub struct Exchange {
+    pub request: UpstreamRequest,
+    /// The provider's endpoint.
+    pub endpoint: Endpoint,
+    pub provider_streams: bool,
+    caller_dialect: Dialect,
+    caller_streams: bool,
+    asks_for_usage: bool,
+    dropped: Dropped,
+    /// Set when the request was translated.
+    wishes: Option<Wishes>,
+}
+
+impl Exchange {
+    /// In the caller's own dialect nothing is parsed or copied, unless the provider needs it.
+    pub fn new(caller: &CallerRequest<'_>, to: &Destination<'_>) -> Result<Self, Misfit> {
+        let codec = to.endpoint.dialect().codec();
+        let mut dropped = Dropped::default();
+        let mut asks_for_usage = false;
+        let mut wishes = None;
+        let mut request = if to.endpoint == caller.endpoint {
+            let passed = codec.pass_request(caller.body, to);
+            asks_for_usage = passed.asks_for_usage;
+            codec.upstream_request(to, caller.headers, passed.body)
+        } else {
+            let from = caller.endpoint.dialect();
+            let translated = translate::request(from, caller.body.bytes(), to, &mut dropped)?;
+            wishes = Some(Wishes {
+                spare_id: caller.id.to_string(),
+                ..translated.wishes
+            });
+            // The caller's version and beta headers are about a dialect that is not sent.
+            let headers = session_headers(caller.headers);
+            codec.upstream_request(to, &headers, Body::of([translated.body]))
+        };
+        if to.manners.insists_on_stream(to.endpoint)
+            && let Some(json) =
+                stream_only::conform(&request.body.joined(), to.manners, &mut dropped)?
+        {
+            request.body = Body::of([json]);
+        }
+        Ok(Self {
+            request,
+            endpoint: to.endpoint,
+            provider_streams: to.stream,
+            caller_dialect: caller.endpoint.dialect(),
+            caller_streams: caller.stream,
+            asks_for_usage,
+            dropped,
+            wishes,
+        })
+    }
+
+    /// The provider's answer is already in the caller's dialect.
+    pub const fn passes_through(&self) -> bool {
+        self.wishes.is_none()
+    }
+
+    /// The names of what the provider was not sent.
+    pub fn into_dropped(self) -> Vec<String> {
+        self.dropped.0
+    }
+
+    /// The sealed reasoning in the request that `is_own` does not know, by its hash.
+    pub fn foreign_reasoning(&self, is_own: impl Fn(u64) -> bool) -> Foreign {
+        let body = &self.request.body;
+        let mut hashes = body
+            .pieces()
+            .iter()
+            .flat_map(|piece| reasoning::marks(piece));
+        if hashes.all(&is_own) {
+            return Foreign::Nothing;
+        }
+        reasoning::foreign(&body.joined(), is_own)
+    }
+
+    pub fn drop_foreign_reasoning(&mut self, is_own: impl Fn(u64) -> bool) {
+        if let Foreign::Removable(json) = self.foreign_reasoning(is_own) {
+            self.request.body = Body::of([json.into()]);
+            self.dropped.add(FOREIGN_REASONING);
+        }
+    }
+
+    pub fn lacks_foreign_reasoning(&self) -> bool {
+        self.dropped.0.iter().any(|what| what == FOREIGN_REASONING)
+    }
+
+    /// Reads the provider's buffered 200; `None` when it is an error, or no answer at all.
+    pub fn summarise(&self, body: &[u8]) -> Option<Summary> {
+        let codec = self.endpoint.dialect().codec();
+        let mut summary = codec.summarise(std::str::from_utf8(body).ok()?)?;
+        if codec.seals_reasoning() {
+            summary.note_reasoning(body);
+        }
+        Some(summary)
+    }
+
+    /// The provider's whole answer as the caller gets it.
+    pub fn answer(&self, body: Bytes, summary: &Summary) -> Result<Bytes, Misfit> {
+        let Some(wishes) = &self.wishes else {
+            return Ok(body);
+        };
+        translate::answer(
+            self.endpoint.dialect(),
+            self.caller_dialect,
+            &body,
+            summary,
+            wishes,
+        )
+    }
+
+    /// `max_bytes` bounds an answer that has to be kept whole.
+    pub fn stream_reader(&self, max_bytes: usize) -> StreamReader {
+        let from = self.endpoint.dialect();
+        let render: Option<Box<dyn Render>> = match self.wishes.clone() {
+            Some(wishes) => Some(Box::new(Translation::new(
+                from,
+                self.caller_dialect,
+                self.caller_streams,
+                wishes,
+                max_bytes,
+            ))),
+            None if !self.caller_streams => Some(Box::new(stream_only::Gathering::new(max_bytes))),
+            None => None,
+        };
+        StreamReader::new(from.codec(), render, self.asks_for_usage)
+    }
+}

@@ -1,0 +1,39 @@
+//! The wire dialects that Brama speaks, and translation between them. Nothing here does I/O.
+//!
+//! A caller's body is read into a [`Scanned`]. An [`Exchange`] turns that into the
+//! [`UpstreamRequest`] for one provider, and turns the provider's answer back. All that is particular
+//! to a dialect is its [`Codec`], in a folder of its own under `dialects`.
+
+mod codec;
+mod dialects;
+mod endpoint;
+mod error_body;
+pub mod estimate;
+mod exchange;
+pub mod frames;
+mod hash;
+pub mod json;
+mod neutral;
+mod opening;
+mod quirks;
+pub mod reasoning;
+mod request;
+mod stream_reader;
+mod summary;
+mod translate;
+mod upstream;
+
+pub use self::{
+    codec::{Codec, Destination, SESSION_HEADERS},
+    endpoint::{Dialect, Endpoint},
+    error_body::{ErrorBody, Problem},
+    exchange::{CallerRequest, Exchange},
+    hash::stable_hash,
+    neutral::read::Misfit,
+    opening::Opening,
+    quirks::Manners,
+    request::{Scanned, without_model},
+    stream_reader::{Interruption, StreamReader, StreamStart},
+    summary::{Summary, Usage},
+    upstream::{Body, UpstreamRequest, url_below},
+};

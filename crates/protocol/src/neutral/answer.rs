@@ -1,0 +1,112 @@
+//! An answer in the neutral form: blocks one after another, each opened, filled and closed.
+
+use super::{seal::Seal, write::Text};
+use crate::summary::{Summary, Usage};
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Start {
+        created: u64,
+    },
+    Open(Kind),
+    /// More of the open block's text, or of its tool call's arguments.
+    More(Text<'static>),
+    Close(Option<Seal>),
+    End(Stop),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    Refusal,
+    Reasoning,
+    ToolCall {
+        id: Text<'static>,
+        name: Text<'static>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stop {
+    #[default]
+    Finished,
+    ToolUse,
+    Length,
+    Filtered,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub kind: Kind,
+    pub text: Text<'static>,
+    pub seal: Option<Seal>,
+}
+
+/// The events so far, folded.
+#[derive(Default)]
+pub struct Answer {
+    pub id: String,
+    pub model: String,
+    /// Seconds since the epoch; zero where the provider's dialect has none.
+    pub created: u64,
+    pub blocks: Vec<Block>,
+    pub stop: Stop,
+    pub usage: Usage,
+}
+
+/// What the caller's request says about the form of its answer.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub usage_chunk: bool,
+    /// For an answer that has no id: Claude Code merges turns that share one.
+    pub spare_id: String,
+    pub disguised_tools: Vec<DisguisedTool>,
+    pub echo: Echo,
+}
+
+/// What a Responses answer must repeat of its request, as JSON.
+#[derive(Clone, Debug, Default)]
+pub struct Echo {
+    pub tools: Option<String>,
+    pub tool_choice: Option<String>,
+    pub parallel_tools: Option<bool>,
+}
+
+/// A Responses tool that the provider was given as a plain function.
+#[derive(Clone, Debug)]
+pub struct DisguisedTool {
+    pub function: Text<'static>,
+    pub name: Text<'static>,
+    pub namespace: Option<Text<'static>>,
+    /// It takes free text, which the function carries as `input`.
+    pub freeform: bool,
+}
+
+impl Answer {
+    pub fn absorb(&mut self, event: &Event, summary: &Summary, wishes: &Wishes) {
+        self.usage = summary.usage;
+        match (event, self.blocks.last_mut()) {
+            (Event::Start { created }, _) => {
+                self.id = summary.id.as_ref().unwrap_or(&wishes.spare_id).clone();
+                self.model = summary.model.clone().unwrap_or_default();
+                self.created = *created;
+            }
+            (Event::Open(kind), _) => self.blocks.push(Block {
+                kind: kind.clone(),
+                text: Text::default(),
+                seal: None,
+            }),
+            (Event::More(text), Some(block)) => block.text.push(text),
+            (Event::Close(seal), Some(block)) => block.seal.clone_from(seal),
+            (Event::End(stop), _) => self.stop = *stop,
+            (Event::More(_) | Event::Close(_), None) => {}
+        }
+    }
+
+    pub fn tool_calls(&self) -> impl Iterator<Item = (&Text<'static>, &Text<'static>, &Block)> {
+        self.blocks.iter().filter_map(|block| match &block.kind {
+            Kind::ToolCall { id, name } => Some((id, name, block)),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! The neutral form that every dialect reads into and writes from.
+//!
+//! Text and schemas stay the JSON that they came as, which keeps key order and costs no unescaping.
+
+pub mod answer;
+pub mod read;
+pub mod request;
+pub mod seal;
+mod sequence;
+pub mod write;
+
+pub use self::sequence::Sequence;

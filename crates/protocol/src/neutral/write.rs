@@ -1,0 +1,212 @@
+//! Puts JSON together from pieces that are JSON already. What is absent stays absent: no null is added.
+
+use std::{borrow::Cow, fmt};
+
+use bytes::Bytes;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::read::Node;
+
+/// The inside of a JSON string, escapes and all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text<'a>(Cow<'a, str>);
+
+pub enum Json<'a> {
+    Absent,
+    Raw(Cow<'a, str>),
+    Text(Text<'a>),
+    Array(Vec<Json<'a>>),
+    Object(Vec<(Cow<'a, str>, Json<'a>)>),
+}
+
+/// `object! { "key": value, … }`, in the order written; a `None` leaves its key out.
+macro_rules! object {
+    ($($key:tt: $value:expr),* $(,)?) => {
+        $crate::neutral::write::Json::Object(vec![$(($key.into(), $value.into())),*])
+    };
+}
+pub(crate) use object;
+
+/// The longest tool name or call id that every dialect takes.
+pub const LONGEST_NAME: usize = 64;
+
+pub const NULL: Json<'static> = Json::Raw(Cow::Borrowed("null"));
+
+impl<'a> Text<'a> {
+    pub fn escaped(escaped: impl Into<Cow<'a, str>>) -> Self {
+        Self(escaped.into())
+    }
+
+    pub fn plain(text: &str) -> Text<'static> {
+        let mut quoted = serde_json::Value::from(text).to_string();
+        quoted.pop();
+        quoted.remove(0);
+        Text(quoted.into())
+    }
+
+    pub fn decoded(&self) -> Option<String> {
+        serde_json::from_str(&format!("\"{}\"", self.0)).ok()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        let rest = self.trim_start();
+        rest.is_empty()
+            || rest.starts_with('\\') && self.decoded().is_some_and(|text| text.trim().is_empty())
+    }
+
+    /// As a name of at most `longest` plain characters. A changed one ends in a hash of the
+    /// original, so that different names stay different.
+    pub fn fitted(self, longest: usize) -> Self {
+        let refused = |char: char| !char.is_ascii_alphanumeric() && char != '_' && char != '-';
+        if self.len() <= longest && !self.contains(refused) {
+            return self;
+        }
+        let hash = format!("_{:08x}", xxh3_64(self.as_bytes()) as u32);
+        let mut name = self.replace(refused, "_");
+        name.truncate(longest.saturating_sub(hash.len()));
+        Self::escaped(name + &hash)
+    }
+
+    /// The object that this string spells; an empty string spells an empty one.
+    pub fn as_object(&self) -> Option<Json<'static>> {
+        let json = self.decoded()?;
+        if json.trim().is_empty() {
+            return Some(Json::Object(Vec::new()));
+        }
+        let is_object = json.trim_start().starts_with('{')
+            && serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok();
+        is_object.then(|| Json::Raw(json.into()))
+    }
+
+    pub fn join(texts: impl IntoIterator<Item = Self>, escaped_separator: &str) -> Option<Self> {
+        texts.into_iter().reduce(|mut all, next| {
+            all.0.to_mut().extend([escaped_separator, &next]);
+            all
+        })
+    }
+
+    pub fn push(&mut self, more: &Text<'_>) {
+        self.0.to_mut().push_str(more);
+    }
+
+    pub fn owned(&self) -> Text<'static> {
+        Text(self.0.to_string().into())
+    }
+}
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'a> Json<'a> {
+    /// Absent when there are none.
+    pub fn list(items: Vec<Self>) -> Self {
+        if items.is_empty() {
+            Self::Absent
+        } else {
+            Self::Array(items)
+        }
+    }
+
+    /// Absent when every field is.
+    pub fn if_any(self) -> Self {
+        match &self {
+            Self::Object(fields)
+                if fields
+                    .iter()
+                    .all(|(_, value)| matches!(value, Self::Absent)) =>
+            {
+                Self::Absent
+            }
+            _ => self,
+        }
+    }
+
+    pub fn or_null(self) -> Self {
+        if matches!(self, Self::Absent) {
+            NULL
+        } else {
+            self
+        }
+    }
+
+    /// This object with another's fields after its own.
+    pub fn and(mut self, more: Self) -> Self {
+        if let (Self::Object(fields), Self::Object(more)) = (&mut self, more) {
+            fields.extend(more);
+        }
+        self
+    }
+
+    pub fn to_bytes(&self, likely_length: usize) -> Bytes {
+        let mut json = String::with_capacity(likely_length + likely_length / 8);
+        let _ = fmt::Write::write_fmt(&mut json, format_args!("{self}"));
+        json.into()
+    }
+}
+
+impl fmt::Display for Json<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let comma = |nth| if nth == 0 { "" } else { "," };
+        match self {
+            Self::Absent => f.write_str("null"),
+            Self::Raw(json) => f.write_str(json),
+            Self::Text(text) => write!(f, "\"{}\"", text.0),
+            Self::Array(items) => {
+                f.write_str("[")?;
+                for (nth, item) in items
+                    .iter()
+                    .filter(|item| !matches!(item, Self::Absent))
+                    .enumerate()
+                {
+                    write!(f, "{}{item}", comma(nth))?;
+                }
+                f.write_str("]")
+            }
+            Self::Object(fields) => {
+                f.write_str("{")?;
+                for (nth, (key, value)) in fields
+                    .iter()
+                    .filter(|(_, value)| !matches!(value, Self::Absent))
+                    .enumerate()
+                {
+                    write!(f, "{}\"{key}\":{value}", comma(nth))?;
+                }
+                f.write_str("}")
+            }
+        }
+    }
+}
+
+macro_rules! conversions {
+    ($($from:ty => |$value:ident| $json:expr;)*) => {$(
+        impl<'a> From<$from> for Json<'a> {
+            fn from($value: $from) -> Self {
+                $json
+            }
+        }
+    )*};
+}
+
+conversions! {
+    Text<'a> => |text| Self::Text(text);
+    &'a Text<'_> => |text| Self::Text(Text::escaped(&**text));
+    &str => |text| Self::Text(Text::plain(text));
+    String => |text| Self::Text(Text::plain(&text));
+    Node<'a> => |node| Self::Raw(node.raw.into());
+    Vec<Json<'a>> => |items| Self::Array(items);
+    bool => |flag| Self::Raw(flag.to_string().into());
+    u32 => |number| Self::Raw(number.to_string().into());
+    u64 => |number| Self::Raw(number.to_string().into());
+    usize => |number| Self::Raw(number.to_string().into());
+}
+
+impl<'a, T: Into<Json<'a>>> From<Option<T>> for Json<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Absent, Into::into)
+    }
+}

@@ -1,0 +1,76 @@
+//! Recognises a conversation by how it opens: all that was said before the model first spoke.
+
+use std::fmt;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{SeqAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use crate::stable_hash;
+
+#[derive(Deserialize)]
+struct Turn<'a> {
+    role: Option<&'a str>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Part<'a> {
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+}
+
+#[derive(Default)]
+pub struct Opening {
+    /// Of the text alone, because clients move their cache markers from turn to turn.
+    pub mark: u64,
+    pub is_answered: bool,
+}
+
+impl Opening {
+    pub fn of(turns: &[u8]) -> Self {
+        let mut opening = Self::default();
+        if turns.starts_with(b"\"") {
+            opening.add(turns);
+        } else {
+            // It stops early, which the parser takes for an error.
+            let _ = serde_json::Deserializer::from_slice(turns).deserialize_seq(&mut opening);
+        }
+        opening
+    }
+
+    fn add(&mut self, text: &[u8]) {
+        self.mark = stable_hash(&[&self.mark.to_le_bytes(), text]);
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Opening {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("turns")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut turns: A) -> Result<(), A::Error> {
+        while let Some(Turn { role, content }) = turns.next_element()? {
+            if !matches!(role, Some("system" | "developer" | "user")) {
+                self.is_answered = true;
+                break;
+            }
+            match content.map(RawValue::get) {
+                Some(parts) if parts.starts_with('[') => {
+                    let parts: Vec<Part<'_>> = serde_json::from_str(parts).unwrap_or_default();
+                    for text in parts.iter().filter_map(|part| part.text) {
+                        self.add(text.get().as_bytes());
+                    }
+                }
+                Some(text) => self.add(text.as_bytes()),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! How providers of one dialect differ in what they take.
+
+use crate::endpoint::Endpoint;
+
+#[derive(Debug)]
+pub struct Manners {
+    /// It is OpenAI's own API: the `developer` role, `max_completion_tokens`, `user`, `prompt_cache_key`.
+    pub is_openai: bool,
+    /// It wants its `reasoning_content` back in the history; others refuse the field.
+    pub takes_reasoning: bool,
+    pub takes_stream_options: bool,
+    /// It only streams, and these fields are removed for it.
+    pub streams_only: Option<&'static [&'static str]>,
+    /// It stores no response and has no `system` role.
+    pub is_stateless: bool,
+}
+
+impl Manners {
+    pub const PLAIN: Self = Self {
+        is_openai: false,
+        takes_reasoning: true,
+        takes_stream_options: true,
+        streams_only: None,
+        is_stateless: false,
+    };
+    pub const OPENAI: Self = Self {
+        is_openai: true,
+        takes_reasoning: false,
+        ..Self::PLAIN
+    };
+
+    pub const fn insists_on_stream(&self, endpoint: Endpoint) -> bool {
+        self.streams_only.is_some() && endpoint.generates()
+    }
+
+    pub const fn output_limit(&self) -> &'static str {
+        if self.is_openai {
+            "max_completion_tokens"
+        } else {
+            "max_tokens"
+        }
+    }
+}

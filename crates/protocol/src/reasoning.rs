@@ -1,0 +1,105 @@
+//! Reasoning that a provider hands out sealed, and that only the account which made it can read.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::stable_hash;
+
+/// A streamed signature may come in pieces, so a blob is known by its end.
+const MARKED_BYTES: usize = 48;
+
+static FIELDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+    AhoCorasick::new([r#""encrypted_content""#, r#""signature""#, r#""data""#]).ok()
+});
+
+/// What a request holds that its account did not issue.
+pub enum Foreign {
+    Nothing,
+    /// The request's JSON without it.
+    Removable(Vec<u8>),
+    /// A summary that stands for the earlier turns; dropping it would drop them.
+    Compaction,
+}
+
+/// The marks of the blobs in a piece of JSON, found without parsing the rest.
+pub fn marks(json: &[u8]) -> impl Iterator<Item = u64> {
+    FIELDS
+        .iter()
+        .flat_map(move |fields| fields.find_iter(json))
+        .filter_map(|field| {
+            let value = json
+                .get(field.end()..)?
+                .trim_ascii_start()
+                .strip_prefix(b":")?;
+            let blob =
+                String::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()?;
+            mark(&blob)
+        })
+}
+
+fn mark(blob: &str) -> Option<u64> {
+    let end = blob.as_bytes().rchunks(MARKED_BYTES).next()?;
+    Some(stable_hash(&[b"reasoning", end]))
+}
+
+pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
+    let Ok(mut request) = serde_json::from_slice::<Value>(request) else {
+        return Foreign::Nothing;
+    };
+    let (mut removed, mut compacted, mut echoed) = (false, false, false);
+    let mut keeps = |item: &Value| {
+        let blob = match item["type"].as_str() {
+            Some("reasoning" | "compaction" | "compaction_summary") => &item["encrypted_content"],
+            Some("thinking") => &item["signature"],
+            Some("redacted_thinking") => &item["data"],
+            _ => return true,
+        };
+        let readable = blob
+            .as_str()
+            .is_none_or(|blob| mark(blob).is_some_and(&is_own));
+        removed |= !readable;
+        compacted |= !readable
+            && item["type"]
+                .as_str()
+                .is_some_and(|kind| kind.starts_with("compaction"));
+        readable
+    };
+    if let Some(items) = request.get_mut("input").and_then(Value::as_array_mut) {
+        items.retain(&mut keeps);
+    }
+    if let Some(messages) = request.get_mut("messages").and_then(Value::as_array_mut) {
+        // A Chat caller echoes what a translation gave it beside the content.
+        let is_ours = |detail: &Value| {
+            detail["signature"]
+                .as_str()
+                .is_some_and(|seal| seal.starts_with("brama."))
+        };
+        for message in messages.iter_mut().filter_map(Value::as_object_mut) {
+            if message
+                .get("reasoning_details")
+                .and_then(Value::as_array)
+                .is_some_and(|all| all.iter().any(is_ours))
+            {
+                message.retain(|field, _| !field.starts_with("reasoning_"));
+                echoed = true;
+            }
+        }
+        messages.retain_mut(|message| {
+            match message.get_mut("content").and_then(Value::as_array_mut) {
+                Some(blocks) if !blocks.is_empty() => {
+                    blocks.retain(&mut keeps);
+                    !blocks.is_empty()
+                }
+                _ => true,
+            }
+        });
+    }
+    match (removed || echoed, compacted) {
+        (_, true) => Foreign::Compaction,
+        (true, false) => Foreign::Removable(request.to_string().into()),
+        (false, false) => Foreign::Nothing,
+    }
+}

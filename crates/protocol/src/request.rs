@@ -1,0 +1,188 @@
+//! Reads the few fields of a request that Brama acts on, and leaves every other byte alone.
+
+use std::{ops::Range, sync::Arc};
+
+use brama_actors::{Kind, Refusal};
+use bytes::Bytes;
+use serde_json::{Map, Value};
+
+use crate::{Body, json};
+
+const LONGEST_MODEL: usize = 256;
+
+#[derive(Clone)]
+pub struct Scanned {
+    pub model: Arc<str>,
+    pub stream: bool,
+    /// It does not say `"store": false`.
+    pub is_stored: bool,
+    body: Bytes,
+    model_at: Range<usize>,
+    turns: Option<Range<usize>>,
+    cache_key: Option<Range<usize>>,
+    stream_options: Option<Range<usize>>,
+    previous_response: Option<Range<usize>>,
+}
+
+impl Scanned {
+    pub fn new(mut body: Bytes) -> Result<Self, Refusal> {
+        if body.starts_with("\u{feff}".as_bytes()) {
+            body = body.slice(3..);
+        }
+        let text = std::str::from_utf8(&body).map_err(|error| {
+            let at = error.valid_up_to();
+            malformed(format!("the body is not UTF-8 (byte {at})"))
+        })?;
+        if !text.trim_start().starts_with('{') {
+            return Err(malformed("the body must be a JSON object".into()));
+        }
+        // Syntax errors name a position and never quote the text.
+        let mut fields = Fields::default();
+        json::members(text, |key, value| fields.note(&key, value))
+            .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
+        if let Some(field) = fields.doubled {
+            let message = format!("`{field}` appears more than once");
+            return Err(Refusal::bad_field(field, message));
+        }
+        let raw_model = fields.model.unwrap_or("null");
+        let model = model_name(raw_model)?;
+        let stream = match fields.stream {
+            None | Some("null" | "false") => false,
+            Some("true") => true,
+            Some(_) => {
+                return Err(Refusal::bad_field(
+                    "stream",
+                    "`stream` must be true or false",
+                ));
+            }
+        };
+        let place = |raw: &str| json::place(text, raw);
+        let given = |field: Option<&str>| {
+            field
+                .filter(|raw| !matches!(*raw, "null" | "\"\""))
+                .map(place)
+        };
+        Ok(Self {
+            model: model.into(),
+            stream,
+            is_stored: fields.store != Some("false"),
+            model_at: place(raw_model),
+            turns: given(fields.turns),
+            cache_key: given(fields.cache_key),
+            stream_options: fields.stream_options.map(place),
+            previous_response: given(fields.previous_response),
+            body,
+        })
+    }
+
+    pub const fn bytes(&self) -> &Bytes {
+        &self.body
+    }
+
+    /// The JSON of `messages` or `input`.
+    pub fn turns(&self) -> Option<&[u8]> {
+        self.body.get(self.turns.clone()?)
+    }
+
+    pub fn cache_key(&self) -> Option<&[u8]> {
+        self.body.get(self.cache_key.clone()?)
+    }
+
+    pub fn previous_response(&self) -> Option<&[u8]> {
+        self.body.get(self.previous_response.clone()?)
+    }
+
+    /// The body with another model's name, without a copy.
+    pub(crate) fn with_model(&self, model: &str) -> Body {
+        self.splice_model(model, "")
+    }
+
+    /// The same with `include_usage` set; `None` if the caller has set it, or has sent options that
+    /// the provider should judge. Only a body with other stream options is copied.
+    pub(crate) fn asking_for_usage(&self, model: &str) -> Option<Body> {
+        let Some(at) = self.stream_options.clone() else {
+            return Some(self.splice_model(model, r#","stream_options":{"include_usage":true}"#));
+        };
+        let options: Option<Map<String, Value>> =
+            serde_json::from_slice(&self.body[at.clone()]).ok()?;
+        let mut options = options.unwrap_or_default();
+        if options.insert("include_usage".into(), true.into()) == Some(true.into()) {
+            return None;
+        }
+        let body = [
+            &self.body[..at.start],
+            &serde_json::to_vec(&options).ok()?,
+            &self.body[at.end..],
+        ]
+        .concat();
+        Some(Self::new(body.into()).ok()?.with_model(model))
+    }
+
+    fn splice_model(&self, model: &str, added_fields: &str) -> Body {
+        let Range { start, end } = self.model_at;
+        let spliced = format!("{}{added_fields}", Value::from(model));
+        Body::of([
+            self.body.slice(..start),
+            spliced.into(),
+            self.body.slice(end..),
+        ])
+    }
+}
+
+/// All of a body but its model's name, which is no secret of the caller's.
+pub fn without_model(body: &Body) -> Vec<Bytes> {
+    let json = body.joined();
+    match Scanned::new(json.clone()) {
+        Ok(Scanned { body, model_at, .. }) => {
+            vec![body.slice(..model_at.start), body.slice(model_at.end..)]
+        }
+        Err(_) => vec![json],
+    }
+}
+
+fn malformed(message: String) -> Refusal {
+    Refusal::new(Kind::InvalidRequest, message)
+}
+
+/// The name goes into headers and logs, so it is short and holds no control character.
+fn model_name(raw: &str) -> Result<String, Refusal> {
+    let problem = match serde_json::from_str::<Option<String>>(raw) {
+        Ok(Some(name)) if name.len() > LONGEST_MODEL => "`model` is longer than 256 bytes",
+        Ok(Some(name)) if name.contains(char::is_control) => "`model` holds a control character",
+        Ok(Some(name)) => return Ok(name),
+        Ok(None) => "`model` is required, written as provider/model",
+        Err(_) => "`model` must be a string",
+    };
+    Err(Refusal::bad_field("model", problem))
+}
+
+#[derive(Default)]
+struct Fields<'a> {
+    model: Option<&'a str>,
+    stream: Option<&'a str>,
+    store: Option<&'a str>,
+    turns: Option<&'a str>,
+    cache_key: Option<&'a str>,
+    stream_options: Option<&'a str>,
+    previous_response: Option<&'a str>,
+    doubled: Option<&'static str>,
+}
+
+impl<'a> Fields<'a> {
+    fn note(&mut self, key: &str, value: &'a str) {
+        let (decisive, slot) = match key {
+            // Servers written in Go match keys in any case, so `Model` would override `model`.
+            key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
+            "stream" => (Some("stream"), &mut self.stream),
+            "stream_options" => (Some("stream_options"), &mut self.stream_options),
+            "messages" | "input" => (None, &mut self.turns),
+            "store" => (None, &mut self.store),
+            "prompt_cache_key" => (None, &mut self.cache_key),
+            "previous_response_id" => (None, &mut self.previous_response),
+            _ => return,
+        };
+        if slot.replace(value).is_some() {
+            self.doubled = self.doubled.or(decisive);
+        }
+    }
+}

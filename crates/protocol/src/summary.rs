@@ -1,0 +1,67 @@
+//! What Brama keeps of an answer: never its content.
+
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::reasoning;
+
+/// These strings come from the provider and go into spans.
+const LONGEST_LABEL: usize = 256;
+const MAX_REASONING_HASHES: usize = 256;
+
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub id: Option<String>,
+    pub model: Option<String>,
+    pub finish_reason: Option<String>,
+    pub usage: Usage,
+    /// A whole answer holds some output, or says why it has none.
+    pub has_output: bool,
+    /// The ids by which a later request may refer to its items.
+    pub item_ids: Vec<String>,
+    /// The marks of the sealed reasoning in it.
+    pub reasoning: Vec<u64>,
+    /// Its tokens by its length, in case the provider never states them.
+    pub estimated_output: u64,
+}
+
+/// Unknown is `None`, never zero. 32 bits, so that no provider's figure can overflow a total.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// All of the prompt, cached tokens included.
+    pub input: Option<u32>,
+    pub cache_read: Option<u32>,
+    pub cache_write: Option<u32>,
+    /// All of the answer, reasoning included.
+    pub output: Option<u32>,
+    pub reasoning: Option<u32>,
+}
+
+/// A field left unparsed, so that a surprise in it cannot hide the rest of its event.
+pub(crate) type Loose<'a> = Option<&'a RawValue>;
+
+pub(crate) fn parse<T: DeserializeOwned>(field: Loose<'_>) -> Option<T> {
+    serde_json::from_str(field?.get()).ok()
+}
+
+pub(crate) fn label(field: Loose<'_>) -> Option<String> {
+    parse(field).filter(|text: &String| (1..=LONGEST_LABEL).contains(&text.len()))
+}
+
+pub(crate) fn is_blank(field: Loose<'_>) -> bool {
+    field.is_none_or(|value| matches!(value.get(), "null" | "\"\"" | "[]" | "{}"))
+}
+
+impl Summary {
+    pub(crate) fn note_reasoning(&mut self, json: &[u8]) {
+        let room = MAX_REASONING_HASHES - self.reasoning.len();
+        self.reasoning.extend(reasoning::marks(json).take(room));
+    }
+
+    pub(crate) fn identify(&mut self, id: Loose<'_>, model: Loose<'_>) {
+        if self.id.is_none() {
+            self.id = label(id);
+            self.model = label(model);
+        }
+    }
+}
