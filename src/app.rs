@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use brama_actors::Actors;
+use brama_store::Store;
 use tokio::{
     sync::Semaphore,
     time::{Instant, timeout},
@@ -17,7 +18,6 @@ use crate::{
     dispatch::WaitingRoom,
     quota::{self, UsageReports},
     roster::{Live, Roster},
-    store::Store,
     telemetry::Metrics,
 };
 

@@ -13,6 +13,10 @@ use brama_actors::{
     Actors,
     ports::{Ports, WallClock},
 };
+use brama_store::{
+    Lost, Store, StoreError, Writer,
+    state_dir::{self, Lock, StateDir, StateError},
+};
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::{Semaphore, watch},
@@ -33,8 +37,6 @@ use crate::{
     fleet, http,
     quota::UsageReports,
     roster::{Live, Roster, RosterError},
-    state_dir::{self, Lock, StateDir, StateError},
-    store::{Lost, Store, StoreError, Writer},
     telemetry::{LogObserver, Metrics, TelemetryError},
 };
 

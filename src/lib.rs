@@ -14,7 +14,6 @@ mod console;
 mod conversation;
 mod core;
 mod credentials;
-mod deadline;
 mod dispatch;
 mod explain;
 mod fleet;
@@ -27,8 +26,6 @@ mod providers;
 mod quota;
 mod report;
 mod roster;
-mod state_dir;
-mod store;
 mod telemetry;
 
 pub use config::{Config, ConfigError};

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::http::HeaderMap;
 use brama_actors::{Kind, Refusal, Route, ports::Ledger};
 use brama_protocol::{Endpoint, Scanned, estimate};
+use brama_store::{Decider, Decision};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,7 +17,6 @@ use crate::{
     clients::Client,
     config,
     dispatch::{Content, Errand, Payload, dispatch},
-    store::{Decider, Decision},
 };
 
 const MOST_MODELS: usize = 20;

@@ -8,6 +8,7 @@
 
 mod account;
 mod address;
+mod deadline;
 mod fault;
 mod handle;
 mod maintenance;
@@ -24,6 +25,7 @@ pub use account::{
     Order, Presence, Reading, Record, Rejection, Renewal, Retirement, Standing, Trouble, Unread,
     Urgency, View, Window,
 };
+pub use deadline::Deadline;
 pub use fault::{Class, Fault, Scope};
 pub use handle::{Actors, StartError};
 pub use maintenance::{

@@ -7,6 +7,7 @@ mod conditions;
 
 use std::{sync::Arc, time::Duration};
 
+use brama_store::DbError;
 use serde_json::json;
 use tokio::sync::Mutex;
 
@@ -44,7 +45,7 @@ enum AlertError {
     #[error("the webhook did not take the alert: {0}")]
     Webhook(String),
     #[error("the ledger is unavailable: {0}")]
-    Store(#[from] sqlx::Error),
+    Store(#[from] DbError),
 }
 
 /// One node at a time. An alert is stored only once it is delivered, so a crash repeats it at worst.

@@ -4,8 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use arc_swap::ArcSwap;
 use brama_actors::Route;
-
-use crate::store::{Store, Topic};
+use brama_store::{DbResult, Store, Topic};
 
 const PREFIX: &str = "score ";
 
@@ -13,12 +12,12 @@ const PREFIX: &str = "score ";
 pub struct Scores(ArcSwap<HashMap<String, bool>>);
 
 impl Scores {
-    pub async fn load(store: &Store) -> sqlx::Result<Self> {
+    pub async fn load(store: &Store) -> DbResult<Self> {
         let scores = Self(ArcSwap::default());
         scores.catch_up(store).await.map(|()| scores)
     }
 
-    pub async fn catch_up(&self, store: &Store) -> sqlx::Result<()> {
+    pub async fn catch_up(&self, store: &Store) -> DbResult<()> {
         let stored = store
             .settings(PREFIX)
             .await?
@@ -38,7 +37,7 @@ impl Scores {
         task: &str,
         route: &Route,
         passed: bool,
-    ) -> sqlx::Result<()> {
+    ) -> DbResult<()> {
         let name = setting(task, route);
         store.set(&name, if passed { "1" } else { "0" }).await?;
         self.0.rcu(|scores| {

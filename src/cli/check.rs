@@ -1,5 +1,6 @@
 //! `brama check`.
 
+use brama_store::state_dir;
 use serde_json::json;
 
 use super::{
@@ -9,7 +10,6 @@ use super::{
 use crate::{
     Config, ConfigError,
     credentials::{Grant, Source},
-    state_dir,
 };
 
 pub fn run(options: &Options) -> Outcome {

@@ -19,10 +19,11 @@ mod usage_report;
 
 use std::{ffi::OsString, net::SocketAddr, path::PathBuf, process::ExitCode};
 
+use brama_store::state_dir::StateError;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
-use crate::{Config, ConfigError, StartError, state_dir::StateError, telemetry::TelemetryError};
+use crate::{Config, ConfigError, StartError, telemetry::TelemetryError};
 
 /// A gateway between AI clients and your own provider accounts.
 #[derive(Parser)]

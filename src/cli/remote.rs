@@ -6,6 +6,7 @@ use std::{
 };
 
 use brama_protocol::Problem;
+use brama_store::state_dir;
 use reqwest::{Client, RequestBuilder, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, de::DeserializeOwned};
@@ -17,7 +18,6 @@ use crate::{
     config::{SecretError, SecretSource},
     providers::client,
     report::{ActionReport, PoolReport},
-    state_dir,
 };
 
 const PATIENCE: Duration = Duration::from_mins(3);

@@ -2,10 +2,11 @@
 
 use std::net::SocketAddr;
 
+use brama_store::state_dir;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Options, Outcome, banner, output};
-use crate::{Gateway, state_dir, telemetry::Telemetry};
+use crate::{Gateway, telemetry::Telemetry};
 
 pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     let config = options.load_config(listen)?;

@@ -5,16 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use brama_store::{
+    self, Location,
+    state_dir::{self, StateDir},
+};
 use clap::Subcommand;
 use serde_json::json;
 
 use super::{CliError, Options, Outcome, output};
-use crate::{
-    Config, StartError,
-    credentials::Seal,
-    state_dir::{self, StateDir},
-    store::{self, Location},
-};
+use crate::{Config, StartError, credentials::Seal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -77,7 +76,7 @@ async fn backup(config: &Config, file: &Path) -> Result<u64, CliError> {
     let unwritable = |error: io::Error| LedgerError::Unwritable(file.clone(), error);
     let folder = fs::canonicalize(file.with_file_name("")).map_err(unwritable)?;
     let draft = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
-    let rows = store::copy(&source, &Location::Sqlite(draft.path().into()))
+    let rows = brama_store::copy(&source, &Location::Sqlite(draft.path().into()))
         .await
         .map_err(StartError::from)?;
     draft
@@ -94,10 +93,10 @@ async fn relocate(config: &Config, from: Option<PathBuf>) -> Result<u64, CliErro
     let own = state.file(state_dir::LEDGER);
     let source = Location::Sqlite(from.clone().unwrap_or(own.clone()));
     if from.is_none() {
-        store::ensure_reserve_is_empty(&state).map_err(StartError::from)?;
+        brama_store::ensure_reserve_is_empty(&state).map_err(StartError::from)?;
     }
     Seal::verify(key, &source).await.map_err(StartError::from)?;
-    let rows = store::copy(&source, &Location::Postgres(database))
+    let rows = brama_store::copy(&source, &Location::Postgres(database))
         .await
         .map_err(StartError::from)?;
     if from.is_none() {

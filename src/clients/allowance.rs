@@ -10,10 +10,10 @@ use std::{
 };
 
 use brama_actors::{Kind, Refusal};
+use brama_store::{Spent, Store};
 use jiff::Timestamp;
 
 use super::{Client, Period};
-use crate::store::{Spent, Store};
 
 const MINUTE: Duration = Duration::from_secs(60);
 

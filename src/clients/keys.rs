@@ -4,17 +4,20 @@ use std::{collections::HashMap, sync::Arc};
 
 use axum::http::{HeaderMap, header};
 use brama_actors::{Kind, Refusal};
+use brama_store::{
+    StoredKey,
+    state_dir::{self, StateDir, StateError},
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
-use super::Client;
+use super::{Client, Terms};
 use crate::{
     Config,
-    state_dir::{self, StateDir, StateError},
-    store::StoredKey,
+    config::{SecretError, generated_secret},
 };
 
 const GENERATED_CLIENT: &str = "default";
@@ -52,13 +55,17 @@ impl Keys {
     /// What the config lacks is generated into the state folder.
     pub fn new(
         config: &Config,
-        stored: Vec<StoredKey>,
+        stored: Vec<StoredKey<Terms>>,
         state: &StateDir,
-    ) -> Result<Self, StateError> {
+    ) -> Result<Self, SecretError> {
         let hashed = |key: &SecretString| hash(key.expose_secret());
         let admin = match &config.admin_token {
             Some(token) => hashed(token),
-            None => hashed(&state.secret(state_dir::ADMIN_TOKEN, "brama-admin-")?),
+            None => hashed(&generated_secret(
+                state,
+                state_dir::ADMIN_TOKEN,
+                "brama-admin-",
+            )?),
         };
         let configured = config.clients.iter();
         let mut clients: Vec<_> = configured
@@ -73,7 +80,11 @@ impl Keys {
                 name: GENERATED_CLIENT.into(),
                 ..Client::default()
             });
-            let hash = Some(hashed(&state.secret(state_dir::CLIENT_KEY, "brama-")?));
+            let hash = Some(hashed(&generated_secret(
+                state,
+                state_dir::CLIENT_KEY,
+                "brama-",
+            )?));
             clients.push(Key {
                 client,
                 origin: Origin::Generated,

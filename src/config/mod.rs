@@ -31,6 +31,7 @@ use std::{
 };
 
 use brama_actors::{AccountId, ProviderId, Route, Settings};
+use brama_store::{Location, state_dir};
 use ipnet::IpNet;
 use secrecy::SecretString;
 
@@ -39,7 +40,9 @@ pub use self::{
     limits::Limits,
     name::{NAME_RULE, is_name},
     providers::profile_names,
-    secret::{SECRET_RULE, Secret, SecretError, SecretSource, well_formed_secret},
+    secret::{
+        SECRET_RULE, Secret, SecretError, SecretSource, generated_secret, well_formed_secret,
+    },
     text_file::read_text,
     units::parse_duration,
     wording::unquoted,
@@ -49,8 +52,6 @@ use crate::{
     clients::Client,
     credentials::{Member, Method, Source, Vault, Weles},
     providers::{Profile, Provider},
-    state_dir,
-    store::Location,
 };
 
 pub const DEFAULT_PRIORITY: u32 = 100;

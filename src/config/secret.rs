@@ -2,6 +2,7 @@
 
 use std::{io, path::PathBuf};
 
+use brama_store::state_dir::{StateDir, StateError};
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -31,6 +32,8 @@ pub enum SecretError {
     Empty(SecretSource),
     #[error("{0} must hold the secret alone: {SECRET_RULE}")]
     Malformed(SecretSource),
+    #[error(transparent)]
+    State(#[from] StateError),
 }
 
 impl SecretSource {
@@ -46,6 +49,15 @@ impl SecretSource {
             text => well_formed_secret(text).ok_or_else(|| SecretError::Malformed(self.clone())),
         }
     }
+}
+
+/// The secret in the state folder's file `name`, generated on first use.
+pub fn generated_secret(
+    state: &StateDir,
+    name: &str,
+    prefix: &str,
+) -> Result<SecretString, SecretError> {
+    SecretSource::File(state.secret_file(name, prefix)?).read()
 }
 
 /// One line that a header can carry.

@@ -10,11 +10,11 @@ use std::{
 
 use brama_actors::{AccountId, Affinity, Candidate, Route};
 use brama_protocol::{Scanned, reasoning};
+use brama_store::{DbResult, Pin, Store};
 use jiff::Timestamp;
 use lru::LruCache;
 
 pub use self::thread::Thread;
-use crate::store::{Pin, Store};
 
 /// In memory. The ledger keeps more.
 const MOST_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
@@ -31,7 +31,7 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    pub async fn load(store: Arc<Store>) -> sqlx::Result<Self> {
+    pub async fn load(store: Arc<Store>) -> DbResult<Self> {
         let conversations = Self {
             pins: Mutex::new(LruCache::unbounded()),
             store,
@@ -40,7 +40,7 @@ impl Conversations {
     }
 
     /// Takes up the pins stored since then, by this node or another.
-    pub async fn catch_up(&self, since_ms: i64) -> sqlx::Result<()> {
+    pub async fn catch_up(&self, since_ms: i64) -> DbResult<()> {
         for (mark, pin) in self.store.pins(MOST_PINS.get(), since_ms).await? {
             let mut pins = self.pins();
             if pins.peek(&mark).is_none_or(|known| known.at_ms < pin.at_ms) {

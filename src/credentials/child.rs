@@ -6,13 +6,12 @@ use std::{
     time::Duration,
 };
 
+use brama_actors::Deadline;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::Command,
 };
-
-use crate::deadline::Deadline;
 
 const LARGEST_COMPLAINT: u64 = 4096;
 const LARGEST_OUTPUT: u64 = 1024 * 1024;

@@ -3,12 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use brama_actors::AccountId;
+use brama_store::{DbResult, Store};
 use tokio::{
     sync::{Mutex, oneshot, watch},
     time::{Instant, sleep, timeout_at},
 };
-
-use crate::store::Store;
 
 /// A holder that has died is succeeded this long after its last sign of life.
 const TERM: Duration = Duration::from_secs(9);
@@ -27,7 +26,7 @@ impl Claim {
         store: &Arc<Store>,
         account: &AccountId,
         local: &Arc<Mutex<()>>,
-    ) -> sqlx::Result<Self> {
+    ) -> DbResult<Self> {
         let local = local.clone().lock_owned().await;
         let holder = store.new_holder();
         let mut asked = Instant::now();

@@ -10,6 +10,7 @@ use std::{
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use brama_actors::{AccountId, Credential, time};
+use brama_store::GrantRow;
 use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
@@ -18,7 +19,7 @@ use super::{
     Grant, GrantError, Member, Services, Source, claim::Claim, fingerprint, notes::Notes,
     write_back::is_behind,
 };
-use crate::{store::GrantRow, telemetry::renewal as record};
+use crate::telemetry::renewal as record;
 
 const REFRESH_AHEAD: SignedDuration = SignedDuration::from_mins(5);
 /// For a grant that states no expiry, only when it was last refreshed.

@@ -9,9 +9,11 @@ use std::{
 
 use arc_swap::ArcSwap;
 use brama_actors::{
-    AccountId, CheckResult, Credential, ProviderId, Renewal, SignInFailure, TraceLink, Trouble,
+    AccountId, CheckResult, Credential, Deadline, ProviderId, Renewal, SignInFailure, TraceLink,
+    Trouble,
     ports::{Credentials, Job, SignIn},
 };
+use brama_store::Store;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
@@ -19,7 +21,7 @@ use tokio_util::task::TaskTracker;
 use super::{
     Grant, GrantError, Member, Seal, Services, Source, fingerprint, keeper::Keeper, token_endpoint,
 };
-use crate::{config::SecretSource, deadline::Deadline, providers::Provider, store::Store};
+use crate::{config::SecretSource, providers::Provider};
 
 const MOST_RENEWALS_AT_ONCE: usize = 16;
 const LONGEST_WAIT_FOR_ROTATIONS: Duration = token_endpoint::DEADLINE.saturating_mul(2);

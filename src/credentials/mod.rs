@@ -18,6 +18,7 @@ mod write_back;
 use std::{io, path::PathBuf, sync::Arc};
 
 use brama_actors::AccountSpec;
+use brama_store::{DbError, Store};
 use jiff::Timestamp;
 use secrecy::SecretString;
 use sha2::{Digest, Sha256};
@@ -33,7 +34,7 @@ pub use self::{
     vault::Vault,
     weles::Weles,
 };
-use crate::{providers::Provider, store::Store};
+use crate::providers::Provider;
 
 /// An account with everything that it takes to call and to renew it.
 #[derive(Debug)]
@@ -102,7 +103,7 @@ pub enum GrantError {
     #[error(transparent)]
     Seal(#[from] SealError),
     #[error("the ledger is unavailable: {0}")]
-    Store(#[from] sqlx::Error),
+    Store(#[from] DbError),
 }
 
 impl Member {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use brama_actors::{Renewal, Trouble, Urgency};
+use brama_store::{Decider, Decision};
 use jiff::Timestamp;
 use tracing::Instrument;
 
@@ -12,10 +13,7 @@ use super::{
     keeper::{Held, Keeper},
     token_endpoint::{self, Exchange},
 };
-use crate::{
-    store::{Decider, Decision},
-    telemetry::renewal as record,
-};
+use crate::telemetry::renewal as record;
 
 impl Keeper {
     pub async fn renew(self: &Arc<Self>, renewal: Renewal) -> Result<(), Trouble> {

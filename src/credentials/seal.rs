@@ -1,16 +1,17 @@
 //! The master key, under which Brama's own secrets are sealed at rest.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use brama_store::{
+    Location, Store, StoreError,
+    state_dir::{self, StateDir, StateError},
+};
 use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
     aead::{Aead, Payload},
 };
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{
-    state_dir::{self, StateDir, StateError},
-    store::{Location, Store, StoreError},
-};
+use crate::config::{SecretError, generated_secret};
 
 const NONCE_BYTES: usize = 24;
 /// The setting that tells whether a key is the one that this ledger was sealed under.
@@ -36,7 +37,7 @@ pub enum SealError {
     #[error("a credential cannot be sealed or opened under the master key")]
     Cipher,
     #[error(transparent)]
-    State(#[from] StateError),
+    Secret(#[from] SecretError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -64,7 +65,7 @@ impl Seal {
             None if in_use && !state.file(state_dir::MASTER_KEY).exists() => {
                 return Err(SealError::Missing);
             }
-            None => Self::new(&state.secret(state_dir::MASTER_KEY, "")?)?,
+            None => Self::new(&generated_secret(state, state_dir::MASTER_KEY, "")?)?,
         };
         let own = seal.seal(KEY_CHECK, "")?;
         let check = async {

@@ -6,6 +6,7 @@ use brama_actors::{
     Progress, Revisions, SignInFailure, TraceLink,
     ports::{Job, SignIn},
 };
+use brama_store::Decider;
 use tokio::process::Command;
 use tracing::{Instrument, Span};
 
@@ -15,7 +16,7 @@ use super::{
     keeper::Keeper,
     weles::{Resolved, Weles},
 };
-use crate::{store::Decider, telemetry::renewal as record};
+use crate::telemetry::renewal as record;
 
 #[derive(Clone, Debug)]
 pub enum Method {

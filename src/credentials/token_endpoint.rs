@@ -3,14 +3,12 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use axum::http::StatusCode;
+use brama_actors::Deadline;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Grant, document::LARGEST_GRANT};
-use crate::{
-    deadline::Deadline,
-    providers::{Encoding, OAuth, Provider, Redactor, client, retry_after},
-};
+use crate::providers::{Encoding, OAuth, Provider, Redactor, client, retry_after};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 const FINAL_CODES: [&str; 4] = [

@@ -6,8 +6,10 @@ use std::{
     time::Duration,
 };
 
+use brama_store::GrantRow;
+
 use super::{Grant, GrantError, Source, keeper::Keeper, notes::Notes};
-use crate::{store::GrantRow, telemetry::renewal as record};
+use crate::telemetry::renewal as record;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);

@@ -10,6 +10,7 @@ use axum::{
 };
 use brama_actors::{Kind, Refusal, RequestId};
 use brama_protocol::{ErrorBody, Problem};
+use brama_store::DbError;
 use serde_json::json;
 use tracing::{Instrument, Span};
 
@@ -34,8 +35,8 @@ impl From<Refusal> for Refused {
     }
 }
 
-impl From<sqlx::Error> for Refused {
-    fn from(error: sqlx::Error) -> Self {
+impl From<DbError> for Refused {
+    fn from(error: DbError) -> Self {
         Refusal::from(crate::roster::RosterError::from(error)).into()
     }
 }

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Json, extract::State};
 use brama_actors::{Refusal, ports::Ledger};
+use brama_store::{Decider, Decision, Grouping, HOUR_MS};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -17,7 +18,6 @@ use crate::{
     app::App,
     clients::Terms,
     report::{KeyList, UsageReport},
-    store::{Decider, Decision, Grouping, HOUR_MS},
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -1,12 +1,12 @@
 //! The client keys, by name only, and what they have used.
 
+use brama_store::UsageRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     app::App,
     clients::{Origin, Terms},
-    store::UsageRow,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]

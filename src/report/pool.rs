@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use brama_actors::{BlockCause, Hindrance, Kind, Presence, View, time};
+use brama_store::Measured;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,7 +12,6 @@ use utoipa::ToSchema;
 use crate::{
     app::App,
     core::failure::{self, Dated, Point},
-    store::Measured,
 };
 
 /// A reading older than this is no longer current.

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
+use brama_store::{Definition, Holds};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Roster, Stored, conflict};
@@ -11,7 +12,6 @@ use crate::{
     config::{self, DEFAULT_PRIORITY},
     credentials::{Grant, fingerprint},
     providers::Provider,
-    store::{Definition, Holds},
 };
 
 pub struct Newcomer {

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use brama_actors::{Kind, Refusal};
+use brama_store::DbResult;
 
 use super::{Roster, RosterError};
 use crate::app::App;
@@ -46,7 +47,7 @@ impl Roster {
     /// A write that fails may have been committed all the same.
     pub(super) async fn write<T>(
         &self,
-        write: impl Future<Output = sqlx::Result<T>>,
+        write: impl Future<Output = DbResult<T>>,
     ) -> Result<T, RosterError> {
         Ok(write.await.inspect_err(|_| self.fall_behind())?)
     }

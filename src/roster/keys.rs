@@ -1,13 +1,13 @@
 //! Creating and revoking client keys while the gateway runs.
 
 use brama_actors::{Kind, Refusal};
+use brama_store::state_dir::random_secret;
 
 use super::{Roster, Stored, conflict};
 use crate::{
     app::App,
     clients::{self, Origin, Terms},
     config,
-    state_dir::random_secret,
 };
 
 impl Roster {

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use brama_actors::{AccountId, AccountSpec, ProviderId};
+use brama_store::{Definition, Holds, Store, state_dir::StateDir};
 
 use super::RosterError;
 use crate::{
@@ -11,8 +12,6 @@ use crate::{
     config,
     credentials::{GrantError, Keyring, Member, Source},
     providers::Provider,
-    state_dir::StateDir,
-    store::{Definition, Holds, Store},
 };
 
 /// Swapped whole.

@@ -9,6 +9,10 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
+use brama_store::{
+    DbError, Store,
+    state_dir::{StateDir, StateError},
+};
 use tokio::sync::{Mutex, Notify};
 
 pub use self::{
@@ -19,10 +23,9 @@ pub use self::{
 use crate::{
     Config, ConfigError,
     app::App,
+    config::SecretError,
     credentials::{GrantError, Keyring},
     providers::Provider,
-    state_dir::{StateDir, StateError},
-    store::Store,
 };
 
 pub struct Roster {
@@ -47,16 +50,16 @@ pub enum RosterError {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
-    State(#[from] StateError),
+    Secret(#[from] SecretError),
     #[error("the ledger is unavailable: {0}")]
-    Store(#[from] sqlx::Error),
+    Store(#[from] DbError),
 }
 
 impl From<RosterError> for Refusal {
     fn from(error: RosterError) -> Self {
         let kind = match error {
             RosterError::Credential { .. } | RosterError::Config(_) => Kind::InvalidRequest,
-            RosterError::State(_) | RosterError::Store(_) => Kind::DependencyUnavailable,
+            RosterError::Secret(_) | RosterError::Store(_) => Kind::DependencyUnavailable,
         };
         Self::new(kind, error.to_string())
     }

@@ -4,12 +4,10 @@ use brama_actors::{
     ports::{Event, Observer},
     time::utc,
 };
+use brama_store::{Decider, Decision, Store};
 use tracing::{debug, error, info, warn};
 
-use crate::{
-    core::failure,
-    store::{Decider, Decision, Store},
-};
+use crate::core::failure;
 
 pub struct LogObserver(pub std::sync::Arc<Store>);
 

@@ -2,16 +2,14 @@
 
 use std::{io, time::Duration};
 
+use brama_store::UsageRow;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::{
-    cli::{
-        CliError, Options, Outcome, output,
-        remote::Remote,
-        usage_report::{self, Group},
-    },
-    store::UsageRow,
+use crate::cli::{
+    CliError, Options, Outcome, output,
+    remote::Remote,
+    usage_report::{self, Group},
 };
 
 const COUNTS: [&str; 6] = [

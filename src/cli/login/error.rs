@@ -2,11 +2,10 @@
 
 use std::{io, path::PathBuf, time::Duration};
 
+use brama_store::state_dir::StateError;
 use oauth2::{ErrorResponseType, RequestTokenError, StandardErrorResponse};
 
-use crate::{
-    cli::output, config::ca_file::CaFileError, providers::Redactor, state_dir::StateError,
-};
+use crate::{cli::output, config::ca_file::CaFileError, providers::Redactor};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginError {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use brama_store::UsageRow;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +18,6 @@ use crate::{
         usage_report::{self, Group},
     },
     report::Subscription,
-    store::UsageRow,
 };
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -5,11 +5,10 @@
 
 use std::time::{Duration, Instant};
 
+use brama_store::{Bucket, CallUsage, HOUR_MS, Measured};
+
 use super::{Attempt, Ending};
-use crate::{
-    store::{Bucket, CallUsage, HOUR_MS, Measured},
-    telemetry::{Label, record, spans},
-};
+use crate::telemetry::{Label, record, spans};
 
 const COUNT_STREAMS_EVERY: Duration = Duration::from_millis(400);
 

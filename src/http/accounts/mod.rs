@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use brama_actors::{AccountId, ProviderId, View, ports::Ledger};
+use brama_store::{Decider, Decision};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -16,7 +17,6 @@ use super::exchange::Refused;
 use crate::{
     app::App,
     report::{ActionReport, Subscription},
-    store::{Decider, Decision},
 };
 
 const LONGEST_REASON: usize = 500;

@@ -15,8 +15,11 @@ use std::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Store, StoreError, batch::Vital, leftovers::Leftover};
-use crate::state_dir::{StateDir, private_file};
+use super::{Store, batch::Vital, leftovers::Leftover};
+use crate::{
+    database::StoreError,
+    state_dir::{StateDir, private_file},
+};
 
 const FILE: &str = "ledger.reserve";
 const HALF: u64 = 1 << 20;

@@ -4,24 +4,19 @@
 mod accounts;
 mod batch;
 mod books;
-mod check;
 mod claims;
 mod client_keys;
-mod db;
 mod facts;
-mod format;
 mod grants;
 mod history;
 mod history_clock;
 mod journal;
 mod leftovers;
 mod news;
-mod open;
 mod pins;
 mod reserve;
 mod settings;
 mod totals;
-mod transfer;
 mod usage;
 mod writer;
 
@@ -47,19 +42,18 @@ pub use self::{
     journal::{Decider, Decision},
     leftovers::Lost,
     news::Topic,
-    open::{Location, StoreError},
     pins::Pin,
     reserve::ensure_reserve_is_empty,
     totals::Measured,
-    transfer::copy,
     usage::{Bucket, CallUsage, Grouping, HOUR_MS, Spent, UsageRow},
     writer::Writer,
 };
-use self::{books::Books, db::Db, reserve::Reserve};
-use crate::state_dir::{self, StateDir};
-
-type Connection = sqlx::AnyConnection;
-type Row = sqlx::any::AnyRow;
+use self::{books::Books, reserve::Reserve};
+use crate::{
+    Location, StoreError,
+    database::{Db, check},
+    state_dir::{self, StateDir},
+};
 
 /// The setting that ties a reserve to its ledger.
 const LEDGER_ID: &str = "ledger id";
@@ -225,8 +219,4 @@ impl Ledger for Store {
             }
         })
     }
-}
-
-fn undecodable(error: serde_json::Error) -> sqlx::Error {
-    sqlx::Error::Decode(error.into())
 }

@@ -6,7 +6,8 @@ use brama_actors::AccountId;
 use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as};
 
-use super::{Connection, Db, Store};
+use super::Store;
+use crate::database::{Connection, Db};
 
 /// Pins are a cache, so a ledger that cannot be written loses those past this.
 const MOST_UNWRITTEN: usize = 65_536;

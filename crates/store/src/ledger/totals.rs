@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use brama_actors::AccountId;
 use serde::{Deserialize, Serialize};
-use sqlx::{Row, query};
+use sqlx::{Row as _, query};
 use utoipa::ToSchema;
 
-use super::{Connection, Db, Store};
+use super::Store;
+use crate::database::{Connection, Db, Row};
 
 pub(super) type Totals = HashMap<AccountId, Measured>;
 
@@ -34,7 +35,7 @@ impl Measured {
     }
 
     /// The same columns, from `first` on.
-    pub(super) fn read(row: &super::Row, first: usize) -> sqlx::Result<Self> {
+    pub(super) fn read(row: &Row, first: usize) -> sqlx::Result<Self> {
         let count = |nth| row.try_get(first + nth).map(i64::unsigned_abs);
         Ok(Self {
             requests: count(0)?,

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::query_scalar;
 
-use super::{Store, undecodable, usage::HOUR_MS};
+use super::{Store, usage::HOUR_MS};
+use crate::database::undecodable;
 
 const SETTING: &str = "history clock";
 /// Anything longer between two expiries is a jump: a wrong clock, or a long time switched off.

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use sqlx::{Row, query, query_as};
 use utoipa::ToSchema;
 
-use super::{Connection, Db, Measured, Store};
+use super::{Measured, Store};
+use crate::database::{Connection, Db};
 
 pub const HOUR_MS: i64 = 60 * 60 * 1000;
 /// While the ledger cannot be written, further rows are lost; the totals are not.

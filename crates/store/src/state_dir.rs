@@ -9,8 +9,6 @@ use std::{
 
 use secrecy::SecretString;
 
-use crate::config::{SecretError, SecretSource};
-
 pub const ADMIN_TOKEN: &str = "admin.token";
 pub const CLIENT_KEY: &str = "client.key";
 pub const JOURNAL: &str = "journal.jsonl";
@@ -30,8 +28,6 @@ pub enum StateError {
     InUse(PathBuf),
     #[error("{path} cannot be used: {source}")]
     Io { path: PathBuf, source: io::Error },
-    #[error(transparent)]
-    Secret(#[from] SecretError),
 }
 
 #[derive(Clone)]
@@ -103,13 +99,13 @@ impl StateDir {
         self.path.join(name)
     }
 
-    /// The secret in the file `name`, generated on first use.
-    pub fn secret(&self, name: &str, prefix: &str) -> Result<SecretString, StateError> {
+    /// The file `name`, which is given a random secret on first use.
+    pub fn secret_file(&self, name: &str, prefix: &str) -> Result<PathBuf, StateError> {
         let path = self.file(name);
         if !path.exists() {
             self.generate(&path, prefix).map_err(at(&path))?;
         }
-        Ok(SecretSource::File(path).read()?)
+        Ok(path)
     }
 
     /// Through a temporary file, so that a crash leaves a whole secret or none.

@@ -1,38 +1,44 @@
 //! Client keys made with `brama keys create`. Only their hashes are kept.
 
+use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{query, query_as};
 
 use super::Store;
-use crate::clients::Terms;
+use crate::database::undecodable;
 
-pub struct StoredKey {
+pub struct StoredKey<Limits> {
     pub name: String,
     /// `None` once revoked.
     pub hash: Option<String>,
-    pub terms: Terms,
+    pub terms: Limits,
 }
 
 impl Store {
-    pub async fn client_keys(&self) -> sqlx::Result<Vec<StoredKey>> {
+    pub async fn client_keys<L: DeserializeOwned>(&self) -> sqlx::Result<Vec<StoredKey<L>>> {
         let rows =
             query_as("SELECT name, hash, terms FROM client_keys ORDER BY name").fetch_all(&self.db);
         let read = |(name, hash, terms): (String, Option<String>, String)| {
             Ok(StoredKey {
                 name,
                 hash,
-                terms: serde_json::from_str(&terms).map_err(super::undecodable)?,
+                terms: serde_json::from_str(&terms).map_err(undecodable)?,
             })
         };
         rows.await?.into_iter().map(read).collect()
     }
 
     /// False if the name belongs to a key that is not revoked.
-    pub async fn create_key(&self, name: &str, hash: &str, terms: &Terms) -> sqlx::Result<bool> {
+    pub async fn create_key(
+        &self,
+        name: &str,
+        hash: &str,
+        terms: &impl Serialize,
+    ) -> sqlx::Result<bool> {
         let create = query(
             "INSERT INTO client_keys AS held (name, hash, terms) VALUES ($1, $2, $3)
              ON CONFLICT (name) DO UPDATE SET hash = $2, terms = $3 WHERE held.hash IS NULL",
         );
-        let terms = serde_json::to_string(terms).map_err(super::undecodable)?;
+        let terms = serde_json::to_string(terms).map_err(undecodable)?;
         let create = create.bind(name).bind(hash).bind(terms);
         self.change_roster(create, None).await
     }

@@ -59,16 +59,16 @@ impl Location {
         matches!(self, Self::Postgres(_))
     }
 
-    pub(super) fn damaged(&self, cause: impl Display) -> StoreError {
+    pub(crate) fn damaged(&self, cause: impl Display) -> StoreError {
         StoreError::Damaged(self.to_string(), cause.to_string())
     }
 
-    pub(super) fn unusable(&self, cause: impl Display) -> StoreError {
+    pub(crate) fn unusable(&self, cause: impl Display) -> StoreError {
         StoreError::Unusable(self.to_string(), cause.to_string())
     }
 
     /// Creates it if need be, and brings it to the current format.
-    pub(super) async fn open(&self) -> Result<(Db, Remainder), StoreError> {
+    pub(crate) async fn open(&self) -> Result<(Db, Remainder), StoreError> {
         if let Self::Sqlite(path) = self {
             // SQLite gives its side files the mode of this one.
             private_file()
@@ -86,7 +86,7 @@ impl Location {
         }
     }
 
-    pub(super) async fn connect(&self) -> Result<AnyPool, StoreError> {
+    pub(crate) async fn connect(&self) -> Result<AnyPool, StoreError> {
         sqlx::any::install_default_drivers();
         let (url, session, pool) = match self {
             Self::Sqlite(path) => {

@@ -2,7 +2,8 @@
 
 use sqlx::{query, query_as, query_scalar};
 
-use super::{Db, Location, Store, StoreError};
+use super::Store;
+use crate::database::{Db, Location, StoreError};
 
 impl Store {
     pub async fn setting(&self, name: &str) -> sqlx::Result<Option<String>> {

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{query, query_scalar};
 
-use super::{Connection, Db, Topic, facts, grants, history, pins, totals, usage};
+use super::{Topic, facts, grants, history, pins, totals, usage};
+use crate::database::{Connection, Db};
 
 #[derive(Default)]
 pub(super) struct Batch {

@@ -5,7 +5,6 @@ use std::{collections::HashMap, sync::Arc};
 use brama_actors::AccountId;
 
 use super::{
-    Db,
     batch::{Batch, BatchId, Vital},
     facts,
     leftovers::Leftover,
@@ -13,6 +12,7 @@ use super::{
     reserve::Waiting,
     totals, usage,
 };
+use crate::database::Db;
 
 #[derive(Default)]
 pub(super) struct Books {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as, query_scalar};
 
 use super::Store;
+use crate::database::undecodable;
 
 /// The stored format of an added account.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ impl Store {
         let read = |(id, definition): (String, String)| {
             Ok((
                 id.as_str().into(),
-                serde_json::from_str(&definition).map_err(super::undecodable)?,
+                serde_json::from_str(&definition).map_err(undecodable)?,
             ))
         };
         rows.await?.into_iter().map(read).collect()
@@ -45,7 +46,7 @@ impl Store {
         definition: &Definition,
         sealed_grant: Option<&str>,
     ) -> sqlx::Result<bool> {
-        let definition = serde_json::to_string(definition).map_err(super::undecodable)?;
+        let definition = serde_json::to_string(definition).map_err(undecodable)?;
         let add =
             query("INSERT INTO accounts (id, definition) VALUES ($1, $2) ON CONFLICT DO NOTHING");
         let grant = query(

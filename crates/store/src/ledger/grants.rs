@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::{AnyExecutor, query, query_as};
 use tokio::time::timeout;
 
-use super::{Connection, LONGEST_WAIT_FOR_RESERVE, Store, Topic, undecodable};
+use super::{LONGEST_WAIT_FOR_RESERVE, Store, Topic};
+use crate::database::{Connection, undecodable};
 
 /// Each follows the generation before its own, and no other.
 pub(super) type Successors = BTreeMap<AccountId, GrantRow<String>>;

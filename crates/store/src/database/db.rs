@@ -3,6 +3,7 @@
 
 use std::{io, time::Duration};
 
+use brama_actors::Deadline;
 use futures_util::{
     FutureExt, StreamExt, TryFutureExt, TryStreamExt,
     future::BoxFuture,
@@ -15,8 +16,6 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-use crate::deadline::Deadline;
-
 /// Short enough for a claim to be extended on another connection before it runs out.
 const LONGEST_SHARED_QUERY: Duration = Duration::from_secs(5);
 /// It includes the wait for SQLite's one connection, and then for its lock.
@@ -25,14 +24,14 @@ const LONGEST_SCAN: Duration = Duration::from_secs(60);
 const LONGEST_RETURN_TO_POOL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
-pub(super) struct Db {
+pub(crate) struct Db {
     pool: AnyPool,
     is_shared: bool,
     patience: Duration,
 }
 
 /// A connection that is closed if it does not answer on its way back to the pool.
-pub(super) struct Lent {
+pub(crate) struct Lent {
     connection: PoolConnection<Any>,
     is_shared: bool,
 }

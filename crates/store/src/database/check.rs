@@ -19,7 +19,7 @@ const TABLES_OF_STATE: &str = "SELECT name FROM sqlite_schema WHERE type = 'tabl
     AND name NOT IN ('usage_hours', 'spending', 'pins', 'walks', 'journal', 'receipts')";
 
 /// What was put off. It runs once, when it is first awaited, and says what damage it found.
-pub(super) type Remainder = Shared<BoxFuture<'static, Option<String>>>;
+pub(crate) type Remainder = Shared<BoxFuture<'static, Option<String>>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
@@ -28,12 +28,12 @@ enum Extent {
 }
 
 impl Location {
-    pub(super) async fn check(&self) -> Result<(), StoreError> {
+    pub(crate) async fn check(&self) -> Result<(), StoreError> {
         self.check_to(Extent::Whole).await.map(drop)
     }
 
     /// Takes no longer for a long history than for a short one.
-    pub(super) async fn check_for_start(&self) -> Result<Remainder, StoreError> {
+    pub(crate) async fn check_for_start(&self) -> Result<Remainder, StoreError> {
         let is_large = matches!(self, Self::Sqlite(path)
             if path.metadata().is_ok_and(|file| file.len() > LARGEST_CHECKED_AT_ONCE));
         let wanted = match is_large {

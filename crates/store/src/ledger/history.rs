@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use brama_actors::RequestId;
 use sqlx::{query, query_scalar};
 
-use super::{Connection, Store, history_clock, usage::HOUR_MS};
+use super::{Store, history_clock, usage::HOUR_MS};
+use crate::database::Connection;
 
 const MOST_WALKS: i64 = 10_000;
 const WALK_LIFE_MS: i64 = 7 * 24 * HOUR_MS;

@@ -10,11 +10,11 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("ledger", include_str!("migrations/0001_ledger.sql")),
     ("receipts", include_str!("migrations/0002_receipts.sql")),
 ];
-pub(super) const CURRENT: i64 = MIGRATIONS.len() as i64;
-pub(super) const QUERY: &str = "SELECT COUNT(*) FROM _sqlx_migrations";
+pub(crate) const CURRENT: i64 = MIGRATIONS.len() as i64;
+pub(crate) const QUERY: &str = "SELECT COUNT(*) FROM _sqlx_migrations";
 
 /// PostgreSQL's migrations run under a lock, so nodes may start together.
-pub(super) async fn migrate(db: &AnyPool, format: i64) -> Result<(), MigrateError> {
+pub(crate) async fn migrate(db: &AnyPool, format: i64) -> Result<(), MigrateError> {
     let migrations = (1..=format).zip(MIGRATIONS).map(|(version, (name, sql))| {
         let (name, sql) = ((*name).into(), sql.into_sql_str());
         Migration::new(version, name, MigrationType::Simple, sql, false)
