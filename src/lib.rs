@@ -22,7 +22,6 @@ mod fuzz;
 mod gateway;
 mod http;
 mod measure;
-mod providers;
 mod quota;
 mod report;
 mod roster;

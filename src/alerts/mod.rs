@@ -7,12 +7,13 @@ mod conditions;
 
 use std::{sync::Arc, time::Duration};
 
+use brama_providers::client;
 use brama_store::DbError;
 use serde_json::json;
 use tokio::sync::Mutex;
 
 use self::conditions::{Condition, PREFIX};
-use crate::{app::App, config::Webhook, credentials::Claim, providers::client};
+use crate::{app::App, config::Webhook, credentials::Claim};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);

@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use brama_actors::{AccountSpec, Gap};
+use brama_providers::{Model, ProviderSettings};
 
-use super::Model;
 use crate::core::failure::Dated;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
-    pub models: Vec<Model>,
+    pub models: Arc<[Model]>,
     /// Accounts with no list at all, in order of id.
     pub gaps: Arc<[Gap]>,
     pub errors: Vec<Dated>,
 }
 
 impl Inventory {
-    pub fn configured(models: &[String]) -> Arc<Self> {
+    pub fn configured(provider: &ProviderSettings) -> Arc<Self> {
         Arc::new(Self {
-            models: models.iter().map(|id| Model::named(id)).collect(),
+            models: provider.models.clone(),
             ..Self::default()
         })
     }

@@ -1,8 +1,6 @@
 //! Which models there are: discovered for each account, and chosen among for each request.
 
-mod discovery;
 mod inventory;
-mod model;
 mod scores;
 mod select;
 mod shelf;
@@ -14,16 +12,16 @@ use std::{
 };
 
 use brama_actors::ProviderId;
+use brama_providers::Provider;
 use futures_util::future::join_all;
 
 use self::shelf::Shelf;
 pub use self::{
     inventory::Inventory,
-    model::Model,
     scores::Scores,
     select::{SELECTORS, Selector, is_selector},
 };
-use crate::{app::App, core::failure::Dated, providers::Provider};
+use crate::{app::App, core::failure::Dated};
 
 /// A provider that hangs holds a request up this long, once.
 const LONGEST_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
@@ -48,7 +46,7 @@ impl Catalog {
     /// none are known.
     async fn inventory(&self, app: &Arc<App>, provider: &Provider, insist: bool) -> Arc<Inventory> {
         if !provider.is_discovered() {
-            return provider.configured.clone();
+            return Inventory::configured(provider);
         }
         let shelf = self
             .lock()
@@ -76,7 +74,7 @@ impl Catalog {
     fn known(&self, provider: &Provider) -> Option<Arc<Inventory>> {
         match provider.is_discovered() {
             true => self.lock().get(&provider.id)?.inventory(),
-            false => Some(provider.configured.clone()),
+            false => Some(Inventory::configured(provider)),
         }
     }
 

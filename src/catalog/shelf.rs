@@ -8,15 +8,15 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use brama_actors::{AccountId, Gap, Hindrance, Order, ProviderId};
+use brama_providers::{Model, Provider};
 use futures_util::{StreamExt, stream};
 use tokio::{sync::Mutex, time::Instant};
 
-use super::{Inventory, Model, discovery::discover};
+use super::Inventory;
 use crate::{
     app::App,
     core::failure::{self, Dated, Point},
     credentials::fingerprint,
-    providers::Provider,
     telemetry::record,
 };
 
@@ -144,7 +144,12 @@ impl Listing {
     }
 
     async fn read(&mut self, app: &App, provider: &Provider, account: &AccountId) {
-        let discovered = discover(app, provider, account).await;
+        let discover = async {
+            provider
+                .list_models(&app.actors.credential(account).await?)
+                .await
+        };
+        let discovered = discover.await;
         self.asked_at = Some(Instant::now());
         match discovered {
             Ok(models) => {

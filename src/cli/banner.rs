@@ -11,7 +11,7 @@ pub fn text(gateway: &Gateway) -> String {
     let accounts = gateway.actors().accounts();
     let example = accounts.iter().find_map(|account| {
         let provider = live.providers.get(&account.spec.provider)?;
-        let named = provider.configured.models.first();
+        let named = provider.models.first();
         let model = named.map_or(provider.profile.example_model, |model| &model.id);
         Some((*provider.profile.endpoints.first()?, provider.route(model)))
     });

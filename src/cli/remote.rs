@@ -6,6 +6,7 @@ use std::{
 };
 
 use brama_protocol::Problem;
+use brama_providers::client;
 use brama_store::state_dir;
 use reqwest::{Client, RequestBuilder, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
@@ -16,7 +17,6 @@ use super::{CliError, Options, output};
 use crate::{
     Config,
     config::{SecretError, SecretSource},
-    providers::client,
     report::{ActionReport, PoolReport},
 };
 
@@ -130,7 +130,9 @@ impl Remote {
             return report.map_err(|_| RemoteError::NotAReport);
         }
         let body = client::body(response, LARGEST_PROBLEM).await;
-        let problem = body.and_then(|body| serde_json::from_slice(&body).ok());
+        let problem = body
+            .ok()
+            .and_then(|body| serde_json::from_slice(&body).ok());
         Err(problem.map_or(RemoteError::Status(status), RemoteError::Problem))
     }
 }

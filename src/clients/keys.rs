@@ -6,7 +6,7 @@ use axum::http::{HeaderMap, header};
 use brama_actors::{Kind, Refusal};
 use brama_store::{
     StoredKey,
-    state_dir::{self, StateDir, StateError},
+    state_dir::{self, StateDir},
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use brama_actors::AccountSpec;
+use brama_providers::Provider;
 use toml::Spanned;
 
 use super::{
@@ -11,10 +12,7 @@ use super::{
     providers::profile_names,
     schema::{self, GrantSource, SignIn, SignInName},
 };
-use crate::{
-    credentials::{Member, Method, SignInCommand, Source, Vault},
-    providers::Provider,
-};
+use crate::credentials::{Member, Method, SignInCommand, Source, Vault};
 
 /// An account with every default.
 pub fn plain_spec(id: &str, provider: &Provider) -> AccountSpec {

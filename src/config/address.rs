@@ -1,8 +1,7 @@
 //! The addresses that a credential may be sent to.
 
+use brama_providers::client;
 use url::Url;
-
-use crate::providers::client;
 
 /// It never repeats the address, which may hold a key.
 #[derive(Debug, thiserror::Error)]

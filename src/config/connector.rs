@@ -1,9 +1,13 @@
 //! Makes providers as their profiles describe them, and the HTTP clients that call them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use axum::http::HeaderMap;
-use brama_protocol::{Endpoint, url_below};
+use brama_protocol::Endpoint;
+use brama_providers::{
+    Profile, Provider, ProviderSettings,
+    client::{self, Http},
+};
 use reqwest::{Certificate, Client};
 use url::Url;
 
@@ -11,10 +15,6 @@ use super::{
     Limits,
     address::{BadAddress, safe_url},
     oauth,
-};
-use crate::providers::{
-    Profile, Provider,
-    client::{self, Http},
 };
 
 /// Providers share clients where they can: each HTTPS one loads the system's certificates.
@@ -44,21 +44,15 @@ impl Connector {
         let http = self.http(&base_url, roots)?;
         let oauth = oauth::resolve(None, &profile.oauth).ok().flatten();
         let provider = Provider {
-            id: name.into(),
-            profile,
             oauth_http: match &oauth {
                 Some(oauth) => self.client(&oauth.token_url, &[])?,
                 None => http.pooled.clone(),
             },
-            oauth,
+            settings: ProviderSettings {
+                oauth,
+                ..ProviderSettings::new(name.into(), profile, base_url)
+            },
             http,
-            weles_name: profile.name.into(),
-            usage_url: profile.usage_path.and_then(|path| join(&base_url, path)),
-            api_url: url_below(&base_url, profile.path_prefix),
-            base_url,
-            configured: Arc::default(),
-            translate_to: profile.native(),
-            vision_models: Vec::new(),
             headers: HeaderMap::new(),
         };
         match surplus(&provider) {
@@ -99,9 +93,4 @@ fn surplus(provider: &Provider) -> Option<&'static str> {
     let base = provider.base_url.path().trim_end_matches('/');
     let mut endpoints = Endpoint::ALL.into_iter().map(Endpoint::path);
     endpoints.find(|path| base.ends_with(path))
-}
-
-fn join(base: &Url, relative: &str) -> Option<Url> {
-    let folder = format!("{}/", base.as_str().trim_end_matches('/'));
-    Url::parse(&folder).ok()?.join(relative).ok()
 }

@@ -2,15 +2,13 @@
 
 use std::{env, sync::Arc};
 
+use brama_providers::{PROFILES, Profile};
 use secrecy::SecretString;
 
 use super::{
     Account, Config, ConfigError, SecretError, SecretSource, connector::Connector, plain_spec,
 };
-use crate::{
-    credentials::{Member, Source},
-    providers::{PROFILES, Profile},
-};
+use crate::credentials::{Member, Source};
 
 pub fn config() -> Result<Config, ConfigError> {
     let mut config = Config::default();

@@ -31,6 +31,7 @@ use std::{
 };
 
 use brama_actors::{AccountId, ProviderId, Route, Settings};
+use brama_providers::{Profile, Provider};
 use brama_store::{Location, state_dir};
 use ipnet::IpNet;
 use secrecy::SecretString;
@@ -51,7 +52,6 @@ use self::{connector::Connector, document::Document};
 use crate::{
     clients::Client,
     credentials::{Member, Method, Source, Vault, Weles},
-    providers::{Profile, Provider},
 };
 
 pub const DEFAULT_PRIORITY: u32 = 100;

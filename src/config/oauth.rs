@@ -1,7 +1,8 @@
 //! A provider's `oauth` table, over what its profile knows.
 
+use brama_providers::oauth::{KnownOAuth, OAuth};
+
 use super::{address::safe_url, schema};
-use crate::providers::{KnownOAuth, OAuth};
 
 /// `Ok(None)` for a provider that is given no settings and has none that are whole.
 pub fn resolve(

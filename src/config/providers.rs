@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
+use brama_providers::{Model, PROFILES, Profile, Provider, ProviderSettings};
 use secrecy::ExposeSecret;
 use toml::Spanned;
 use url::Url;
@@ -14,10 +15,6 @@ use super::{
     connector::Connector,
     document::Document,
     oauth, schema,
-};
-use crate::{
-    catalog::Inventory,
-    providers::{PROFILES, Profile, Provider},
 };
 
 pub fn resolve(
@@ -45,7 +42,7 @@ pub fn resolve(
         })?;
 
     if let Some(written) = &table.oauth {
-        provider.oauth = oauth::resolve(Some(written.get_ref()), &profile.oauth)
+        provider.settings.oauth = oauth::resolve(Some(written.get_ref()), &profile.oauth)
             .map_err(|problem| document.error(written.span(), problem))?;
     }
     if let Some(oauth) = &provider.oauth {
@@ -56,7 +53,7 @@ pub fn resolve(
     if let Some(written) = &table.usage_url {
         let url = usage_url(written.get_ref(), &provider.base_url)
             .map_err(|why| document.error(written.span(), format!("usage_url {why}")))?;
-        provider.usage_url = Some(url);
+        provider.settings.usage_url = Some(url);
     }
     let translate_to = table.translate_to.unwrap_or(provider.translate_to);
     if !profile.endpoints.contains(&translate_to.endpoint()) {
@@ -64,10 +61,13 @@ pub fn resolve(
         return Err(document.error(name.span(), problem));
     }
     Ok(Arc::new(Provider {
-        translate_to,
-        weles_name: table.weles_name.as_deref().unwrap_or(profile.name).into(),
-        configured: Inventory::configured(&table.models),
-        vision_models: table.vision_models.clone(),
+        settings: ProviderSettings {
+            translate_to,
+            weles_name: table.weles_name.as_deref().unwrap_or(profile.name).into(),
+            models: table.models.iter().map(|id| Model::named(id)).collect(),
+            vision_models: table.vision_models.clone(),
+            ..provider.settings
+        },
         headers: headers(document, &table.headers)?,
         ..provider
     }))

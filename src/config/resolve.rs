@@ -1,10 +1,11 @@
 //! Checks that a parsed file makes sense as a whole, and reads what it points to.
 
+use brama_providers::Profile;
+
 use super::{
     Config, ConfigError, accounts, clients, connector::Connector, document::Document, providers,
     routes, schema, server, services,
 };
-use crate::providers::Profile;
 
 /// Each step may name what the steps before it have resolved.
 pub fn resolve(document: &Document) -> Result<Config, ConfigError> {

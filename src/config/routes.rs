@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use brama_actors::Route;
+use brama_providers::Profile;
 use toml::Spanned;
 
 use super::{Alias, Config, ConfigError, document::Document, schema};
-use crate::{catalog::is_selector, providers::Profile};
+use crate::catalog::is_selector;
 
 pub fn resolve(
     document: &Document,
@@ -57,7 +58,7 @@ fn is_in_use(name: &str, file: &schema::File, config: &Config) -> bool {
 fn named_routes(config: &Config) -> Vec<Route> {
     let best = config.aliases.get("best").map_or(&[][..], Alias::routes);
     let of_providers = config.providers.values().flat_map(|provider| {
-        let models = provider.configured.models.iter();
+        let models = provider.models.iter();
         models.map(|model| provider.route(&model.id))
     });
     let of_aliases = config.aliases.values().flat_map(Alias::routes);

@@ -8,6 +8,7 @@ use std::{
 
 use brama_actors::AccountId;
 use brama_protocol::Dialect;
+use brama_providers::oauth::Encoding;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -15,7 +16,7 @@ use super::{
     Limits, SecretSource,
     units::{Listen, PositiveSpan, Span},
 };
-use crate::{clients::Period, providers::Encoding};
+use crate::clients::Period;
 
 pub type Tables<T> = BTreeMap<Spanned<String>, T>;
 

@@ -13,18 +13,17 @@ use brama_actors::{
     Trouble,
     ports::{Credentials, Job, SignIn},
 };
+use brama_providers::Provider;
 use brama_store::Store;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
-use super::{
-    Grant, GrantError, Member, Seal, Services, Source, fingerprint, keeper::Keeper, token_endpoint,
-};
-use crate::{config::SecretSource, providers::Provider};
+use super::{Grant, GrantError, Member, Seal, Services, Source, fingerprint, keeper::Keeper};
+use crate::config::SecretSource;
 
 const MOST_RENEWALS_AT_ONCE: usize = 16;
-const LONGEST_WAIT_FOR_ROTATIONS: Duration = token_endpoint::DEADLINE.saturating_mul(2);
+const LONGEST_WAIT_FOR_ROTATIONS: Duration = brama_providers::oauth::DEADLINE.saturating_mul(2);
 
 pub struct Keyring {
     entries: ArcSwap<HashMap<AccountId, Entry>>,

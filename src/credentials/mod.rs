@@ -18,6 +18,7 @@ mod write_back;
 use std::{io, path::PathBuf, sync::Arc};
 
 use brama_actors::AccountSpec;
+use brama_providers::Provider;
 use brama_store::{DbError, Store};
 use jiff::Timestamp;
 use secrecy::SecretString;
@@ -34,7 +35,6 @@ pub use self::{
     vault::Vault,
     weles::Weles,
 };
-use crate::providers::Provider;
 
 /// An account with everything that it takes to call and to renew it.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use brama_store::{
     Location, Store, StoreError,
-    state_dir::{self, StateDir, StateError},
+    state_dir::{self, StateDir},
 };
 use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,

@@ -1,16 +1,16 @@
 //! One exchange of a refresh token, and what its answer means: by status and code, never by words.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use axum::http::StatusCode;
-use brama_actors::Deadline;
+use brama_providers::{
+    Provider, Redactor,
+    oauth::{self, OAuth, OAuthAnswer, OAuthError},
+};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Grant, document::LARGEST_GRANT};
-use crate::providers::{Encoding, OAuth, Provider, Redactor, client, retry_after};
+use super::Grant;
 
-pub const DEADLINE: Duration = Duration::from_secs(30);
 const FINAL_CODES: [&str; 4] = [
     "invalid_grant",
     "refresh_token_expired",
@@ -57,60 +57,39 @@ pub async fn exchange(provider: &Provider, oauth: &OAuth, grant: &Grant) -> Exch
             .as_deref()
             .map(|resource| ("resource", resource)),
     );
-    let request = provider.oauth_http.post(oauth.token_url.clone());
-    let request = match oauth.encoding {
-        Encoding::Form => request.form(&fields),
-        Encoding::Json => request.json(&fields),
-    };
-    let mut deadline = Deadline::after(DEADLINE);
-    let sent = request.header("accept", "application/json").send();
-    let Some(sent) = deadline.bound(sent).await else {
-        let waited = humantime::format_duration(DEADLINE);
-        return Exchange::Unknown(format!("the token endpoint did not answer within {waited}"));
-    };
-    let response = match sent {
-        Ok(response) => response,
-        Err(error) if error.is_connect() => {
-            let cause = format!(
-                "the token endpoint could not be reached: {}",
-                client::cause(error)
-            );
-            return Exchange::Failed {
-                cause,
-                status: None,
-                retry_at: None,
-            };
+    let url = oauth.token_url.clone();
+    match oauth::post(&provider.oauth_http, url, oauth.encoding, &fields).await {
+        Ok(answer) => read(answer, provider, grant),
+        Err(OAuthError::NotSent(cause)) => Exchange::Failed {
+            cause: format!("the token endpoint could not be reached: {cause}"),
+            status: None,
+            retry_at: None,
+        },
+        Err(OAuthError::NoAnswer(cause)) => {
+            Exchange::Unknown(format!("the token endpoint did not answer: {cause}"))
         }
-        Err(error) => {
-            return Exchange::Unknown(format!(
-                "the token endpoint did not answer: {}",
-                client::cause(error)
-            ));
+        Err(OAuthError::TimedOut) => {
+            let waited = humantime::format_duration(oauth::DEADLINE);
+            Exchange::Unknown(format!("the token endpoint did not answer within {waited}"))
         }
-    };
-
-    let (status, retry_at) = (
-        response.status(),
-        retry_after(response.headers(), Timestamp::now()),
-    );
-    let answer = deadline.bound(client::json(response, LARGEST_GRANT)).await;
-    let answer = answer.flatten().unwrap_or_default();
-    if status.is_success()
-        && (answer["access_token"].is_string() || answer["refresh_token"].is_string())
-    {
-        return Exchange::Granted(answer);
     }
-    let field = |places: &[&str]| places.iter().find_map(|at| answer.pointer(at)?.as_str());
-    let code = field(&["/error/code", "/code", "/error", "/error/type"]);
-    let sentence = field(&["/error_description", "/error/message", "/message"]).or(code);
-    let cause = match sentence {
+}
+
+fn read(answer: OAuthAnswer, provider: &Provider, grant: &Grant) -> Exchange {
+    let (status, json) = (answer.status, &answer.json);
+    if status.is_success()
+        && (json["access_token"].is_string() || json["refresh_token"].is_string())
+    {
+        return Exchange::Granted(answer.json);
+    }
+    let cause = match answer.description().or(answer.codes().next()) {
         Some(sentence) => Redactor::of(grant.secrets()).clean(sentence),
         None => format!(
             "the token endpoint answered HTTP {} with no OAuth error",
             status.as_u16()
         ),
     };
-    if is_final(status, code, provider) {
+    if is_final(&answer, provider) {
         Exchange::Refused(cause)
     } else if status.is_success() {
         Exchange::Unknown(cause)
@@ -118,19 +97,19 @@ pub async fn exchange(provider: &Provider, oauth: &OAuth, grant: &Grant) -> Exch
         Exchange::Failed {
             cause,
             status: Some(status.as_u16()),
-            retry_at,
+            retry_at: answer.retry_at,
         }
     }
 }
 
-fn is_final(status: StatusCode, code: Option<&str>, provider: &Provider) -> bool {
-    match (status.as_u16(), code) {
-        (429 | 500.., _) => false,
-        (_, Some(code)) if FINAL_CODES.contains(&code) => true,
+fn is_final(answer: &OAuthAnswer, provider: &Provider) -> bool {
+    match answer.status.as_u16() {
+        429 | 500.. => false,
+        _ if answer.codes().any(|code| FINAL_CODES.contains(&code)) => true,
         // That is the operator's client id; the grant will work once it is corrected.
-        (_, Some("invalid_client")) => false,
-        (401, _) => true,
-        (403, _) => provider.profile.oauth.forbidden_is_final,
+        _ if answer.codes().any(|code| code == "invalid_client") => false,
+        401 => true,
+        403 => provider.profile.oauth.forbidden_is_final,
         _ => false,
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use axum::http::{HeaderMap, HeaderValue, header};
 use brama_actors::{Class, Fault, Scope};
 use brama_protocol::{Exchange, Misfit, Summary, estimate};
+use brama_providers::client::{self, SendError};
 use bytes::{Bytes, BytesMut};
 use reqwest::Response;
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{attempt::Attempt, upstream::Upstream};
-use crate::providers::client::{self, SendError};
 
 const LARGEST_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
@@ -76,7 +76,7 @@ pub(super) async fn send(
     attempt.responded(status, &headers);
     if !status.is_success() {
         let body = timeout(ERROR_BODY_WAIT, client::body(response, LARGEST_ERROR_BODY)).await;
-        let body = body.ok().flatten().unwrap_or_default();
+        let body = body.ok().and_then(Result::ok).unwrap_or_default();
         return Err(attempt.read(status, headers, body).await.into());
     }
     if exchange.provider_streams && !is_document(&headers) {

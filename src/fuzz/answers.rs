@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use axum::http::{HeaderValue, StatusCode};
 use brama_protocol::{Dialect, Exchange, Manners, Summary, frames::Frame};
+use brama_providers::{ErrorAnswer, PROFILES, Redactor};
 use bytes::Bytes;
 
 use super::{DIALECTS, assert_json, corpus, exchange, mutate::fuzz};
-use crate::providers::{Answer, PROFILES, Redactor};
 
 /// For a caller of the dialect `caller`, whose provider answers in the dialect `provider`.
 fn expecting(caller: Dialect, provider: Dialect, stream: bool) -> Exchange {
@@ -85,7 +85,7 @@ fn a_providers_refusal_is_bounded_and_keeps_no_key() {
             .collect();
         let status = StatusCode::from_u16([200, 400, 403, 429][body.len() % 4]).unwrap();
         let profile = &PROFILES[body.len() % PROFILES.len()];
-        let fault = Answer {
+        let fault = ErrorAnswer {
             status,
             headers: &headers,
             body,

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State, http::StatusCode};
 use brama_actors::Refusal;
+use brama_providers::PROFILES;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
 use crate::{
     measure::{self, Measurement, Trial},
-    providers::PROFILES,
     quota,
     report::{PoolReport, Readiness, Reloaded},
 };

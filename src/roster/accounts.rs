@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
+use brama_providers::Provider;
 use brama_store::{Definition, Holds};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -11,7 +12,6 @@ use crate::{
     app::App,
     config::{self, DEFAULT_PRIORITY},
     credentials::{Grant, fingerprint},
-    providers::Provider,
 };
 
 pub struct Newcomer {

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use brama_actors::{AccountId, AccountSpec, ProviderId};
+use brama_providers::Provider;
 use brama_store::{Definition, Holds, Store, state_dir::StateDir};
 
 use super::RosterError;
@@ -11,7 +12,6 @@ use crate::{
     clients::Keys,
     config,
     credentials::{GrantError, Keyring, Member, Source},
-    providers::Provider,
 };
 
 /// Swapped whole.

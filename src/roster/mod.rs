@@ -9,10 +9,8 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
-use brama_store::{
-    DbError, Store,
-    state_dir::{StateDir, StateError},
-};
+use brama_providers::Provider;
+use brama_store::{DbError, Store, state_dir::StateDir};
 use tokio::sync::{Mutex, Notify};
 
 pub use self::{
@@ -25,7 +23,6 @@ use crate::{
     app::App,
     config::SecretError,
     credentials::{GrantError, Keyring},
-    providers::Provider,
 };
 
 pub struct Roster {

@@ -8,6 +8,7 @@ use axum::{
 };
 use brama_actors::{AccountId, RequestId, TraceLink};
 use brama_protocol::Summary;
+use brama_providers::Provider;
 use opentelemetry::{
     Array, Context, Value,
     propagation::{Extractor, TextMapPropagator},
@@ -17,7 +18,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::{Span, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::{dispatch::Errand, providers::Provider};
+use crate::dispatch::Errand;
 
 struct Carrier<'a>(&'a HeaderMap);
 

@@ -7,8 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use secrecy::SecretString;
-
 pub const ADMIN_TOKEN: &str = "admin.token";
 pub const CLIENT_KEY: &str = "client.key";
 pub const JOURNAL: &str = "journal.jsonl";

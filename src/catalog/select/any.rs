@@ -4,9 +4,9 @@
 use std::collections::HashSet;
 
 use brama_actors::{Candidate, PlanKind, Refusal, Route};
+use brama_providers::{Model, Provider};
 
 use super::{Inventories, Selection, Selector, gaps};
-use crate::{catalog::Model, providers::Provider};
 
 /// A request makes far fewer calls than this, so more candidates would only be carried along.
 const MOST_CANDIDATES: usize = 64;

@@ -1,9 +1,9 @@
 //! Names that mean a list of routes that the operator wrote or measured: aliases and tasks.
 
 use brama_actors::{PlanKind, Refusal, Route};
+use brama_providers::{Model, Provider};
 
 use super::{Selection, Selector, is_selector};
-use crate::{catalog::Model, providers::Provider};
 
 impl Selector<'_> {
     /// An allowlist that names the list, and has none of its routes, allows them all.

@@ -8,16 +8,11 @@ use std::sync::Arc;
 
 use brama_actors::{Affinity, Candidate, Gap, Kind, Plan, PlanKind, Refusal, Route};
 use brama_protocol::Endpoint;
+use brama_providers::{Profile, Provider};
 use futures_util::future::join_all;
 
 use super::Inventory;
-use crate::{
-    app::App,
-    clients::Client,
-    config::Alias,
-    providers::{Profile, Provider},
-    roster::Live,
-};
+use crate::{app::App, clients::Client, config::Alias, roster::Live};
 
 pub const SELECTORS: [&str; 3] = ["best", "any", "any-vision-capable"];
 

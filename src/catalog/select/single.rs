@@ -1,9 +1,10 @@
 //! Names that mean one route: `provider/model`, and a model's bare name.
 
 use brama_actors::{Kind, PlanKind, Refusal, Route};
+use brama_providers::Provider;
 
 use super::{Inventories, Selection, Selector, gaps, invalid};
-use crate::{config::profile_names, providers::Provider};
+use crate::config::profile_names;
 
 impl Selector<'_> {
     pub(super) fn single(&self, route: Route) -> Result<Selection, Refusal> {

@@ -1,21 +1,23 @@
 //! The provider's authorization server: its addresses, and the transport that oauth2 uses.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
+use brama_providers::{
+    Redactor,
+    client::{self, BodyError},
+    oauth::{self, Encoding, OAuth, OAuthAnswer, OAuthError},
+};
 use oauth2::{
     ClientId, EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, StandardRevocableToken,
     TokenUrl,
     basic::{BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse},
 };
-use reqwest::{Certificate, RequestBuilder, StatusCode, header::ACCEPT};
+use reqwest::{Certificate, StatusCode};
 use serde_json::{Map, Value, json};
 use url::{Url, form_urlencoded};
 
 use super::{LoginError, tokens::Tokens};
-use crate::providers::{Encoding, OAuth, Redactor, client};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-const MOST_BYTES: usize = 256 * 1024;
 const SECRET_FIELDS: [&str; 3] = ["code", "code_verifier", "device_code"];
 
 /// A public client that knows its token URL.
@@ -72,23 +74,22 @@ impl Authority {
         let fields: Map<_, _> = form_urlencoded::parse(request.body())
             .map(|(name, value)| (name.into_owned(), value.into()))
             .collect();
-        let post = self.http(&url)?.post(url.clone());
-        let (status, answer) = read(match self.oauth.encoding {
-            Encoding::Json if url == self.oauth.token_url => post.json(&fields),
-            _ => post.form(&fields),
-        })
-        .await?;
+        let is_token_request = url == self.oauth.token_url;
+        let encoding = if is_token_request {
+            self.oauth.encoding
+        } else {
+            Encoding::Form
+        };
+        let answer = whole(oauth::post(&self.http(&url)?, url, encoding, &fields).await)?;
 
-        let code = ["/error", "/error/code", "/code"]
-            .into_iter()
-            .find_map(|place| answer.pointer(place)?.as_str());
+        let (status, code) = (answer.status, answer.codes().next());
         let busy = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
         if busy && code != Some("slow_down") {
             return Err(LoginError::Unavailable(status.as_u16()));
         }
         // Some servers refuse with a 200.
-        if status.is_success() && answer["error"].is_null() {
-            return Ok(HttpResponse::new(answer.to_string().into_bytes()));
+        if status.is_success() && answer.json["error"].is_null() {
+            return Ok(HttpResponse::new(answer.json.to_string().into_bytes()));
         }
         let refusal = json!({
             "error": code.map_or_else(|| format!("HTTP {}", status.as_u16()), str::to_owned),
@@ -103,26 +104,28 @@ impl Authority {
         let mut url = issuer.clone();
         let base = issuer.path().trim_end_matches('/');
         url.set_path(&format!("{base}/.well-known/openid-configuration"));
-        match read(self.http(&url)?.get(url)).await? {
-            (status, _) if !status.is_success() => Err(LoginError::Unavailable(status.as_u16())),
-            (_, published) if names_issuer(&published["issuer"], issuer) => Ok(published),
-            _ => Err(LoginError::Unusable(
-                "its discovery document is not that of oauth.issuer",
-            )),
+        let answer = whole(oauth::get(&self.http(&url)?, url).await)?;
+        if !answer.status.is_success() {
+            return Err(LoginError::Unavailable(answer.status.as_u16()));
         }
+        if !names_issuer(&answer.json["issuer"], issuer) {
+            return Err(LoginError::Unusable(
+                "its discovery document is not that of oauth.issuer",
+            ));
+        }
+        Ok(answer.json)
     }
 
     fn http(&self, url: &Url) -> Result<reqwest::Client, LoginError> {
         safe(url)?;
-        client::build(url, self.roots.clone(), PATIENCE).map_err(unreachable)
+        client::build(url, self.roots.clone(), oauth::DEADLINE)
+            .map_err(|error| LoginError::Unreachable(client::cause(error)))
     }
 }
 
 /// The provider's words, without the secrets that it was sent.
-fn description(answer: &Value, sent: &Map<String, Value>) -> Option<String> {
-    let words = ["/error_description", "/error/message", "/message"]
-        .into_iter()
-        .find_map(|place| answer.pointer(place)?.as_str())?;
+fn description(answer: &OAuthAnswer, sent: &Map<String, Value>) -> Option<String> {
+    let words = answer.description()?;
     let secrets = SECRET_FIELDS
         .into_iter()
         .filter_map(|name| Some(Arc::new(sent.get(name)?.as_str()?.into())));
@@ -140,21 +143,12 @@ pub fn safe(url: &Url) -> Result<(), LoginError> {
         .ok_or(LoginError::UnsafeUrl)
 }
 
-/// An answer that is not JSON reads as null.
-async fn read(request: RequestBuilder) -> Result<(StatusCode, Value), LoginError> {
-    let request = request.header(ACCEPT, "application/json").timeout(PATIENCE);
-    let mut response = request.send().await.map_err(unreachable)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        if body.len() + chunk.len() > MOST_BYTES {
-            return Err(LoginError::Unusable("it is larger than 256 KiB"));
-        }
-        body.extend(chunk);
+/// The answer, if all of it came.
+fn whole(answer: Result<OAuthAnswer, OAuthError>) -> Result<OAuthAnswer, LoginError> {
+    let mut answer = answer.map_err(|error| LoginError::Unreachable(error.to_string()))?;
+    match answer.body_error.take() {
+        None => Ok(answer),
+        Some(BodyError::TooLarge) => Err(LoginError::Unusable("it is larger than 256 KiB")),
+        Some(BodyError::Cut(cause)) => Err(LoginError::Unreachable(cause)),
     }
-    let answer = serde_json::from_slice(&body).unwrap_or_default();
-    Ok((response.status(), answer))
-}
-
-fn unreachable(error: reqwest::Error) -> LoginError {
-    LoginError::Unreachable(client::cause(error))
 }

@@ -8,10 +8,10 @@ use std::{
     path::Path,
 };
 
+use brama_providers::oauth::OAuth;
 use brama_store::state_dir;
 
 use super::{LoginError, tokens::Tokens};
-use crate::providers::OAuth;
 
 /// The path in OpenAI's guide. A registered client is tied to it for good.
 pub const CALLBACK: &str = "/auth/callback";

@@ -2,10 +2,11 @@
 
 use std::{io, path::PathBuf, time::Duration};
 
+use brama_providers::Redactor;
 use brama_store::state_dir::StateError;
 use oauth2::{ErrorResponseType, RequestTokenError, StandardErrorResponse};
 
-use crate::{cli::output, config::ca_file::CaFileError, providers::Redactor};
+use crate::{cli::output, config::ca_file::CaFileError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginError {

@@ -11,6 +11,7 @@ mod tokens;
 
 use std::{path::PathBuf, time::Duration};
 
+use brama_providers::oauth::OAuth;
 use serde_json::json;
 use url::form_urlencoded::byte_serialize;
 
@@ -19,7 +20,6 @@ use self::{authority::Authority, tokens::Tokens};
 use super::{CliError, Options, remote::Remote};
 use crate::{
     config::{self, ca_file},
-    providers::OAuth,
     report::{ActionReport, PoolReport},
 };
 

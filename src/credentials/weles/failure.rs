@@ -2,10 +2,10 @@
 
 use axum::http::StatusCode;
 use brama_actors::SignInFailure;
+use brama_providers::client;
 use serde_json::Value;
 
 use super::Weles;
-use crate::providers::client;
 
 pub(super) fn unreachable(stage: &str, error: reqwest::Error) -> SignInFailure {
     let detail = format!("Weles could not be reached: {}", client::cause(error));

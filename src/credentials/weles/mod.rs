@@ -6,13 +6,12 @@ mod run;
 use std::{sync::Arc, time::Duration};
 
 use brama_actors::{AccountId, Progress, Revisions, SignInFailure};
+use brama_providers::{Redactor, client};
 use reqwest::{Client, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
-
-use crate::providers::{Redactor, client};
 
 const RESOLVE_DEADLINE: Duration = Duration::from_secs(30);
 const LARGEST_ANSWER: usize = 1024 * 1024;

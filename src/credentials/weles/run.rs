@@ -4,6 +4,7 @@ use std::{io, time::Duration};
 
 use axum::http::{StatusCode, header};
 use brama_actors::{Progress, SignInFailure};
+use brama_providers::client;
 use futures_util::TryStreamExt;
 use reqwest::Response;
 use serde_json::Value;
@@ -11,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio_util::io::StreamReader;
 
 use super::{LARGEST_ANSWER, Resolved, failure};
-use crate::{providers::client, telemetry::renewal as record};
+use crate::telemetry::renewal as record;
 
 /// The result line carries the browser process's whole output.
 const LONGEST_LINE: u64 = 32 * 1024 * 1024;

@@ -7,6 +7,7 @@ use std::{sync::Arc, time::Instant};
 use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{AccountId, Class, Credential, Fault, Kind, Lease, Route, Walk};
 use brama_protocol::{Body, Endpoint, Exchange, Summary, without_model};
+use brama_providers::{ErrorAnswer, Provider, Redactor, windows_in_headers};
 use bytes::Bytes;
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::Instrument;
@@ -15,8 +16,6 @@ use super::{Errand, Receipt};
 use crate::{
     config::Limits,
     explain,
-    providers::{Answer, Provider, Redactor},
-    quota,
     telemetry::{
         record,
         spans::{self, OpenSpan},
@@ -103,7 +102,7 @@ impl Attempt {
         spans::responded(&self.span, status, headers);
         self.errand.return_headers(headers);
         if let Some(lease) = &self.lease {
-            lease.note_windows(quota::windows(headers, self.errand.app.actors.now()));
+            lease.note_windows(windows_in_headers(headers, self.errand.app.actors.now()));
         }
     }
 
@@ -121,7 +120,7 @@ impl Attempt {
                 ..redactor
             };
             let (headers, body) = (&headers, &*body);
-            let answer = Answer {
+            let answer = ErrorAnswer {
                 status,
                 headers,
                 body,

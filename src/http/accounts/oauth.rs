@@ -7,11 +7,11 @@ use axum::{
     extract::{Path, State},
 };
 use brama_actors::{AccountId, ProviderId};
+use brama_providers::oauth::OAuth;
 
 use crate::{
     app::App,
     http::{auth::Admin, exchange::Refused},
-    providers::OAuth,
     roster,
 };
 

@@ -1,15 +1,21 @@
-//! The reads that spend no tokens: model lists and usage reports.
+//! The calls that spend no tokens: model lists, usage reports and checks of a credential.
+
+mod check;
+mod models;
 
 use std::time::Duration;
 
-use axum::http::{HeaderMap, Method};
 use brama_actors::{Class, Credential, Fault, Kind, Refusal};
 use brama_protocol::{Body, UpstreamRequest};
+use http::{HeaderMap, Method};
 use jiff::Timestamp;
 use serde_json::Value;
 use url::Url;
 
-use super::{Answer, Provider, client};
+use crate::{
+    ErrorAnswer, Provider, client,
+    quota::report::{self, PlanUsage},
+};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 const LARGEST_DOCUMENT: usize = 16 * 1024 * 1024;
@@ -39,8 +45,19 @@ impl From<Refusal> for ReadError {
 }
 
 impl Provider {
+    /// Reads the usage report at `url`.
+    pub async fn usage(&self, url: Url, credential: &Credential) -> Result<PlanUsage, ReadError> {
+        let document = self.read(url, credential).await?;
+        report::read(&document, Timestamp::now()).ok_or_else(|| {
+            ReadError::new(
+                Kind::ProviderFailure,
+                "the usage report is in no shape that Brama knows",
+            )
+        })
+    }
+
     /// A refusal here changes no account: only a model call or a check does that.
-    pub async fn read(&self, url: Url, credential: &Credential) -> Result<Value, ReadError> {
+    async fn read(&self, url: Url, credential: &Credential) -> Result<Value, ReadError> {
         self.get(url, credential).await.map_err(|fault| ReadError {
             kind: fault.class.kind(),
             status: fault.status,
@@ -48,7 +65,7 @@ impl Provider {
         })
     }
 
-    pub(super) async fn get(&self, url: Url, credential: &Credential) -> Result<Value, Fault> {
+    async fn get(&self, url: Url, credential: &Credential) -> Result<Value, Fault> {
         let request = UpstreamRequest {
             method: Method::GET,
             url,
@@ -73,7 +90,7 @@ impl Provider {
         document
             .filter(|document| status.is_success() && document["error"].is_null())
             .ok_or_else(|| {
-                let answer = Answer {
+                let answer = ErrorAnswer {
                     status,
                     headers: &headers,
                     body: &body,

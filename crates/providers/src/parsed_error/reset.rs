@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use axum::http::HeaderMap;
 use brama_actors::time;
+use http::HeaderMap;
 use jiff::{Timestamp, fmt::rfc2822};
 
-use super::answer::Refused;
+use super::ParsedError;
 
 /// How each counter's headers are named, around `limit`, `remaining` and `reset`.
 const COUNTERS: [(&str, &str); 6] = [
@@ -27,35 +27,35 @@ struct Counter<'a> {
 }
 
 /// A past or unreadable reset counts as none.
-pub(super) fn stated(refused: &Refused<'_>) -> Option<Timestamp> {
-    let now = refused.now;
+pub(crate) fn stated(parsed: &ParsedError<'_>) -> Option<Timestamp> {
+    let now = parsed.now;
     let ahead = |at: &Timestamp| *at > now;
     let in_body = || {
-        let error = refused.error;
+        let error = parsed.error;
         let at = error["resets_at"].as_f64().and_then(epoch).filter(ahead);
         at.or_else(|| after_seconds(error["resets_in_seconds"].as_f64()?, now))
     };
-    let window = full_windows(refused).flatten().max().filter(ahead);
+    let window = full_windows(parsed).flatten().max().filter(ahead);
     // A counter's reset is its full refill, so it counts only when nothing better is said.
-    let told = retry_after(refused.headers, now).filter(ahead);
-    let refill = || refill(refused).filter(ahead);
+    let told = retry_after(parsed.headers, now).filter(ahead);
+    let refill = || refill(parsed).filter(ahead);
     in_body().or(window).max(told).or_else(refill)
 }
 
-pub(super) fn names_account_window(refused: &Refused<'_>) -> bool {
-    full_windows(refused).next().is_some()
-        || refused.has_code("usage_limit_reached")
-        || refused.has_code("subscription_sharing_usage_limit_exceeded")
+pub(crate) fn names_account_window(parsed: &ParsedError<'_>) -> bool {
+    full_windows(parsed).next().is_some()
+        || parsed.has_code("usage_limit_reached")
+        || parsed.has_code("subscription_sharing_usage_limit_exceeded")
 }
 
 /// No wait would let this request through, and a smaller one need not wait at all.
-pub(super) fn exceeds_whole_allowance(refused: &Refused<'_>) -> bool {
-    let counters = counters(refused);
+pub(crate) fn exceeds_whole_allowance(parsed: &ParsedError<'_>) -> bool {
+    let counters = counters(parsed);
     let tokens = || {
         let stated = counters.iter().filter(|it| it.counts_tokens);
         stated.filter_map(|it| Some((it, it.limit.filter(|limit| *limit > 0)?)))
     };
-    let is_larger = tokens().any(|(it, limit)| !it.counts_output && refused.request_tokens > limit);
+    let is_larger = tokens().any(|(it, limit)| !it.counts_output && parsed.request_tokens > limit);
     let are_unused =
         tokens().count() > 0 && tokens().all(|(it, limit)| it.remaining >= Some(limit));
     (is_larger || are_unused) && counters.iter().all(|it| it.remaining != Some(0))
@@ -73,27 +73,27 @@ pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Timestamp> {
 
 /// The resets of the full plan windows that all models share. A window of one model family, or
 /// the overage window, is not among them.
-fn full_windows<'a>(refused: &'a Refused<'_>) -> impl Iterator<Item = Option<Timestamp>> + 'a {
-    let number = move |name: String| refused.header(&name)?.parse::<f64>().ok();
+fn full_windows<'a>(parsed: &'a ParsedError<'_>) -> impl Iterator<Item = Option<Timestamp>> + 'a {
+    let number = move |name: String| parsed.header(&name)?.parse::<f64>().ok();
     let unified = ["5h", "7d"].into_iter().filter_map(move |window| {
         let name = |part| format!("anthropic-ratelimit-unified-{window}-{part}");
-        let full = refused.header(&name("status")) == Some("rejected");
+        let full = parsed.header(&name("status")) == Some("rejected");
         full.then(|| number(name("reset")).and_then(epoch))
     });
     let codex = ["primary", "secondary"]
         .into_iter()
         .filter_map(move |window| {
             let part = |part| number(format!("x-codex-{window}-{part}"));
-            let relative = || after_seconds(part("reset-after-seconds")?, refused.now);
+            let relative = || after_seconds(part("reset-after-seconds")?, parsed.now);
             (part("used-percent")? >= 100.0)
                 .then(|| part("reset-at").and_then(epoch).or_else(relative))
         });
     unified.chain(codex)
 }
 
-fn counters<'a>(refused: &'a Refused<'_>) -> [Counter<'a>; COUNTERS.len()] {
+fn counters<'a>(parsed: &'a ParsedError<'_>) -> [Counter<'a>; COUNTERS.len()] {
     COUNTERS.map(|(before, after)| {
-        let header = |part| refused.header(&[before, part, after].concat());
+        let header = |part| parsed.header(&[before, part, after].concat());
         Counter {
             counts_tokens: before.contains("tokens") || after.contains("tokens"),
             counts_output: before.contains("output"),
@@ -104,21 +104,21 @@ fn counters<'a>(refused: &'a Refused<'_>) -> [Counter<'a>; COUNTERS.len()] {
     })
 }
 
-fn refill(refused: &Refused<'_>) -> Option<Timestamp> {
-    let counters = counters(refused).into_iter();
+fn refill(parsed: &ParsedError<'_>) -> Option<Timestamp> {
+    let counters = counters(parsed).into_iter();
     counters
         .filter_map(|it| it.reset.filter(|_| it.remaining == Some(0)))
-        .filter_map(|text| after(text, refused.now).or_else(|| text.parse().ok()))
+        .filter_map(|text| after(text, parsed.now).or_else(|| text.parse().ok()))
         .max()
 }
 
 /// Bare seconds, or a duration such as `2m59.56s`.
-pub(super) fn after(text: &str, now: Timestamp) -> Option<Timestamp> {
+pub(crate) fn after(text: &str, now: Timestamp) -> Option<Timestamp> {
     let spelled = || Some(humantime::parse_duration(text).ok()?.as_secs_f64());
     after_seconds(text.parse().ok().or_else(spelled)?, now)
 }
 
-pub(super) fn after_seconds(seconds: f64, now: Timestamp) -> Option<Timestamp> {
+pub(crate) fn after_seconds(seconds: f64, now: Timestamp) -> Option<Timestamp> {
     let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
     (seconds.is_finite() && seconds > 0.0).then(|| time::after(now, wait))
 }

@@ -2,7 +2,7 @@
 
 use brama_actors::{CheckResult, Class, Credential, Scope};
 
-use super::Provider;
+use crate::Provider;
 
 impl Provider {
     pub async fn check(&self, credential: &Credential) -> CheckResult {

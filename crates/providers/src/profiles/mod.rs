@@ -9,11 +9,8 @@ use brama_protocol::{
     Manners,
 };
 
-use super::{
-    KnownOAuth,
-    answer::Refused,
-    auth::{Authenticator, HeaderAuth},
-};
+use super::auth::{Authenticator, HeaderAuth};
+use crate::{oauth::KnownOAuth, parsed_error::ParsedError};
 
 #[derive(Debug)]
 pub struct Profile {
@@ -21,9 +18,9 @@ pub struct Profile {
     /// `None` where every deployment has its own address.
     pub base_url: Option<&'static str>,
     /// What the provider's SDK puts between its base URL and an endpoint.
-    pub path_prefix: &'static str,
+    pub(crate) path_prefix: &'static str,
     pub endpoints: &'static [Endpoint],
-    pub(super) authenticator: &'static dyn Authenticator,
+    pub(crate) authenticator: &'static dyn Authenticator,
     pub needs_key: bool,
     /// With no config file, `<PREFIX>_API_KEY` and `<PREFIX>_BASE_URL` make an account.
     pub env_prefix: Option<&'static str>,
@@ -31,7 +28,7 @@ pub struct Profile {
     /// Its model list names what a request can name.
     pub lists_models: bool,
     /// It shows that list without a key, so its usage report is what checks one.
-    pub(super) lists_models_to_anyone: bool,
+    pub(crate) lists_models_to_anyone: bool,
     pub models_query: &'static [(&'static str, &'static str)],
     /// The query parameter that asks for the list's next page.
     pub page_cursor: &'static str,
@@ -43,13 +40,13 @@ pub struct Profile {
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
     otel_name: Option<&'static str>,
     /// It answers a spent or bad key with the same plain 400 as a bad request.
-    pub(super) doubtful_400: bool,
+    pub(crate) doubtful_400: bool,
     /// Statuses that it gives only to a refused key or a spent balance, never to one request.
-    pub(super) account_statuses: &'static [u16],
+    pub(crate) account_statuses: &'static [u16],
     /// Error codes of its own; they beat the common ones.
-    pub(super) codes: &'static [(&'static str, Class)],
+    pub(crate) codes: &'static [(&'static str, Class)],
     /// The last word on a refusal, for what a table cannot say.
-    pub(super) refine: fn(&Refused<'_>, &mut Fault),
+    pub(crate) refine: fn(&ParsedError<'_>, &mut Fault),
 }
 
 const PLAIN: Profile = Profile {

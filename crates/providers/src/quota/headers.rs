@@ -1,12 +1,12 @@
 //! The plan windows that an answer's headers describe.
 
-use axum::http::HeaderMap;
 use brama_actors::Window;
+use http::HeaderMap;
 use jiff::Timestamp;
 
 use super::{after, epoch, fraction, window_name};
 
-pub fn windows(headers: &HeaderMap, now: Timestamp) -> Vec<Window> {
+pub fn windows_in_headers(headers: &HeaderMap, now: Timestamp) -> Vec<Window> {
     let has_any = |name: &str| {
         name.starts_with("x-codex-") || name.starts_with("anthropic-ratelimit-unified-")
     };

@@ -2,7 +2,10 @@
 
 use brama_actors::{Class, Scope};
 
-use super::{Profile, answer::Refused, reset};
+use crate::{
+    Profile,
+    parsed_error::{ParsedError, reset},
+};
 
 /// Codes that say more than the status does, at whichever provider they appear.
 fn specific(code: &str) -> Option<Class> {
@@ -44,32 +47,32 @@ fn implied_status(code: &str) -> Option<u16> {
     })
 }
 
-pub(super) fn classify(profile: &Profile, refused: &Refused<'_>) -> (Class, Scope) {
-    let class = class(profile, refused);
-    let is_certain = by_code(profile, refused).is_some()
-        || profile.account_statuses.contains(&refused.status.as_u16());
+pub(super) fn classify(profile: &Profile, parsed: &ParsedError<'_>) -> (Class, Scope) {
+    let class = class(profile, parsed);
+    let is_certain = by_code(profile, parsed).is_some()
+        || profile.account_statuses.contains(&parsed.status.as_u16());
     let scope = match class {
         Class::SpentBalance | Class::CredentialRefused if is_certain => Scope::Account,
-        Class::RateLimit if reset::names_account_window(refused) => Scope::Account,
-        Class::RateLimit if reset::exceeds_whole_allowance(refused) => Scope::Request,
+        Class::RateLimit if reset::names_account_window(parsed) => Scope::Account,
+        Class::RateLimit if reset::exceeds_whole_allowance(parsed) => Scope::Request,
         _ => Scope::Target,
     };
     (class, scope)
 }
 
-fn class(profile: &Profile, refused: &Refused<'_>) -> Class {
-    let status = refused.status.as_u16();
+fn class(profile: &Profile, parsed: &ParsedError<'_>) -> Class {
+    let status = parsed.status.as_u16();
     if status >= 500 {
         return Class::Outage;
     }
     if status == 413 {
         return Class::ContextTooLong;
     }
-    if let Some(class) = by_code(profile, refused) {
+    if let Some(class) = by_code(profile, parsed) {
         return class;
     }
-    let status = match refused.status.is_success() {
-        true => status_within(refused),
+    let status = match parsed.status.is_success() {
+        true => status_within(parsed),
         false => Some(status),
     };
     match status {
@@ -78,32 +81,32 @@ fn class(profile: &Profile, refused: &Refused<'_>) -> Class {
         Some(429) => Class::RateLimit,
         Some(408 | 498 | 500..) => Class::Outage,
         Some(413) => Class::ContextTooLong,
-        _ if refused.is_web_page() => Class::Unreadable,
+        _ if parsed.is_web_page() => Class::Unreadable,
         Some(403) => Class::Forbidden,
         Some(404) => Class::NotFound,
         None | Some(..400 | 405 | 407) => Class::Unreadable,
-        _ if refused.error.is_null() => Class::Unreadable,
+        _ if parsed.error.is_null() => Class::Unreadable,
         // vLLM's only sign of a long prompt.
-        _ if refused.error["param"] == "input_tokens" => Class::ContextTooLong,
-        _ if refused.error["param"] == "previous_response_id" => Class::NotFound,
+        _ if parsed.error["param"] == "input_tokens" => Class::ContextTooLong,
+        _ if parsed.error["param"] == "previous_response_id" => Class::NotFound,
         Some(400) if profile.doubtful_400 => Class::Doubtful,
         Some(_) => Class::BadRequest,
     }
 }
 
-fn by_code(profile: &Profile, refused: &Refused<'_>) -> Option<Class> {
-    let reached = refused.header("x-codex-rate-limit-reached-type");
+fn by_code(profile: &Profile, parsed: &ParsedError<'_>) -> Option<Class> {
+    let reached = parsed.header("x-codex-rate-limit-reached-type");
     if reached.is_some_and(|kind| kind.ends_with("_credits_depleted")) {
         return Some(Class::SpentBalance);
     }
-    refused.codes().find_map(|code| {
+    parsed.codes().find_map(|code| {
         let own = profile.codes.iter().find(|(known, _)| *known == code);
         own.map(|(_, class)| *class).or_else(|| specific(code))
     })
 }
 
-fn status_within(refused: &Refused<'_>) -> Option<u16> {
-    let numeric = refused.error["code"].as_u64().map(|code| code.to_string());
-    let mut codes = numeric.as_deref().into_iter().chain(refused.codes());
+fn status_within(parsed: &ParsedError<'_>) -> Option<u16> {
+    let numeric = parsed.error["code"].as_u64().map(|code| code.to_string());
+    let mut codes = numeric.as_deref().into_iter().chain(parsed.codes());
     codes.find_map(implied_status)
 }

@@ -7,15 +7,15 @@ use serde_json::Value;
 use super::{after, epoch, fraction, window_name};
 
 /// The windows, and whether there is money to spend if the report says.
-type Usage = (Vec<Window>, Option<bool>);
+pub type PlanUsage = (Vec<Window>, Option<bool>);
 
-pub fn read(report: &Value, now: Timestamp) -> Option<Usage> {
+pub fn read(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     [codex, hours_and_days, kimi, openrouter, deepseek]
         .iter()
         .find_map(|shape| shape(report, now))
 }
 
-fn codex(report: &Value, now: Timestamp) -> Option<Usage> {
+fn codex(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     let windows = |limit: &Value, family: Option<&str>| {
         ["primary", "secondary"].map(|which| {
             let window = limit
@@ -58,7 +58,7 @@ fn codex(report: &Value, now: Timestamp) -> Option<Usage> {
     ))
 }
 
-fn hours_and_days(report: &Value, now: Timestamp) -> Option<Usage> {
+fn hours_and_days(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     let known = [
         ("five_hour", "5h"),
         ("seven_day", "7d"),
@@ -81,7 +81,7 @@ fn hours_and_days(report: &Value, now: Timestamp) -> Option<Usage> {
     Some((windows.collect(), None))
 }
 
-fn kimi(report: &Value, now: Timestamp) -> Option<Usage> {
+fn kimi(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     let window = |id: String, quota: &Value| {
         let limit = number(&quota["limit"]);
         let used = number(&quota["used"]).or_else(|| Some(limit? - number(&quota["remaining"])?));
@@ -123,7 +123,7 @@ fn kimi(report: &Value, now: Timestamp) -> Option<Usage> {
 }
 
 /// A key's own cap, which says nothing about the balance behind it.
-fn openrouter(report: &Value, now: Timestamp) -> Option<Usage> {
+fn openrouter(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     let limit = number(report["data"].get("limit")?);
     let left = number(&report["data"]["limit_remaining"]);
     let cap = limit.map(|limit| Window {
@@ -136,7 +136,7 @@ fn openrouter(report: &Value, now: Timestamp) -> Option<Usage> {
     Some((cap.into_iter().collect(), None))
 }
 
-fn deepseek(report: &Value, _: Timestamp) -> Option<Usage> {
+fn deepseek(report: &Value, _: Timestamp) -> Option<PlanUsage> {
     Some((Vec::new(), Some(report["is_available"].as_bool()?)))
 }
 

@@ -1,7 +1,4 @@
-//! What is left of each account's plan: from answers' headers, and from the free usage reports.
-
-mod headers;
-mod report;
+//! Reads each account's free usage report, and tells the account what is left of its plan.
 
 use std::{
     collections::HashMap,
@@ -9,15 +6,14 @@ use std::{
     time::Duration,
 };
 
-use brama_actors::{AccountId, Kind, Order, Reading, Unread, View, time};
+use brama_actors::{AccountId, Order, Reading, Unread, View, time};
+use brama_providers::{Provider, ReadError};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
-pub use self::headers::windows;
 use crate::{
     app::App,
     core::failure::{self, Dated, Point},
-    providers::{Provider, ReadError},
     telemetry::record,
 };
 
@@ -84,16 +80,8 @@ async fn read_one(app: &App, provider: &Provider, account: &AccountId) {
     };
     let asked_at = app.actors.now();
     let reading = async {
-        let document = provider
-            .read(url, &app.actors.credential(account).await?)
-            .await?;
-        let unknown = || {
-            ReadError::new(
-                Kind::ProviderFailure,
-                "the usage report is in no shape that Brama knows",
-            )
-        };
-        let (windows, funds) = report::read(&document, app.actors.now()).ok_or_else(unknown)?;
+        let credential = app.actors.credential(account).await?;
+        let (windows, funds) = provider.usage(url, &credential).await?;
         Ok(Reading {
             asked_at,
             windows,
@@ -119,30 +107,4 @@ async fn read_one(app: &App, provider: &Provider, account: &AccountId) {
     app.actors
         .inform(account, Order::NoteReading(reading))
         .await;
-}
-
-/// Windows go by their length, since a provider's "primary" may be either.
-fn window_name(seconds: Option<f64>, otherwise: &str) -> String {
-    match seconds.map(|seconds| seconds as u64) {
-        None | Some(0) => otherwise.into(),
-        Some(seconds) if seconds % 86_400 == 0 => format!("{}d", seconds / 86_400),
-        Some(seconds) if seconds % 3600 == 0 => format!("{}h", seconds / 3600),
-        Some(seconds) => format!("{}m", seconds / 60),
-    }
-}
-
-fn epoch(seconds: f64) -> Option<Timestamp> {
-    Timestamp::from_millisecond((seconds * 1000.0) as i64)
-        .ok()
-        .filter(|_| seconds > 0.0)
-}
-
-fn after(seconds: f64, now: Timestamp) -> Option<Timestamp> {
-    Some(time::after(now, Duration::try_from_secs_f64(seconds).ok()?))
-}
-
-fn fraction(used: f64, of: f64) -> Option<f64> {
-    Some(used / of)
-        .filter(|fraction| fraction.is_finite() && *fraction >= 0.0)
-        .map(|fraction| fraction.min(1.0))
 }

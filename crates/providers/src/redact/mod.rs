@@ -9,7 +9,7 @@ use bytes::Bytes;
 use regex::bytes::{Regex, RegexBuilder};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::echo;
+mod echo;
 
 const MOST_CHARS: usize = 2000;
 /// Looked at past the cut, so that a secret lying across it is still recognised.
@@ -33,7 +33,7 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]+"));
     clippy::expect_used,
     reason = "constant patterns, each run by the tests"
 )]
-pub(super) fn pattern(source: &str) -> Regex {
+fn pattern(source: &str) -> Regex {
     let built = RegexBuilder::new(source).unicode(false).build();
     built.expect("a valid pattern")
 }

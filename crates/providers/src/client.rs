@@ -8,9 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::http::header;
 use brama_protocol::UpstreamRequest;
+use bytes::{Bytes, BytesMut};
 use futures_util::stream;
+use http::header;
 use reqwest::{Certificate, Client, ClientBuilder, Request, Response, redirect};
 use tower::util::MapRequestLayer;
 use url::{Host, Url};
@@ -162,12 +163,28 @@ pub fn cause(error: reqwest::Error) -> String {
     causes.last().unwrap_or(&error).to_string()
 }
 
-/// `None` for a body that is cut, or longer than `limit`.
-pub async fn body(response: reqwest::Response, limit: usize) -> Option<bytes::Bytes> {
-    let body = axum::body::Body::new(reqwest::Body::from(response));
-    axum::body::to_bytes(body, limit).await.ok()
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the body is too large")]
+    TooLarge,
+    #[error("{0}")]
+    Cut(String),
 }
 
-pub async fn json(response: reqwest::Response, limit: usize) -> Option<serde_json::Value> {
-    serde_json::from_slice(&body(response, limit).await?).ok()
+/// Reads a whole body of at most `limit` bytes.
+pub async fn body(mut response: Response, limit: usize) -> Result<Bytes, BodyError> {
+    let mut body = BytesMut::new();
+    let cut = |error| BodyError::Cut(cause(error));
+    while let Some(chunk) = response.chunk().await.map_err(cut)? {
+        if body.len() + chunk.len() > limit {
+            return Err(BodyError::TooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}
+
+/// `None` for a body that is cut, longer than `limit`, or not JSON.
+pub async fn json(response: Response, limit: usize) -> Option<serde_json::Value> {
+    serde_json::from_slice(&body(response, limit).await.ok()?).ok()
 }

@@ -1,8 +1,8 @@
 //! How a credential is presented to a provider.
 
-use axum::http::HeaderValue;
 use brama_actors::{Class, Credential, Fault, Scope};
 use brama_protocol::UpstreamRequest;
+use http::HeaderValue;
 use secrecy::ExposeSecret;
 
 /// It sees the whole request, since a signature may cover the address and the body too.

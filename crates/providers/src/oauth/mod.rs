@@ -1,5 +1,9 @@
 //! A provider's OAuth, as configured and as its profile knows it.
 
+mod call;
+
+pub use self::call::{DEADLINE, OAuthAnswer, OAuthError, get, post};
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;

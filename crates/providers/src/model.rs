@@ -61,7 +61,7 @@ impl Model {
     }
 
     /// `None` for a row that is hidden, retired or nameless.
-    pub(super) fn listed(row: &Value) -> Option<Self> {
+    pub(crate) fn listed(row: &Value) -> Option<Self> {
         let id = ["id", "slug", "name"]
             .iter()
             .find_map(|field| row[field].as_str())?;

@@ -11,7 +11,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bytes::Bytes;
 use regex::bytes::Regex;
 
-use super::redact::pattern;
+use super::pattern;
 
 /// A shorter word must match a whole word; a longer one may be what is left of a shortened one.
 const MIN_FRAGMENT: usize = 4;

@@ -3,18 +3,18 @@
 use brama_actors::{Class, Fault, Scope};
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::providers::{answer::Refused, reset};
+use crate::parsed_error::{ParsedError, reset};
 
 /// A tier's spend cap states no reset; it lifts when the month turns in UTC.
-pub(super) fn anthropic(refused: &Refused<'_>, fault: &mut Fault) {
-    if refused.has_code("enforced_spend_limit_reached") {
-        fault.reset = fault.reset.or_else(|| next_month(refused.now));
+pub(crate) fn anthropic(parsed: &ParsedError<'_>, fault: &mut Fault) {
+    if parsed.has_code("enforced_spend_limit_reached") {
+        fault.reset = fault.reset.or_else(|| next_month(parsed.now));
     }
 }
 
 /// A daily quota lifts at midnight Pacific, whatever few seconds `retryDelay` promises.
-pub(super) fn gemini(refused: &Refused<'_>, fault: &mut Fault) {
-    let details = || refused.error["details"].as_array().into_iter().flatten();
+pub(crate) fn gemini(parsed: &ParsedError<'_>, fault: &mut Fault) {
+    let details = || parsed.error["details"].as_array().into_iter().flatten();
     let daily = details()
         .filter_map(|detail| detail["violations"].as_array())
         .flatten()
@@ -22,13 +22,13 @@ pub(super) fn gemini(refused: &Refused<'_>, fault: &mut Fault) {
         .any(|quota| quota.contains("PerDay"));
     let delay = details().find_map(|detail| detail["retryDelay"].as_str());
     fault.reset = match daily {
-        true => next_pacific_midnight(refused.now),
-        false => fault.reset.or_else(|| reset::after(delay?, refused.now)),
+        true => next_pacific_midnight(parsed.now),
+        false => fault.reset.or_else(|| reset::after(delay?, parsed.now)),
     };
 }
 
-pub(super) fn openrouter(refused: &Refused<'_>, fault: &mut Fault) {
-    let (error, now) = (refused.error, refused.now);
+pub(crate) fn openrouter(parsed: &ParsedError<'_>, fault: &mut Fault) {
+    let (error, now) = (parsed.error, parsed.now);
     // A 403 with reasons is moderation: about the prompt, not the account.
     if fault.class == Class::Forbidden && error["metadata"]["reasons"].is_array() {
         fault.class = Class::BadRequest;
@@ -39,7 +39,7 @@ pub(super) fn openrouter(refused: &Refused<'_>, fault: &mut Fault) {
         fault.scope = Scope::Target;
     }
     let copied = error["metadata"]["headers"]["X-RateLimit-Reset"].as_str();
-    let window = refused.header("x-ratelimit-reset").or(copied);
+    let window = parsed.header("x-ratelimit-reset").or(copied);
     let window = window.and_then(|ms| Timestamp::from_millisecond(ms.parse().ok()?).ok());
     let wait = error["availability"]["retry_after"].as_f64();
     fault.reset = fault

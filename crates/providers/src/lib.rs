@@ -1,0 +1,28 @@
+//! Providers: where each one lives, how it is called, and what its refusals mean.
+//!
+//! A [`Profile`] is what Brama knows of a provider. [`ProviderSettings`] put a profile at an address,
+//! and a [`Provider`] adds the HTTP clients that call it.
+
+mod auth;
+mod classify;
+pub mod client;
+mod free_calls;
+mod model;
+pub mod oauth;
+mod parsed_error;
+mod profiles;
+mod provider;
+mod quota;
+mod redact;
+mod settings;
+
+pub use self::{
+    classify::ErrorAnswer,
+    free_calls::ReadError,
+    model::Model,
+    profiles::{PROFILES, Profile},
+    provider::Provider,
+    quota::windows_in_headers,
+    redact::Redactor,
+    settings::ProviderSettings,
+};

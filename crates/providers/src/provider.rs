@@ -1,0 +1,51 @@
+//! A provider that can be called.
+
+use std::{ops::Deref, sync::Arc};
+
+use brama_actors::{Credential, Fault};
+use brama_protocol::UpstreamRequest;
+use http::HeaderMap;
+
+use crate::{
+    ProviderSettings, Redactor,
+    client::{self, Http},
+};
+
+#[derive(Debug)]
+pub struct Provider {
+    pub settings: ProviderSettings,
+    /// Sent on every call. Some may be secrets.
+    pub headers: HeaderMap,
+    pub http: Http,
+    pub oauth_http: reqwest::Client,
+}
+
+impl Deref for Provider {
+    type Target = ProviderSettings;
+
+    fn deref(&self) -> &ProviderSettings {
+        &self.settings
+    }
+}
+
+impl Provider {
+    /// Adds the configured headers and the credential. Every call to the provider is made so.
+    pub fn authenticate(
+        &self,
+        mut request: UpstreamRequest,
+        credential: &Credential,
+    ) -> Result<reqwest::Request, Fault> {
+        request.headers.extend(self.headers.clone());
+        self.profile
+            .authenticator
+            .authenticate(&mut request, credential)?;
+        Ok(client::sendable(request))
+    }
+
+    /// Knows every secret that a call with this credential carries.
+    pub fn redactor(&self, credential: &Credential) -> Redactor {
+        let configured = self.headers.values().filter(|value| value.is_sensitive());
+        let configured = configured.filter_map(|value| Some(Arc::new(value.to_str().ok()?.into())));
+        Redactor::of(configured.chain(credential.secret.clone()).collect())
+    }
+}
