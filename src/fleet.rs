@@ -31,11 +31,7 @@ pub async fn follow(app: Arc<App>) {
         // This may wait for a vault or for the database, which a block must never wait behind.
         if news.grants || news.roster {
             let app = app.clone();
-            tokio::spawn(async move {
-                for account in app.roster.keyring.catch_up().await {
-                    app.actors.look_again(&account);
-                }
-            });
+            tokio::spawn(async move { app.roster.keyring.catch_up().await });
         }
     }
 }

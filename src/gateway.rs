@@ -13,6 +13,7 @@ use brama_actors::{
     Actors,
     ports::{Ports, WallClock},
 };
+use brama_credentials::{Keyring, Seal, SealError};
 use brama_store::{
     Lost, Store, StoreError, Writer,
     state_dir::{self, Lock, StateDir, StateError},
@@ -25,19 +26,19 @@ use tokio::{
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
-    Config,
+    Config, ConfigError,
     admission::Admission,
     alerts,
     app::App,
     catalog::{Catalog, Scores},
     clients::Allowances,
     conversation::Conversations,
-    credentials::{Keyring, Seal, SealError},
     dispatch::{ALL_KEPT_REQUESTS, WaitingRoom},
     fleet, http,
     quota::UsageReports,
+    resources::Resources,
     roster::{Live, Roster, RosterError},
-    telemetry::{LogObserver, Metrics, TelemetryError},
+    telemetry::{LogObserver, Metrics, RenewalLog, TelemetryError},
 };
 
 const ACCEPT_BACKLOG: u32 = 4096;
@@ -45,6 +46,8 @@ const LONGEST_WAIT_FOR_ACTIONS: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
     #[error(transparent)]
     State(#[from] StateError),
     #[error(transparent)]
@@ -78,12 +81,19 @@ pub struct Gateway {
 impl Gateway {
     /// Returns once the gateway is serving.
     pub async fn start(config: Config, state_dir: &Path) -> Result<Self, StartError> {
+        Self::start_with(Resources::build(config)?, state_dir).await
+    }
+
+    pub(crate) async fn start_with(
+        resources: Resources,
+        state_dir: &Path,
+    ) -> Result<Self, StartError> {
         let (state, lock) = StateDir::claim(state_dir)?;
-        let (store, writer) = Store::open(&config.ledger(state_dir), &state).await?;
-        let (address, limits) = (config.listen, config.limits);
+        let (store, writer) = Store::open(&resources.ledger.location(state_dir), &state).await?;
+        let (address, limits) = (resources.config.listen, resources.config.limits);
         let unheard = |source| StartError::Listen { address, source };
         let (listener, url) = listen(address).map_err(unheard)?;
-        let app = Arc::new(assemble(config, store, &state).await?);
+        let app = Arc::new(assemble(resources, store, &state).await?);
 
         let (closing, closed) = watch::channel(());
         let server = tokio::spawn(http::server::serve(
@@ -169,13 +179,24 @@ impl Gateway {
     }
 }
 
-async fn assemble(config: Config, store: Arc<Store>, state: &StateDir) -> Result<App, StartError> {
-    let seal = Seal::for_ledger(config.master_key.as_ref(), state, &store).await?;
+async fn assemble(
+    resources: Resources,
+    store: Arc<Store>,
+    state: &StateDir,
+) -> Result<App, StartError> {
+    let seal = Seal::for_ledger(resources.ledger.master_key.as_ref(), state, &store).await?;
     let roster = Roster::open(
-        config,
+        resources,
         store.clone(),
         state.clone(),
-        Keyring::new(store.clone(), seal),
+        Keyring::new(
+            brama_credentials::ports::Ports {
+                clock: Arc::new(WallClock),
+                ledger: store.clone(),
+                observer: Arc::new(RenewalLog),
+            },
+            seal,
+        ),
     )
     .await?;
     let catalog = Catalog::new(Scores::load(&store).await.map_err(StoreError::from)?);

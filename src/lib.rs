@@ -13,7 +13,6 @@ mod config;
 mod console;
 mod conversation;
 mod core;
-mod credentials;
 mod dispatch;
 mod explain;
 mod fleet;
@@ -24,6 +23,7 @@ mod http;
 mod measure;
 mod quota;
 mod report;
+mod resources;
 mod roster;
 mod telemetry;
 

@@ -1,38 +1,34 @@
 //! Brama's accounts, pool and maintenance.
 //!
-//! Each is a set of pure rules (state, event and time in; effects out) inside a thin ractor shell.
+//! Each is a module of pure rules (state, event and time in; effects out), run by a thin ractor
+//! shell in `runtime`.
 //! Nothing here speaks HTTP, SQL or the file system: the outside world is behind [`ports`].
 //!
 //! A request carries a [`Walk`]. It asks [`Actors::next`] for a [`Lease`], calls the provider
 //! itself, reports how that went, and asks again until it is served or handed a [`Refusal`].
 
 mod account;
-mod address;
 mod deadline;
 mod fault;
-mod handle;
 mod maintenance;
 mod names;
 mod pool;
 pub mod ports;
 mod refusal;
-mod supervisor;
-mod system;
+mod runtime;
+mod supervision;
 pub mod time;
 
 pub use account::{
-    AccountSpec, Block, BlockCause, CheckResult, Credential, Evidence, Health, Hindrance, Lease,
-    Order, Presence, Reading, Record, Rejection, Renewal, Retirement, Standing, Trouble, Unread,
-    Urgency, View, Window,
+    AccountSpec, Block, BlockCause, CheckResult, Credential, Evidence, Health, Hindrance, Order,
+    Presence, Reading, Record, Rejection, Renewal, Retirement, Standing, Trouble, Unread, Urgency,
+    View, Window,
 };
 pub use deadline::Deadline;
 pub use fault::{Class, Fault, Scope};
-pub use handle::{Actors, StartError};
-pub use maintenance::{
-    Attempt, Progress, Revisions, Run, SignInFailure, SignInStart, SignIns, Wake,
-};
+pub use maintenance::{Attempt, Progress, Revisions, Run, SignInFailure, SignIns, Wake};
 pub use names::{AccountId, ProviderId, RequestId, Route, Target, TraceLink};
 pub use pool::{Affinity, Candidate, Forecast, Gap, Outcome, Outlook, Plan, PlanKind, Step, Walk};
 pub use refusal::{Fixer, Kind, Refusal};
-pub use supervisor::Child;
-pub use system::Settings;
+pub use runtime::{Actors, Lease, Settings, SignInStart, StartError};
+pub use supervision::Child;

@@ -14,6 +14,9 @@ use crate::{
 
 pub type Job<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
+/// Puts a credential into an account's mailbox.
+pub type Inbox = Box<dyn Fn(Credential) + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Ports {
     pub clock: Arc<dyn Clock>,
@@ -48,8 +51,9 @@ pub trait Ledger: Send + Sync {
 }
 
 pub trait Credentials: Send + Sync {
-    /// The credential as last read or renewed; `None` until its source has been read.
-    fn current(&self, account: &AccountId) -> Option<Credential>;
+    /// Sends each of the account's later credentials to `inbox`, in order, and no longer to an earlier
+    /// inbox. Returns the one to begin with; `None` until its source has been read.
+    fn subscribe(&self, account: &AccountId, inbox: Inbox) -> Option<Credential>;
 
     /// Looks for a credential that someone else has put in place. A vault is asked only if
     /// `thorough`.
@@ -58,7 +62,7 @@ pub trait Credentials: Send + Sync {
     /// Presents the credential to the provider in a call that costs nothing.
     fn check(&self, account: &AccountId, credential: Credential) -> Job<'_, CheckResult>;
 
-    /// After `Ok`, the current credential is either usable and not the stale one, or disowned.
+    /// Before `Ok`, the inbox gets a credential that is usable and not the stale one, or disowned.
     fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>>;
 
     /// Claims the account, so that no refresh runs, and looks it up without starting a run.
@@ -77,7 +81,7 @@ pub trait SignIn: Send {
     /// Reads the credential's source, where an earlier run may have delivered after all.
     fn reread(&mut self) -> Job<'_, ()>;
 
-    /// Ends once the new grant is proved and current.
+    /// Ends once the new grant is proved, and sent to the inbox.
     fn run<'a>(
         &'a mut self,
         report: &'a (dyn Fn(&Progress) + Sync),

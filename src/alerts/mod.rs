@@ -7,13 +7,14 @@ mod conditions;
 
 use std::{sync::Arc, time::Duration};
 
+use brama_credentials::Claim;
 use brama_providers::client;
 use brama_store::DbError;
 use serde_json::json;
 use tokio::sync::Mutex;
 
 use self::conditions::{Condition, PREFIX};
-use crate::{app::App, config::Webhook, credentials::Claim};
+use crate::{app::App, resources::Webhook};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -25,7 +26,7 @@ pub async fn watch(app: Arc<App>) {
     let (mut told, mut pause, alone) = (None, LOOK_EVERY, Arc::default());
     loop {
         tokio::time::sleep(pause).await;
-        let Some(webhook) = app.live().config.webhook.clone() else {
+        let Some(webhook) = app.live().resources.webhook.clone() else {
             continue;
         };
         if told == Some(Vec::from_iter(conditions::now(&app.actors).into_keys())) {
@@ -57,7 +58,7 @@ async fn reconcile(
     alone: &Arc<Mutex<()>>,
 ) -> Result<Vec<String>, AlertError> {
     let store = &app.store;
-    let _claim = Claim::take(store, &CLAIM.into(), alone).await?;
+    let _claim = Claim::take(&(store.clone() as _), &CLAIM.into(), alone).await?;
     store.flush().await;
     let mut untold = conditions::now(&app.actors);
     let names = untold.keys().cloned().collect();

@@ -16,11 +16,7 @@ use brama_providers::Provider;
 use futures_util::future::join_all;
 
 use self::shelf::Shelf;
-pub use self::{
-    inventory::Inventory,
-    scores::Scores,
-    select::{SELECTORS, Selector, is_selector},
-};
+pub use self::{inventory::Inventory, scores::Scores, select::Selector};
 use crate::{app::App, core::failure::Dated};
 
 /// A provider that hangs holds a request up this long, once.

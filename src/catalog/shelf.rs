@@ -8,6 +8,7 @@ use std::{
 
 use arc_swap::ArcSwapOption;
 use brama_actors::{AccountId, Gap, Hindrance, Order, ProviderId};
+use brama_credentials::fingerprint;
 use brama_providers::{Model, Provider};
 use futures_util::{StreamExt, stream};
 use tokio::{sync::Mutex, time::Instant};
@@ -16,7 +17,6 @@ use super::Inventory;
 use crate::{
     app::App,
     core::failure::{self, Dated, Point},
-    credentials::fingerprint,
     telemetry::record,
 };
 

@@ -1,10 +1,11 @@
 //! What `brama serve` tells a person: where it is, and a first request to paste.
 
+use brama_credentials::SecretSource;
 use brama_protocol::Endpoint;
 use serde_json::{Value, json};
 
 use super::summary::{NO_ACCOUNT, accounts_by_provider};
-use crate::{Gateway, clients::Origin, config::SecretSource, roster::Live};
+use crate::{Gateway, clients::Origin, roster::Live};
 
 pub fn text(gateway: &Gateway) -> String {
     let (url, live) = (gateway.url(), gateway.live());

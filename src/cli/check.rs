@@ -1,5 +1,6 @@
 //! `brama check`.
 
+use brama_credentials::Grant;
 use brama_store::state_dir;
 use serde_json::json;
 
@@ -7,17 +8,14 @@ use super::{
     CliError, Options, Outcome, output,
     summary::{NO_ACCOUNT, accounts_by_provider},
 };
-use crate::{
-    Config, ConfigError,
-    credentials::{Grant, Source},
-};
+use crate::{config::CredentialConfig, resources::Resources};
 
 pub fn run(options: &Options) -> Outcome {
     let config = load(options);
     if options.json {
         let errors = Vec::from_iter(config.as_ref().err().map(ToString::to_string));
         let accounts = config.iter().flat_map(|config| &config.accounts);
-        let accounts: Vec<_> = accounts.map(|account| &*account.member.spec.id).collect();
+        let accounts: Vec<_> = accounts.map(|account| &*account.spec.id).collect();
         output::json(&json!({ "ok": config.is_ok(), "errors": errors, "accounts": accounts }));
         return Ok(config.is_ok());
     }
@@ -30,29 +28,23 @@ pub fn run(options: &Options) -> Outcome {
         true => format!("{source}.\n\n{NO_ACCOUNT}"),
         false => format!(
             "{source}, with {}.",
-            accounts_by_provider(config.accounts.iter().map(|account| &account.member.spec))
+            accounts_by_provider(config.accounts.iter().map(|account| &account.spec))
         ),
     });
     Ok(true)
 }
 
-fn load(options: &Options) -> Result<Config, CliError> {
-    let config = options.load_config(None)?;
+fn load(options: &Options) -> Result<Resources, CliError> {
+    let resources = options.load_config(None)?;
     // Once a ledger exists a grant's file may have been taken over and deleted.
-    if config.database.is_some() || state_dir::locate()?.join(state_dir::LEDGER).exists() {
-        return Ok(config);
-    }
-    for account in config
-        .accounts
-        .iter()
-        .filter(|account| !account.member.spec.signs_in)
+    if resources.ledger.database.is_some() || state_dir::locate()?.join(state_dir::LEDGER).exists()
     {
-        if let Source::File(path) = &account.member.source
-            && let Err(problem) = Grant::read(path)
-        {
-            let (place, problem) = (account.place.clone(), problem.to_string());
-            return Err(ConfigError::Invalid { place, problem }.into());
+        return Ok(resources);
+    }
+    for account in &resources.config.accounts {
+        if let (CredentialConfig::GrantFile(path), None) = (&account.credential, &account.sign_in) {
+            Grant::read(path).map_err(|problem| account.place.error(problem))?;
         }
     }
-    Ok(config)
+    Ok(resources)
 }

@@ -23,7 +23,7 @@ use brama_store::state_dir::StateError;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 
-use crate::{Config, ConfigError, StartError, telemetry::TelemetryError};
+use crate::{Config, ConfigError, StartError, resources::Resources, telemetry::TelemetryError};
 
 /// A gateway between AI clients and your own provider accounts.
 #[derive(Parser)]
@@ -177,13 +177,13 @@ impl Options {
         named.map(PathBuf::from).or_else(usual)
     }
 
-    fn load_config(&self, listen: Option<SocketAddr>) -> Result<Config, ConfigError> {
+    fn load_config(&self, listen: Option<SocketAddr>) -> Result<Resources, ConfigError> {
         let mut config = Config::read(self.config_file().as_deref())?;
         if let Some(address) = listen {
             config.override_listen(address);
         }
         config.refuse_loop()?;
-        Ok(config)
+        Resources::build(config)
     }
 
     /// Prints the report as JSON if that was asked for, else as `for_people` does.

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use brama_credentials::{SecretError, SecretSource};
 use brama_protocol::Problem;
 use brama_providers::client;
 use brama_store::state_dir;
@@ -16,7 +17,6 @@ use url::Url;
 use super::{CliError, Options, output};
 use crate::{
     Config,
-    config::{SecretError, SecretSource},
     report::{ActionReport, PoolReport},
 };
 
@@ -144,7 +144,9 @@ fn admin_token(options: &Options, state_dir: &Path) -> Result<SecretString, CliE
         exported => exported.ok(),
     };
     let configured = match options.config_file() {
-        Some(path) => Config::admin_token(&path)?,
+        Some(path) => Config::admin_token(&path)?
+            .map(|token| token.read())
+            .transpose()?,
         None => None,
     };
     let generated = || SecretSource::File(state_dir.join(state_dir::ADMIN_TOKEN)).read();

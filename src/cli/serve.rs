@@ -9,7 +9,7 @@ use super::{Options, Outcome, banner, output};
 use crate::{Gateway, telemetry::Telemetry};
 
 pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
-    let config = options.load_config(listen)?;
+    let resources = options.load_config(listen)?;
     let _telemetry = Telemetry::start()?;
     let mut signals = [
         signal(SignalKind::terminate())?,
@@ -19,7 +19,7 @@ pub async fn run(options: &Options, listen: Option<SocketAddr>) -> Outcome {
     // Each stream takes two descriptors, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 
-    let gateway = Gateway::start(config, &state_dir::locate()?).await?;
+    let gateway = Gateway::start_with(resources, &state_dir::locate()?).await?;
     tracing::info!(
         url = gateway.url(),
         accounts = gateway.actors().accounts().len(),

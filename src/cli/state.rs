@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use brama_credentials::Seal;
 use brama_store::{
     self, Location,
     state_dir::{self, StateDir},
@@ -13,7 +14,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::{CliError, Options, Outcome, output};
-use crate::{Config, StartError, credentials::Seal};
+use crate::{Config, StartError, resources::LedgerAccess};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -45,15 +46,16 @@ pub enum LedgerError {
 pub async fn run(options: &Options, command: Command) -> Outcome {
     let config = options
         .config_file()
-        .map(|path| Config::ledger_only(&path))
+        .map(|path| Config::ledger(&path))
         .transpose()?
         .unwrap_or_default();
+    let ledger = LedgerAccess::read(&config)?;
     let (rows, said) = match command {
         Command::Backup { file } => (
-            backup(&config, &file).await?,
+            backup(&ledger, &file).await?,
             format!("{}. Keep the master key with it.", file.display()),
         ),
-        Command::Move { from } => (relocate(&config, from).await?, "PostgreSQL.".into()),
+        Command::Move { from } => (relocate(&ledger, from).await?, "PostgreSQL.".into()),
     };
     options.show(&json!({ "ok": true, "rows": rows }), |_| {
         output::print(format!("Copied {rows} rows to {said}"));
@@ -62,12 +64,12 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
 }
 
 /// Through a temporary file, so that no half-written backup can be taken for a whole one.
-async fn backup(config: &Config, file: &Path) -> Result<u64, CliError> {
+async fn backup(ledger: &LedgerAccess, file: &Path) -> Result<u64, CliError> {
     let file = std::path::absolute(file)?;
     if file.exists() {
         return Err(LedgerError::Exists(file).into());
     }
-    let source = config.ledger(&state_dir::locate()?);
+    let source = ledger.location(&state_dir::locate()?);
     if let Location::Sqlite(ledger) = &source
         && let Ok(false) = ledger.try_exists()
     {
@@ -85,8 +87,8 @@ async fn backup(config: &Config, file: &Path) -> Result<u64, CliError> {
     Ok(rows)
 }
 
-async fn relocate(config: &Config, from: Option<PathBuf>) -> Result<u64, CliError> {
-    let Some((database, key)) = config.database.clone().zip(config.master_key.as_ref()) else {
+async fn relocate(ledger: &LedgerAccess, from: Option<PathBuf>) -> Result<u64, CliError> {
+    let Some((database, key)) = ledger.database.clone().zip(ledger.master_key.as_ref()) else {
         return Err(LedgerError::NoDatabase.into());
     };
     let (state, _stopped) = StateDir::claim(&state_dir::locate()?)?;

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use axum::http::{HeaderMap, header};
 use brama_actors::{Kind, Refusal};
+use brama_credentials::{SecretError, generated_secret};
 use brama_store::{
     StoredKey,
     state_dir::{self, StateDir},
@@ -15,14 +16,16 @@ use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
 use super::{Client, Terms};
-use crate::{
-    Config,
-    config::{SecretError, generated_secret},
-};
 
 const GENERATED_CLIENT: &str = "default";
 
 type Hash = [u8; 32];
+
+/// The keys that the config points to.
+pub struct ConfiguredKeys {
+    pub admin: Option<Hash>,
+    pub clients: Vec<(Arc<Client>, Hash)>,
+}
 
 pub struct Keys {
     admin: Hash,
@@ -54,25 +57,26 @@ impl Key {
 impl Keys {
     /// What the config lacks is generated into the state folder.
     pub fn new(
-        config: &Config,
+        configured: &ConfiguredKeys,
         stored: Vec<StoredKey<Terms>>,
         state: &StateDir,
     ) -> Result<Self, SecretError> {
         let hashed = |key: &SecretString| hash(key.expose_secret());
-        let admin = match &config.admin_token {
-            Some(token) => hashed(token),
+        let admin = match configured.admin {
+            Some(hash) => hash,
             None => hashed(&generated_secret(
                 state,
                 state_dir::ADMIN_TOKEN,
                 "brama-admin-",
             )?),
         };
-        let configured = config.clients.iter();
         let mut clients: Vec<_> = configured
-            .map(|entry| Key {
-                client: entry.client.clone(),
+            .clients
+            .iter()
+            .map(|(client, hash)| Key {
+                client: client.clone(),
                 origin: Origin::Config,
-                hash: Some(hashed(&entry.key.value)),
+                hash: Some(*hash),
             })
             .collect();
         if clients.is_empty() && !stored.iter().any(|key| key.name == GENERATED_CLIENT) {

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 pub use self::{
     allowance::{Allowances, Reservation},
-    keys::{Keys, Origin, hash},
+    keys::{ConfiguredKeys, Keys, Origin, hash},
 };
 
 type Pattern = wildmatch::WildMatchPattern<'*', '\0'>;

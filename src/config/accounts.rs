@@ -1,21 +1,58 @@
-//! Turns an `[accounts.*]` table into an account with its secret and its way of signing in.
+//! Turns an `[accounts.*]` table into an account with its credential's source and its sign-in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use brama_actors::AccountSpec;
-use brama_providers::Provider;
+use brama_credentials::{SignInCommand, Vault};
+use brama_providers::ProviderSettings;
 use toml::Spanned;
 
 use super::{
-    Account, Config, ConfigError, DEFAULT_PRIORITY, SecretSource,
+    Config, ConfigError, DEFAULT_PRIORITY, Place, ProviderConfig, SecretRef,
     document::Document,
     providers::profile_names,
     schema::{self, GrantSource, SignIn, SignInName},
 };
-use crate::credentials::{Member, Method, SignInCommand, Source, Vault};
+
+#[derive(Debug)]
+pub struct AccountConfig {
+    pub spec: AccountSpec,
+    pub credential: CredentialConfig,
+    pub sign_in: Option<SignInConfig>,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub enum CredentialConfig {
+    /// A local server that takes no key.
+    Nothing,
+    Key(SecretRef),
+    GrantFile(PathBuf),
+    VaultItem(String),
+}
+
+#[derive(Debug)]
+pub enum SignInConfig {
+    Weles,
+    Command(SignInCommand),
+}
+
+impl CredentialConfig {
+    const fn is_grant(&self) -> bool {
+        matches!(self, Self::GrantFile(_) | Self::VaultItem(_))
+    }
+
+    fn is_same_grant(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::GrantFile(ours), Self::GrantFile(theirs)) => ours == theirs,
+            (Self::VaultItem(ours), Self::VaultItem(theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+}
 
 /// An account with every default.
-pub fn plain_spec(id: &str, provider: &Provider) -> AccountSpec {
+pub fn plain_spec(id: &str, provider: &ProviderSettings) -> AccountSpec {
     AccountSpec {
         id: id.into(),
         provider: provider.id.clone(),
@@ -31,9 +68,11 @@ pub fn resolve(
     name: &Spanned<String>,
     table: &schema::Account,
     config: &Config,
-) -> Result<Account, ConfigError> {
+) -> Result<AccountConfig, ConfigError> {
     let (id, wanted) = (document.name(name)?, table.provider.get_ref());
-    let provider = config.providers.get(wanted.as_str()).ok_or_else(|| {
+    let ProviderConfig {
+        settings: provider, ..
+    } = config.providers.get(wanted.as_str()).ok_or_else(|| {
         let problem = format!(
             "there is no provider '{wanted}'; add a [providers.{wanted}] table, or name one that \
              has a table or is built in: {}",
@@ -46,36 +85,28 @@ pub fn resolve(
             return Err(document.error(grant.span(), "keep either `api_key` or `grant`"));
         }
         (None, Some(grant)) => grant_source(document, grant, provider, config)?,
-        (Some(key), None) => {
-            let key = document.secret(key)?;
-            let file = match key.source {
-                SecretSource::File(path) => Some(path),
-                SecretSource::Env(_) => None,
-            };
-            Source::Key {
-                value: key.value,
-                file,
-            }
-        }
+        (Some(key), None) => CredentialConfig::Key(document.secret(key)),
         (None, None) if provider.profile.needs_key => {
             let problem = format!(
                 r#"account '{id}' has no key; add api_key = {{ env = "NAME" }}, or a `grant`"#
             );
             return Err(document.error(name.span(), problem));
         }
-        (None, None) => Source::Nothing,
+        (None, None) => CredentialConfig::Nothing,
     };
     let sign_in = match &table.sign_in {
         Some(written) => sign_in(document, written, &source, config)?,
-        None => config.default_sign_in(&source),
+        None => default_sign_in(&source, config),
     };
     let spec = AccountSpec {
         priority: table.priority.unwrap_or(DEFAULT_PRIORITY),
         max_concurrent: table.max_concurrent,
         ..plain_spec(id, provider)
     };
-    Ok(Account {
-        member: Member::new(spec, provider.clone(), source, sign_in),
+    Ok(AccountConfig {
+        spec,
+        credential: source,
+        sign_in,
         place: document.place(table.grant.as_ref().map_or(name.span(), Spanned::span)),
     })
 }
@@ -83,9 +114,9 @@ pub fn resolve(
 fn grant_source(
     document: &Document,
     written: &Spanned<GrantSource>,
-    provider: &Provider,
+    provider: &ProviderSettings,
     config: &Config,
-) -> Result<Source, ConfigError> {
+) -> Result<CredentialConfig, ConfigError> {
     let invalid = |problem: String| document.error(written.span(), problem);
     if provider.oauth.is_none() {
         let (id, keys) = match provider.profile.oauth.token_url {
@@ -97,42 +128,48 @@ fn grant_source(
         )));
     }
     let source = match written.get_ref() {
-        GrantSource::File { file } => Source::File(document.locate(file)),
+        GrantSource::File { file } => CredentialConfig::GrantFile(document.locate(file)),
         GrantSource::Vault { skarbiec } if Vault::is_item_id(skarbiec) => {
-            Source::Vault(config.vault.clone(), skarbiec.clone())
+            CredentialConfig::VaultItem(skarbiec.clone())
         }
         GrantSource::Vault { .. } => return Err(invalid("this is not a vault item's id".into())),
     };
-    let same = |other: &&Account| other.member.source.is_same_grant(&source);
+    let same = |other: &&AccountConfig| other.credential.is_same_grant(&source);
     match config.accounts.iter().find(same) {
         Some(twin) => Err(invalid(format!(
             "account '{}' holds this grant too, and each would spend the other's refresh token; keep one",
-            twin.member.spec.id
+            twin.spec.id
         ))),
         None => Ok(source),
     }
 }
 
+/// Weles delivers to the vault, so it can sign in only the accounts that are there.
+fn default_sign_in(source: &CredentialConfig, config: &Config) -> Option<SignInConfig> {
+    let is_in_vault = matches!(source, CredentialConfig::VaultItem(_));
+    (is_in_vault && config.weles.is_some()).then_some(SignInConfig::Weles)
+}
+
 fn sign_in(
     document: &Document,
     written: &Spanned<SignIn>,
-    source: &Source,
+    source: &CredentialConfig,
     config: &Config,
-) -> Result<Option<Method>, ConfigError> {
+) -> Result<Option<SignInConfig>, ConfigError> {
     const WELES_NEEDS: &str = r#"sign_in = "weles" needs a [weles] table, and grant = { skarbiec = "ITEM" }, where Weles delivers"#;
     const NO_GRANT: &str = "only an account with a `grant` signs in; remove `sign_in`";
     let invalid = |problem| document.error(written.span(), problem);
     let method = match written.get_ref() {
         SignIn::Named(SignInName::None) => return Ok(None),
-        SignIn::Named(SignInName::Weles) => config
-            .default_sign_in(source)
-            .ok_or_else(|| invalid(WELES_NEEDS))?,
+        SignIn::Named(SignInName::Weles) => {
+            default_sign_in(source, config).ok_or_else(|| invalid(WELES_NEEDS))?
+        }
         SignIn::Command { .. } if !source.is_grant() => return Err(invalid(NO_GRANT)),
         SignIn::Command { command } => {
             let (program, arguments) = command
                 .split_first()
                 .ok_or_else(|| invalid("`command` must name a program"))?;
-            Method::Command(SignInCommand {
+            SignInConfig::Command(SignInCommand {
                 program: document.program(Path::new(program)),
                 arguments: arguments.to_vec(),
                 folder: document.locate(Path::new(".")),

@@ -18,8 +18,6 @@ pub enum BadAddress {
     OtherScheme,
     #[error("must use https, unless its host is loopback or private")]
     Insecure,
-    #[error("cannot be called, because no HTTP client can be set up: {0}")]
-    Client(String),
 }
 
 pub fn safe_url(written: &str) -> Result<Url, BadAddress> {

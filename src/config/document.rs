@@ -6,12 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use brama_credentials::{SecretSource, read_text};
 use toml::Spanned;
 
-use super::{
-    ConfigError, NAME_RULE, Secret, SecretSource, is_name, read_text, schema,
-    wording::in_toml_terms,
-};
+use super::{ConfigError, NAME_RULE, Place, SecretRef, is_name, schema, wording::in_toml_terms};
 
 pub struct Document {
     path: PathBuf,
@@ -37,20 +35,13 @@ impl Document {
     }
 
     pub fn error(&self, at: Range<usize>, problem: impl Display) -> ConfigError {
-        ConfigError::Invalid {
-            place: self.place(at),
-            problem: problem.to_string(),
-        }
+        self.place(at).error(problem)
     }
 
-    /// `file:line`.
-    pub fn place(&self, at: Range<usize>) -> String {
+    pub fn place(&self, at: Range<usize>) -> Place {
         let before = self.text.bytes().take(at.start);
-        format!(
-            "{}:{}",
-            self.path.display(),
-            1 + before.filter(|byte| *byte == b'\n').count()
-        )
+        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+        Place(format!("{}:{line}", self.path.display()))
     }
 
     /// A bare name is left to `PATH`.
@@ -65,14 +56,14 @@ impl Document {
         locate(&self.path, path)
     }
 
-    pub fn secret(&self, written: &Spanned<SecretSource>) -> Result<Secret, ConfigError> {
+    pub fn secret(&self, written: &Spanned<SecretSource>) -> SecretRef {
         let source = match written.get_ref() {
             SecretSource::File(path) => SecretSource::File(self.locate(path)),
             variable => variable.clone(),
         };
-        match source.read() {
-            Ok(value) => Ok(Secret { source, value }),
-            Err(error) => Err(self.error(written.span(), error)),
+        SecretRef {
+            source,
+            place: self.place(written.span()),
         }
     }
 

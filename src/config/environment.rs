@@ -1,18 +1,18 @@
 //! With no file, each provider whose usual variables are set gets one account of its own name.
 
-use std::{env, sync::Arc};
+use std::env;
 
+use brama_credentials::{SecretError, SecretSource};
 use brama_providers::{PROFILES, Profile};
-use secrecy::SecretString;
 
 use super::{
-    Account, Config, ConfigError, SecretError, SecretSource, connector::Connector, plain_spec,
+    AccountConfig, Config, ConfigError, CredentialConfig, Place, ProviderConfig, SecretRef,
+    plain_spec,
 };
-use crate::credentials::{Member, Source};
 
 pub fn config() -> Result<Config, ConfigError> {
     let mut config = Config::default();
-    let mut connector = Connector::new(config.limits);
+    let place = Place("the environment".into());
     for profile in PROFILES {
         let Some(prefix) = profile.env_prefix else {
             continue;
@@ -23,28 +23,32 @@ pub fn config() -> Result<Config, ConfigError> {
         if api_key.is_none() && (profile.needs_key || base_url.is_none()) {
             continue;
         }
-        let provider = connector.provider(profile.name, profile, base_url.as_deref(), &[]);
+        let provider =
+            ProviderConfig::new(profile.name, profile, base_url.as_deref(), place.clone());
         let unusable = |why| ConfigError::Environment(format!("the variable {variable} {why}"));
-        let provider = Arc::new(provider.map_err(unusable)?);
-        let source = api_key.map_or(Source::Nothing, |value| Source::Key { value, file: None });
-        let member = Member::new(
-            plain_spec(profile.name, &provider),
-            provider.clone(),
+        let provider = provider.map_err(unusable)?;
+        let key = api_key.map(|source| SecretRef {
             source,
-            None,
-        );
-        config.accounts.push(Account {
-            member,
-            place: "the environment".into(),
+            place: place.clone(),
         });
-        config.providers.insert(provider.id.clone(), provider);
+        config.accounts.push(AccountConfig {
+            spec: plain_spec(profile.name, &provider.settings),
+            credential: key.map_or(CredentialConfig::Nothing, CredentialConfig::Key),
+            sign_in: None,
+            place: place.clone(),
+        });
+        config
+            .providers
+            .insert(provider.settings.id.clone(), provider);
     }
     Ok(config)
 }
 
-fn api_key(prefix: &str) -> Result<Option<SecretString>, ConfigError> {
-    match SecretSource::Env(format!("{prefix}_API_KEY")).read() {
-        Ok(value) => Ok(Some(value)),
+/// The variable with the provider's key, if it holds one.
+fn api_key(prefix: &str) -> Result<Option<SecretSource>, ConfigError> {
+    let variable = SecretSource::Env(format!("{prefix}_API_KEY"));
+    match variable.read() {
+        Ok(_) => Ok(Some(variable)),
         Err(SecretError::Unset(_) | SecretError::Empty(_)) => Ok(None),
         Err(problem) => Err(ConfigError::Environment(problem.to_string())),
     }

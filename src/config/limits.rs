@@ -58,7 +58,7 @@ impl Default for Limits {
 
 impl Limits {
     /// The keys that differ from `started` and that only a restart applies.
-    pub(super) fn needing_restart(&self, started: &Self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn needing_restart(&self, started: &Self) -> impl Iterator<Item = &'static str> {
         macro_rules! changed {
             ($($key:ident),*) => {
                 [$((self.$key != started.$key).then_some(concat!("limits.", stringify!($key)))),*]

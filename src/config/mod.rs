@@ -1,57 +1,48 @@
 //! The configuration: from `brama.toml`, or with no file from the providers' usual variables.
+//!
+//! It is plain data. It says where each secret is, and `resources` reads them and builds the clients.
 
 mod accounts;
 mod address;
-pub mod ca_file;
 mod clients;
-mod connector;
 mod document;
 mod environment;
+mod error;
 mod limits;
 mod name;
 mod oauth;
 mod providers;
-mod reload;
 mod resolve;
 mod routes;
 mod schema;
-mod secret;
 mod server;
 mod services;
-mod text_file;
 mod units;
 mod wording;
 
+use brama_actors::{AccountId, ProviderId, Route, Settings};
+use ipnet::IpNet;
 use std::{
     collections::BTreeMap,
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
-use brama_actors::{AccountId, ProviderId, Route, Settings};
-use brama_providers::{Profile, Provider};
-use brama_store::{Location, state_dir};
-use ipnet::IpNet;
-use secrecy::SecretString;
-
+use self::document::Document;
 pub use self::{
-    accounts::plain_spec,
+    accounts::{AccountConfig, CredentialConfig, SignInConfig, plain_spec},
+    address::safe_url,
+    clients::ClientConfig,
+    error::{ConfigError, Place, SecretRef},
     limits::Limits,
-    name::{NAME_RULE, is_name},
-    providers::profile_names,
-    secret::{
-        SECRET_RULE, Secret, SecretError, SecretSource, generated_secret, well_formed_secret,
-    },
-    text_file::read_text,
+    name::{NAME_RULE, SELECTORS, is_name, is_selector},
+    providers::{HeaderConfig, ProviderConfig, built_in, ca_file_of, profile_names},
+    routes::Alias,
+    server::LedgerConfig,
+    services::{VaultConfig, WelesConfig},
     units::parse_duration,
     wording::unquoted,
-};
-use self::{connector::Connector, document::Document};
-use crate::{
-    clients::Client,
-    credentials::{Member, Method, Source, Vault, Weles},
 };
 
 pub const DEFAULT_PRIORITY: u32 = 100;
@@ -61,86 +52,26 @@ pub struct Config {
     pub listen: SocketAddr,
     /// `--listen` was given, so `server.listen` counts for nothing.
     listen_is_overridden: bool,
-    pub(crate) admin_token: Option<SecretString>,
-    pub(crate) database: Option<SecretString>,
-    pub(crate) master_key: Option<SecretString>,
-    pub(crate) webhook: Option<Webhook>,
-    pub(crate) vault: Vault,
-    pub(crate) weles: Option<Arc<Weles>>,
+    pub(crate) admin_token: Option<SecretRef>,
+    pub(crate) ledger: LedgerConfig,
+    /// Its URL is its secret.
+    pub(crate) webhook: Option<SecretRef>,
+    pub(crate) vault: VaultConfig,
+    pub(crate) weles: Option<WelesConfig>,
     pub(crate) sign_in_cooldown: Duration,
     pub(crate) sign_in_timeout: Duration,
     pub(crate) trusted_peers: Vec<IpNet>,
-    pub(crate) clients: Vec<ClientEntry>,
+    pub(crate) clients: Vec<ClientConfig>,
     /// `None` when it came from the environment.
     pub(crate) file: Option<PathBuf>,
     pub(crate) aliases: BTreeMap<String, Alias>,
     pub(crate) tasks: BTreeMap<String, Vec<Route>>,
     /// Every route that the config names, `best` first: those that a selector may pay for.
     pub(crate) named_routes: Vec<Route>,
-    pub(crate) providers: BTreeMap<ProviderId, Arc<Provider>>,
-    pub(crate) accounts: Vec<Account>,
+    pub(crate) providers: BTreeMap<ProviderId, ProviderConfig>,
+    pub(crate) accounts: Vec<AccountConfig>,
     pub(crate) maintenance_interval: Duration,
     pub(crate) limits: Limits,
-}
-
-#[derive(Debug)]
-pub struct ClientEntry {
-    pub key: Secret,
-    pub client: Arc<Client>,
-}
-
-/// Its URL is its secret.
-#[derive(Clone)]
-pub struct Webhook {
-    pub url: url::Url,
-    pub http: reqwest::Client,
-}
-
-impl std::fmt::Debug for Webhook {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Webhook")
-    }
-}
-
-#[derive(Debug)]
-pub enum Alias {
-    Routes(Vec<Route>),
-    Retired { replaced_by: String },
-}
-
-impl Alias {
-    fn routes(&self) -> &[Route] {
-        match self {
-            Self::Routes(routes) => routes,
-            Self::Retired { .. } => &[],
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct Account {
-    pub member: Arc<Member>,
-    /// Where it is defined, for an error to name.
-    pub place: String,
-}
-
-/// Names the place and the fix. It never quotes the file, where a secret may have been pasted.
-#[derive(Debug, thiserror::Error)]
-pub enum ConfigError {
-    #[error("{path} cannot be read: {source}")]
-    Unreadable {
-        path: PathBuf,
-        source: std::io::Error,
-    },
-    #[error("{place}: {problem}")]
-    Invalid { place: String, problem: String },
-    #[error("{0}")]
-    Environment(String),
-    #[error(
-        "provider '{0}' points at this gateway's own address; unset or correct its base URL, which \
-         belongs in the clients' shell"
-    )]
-    Loop(ProviderId),
 }
 
 impl Default for Config {
@@ -149,9 +80,8 @@ impl Default for Config {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
             listen_is_overridden: false,
             admin_token: None,
-            database: None,
-            master_key: None,
-            vault: Vault {
+            ledger: LedgerConfig::default(),
+            vault: VaultConfig {
                 bin: "skarbiec".into(),
                 timeout: Duration::from_secs(30),
             },
@@ -197,45 +127,37 @@ impl Config {
         }
     }
 
-    /// The admin token alone, for a command run from a shell that lacks the provider keys.
-    pub(crate) fn admin_token(path: &Path) -> Result<Option<SecretString>, ConfigError> {
+    /// The same source read again. It keeps the running address, and says whether that has changed.
+    pub(crate) fn reread(&self) -> Result<(Self, bool), ConfigError> {
+        let read = Self::read(self.file.as_deref())?;
+        let has_moved = read.listen != self.listen && !self.listen_is_overridden;
+        let next = Self {
+            listen: self.listen,
+            listen_is_overridden: self.listen_is_overridden,
+            ..read
+        };
+        next.refuse_loop()?;
+        Ok((next, has_moved))
+    }
+
+    /// The admin token alone, for a command that has no use for the rest of the file.
+    pub(crate) fn admin_token(path: &Path) -> Result<Option<SecretRef>, ConfigError> {
         let document = Document::read(path)?;
-        server::admin_token(&document, &document.parse()?.server)
+        Ok(document
+            .parse()?
+            .server
+            .admin_token
+            .map(|token| document.secret(&token)))
     }
 
     /// Likewise, only where the ledger is and its key.
-    pub(crate) fn ledger_only(path: &Path) -> Result<Self, ConfigError> {
-        let (document, mut config) = (Document::read(path)?, Self::default());
-        server::ledger(&document, &document.parse()?.server, &mut config).map(|()| config)
+    pub(crate) fn ledger(path: &Path) -> Result<LedgerConfig, ConfigError> {
+        let document = Document::read(path)?;
+        Ok(server::ledger(&document, &document.parse()?.server))
     }
 
-    pub(crate) fn ledger(&self, state_dir: &Path) -> Location {
-        self.database.clone().map_or_else(
-            || Location::Sqlite(state_dir.join(state_dir::LEDGER)),
-            Location::Postgres,
-        )
-    }
-
-    pub(crate) fn account(&self, id: &AccountId) -> Option<&Account> {
-        self.accounts
-            .iter()
-            .find(|account| account.member.spec.id == *id)
-    }
-
-    /// A provider that is usable with no table of its own.
-    pub(crate) fn built_in(&self, name: &str) -> Option<Arc<Provider>> {
-        Connector::new(self.limits)
-            .provider(name, Profile::named(name)?, None, &[])
-            .ok()
-            .map(Arc::new)
-    }
-
-    /// Weles delivers to the vault, so it can sign in only the accounts that are there.
-    pub(crate) fn default_sign_in(&self, source: &Source) -> Option<Method> {
-        self.weles
-            .clone()
-            .filter(|_| matches!(source, Source::Vault(..)))
-            .map(Method::Weles)
+    pub(crate) fn account(&self, id: &AccountId) -> Option<&AccountConfig> {
+        self.accounts.iter().find(|account| account.spec.id == *id)
     }
 
     /// No provider may have this gateway's own address, as it would in a shell set up for clients.
@@ -245,15 +167,19 @@ impl Config {
                 || address.ip().is_loopback() && self.listen.ip().is_unspecified();
             same_host && address.port() == self.listen.port()
         };
-        let looping = self.providers.values().find(|provider| {
-            let url = &provider.base_url;
-            // Only names that resolve without the network.
-            let local = url.domain().is_none_or(|name| name == "localhost");
-            local
-                && url
-                    .socket_addrs(|| None)
-                    .is_ok_and(|all| all.iter().any(own))
-        });
+        let looping = self
+            .providers
+            .values()
+            .map(|provider| &provider.settings)
+            .find(|provider| {
+                let url = &provider.base_url;
+                // Only names that resolve without the network.
+                let local = url.domain().is_none_or(|name| name == "localhost");
+                local
+                    && url
+                        .socket_addrs(|| None)
+                        .is_ok_and(|all| all.iter().any(own))
+            });
         looping.map_or(Ok(()), |provider| {
             Err(ConfigError::Loop(provider.id.clone()))
         })

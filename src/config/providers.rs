@@ -1,76 +1,113 @@
-//! Turns a `[providers.*]` table into a provider that can be called.
+//! Turns a `[providers.*]` table into a provider's settings.
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
-use brama_providers::{Model, PROFILES, Profile, Provider, ProviderSettings};
-use secrecy::ExposeSecret;
+use axum::http::{HeaderName, HeaderValue, header};
+use brama_credentials::read_text;
+use brama_protocol::Endpoint;
+use brama_providers::{Model, PROFILES, Profile, ProviderSettings};
 use toml::Spanned;
 use url::Url;
 
 use super::{
-    ConfigError,
+    ConfigError, Place, SecretRef,
     address::{BadAddress, safe_url},
-    ca_file,
-    connector::Connector,
-    document::Document,
+    document::{Document, locate},
     oauth, schema,
 };
+
+#[derive(Debug)]
+pub struct ProviderConfig {
+    pub settings: ProviderSettings,
+    pub headers: Vec<(HeaderName, HeaderConfig)>,
+    /// A private certificate authority, trusted beside the system's.
+    pub ca_file: Option<(PathBuf, Place)>,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub enum HeaderConfig {
+    Literal(HeaderValue),
+    Secret(SecretRef),
+}
+
+impl ProviderConfig {
+    /// As its profile describes it, at the profile's own address unless another is given.
+    pub(super) fn new(
+        name: &str,
+        profile: &'static Profile,
+        base_url: Option<&str>,
+        place: Place,
+    ) -> Result<Self, BadAddress> {
+        let written = base_url.or(profile.base_url);
+        let base_url = safe_url(written.ok_or(BadAddress::Missing(profile.name))?)?;
+        let settings = ProviderSettings {
+            oauth: oauth::resolve(None, &profile.oauth).ok().flatten(),
+            ..ProviderSettings::new(name.into(), profile, base_url)
+        };
+        if let Some(ending) = surplus(&settings) {
+            return Err(BadAddress::Surplus(ending));
+        }
+        Ok(Self {
+            settings,
+            headers: Vec::new(),
+            ca_file: None,
+            place,
+        })
+    }
+}
+
+/// A provider that is usable with no table of its own.
+pub fn built_in(name: &str) -> Option<ProviderConfig> {
+    let place = Place("the built-in profile".into());
+    ProviderConfig::new(name, Profile::named(name)?, None, place).ok()
+}
 
 pub fn resolve(
     document: &Document,
     name: &Spanned<String>,
     table: &schema::Provider,
-    connector: &mut Connector,
-) -> Result<Arc<Provider>, ConfigError> {
+) -> Result<ProviderConfig, ConfigError> {
     let profile = profile(document, table.profile.as_ref().unwrap_or(name))?;
-    let roots = match &table.ca_file {
-        Some(file) => ca_file::read(document.locate(file.get_ref()))
-            .map_err(|why| document.error(file.span(), why.to_string()))?,
-        None => Vec::new(),
-    };
-    let base_url = table.base_url.as_ref();
-    let mut provider = connector
-        .provider(
-            document.name(name)?,
-            profile,
-            base_url.map(|url| url.get_ref().as_str()),
-            &roots,
-        )
-        .map_err(|why| {
-            document.error(base_url.unwrap_or(name).span(), format!("base_url {why}"))
-        })?;
+    let place = document.place(table.base_url.as_ref().unwrap_or(name).span());
+    let base_url = table.base_url.as_ref().map(|url| url.get_ref().as_str());
+    let mut provider = ProviderConfig::new(document.name(name)?, profile, base_url, place.clone())
+        .map_err(|why| place.error(format!("base_url {why}")))?;
 
+    let settings = &mut provider.settings;
     if let Some(written) = &table.oauth {
-        provider.settings.oauth = oauth::resolve(Some(written.get_ref()), &profile.oauth)
+        settings.oauth = oauth::resolve(Some(written.get_ref()), &profile.oauth)
             .map_err(|problem| document.error(written.span(), problem))?;
     }
-    if let Some(oauth) = &provider.oauth {
-        provider.oauth_http = connector
-            .client(&oauth.token_url, &roots)
-            .map_err(|why| document.error(name.span(), format!("oauth.token_url {why}")))?;
-    }
     if let Some(written) = &table.usage_url {
-        let url = usage_url(written.get_ref(), &provider.base_url)
+        let url = usage_url(written.get_ref(), &settings.base_url)
             .map_err(|why| document.error(written.span(), format!("usage_url {why}")))?;
-        provider.settings.usage_url = Some(url);
+        settings.usage_url = Some(url);
     }
-    let translate_to = table.translate_to.unwrap_or(provider.translate_to);
-    if !profile.endpoints.contains(&translate_to.endpoint()) {
+    settings.translate_to = table.translate_to.unwrap_or(settings.translate_to);
+    if !profile
+        .endpoints
+        .contains(&settings.translate_to.endpoint())
+    {
         let problem = "`translate_to` names a dialect that this profile does not speak";
         return Err(document.error(name.span(), problem));
     }
-    Ok(Arc::new(Provider {
-        settings: ProviderSettings {
-            translate_to,
-            weles_name: table.weles_name.as_deref().unwrap_or(profile.name).into(),
-            models: table.models.iter().map(|id| Model::named(id)).collect(),
-            vision_models: table.vision_models.clone(),
-            ..provider.settings
-        },
-        headers: headers(document, &table.headers)?,
-        ..provider
-    }))
+    settings.weles_name = table.weles_name.as_deref().unwrap_or(profile.name).into();
+    settings.models = table.models.iter().map(|id| Model::named(id)).collect();
+    settings.vision_models = table.vision_models.clone();
+    provider.headers = headers(document, &table.headers)?;
+    provider.ca_file = table
+        .ca_file
+        .as_ref()
+        .map(|file| (document.locate(file.get_ref()), document.place(file.span())));
+    Ok(provider)
+}
+
+/// A provider's `ca_file`, for a command that has no use for the rest of the config.
+pub fn ca_file_of(config: &Path, provider: &str) -> Option<PathBuf> {
+    let document: toml::Table = read_text(config).ok()?.parse().ok()?;
+    let file = document.get("providers")?.get(provider)?.get("ca_file")?;
+    Some(locate(config, file.as_str()?.as_ref()))
 }
 
 pub fn profile_names() -> String {
@@ -93,31 +130,45 @@ fn usage_url(written: &str, base_url: &Url) -> Result<Url, BadAddress> {
         .ok_or(BadAddress::OtherScheme)
 }
 
+/// The end of a base URL that was copied with too much of a path, so that every call would be a 404.
+fn surplus(provider: &ProviderSettings) -> Option<&'static str> {
+    if provider
+        .api_url
+        .path()
+        .trim_end_matches('/')
+        .ends_with("/v1/v1")
+    {
+        return Some("/v1");
+    }
+    let base = provider.base_url.path().trim_end_matches('/');
+    let mut endpoints = Endpoint::ALL.into_iter().map(Endpoint::path);
+    endpoints.find(|path| base.ends_with(path))
+}
+
 fn headers(
     document: &Document,
     written: &schema::Tables<schema::Header>,
-) -> Result<HeaderMap, ConfigError> {
-    let mut headers = HeaderMap::new();
+) -> Result<Vec<(HeaderName, HeaderConfig)>, ConfigError> {
+    let mut headers = Vec::new();
     for (key, value) in written {
         let invalid = |problem: &str| document.error(key.span(), problem);
         let name = HeaderName::try_from(key.get_ref()).map_err(|_| invalid("not a header name"))?;
         if [header::CONTENT_LENGTH, header::TRANSFER_ENCODING].contains(&name) {
             return Err(invalid("Brama sets this header itself; remove it"));
         }
-        let (text, is_secret) = match value {
-            schema::Header::Text(text) => (text.as_str().into(), false),
-            schema::Header::Secret(source) => (
-                document
-                    .secret(&Spanned::new(key.span(), source.clone()))?
-                    .value,
-                true,
-            ),
+        let value = match value {
+            schema::Header::Secret(source) => {
+                HeaderConfig::Secret(document.secret(&Spanned::new(key.span(), source.clone())))
+            }
+            schema::Header::Text(text) => {
+                let mut value = HeaderValue::try_from(text)
+                    .map_err(|_| invalid("a header's value is one line of text"))?;
+                // Long literals are treated as secrets too: people do write them here.
+                value.set_sensitive(value.len() >= 16);
+                HeaderConfig::Literal(value)
+            }
         };
-        let value = HeaderValue::try_from(text.expose_secret());
-        let mut value = value.map_err(|_| invalid("a header's value is one line of text"))?;
-        // Long literals are treated as secrets too: it costs little and people do write them here.
-        value.set_sensitive(is_secret || value.len() >= 16);
-        headers.insert(name, value);
+        headers.push((name, value));
     }
     Ok(headers)
 }

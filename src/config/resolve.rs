@@ -1,10 +1,10 @@
-//! Checks that a parsed file makes sense as a whole, and reads what it points to.
+//! Checks that a parsed file makes sense as a whole.
 
 use brama_providers::Profile;
 
 use super::{
-    Config, ConfigError, accounts, clients, connector::Connector, document::Document, providers,
-    routes, schema, server, services,
+    Config, ConfigError, accounts, clients, document::Document, providers, routes, schema, server,
+    services,
 };
 
 /// Each step may name what the steps before it have resolved.
@@ -17,11 +17,10 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
     server::resolve(document, &file.server, &mut config)?;
     services::resolve(document, &file, &mut config)?;
     for (name, table) in &file.clients {
-        let client = clients::resolve(document, name, table, &config)?;
+        let client = clients::resolve(document, name, table)?;
         config.clients.push(client);
     }
 
-    let mut connector = Connector::new(config.limits);
     // A built-in provider that an account names needs no table.
     let untouched = schema::Provider::default();
     let implied = file.accounts.values().map(|account| &account.provider);
@@ -32,8 +31,10 @@ pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
         .chain(implied.map(|name| (name, &untouched)))
     {
         if !config.providers.contains_key(name.get_ref().as_str()) {
-            let provider = providers::resolve(document, name, table, &mut connector)?;
-            config.providers.insert(provider.id.clone(), provider);
+            let provider = providers::resolve(document, name, table)?;
+            config
+                .providers
+                .insert(provider.settings.id.clone(), provider);
         }
     }
     for (name, table) in &file.accounts {

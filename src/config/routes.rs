@@ -6,8 +6,22 @@ use brama_actors::Route;
 use brama_providers::Profile;
 use toml::Spanned;
 
-use super::{Alias, Config, ConfigError, document::Document, schema};
-use crate::catalog::is_selector;
+use super::{Config, ConfigError, ProviderConfig, document::Document, is_selector, schema};
+
+#[derive(Debug)]
+pub enum Alias {
+    Routes(Vec<Route>),
+    Retired { replaced_by: String },
+}
+
+impl Alias {
+    fn routes(&self) -> &[Route] {
+        match self {
+            Self::Routes(routes) => routes,
+            Self::Retired { .. } => &[],
+        }
+    }
+}
 
 pub fn resolve(
     document: &Document,
@@ -57,10 +71,14 @@ fn is_in_use(name: &str, file: &schema::File, config: &Config) -> bool {
 
 fn named_routes(config: &Config) -> Vec<Route> {
     let best = config.aliases.get("best").map_or(&[][..], Alias::routes);
-    let of_providers = config.providers.values().flat_map(|provider| {
-        let models = provider.models.iter();
-        models.map(|model| provider.route(&model.id))
-    });
+    let of_providers = config.providers.values().flat_map(
+        |ProviderConfig {
+             settings: provider, ..
+         }| {
+            let models = provider.models.iter();
+            models.map(|model| provider.route(&model.id))
+        },
+    );
     let of_aliases = config.aliases.values().flat_map(Alias::routes);
     let of_lists = of_aliases.chain(config.tasks.values().flatten());
     let mut seen = HashSet::new();

@@ -7,13 +7,14 @@ use std::{
 };
 
 use brama_actors::AccountId;
+use brama_credentials::SecretSource;
 use brama_protocol::Dialect;
 use brama_providers::oauth::Encoding;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    Limits, SecretSource,
+    Limits,
     units::{Listen, PositiveSpan, Span},
 };
 use crate::clients::Period;

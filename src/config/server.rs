@@ -3,11 +3,16 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use secrecy::{ExposeSecret, SecretString};
 use toml::Spanned;
 
-use super::{Config, ConfigError, document::Document, schema};
-use crate::credentials::Seal;
+use super::{Config, ConfigError, SecretRef, document::Document, schema};
+
+/// With no `database`, the ledger is a SQLite file in the state folder.
+#[derive(Debug, Default)]
+pub struct LedgerConfig {
+    pub database: Option<SecretRef>,
+    pub master_key: Option<SecretRef>,
+}
 
 pub fn resolve(
     document: &Document,
@@ -15,53 +20,22 @@ pub fn resolve(
     config: &mut Config,
 ) -> Result<(), ConfigError> {
     config.listen = table.listen.map_or(config.listen, |written| written.0);
-    config.admin_token = admin_token(document, table)?;
+    config.admin_token = table
+        .admin_token
+        .as_ref()
+        .map(|token| document.secret(token));
     for peer in &table.trusted_peers {
         config.trusted_peers.push(trusted_peer(document, peer)?);
     }
-    ledger(document, table, config)
-}
-
-pub fn admin_token(
-    document: &Document,
-    table: &schema::Server,
-) -> Result<Option<SecretString>, ConfigError> {
-    let token = table.admin_token.as_ref();
-    token
-        .map(|token| Ok(document.secret(token)?.value))
-        .transpose()
-}
-
-pub fn ledger(
-    document: &Document,
-    table: &schema::Server,
-    config: &mut Config,
-) -> Result<(), ConfigError> {
-    if let Some(written) = &table.master_key {
-        let key = document.secret(written)?.value;
-        Seal::new(&key).map_err(|why| document.error(written.span(), why))?;
-        config.master_key = Some(key);
-    }
-    let Some(written) = &table.database else {
-        return Ok(());
-    };
-    let url = document.secret(written)?.value;
-    if !url::Url::parse(url.expose_secret())
-        .is_ok_and(|url| matches!(url.scheme(), "postgres" | "postgresql"))
-    {
-        return Err(document.error(
-            written.span(),
-            "the database must be a URL such as postgres://user:password@host/name",
-        ));
-    }
-    if config.master_key.is_none() {
-        return Err(document.error(
-            written.span(),
-            "with a database every node needs the same server.master_key: 64 hex digits",
-        ));
-    }
-    config.database = Some(url);
+    config.ledger = ledger(document, table);
     Ok(())
+}
+
+pub fn ledger(document: &Document, table: &schema::Server) -> LedgerConfig {
+    LedgerConfig {
+        database: table.database.as_ref().map(|url| document.secret(url)),
+        master_key: table.master_key.as_ref().map(|key| document.secret(key)),
+    }
 }
 
 fn trusted_peer(document: &Document, written: &Spanned<String>) -> Result<IpNet, ConfigError> {

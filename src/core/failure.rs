@@ -3,11 +3,10 @@
 //! Severity, retryability and outage are never decided here: `wisent-errors` derives them.
 
 use brama_actors::{AccountId, Block, Class, Fault, Kind, Refusal, SignInFailure};
+use brama_credentials::GrantError;
 use brama_providers::ReadError;
 use jiff::Timestamp;
 use wisent_errors::{Code, Failure};
-
-use crate::credentials::GrantError;
 
 /// A seam at which Brama can fail.
 #[derive(Clone, Copy)]

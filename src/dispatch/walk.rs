@@ -159,7 +159,7 @@ impl Walker<'_> {
             Ok(exchange) => exchange,
             Err(error) => {
                 let why = format!("{error} ({})", lease.route());
-                walk.rule_out(&lease, &error.path, why);
+                walk.rule_out(lease.account(), lease.route(), &error.path, why);
                 return Ok(None);
             }
         };

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
+use brama_credentials::{Grant, Weles};
 use serde_json::Value;
 
 use super::{corpus, mutate::fuzz};
-use crate::credentials::{Grant, Weles};
 
 #[test]
 fn a_line_from_weles_keeps_neither_its_token_nor_its_output() {

@@ -8,10 +8,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    app::App,
-    catalog::{SELECTORS, Selector},
-    clients::Client,
-    core::failure::Dated,
+    app::App, catalog::Selector, clients::Client, config::SELECTORS, core::failure::Dated,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use brama_actors::{Hindrance, View};
+use brama_credentials::fingerprint;
 use jiff::Timestamp;
-
-use crate::credentials::fingerprint;
 
 pub fn state(view: &View, now: Timestamp) -> &'static str {
     match stored_state(view, now) {

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
+use brama_credentials::{Grant, fingerprint};
 use brama_providers::Provider;
 use brama_store::{Definition, Holds};
 use secrecy::{ExposeSecret, SecretString};
@@ -11,7 +12,6 @@ use super::{Roster, Stored, conflict};
 use crate::{
     app::App,
     config::{self, DEFAULT_PRIORITY},
-    credentials::{Grant, fingerprint},
 };
 
 pub struct Newcomer {
@@ -70,7 +70,7 @@ impl Roster {
 
     pub async fn remove(&self, app: &App, id: &AccountId) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
-        if let Some(config::Account { place, .. }) = self.live().config.account(id) {
+        if let Some(config::AccountConfig { place, .. }) = self.live().config.account(id) {
             return Err(conflict(format!(
                 "account '{id}' comes from the config ({place}); remove it there, or retire it"
             )));

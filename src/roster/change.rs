@@ -53,13 +53,13 @@ impl Roster {
     }
 
     pub(super) async fn apply_stored(&self, app: &App) -> Stored {
-        let applied = self.apply(app, self.live().config.clone()).await;
+        let applied = self.apply(app, self.live().resources.clone()).await;
         Stored(applied.inspect_err(|_| self.fall_behind()))
     }
 
     async fn catch_up(&self, app: &App) -> Result<(), RosterError> {
         let _alone = self.changing.lock().await;
         app.catalog.scores.catch_up(&self.store).await?;
-        self.apply(app, self.live().config.clone()).await
+        self.apply(app, self.live().resources.clone()).await
     }
 }

@@ -3,20 +3,17 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use brama_actors::{AccountId, AccountSpec, ProviderId};
+use brama_credentials::{AccountSetup, GrantError, Keyring, Source};
 use brama_providers::Provider;
 use brama_store::{Definition, Holds, Store, state_dir::StateDir};
 
 use super::RosterError;
-use crate::{
-    Config,
-    clients::Keys,
-    config,
-    credentials::{GrantError, Keyring, Member, Source},
-};
+use crate::{Config, clients::Keys, config, resources::Resources};
 
 /// Swapped whole.
 pub struct Live {
     pub config: Arc<Config>,
+    pub resources: Arc<Resources>,
     /// The configured providers, and the built-in ones that added accounts use.
     pub providers: BTreeMap<ProviderId, Arc<Provider>>,
     pub keys: Keys,
@@ -51,33 +48,30 @@ impl Live {
 
 /// Readies every account's provider and secret. The keyring is changed last, and only on success.
 pub async fn gather(
-    config: Arc<Config>,
+    resources: Arc<Resources>,
     store: &Store,
     state: &StateDir,
     keyring: &Keyring,
 ) -> Result<Live, RosterError> {
+    let config = resources.config.clone();
     let unusable = |account: AccountId, cause| {
         let place = config
             .account(&account)
-            .map_or("the ledger".into(), |account| account.place.clone());
+            .map_or("the ledger".into(), |account| account.place.to_string());
         RosterError::Credential {
             place,
             account,
             cause,
         }
     };
-    let keys = Keys::new(&config, store.client_keys().await?, state)?;
-    let mut providers = config.providers.clone();
-    let mut members: Vec<_> = config
-        .accounts
-        .iter()
-        .map(|account| account.member.clone())
-        .collect();
+    let keys = Keys::new(&resources.keys, store.client_keys().await?, state)?;
+    let mut providers = resources.providers.clone();
+    let mut setups = resources.accounts.clone();
     for (id, definition) in store.added_accounts().await? {
         let provider = providers
             .get(&definition.provider)
             .cloned()
-            .or_else(|| config.built_in(&definition.provider));
+            .or_else(|| resources.built_in(&definition.provider));
         let Some(provider) = provider.filter(|_| config.account(&id).is_none()) else {
             // It stays stored, and comes back when the config makes room for it.
             tracing::warn!(
@@ -88,39 +82,40 @@ pub async fn gather(
             continue;
         };
         providers.insert(provider.id.clone(), provider.clone());
-        members.push(
-            member(&id, definition, provider, &config, keyring)
+        setups.push(
+            setup(&id, definition, provider, &resources, keyring)
                 .map_err(|cause| unusable(id, cause))?,
         );
     }
     keyring
-        .hold(&members)
+        .hold(&setups)
         .await
         .map_err(|(id, cause)| unusable(id, cause))?;
 
-    members.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
+    setups.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
     let mut pools = BTreeMap::<_, Pool>::new();
-    for Member { spec, .. } in members.iter().map(Arc::as_ref) {
+    for AccountSetup { spec, .. } in setups.iter().map(Arc::as_ref) {
         let pool = pools.entry(spec.provider.clone()).or_default();
         pool.has_plans |= spec.holds_grant;
         pool.accounts.push(spec.clone());
     }
     Ok(Live {
         config,
+        resources,
         providers,
         keys,
-        accounts: members.len(),
+        accounts: setups.len(),
         pools,
     })
 }
 
-fn member(
+fn setup(
     id: &AccountId,
     definition: Definition,
     provider: Arc<Provider>,
-    config: &Config,
+    resources: &Resources,
     keyring: &Keyring,
-) -> Result<Arc<Member>, GrantError> {
+) -> Result<Arc<AccountSetup>, GrantError> {
     let source = match definition.holds {
         Holds::Nothing => Source::Nothing,
         Holds::SealedKey(sealed) => Source::Key {
@@ -128,13 +123,16 @@ fn member(
             file: None,
         },
         Holds::Grant => Source::Own,
-        Holds::VaultItem(item) => Source::Vault(config.vault.clone(), item),
+        Holds::VaultItem(item) => Source::Vault(resources.vault.clone(), item),
     };
     let spec = AccountSpec {
         priority: definition.priority,
         max_concurrent: definition.max_concurrent,
         ..config::plain_spec(id, &provider)
     };
-    let sign_in = config.default_sign_in(&source);
-    Ok(Member::new(spec, provider, source, sign_in))
+    // Weles delivers to the vault, so it can sign in only the accounts that are there.
+    let sign_in = resources
+        .weles_for(&provider)
+        .filter(|_| matches!(source, Source::Vault(..)));
+    Ok(AccountSetup::new(spec, provider, source, sign_in))
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
+use brama_credentials::{GrantError, Keyring, SecretError};
 use brama_providers::Provider;
 use brama_store::{DbError, Store, state_dir::StateDir};
 use tokio::sync::{Mutex, Notify};
@@ -18,12 +19,7 @@ pub use self::{
     change::Stored,
     live::Live,
 };
-use crate::{
-    Config, ConfigError,
-    app::App,
-    config::SecretError,
-    credentials::{GrantError, Keyring},
-};
+use crate::{ConfigError, app::App, resources::Resources};
 
 pub struct Roster {
     live: ArcSwap<Live>,
@@ -64,12 +60,12 @@ impl From<RosterError> for Refusal {
 
 impl Roster {
     pub async fn open(
-        config: Config,
+        resources: Resources,
         store: Arc<Store>,
         state: StateDir,
         keyring: Keyring,
     ) -> Result<Self, RosterError> {
-        let live = live::gather(Arc::new(config), &store, &state, &keyring).await?;
+        let live = live::gather(Arc::new(resources), &store, &state, &keyring).await?;
         Ok(Self {
             live: ArcSwap::from_pointee(live),
             store,
@@ -91,7 +87,7 @@ impl Roster {
         live.providers
             .get(id)
             .cloned()
-            .or_else(|| live.config.built_in(id))
+            .or_else(|| live.resources.built_in(id))
     }
 
     /// Reads the config again; a bad one changes nothing. Returns the changed keys that take a restart.
@@ -108,21 +104,22 @@ impl Roster {
     }
 
     async fn reread(&self, app: &App) -> Result<Vec<&'static str>, RosterError> {
-        let (running, started_with) = (self.live().config.clone(), *app.admission.limits());
-        let path = running.file.clone().unwrap_or_default();
-        let (config, needs_restart) =
+        let (running, started_with) = (self.live().resources.clone(), *app.admission.limits());
+        let path = running.config.file.clone().unwrap_or_default();
+        let (resources, needs_restart) =
             tokio::task::spawn_blocking(move || running.reloaded(&started_with))
                 .await
                 .map_err(|crash| ConfigError::Unreadable {
                     path,
                     source: crash.into(),
                 })??;
-        self.apply(app, Arc::new(config)).await?;
+        self.apply(app, Arc::new(resources)).await?;
         Ok(needs_restart)
     }
 
-    async fn apply(&self, app: &App, config: Arc<Config>) -> Result<(), RosterError> {
-        let live = Arc::new(live::gather(config, &self.store, &self.state, &self.keyring).await?);
+    async fn apply(&self, app: &App, resources: Arc<Resources>) -> Result<(), RosterError> {
+        let live =
+            Arc::new(live::gather(resources, &self.store, &self.state, &self.keyring).await?);
         self.live.store(live.clone());
         app.actors
             .reconcile(live.specs(), live.config.settings())

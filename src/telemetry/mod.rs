@@ -6,7 +6,7 @@ mod metrics;
 mod observer;
 mod otlp;
 pub mod record;
-pub mod renewal;
+mod renewal;
 pub mod spans;
 mod stderr;
 
@@ -23,6 +23,7 @@ use self::stderr::Stderr;
 pub use self::{
     metrics::{Label, Metrics},
     observer::LogObserver,
+    renewal::RenewalLog,
 };
 
 const LAST_EXPORT_WAIT: Duration = Duration::from_secs(2);

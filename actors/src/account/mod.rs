@@ -1,17 +1,14 @@
 //! One credential at one provider, with its blocks, its renewal and its sign-in state.
 
-mod actor;
 mod check;
 mod clock;
 mod health;
 mod hindrance;
-mod lease;
-mod news;
+mod probe;
 mod quota;
 mod record;
 mod renewal;
 mod rules;
-mod seat;
 mod view;
 
 use std::{num::NonZeroU32, sync::Arc};
@@ -19,22 +16,19 @@ use std::{num::NonZeroU32, sync::Arc};
 use jiff::Timestamp;
 use secrecy::SecretString;
 
-pub(crate) use self::{
-    actor::{AccountActor, Message},
-    news::News,
-    rules::Call,
-    seat::{Probe, ProbeWatch, Seat, Slot},
-};
 pub use self::{
     check::CheckResult,
     health::{Evidence, Health},
     hindrance::Hindrance,
-    lease::Lease,
     quota::{Reading, Unread, Window},
     record::{Block, BlockCause, Record, Rejection, Retirement, Standing},
     renewal::{Renewal, Trouble, Urgency},
     rules::Order,
     view::{Presence, View},
+};
+pub(crate) use self::{
+    probe::{Probe, ProbeWatch},
+    rules::{Account, Call, Effect},
 };
 use crate::{AccountId, ProviderId};
 

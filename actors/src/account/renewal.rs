@@ -9,7 +9,7 @@ use super::{
     rules::{Account, Call, Effect},
 };
 use crate::{
-    Class, Kind, TraceLink,
+    Class, Kind, Standing, TraceLink,
     time::{self, Doubling},
 };
 
@@ -91,50 +91,74 @@ impl Account {
         self.renewing.running
     }
 
-    /// Takes up the credential that its source holds now.
+    /// Takes up a credential that has been read, refreshed or signed in.
     pub fn adopt(&mut self, credential: Credential, now: Timestamp) -> Option<Effect> {
-        let (view, first_read) = (&mut self.view, self.credential.fingerprint.is_empty());
-        let before = view.record.credential.clone();
-        if credential.fingerprint == self.credential.fingerprint
-            && credential.fingerprint != before.fingerprint
-        {
-            // Another node has renewed it, and the new grant is still to be read here.
+        let before = self.view.record.credential.clone();
+        let is_new = credential.fingerprint != self.credential.fingerprint;
+        self.credential = credential;
+        if is_new {
+            self.view.lacks_token = false;
+            // After a restart, or another node's refresh, the record knows it already.
+            if !self.record_is_about_credential() {
+                self.forget_former_credential(now);
+            }
+        }
+        self.note_credential(now);
+        self.change_since(&before)
+            .or(is_new.then_some(Effect::Shown))
+    }
+
+    /// Writes the credential's expiry, and that it is disowned, into the record.
+    pub fn note_credential(&mut self, now: Timestamp) -> Option<Effect> {
+        if !self.record_is_about_credential() {
             return None;
         }
-        let standing = &mut view.record.credential;
-        let lacked_token = view.lacks_token;
-        if standing.fingerprint != credential.fingerprint {
-            standing.fingerprint = credential.fingerprint.clone();
-            standing.rejection = None;
-            if credential.disowned.is_none() {
-                standing.renewed_at = Some(now);
-            }
-            (view.lacks_token, view.trouble) = (false, None);
-            (view.credential_works, view.was_rechecked) = (false, false);
-            view.health.forget(Class::CredentialRefused);
-            self.checks.reset();
-            // Another key may be another customer's; a refreshed grant is the same one's.
-            if !view.spec.holds_grant {
-                view.record.blocks.clear();
-                view.health = Health::default();
-            }
-        }
-        view.lacks_token &= !first_read && credential.fingerprint == self.credential.fingerprint;
-        standing.expires_at = credential.expires_at;
+        let (credential, status) = (&self.credential, &mut self.view.record.credential);
+        let before = status.clone();
+        status.expires_at = credential.expires_at;
         if let Some(cause) = &credential.disowned {
-            let earlier = standing.rejection.as_ref();
-            standing.rejection = Some(Rejection {
+            let earlier = before.rejection.as_ref();
+            status.rejection = Some(Rejection {
                 cause: cause.clone(),
                 since: earlier.map_or(now, |earlier| earlier.since),
                 disowned: true,
                 token_dead: earlier.is_some_and(|earlier| earlier.token_dead)
-                    || view.lacks_token
+                    || self.view.lacks_token
                     || credential.secret.is_none(),
             });
         }
-        self.credential = credential;
-        match (&before.rejection, &standing.rejection) {
-            _ if before == *standing => (lacked_token != view.lacks_token).then_some(Effect::Shown),
+        self.change_since(&before)
+    }
+
+    /// False while another node's newer grant is in the record and has not been sent here yet.
+    fn record_is_about_credential(&self) -> bool {
+        self.view.record.credential.fingerprint == self.credential.fingerprint
+    }
+
+    fn forget_former_credential(&mut self, now: Timestamp) {
+        let view = &mut self.view;
+        let status = &mut view.record.credential;
+        status.fingerprint = self.credential.fingerprint.clone();
+        status.rejection = None;
+        if self.credential.disowned.is_none() {
+            status.renewed_at = Some(now);
+        }
+        view.trouble = None;
+        view.credential_works = false;
+        view.was_rechecked = false;
+        view.health.forget(Class::CredentialRefused);
+        self.checks.reset();
+        // Another key may be another customer's; a refreshed grant is the same one's.
+        if !view.spec.holds_grant {
+            view.record.blocks.clear();
+            view.health = Health::default();
+        }
+    }
+
+    fn change_since(&self, before: &Standing) -> Option<Effect> {
+        let after = &self.view.record.credential;
+        match (&before.rejection, &after.rejection) {
+            _ if before == after => None,
             (None, Some(rejection)) => Some(Effect::CredentialRefused(rejection.cause.clone())),
             (Some(_), None) => Some(Effect::CredentialRestored),
             _ => Some(Effect::Recorded),

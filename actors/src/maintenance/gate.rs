@@ -24,13 +24,13 @@ const ACCOUNTS_OWN: [&str; 3] = [
 ];
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Closed {
+pub(crate) enum Closed {
     UntilAccountChanges,
     UntilAccountOrWelesChanges,
     Until(Timestamp),
 }
 
-pub(super) fn check(
+pub(crate) fn check(
     last: &Run,
     resolved: &Revisions,
     automatic: bool,

@@ -1,20 +1,11 @@
 //! Looks after the accounts between requests: renews their grants, else signs them in.
 
-mod actor;
-mod gate;
+pub(crate) mod gate;
 mod history;
 mod rules;
-mod sign_in;
 
-pub(crate) use self::{
-    actor::{MaintenanceActor, Message},
-    rules::Summons,
-    sign_in::order_sign_in,
-};
-pub use self::{
-    history::{Attempt, Progress, Revisions, Run, SignInFailure, SignIns},
-    sign_in::SignInStart,
-};
+pub use self::history::{Attempt, Progress, Revisions, Run, SignInFailure, SignIns};
+pub(crate) use self::rules::{Passes, Summons};
 
 /// Why a maintenance pass runs, from the lightest pass to the most thorough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

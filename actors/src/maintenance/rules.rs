@@ -11,7 +11,7 @@ pub(crate) struct Summons {
 }
 
 #[derive(Default)]
-pub(super) struct Passes {
+pub(crate) struct Passes {
     running: bool,
     pending: Option<Summons>,
 }

@@ -44,7 +44,7 @@ struct Member {
 }
 
 #[derive(Default)]
-pub(super) struct Rota {
+pub(crate) struct Rota {
     members: BTreeMap<Rank, Member>,
     ranks: HashMap<AccountId, Rank>,
     skips: SkipCache,
@@ -130,7 +130,7 @@ impl Rota {
     }
 
     /// Each account with its place for a new conversation, in the order of their ranks.
-    pub fn places<'a>(
+    pub(super) fn places<'a>(
         &'a self,
         walk: &Walk,
         candidate: &'a Candidate,
@@ -150,7 +150,7 @@ impl Rota {
     }
 
     /// Looks for the account to ask next, and notes in the walk those that it has to skip.
-    pub fn options(
+    pub(super) fn options(
         &mut self,
         walk: &mut Walk,
         leg: usize,
@@ -234,7 +234,11 @@ impl Rota {
     }
 
     /// Gives the picked account its turn.
-    pub fn take(&mut self, pick: Pick, now: Timestamp) -> Option<(AccountId, Option<Probe>)> {
+    pub(super) fn take(
+        &mut self,
+        pick: Pick,
+        now: Timestamp,
+    ) -> Option<(AccountId, Option<Probe>)> {
         let mut member = self.members.remove(&pick.rank)?;
         let probe = (pick.probes_account || pick.probes_route).then(Probe::default);
         if let Some(probe) = &probe {

@@ -18,9 +18,9 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct Rotas(HashMap<ProviderId, Rota>);
+pub(crate) struct Rotas(HashMap<ProviderId, Rota>);
 
-pub(super) enum Decision {
+pub(crate) enum Decision {
     Offer(AccountId, Option<Probe>),
     /// An account of this provider could serve, once it has room.
     Wait(ProviderId),
@@ -29,7 +29,7 @@ pub(super) enum Decision {
 
 /// What a request is still willing to queue for, where another account has room.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Patience {
+pub(crate) enum Patience {
     None,
     /// An account that has not gone silent.
     ForAnAnswer,

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::{Affinity, Candidate, Plan};
 use crate::{
-    AccountId, Class, Fault, Hindrance, Lease, Refusal, RequestId, Route, TraceLink, View,
-    account::Call,
+    AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, TraceLink, View, account::Call,
 };
 
 /// An outage is rarely one account's alone, so asking every account only adds to it.
@@ -100,15 +99,14 @@ impl Walk {
     }
 
     /// The request cannot be put to the current route at all, so no call was made.
-    pub fn rule_out(&mut self, lease: &Lease, field: &str, why: String) {
+    pub fn rule_out(&mut self, account: &AccountId, route: &Route, field: &str, why: String) {
         let outcome = Outcome::Failed(Fault {
             field: Some(field.into()),
             ..Fault::new(Class::BadRequest, why)
         });
-        let (account, route) = (lease.account().clone(), lease.route().clone());
         self.steps.push(Step {
-            account,
-            route,
+            account: account.clone(),
+            route: route.clone(),
             outcome,
             leg: self.leg,
             call: None,

@@ -10,7 +10,7 @@ use brama_actors::{
     AccountId, AccountSpec, Actors, Affinity, Candidate, CheckResult, Class, Credential, Fault,
     Lease, Plan, PlanKind, Record, Refusal, Renewal, RequestId, Route, Scope, Settings,
     SignInFailure, Target, TraceLink, Trouble, Walk,
-    ports::{Clock, Credentials, Event, Job, Ledger, Observer, Ports, SignIn},
+    ports::{Clock, Credentials, Event, Inbox, Job, Ledger, Observer, Ports, SignIn},
     time,
 };
 use jiff::Timestamp;
@@ -28,6 +28,7 @@ pub struct Outside {
     pub checks: Mutex<(CheckResult, Vec<Duration>)>,
     records: Mutex<HashMap<AccountId, Record>>,
     keys: Mutex<HashMap<AccountId, Arc<str>>>,
+    inboxes: Mutex<HashMap<AccountId, Inbox>>,
 }
 
 impl Clock for Outside {
@@ -60,7 +61,8 @@ impl Ledger for Outside {
 }
 
 impl Credentials for Outside {
-    fn current(&self, account: &AccountId) -> Option<Credential> {
+    fn subscribe(&self, account: &AccountId, inbox: Inbox) -> Option<Credential> {
+        self.inboxes.lock().unwrap().insert(account.clone(), inbox);
         let fingerprint = self
             .keys
             .lock()
@@ -180,6 +182,7 @@ impl World {
             checks: Mutex::new((CheckResult::Refused, Vec::new())),
             records: Mutex::default(),
             keys: Mutex::default(),
+            inboxes: Mutex::default(),
         });
         Self::over(outside, accounts).await
     }
@@ -255,6 +258,10 @@ impl World {
             .lock()
             .unwrap()
             .insert(account.into(), key.into());
+        self.outside.inboxes.lock().unwrap()[&AccountId::from(account)](Credential {
+            fingerprint: key.into(),
+            ..Credential::default()
+        });
     }
 }
 

@@ -3,7 +3,8 @@
 use brama_actors::{PlanKind, Refusal, Route};
 use brama_providers::{Model, Provider};
 
-use super::{Selection, Selector, is_selector};
+use super::{Selection, Selector};
+use crate::config::is_selector;
 
 impl Selector<'_> {
     /// An allowlist that names the list, and has none of its routes, allows them all.

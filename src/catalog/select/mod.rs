@@ -12,9 +12,12 @@ use brama_providers::{Profile, Provider};
 use futures_util::future::join_all;
 
 use super::Inventory;
-use crate::{app::App, clients::Client, config::Alias, roster::Live};
-
-pub const SELECTORS: [&str; 3] = ["best", "any", "any-vision-capable"];
+use crate::{
+    app::App,
+    clients::Client,
+    config::{Alias, is_selector},
+    roster::Live,
+};
 
 type Inventories<'a> = [(&'a Provider, Arc<Inventory>)];
 
@@ -171,10 +174,6 @@ impl Selector<'_> {
             format!("client '{}' may not use {name}", self.client.name),
         )
     }
-}
-
-pub fn is_selector(name: &str) -> bool {
-    SELECTORS.contains(&name) || name.starts_with("task:")
 }
 
 fn how_to_fill(name: &str) -> String {

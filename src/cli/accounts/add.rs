@@ -5,14 +5,10 @@ use std::{
     num::NonZeroU32,
 };
 
+use brama_credentials::{LARGEST_GRANT, SECRET_RULE, well_formed_secret};
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::{
-    config::{SECRET_RULE, well_formed_secret},
-    credentials::LARGEST_GRANT,
-};
 
 #[derive(Args, Serialize)]
 pub struct Addition {

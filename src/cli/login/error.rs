@@ -6,7 +6,7 @@ use brama_providers::Redactor;
 use brama_store::state_dir::StateError;
 use oauth2::{ErrorResponseType, RequestTokenError, StandardErrorResponse};
 
-use crate::{cli::output, config::ca_file::CaFileError};
+use crate::{cli::output, resources::ca_file::CaFileError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoginError {

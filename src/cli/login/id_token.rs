@@ -1,11 +1,11 @@
 //! Ties an OpenID id token to this sign-in. It came straight from the token endpoint, so OpenID
 //! Connect lets that connection vouch for it in place of its signature.
 
+use brama_credentials::claims;
 use serde_json::Value;
 use url::Url;
 
 use super::{LoginError, authority::names_issuer};
-use crate::credentials::claims;
 
 pub fn check(
     token: &str,

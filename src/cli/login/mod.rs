@@ -19,8 +19,9 @@ pub use self::error::LoginError;
 use self::{authority::Authority, tokens::Tokens};
 use super::{CliError, Options, remote::Remote};
 use crate::{
-    config::{self, ca_file},
+    config,
     report::{ActionReport, PoolReport},
+    resources::ca_file,
 };
 
 #[derive(clap::Args)]
@@ -53,7 +54,7 @@ pub(super) async fn run(
     let oauth: OAuth = remote
         .get(&oauth_path(&provider, args.id.as_deref()))
         .await?;
-    let configured = || ca_file::of_provider(&options.config_file()?, &provider);
+    let configured = || config::ca_file_of(&options.config_file()?, &provider);
     let file = args.ca_file.clone().or_else(configured);
     let roots = file
         .map(ca_file::read)

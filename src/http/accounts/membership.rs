@@ -4,6 +4,7 @@ use std::{num::NonZeroU32, sync::Arc};
 
 use axum::{Json, extract::State};
 use brama_actors::{AccountId, ProviderId, Refusal};
+use brama_credentials::{Grant, SECRET_RULE, Vault, well_formed_secret};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -11,8 +12,6 @@ use utoipa::ToSchema;
 use super::{Acted, Action, Deed, reason};
 use crate::{
     app::App,
-    config::{SECRET_RULE, well_formed_secret},
-    credentials::{Grant, Vault},
     http::body::AdminJson,
     report::ActionReport,
     roster::{Brings, Newcomer, Stored},

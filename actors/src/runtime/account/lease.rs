@@ -1,0 +1,107 @@
+//! The right to make one provider call with one account.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Message, Seat, Slot, Update};
+use crate::{
+    AccountId, Credential, Fault, Route, Walk, Window,
+    account::{Call, Probe},
+    runtime::{pool, system::System},
+};
+
+/// Long enough for a restart or a check; actors that have stopped must not hold the request.
+const LONGEST_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
+
+/// Dropping a lease frees its slot and counts against nobody.
+pub struct Lease {
+    pub(super) system: Arc<System>,
+    pub(super) seat: Arc<Seat>,
+    pub(super) credential: Credential,
+    pub(super) call: Call,
+    pub(super) route: Route,
+    pub(super) slot: Option<Slot>,
+    pub(super) served: bool,
+}
+
+impl Lease {
+    pub fn account(&self) -> &AccountId {
+        &self.seat.id
+    }
+
+    pub fn credential(&self) -> &Credential {
+        &self.credential
+    }
+
+    pub fn route(&self) -> &Route {
+        &self.route
+    }
+
+    pub fn note_windows(&self, windows: Vec<Window>) {
+        if !windows.is_empty() {
+            self.seat.address.tell(Message::Windows(windows));
+        }
+    }
+
+    pub fn has_served(&self) -> bool {
+        self.served
+    }
+
+    /// The provider is answering. A stream keeps its lease until it ends, and may still fail.
+    pub fn served(&mut self, walk: &Walk) {
+        self.served = true;
+        self.seat.address.tell(Message::Served(self.call.clone()));
+        if self.take_probe().is_some() {
+            let provider = self.route.provider.clone();
+            let served = pool::Message::ProbeServed(provider, self.call.clone());
+            self.system.pool.tell(served);
+        }
+        for (account, call) in walk.outdone() {
+            if let Some(seat) = self.system.seat(account) {
+                seat.address.tell(Message::Outdone(call.clone()));
+            }
+        }
+    }
+
+    /// The caller left while the call was running.
+    pub fn abandoned(mut self) {
+        if !self.served {
+            // The probe goes along, so that no other begins before the account has heard.
+            let abandoned = Message::Abandoned(self.call.clone(), self.take_probe());
+            self.seat.address.tell(abandoned);
+        }
+    }
+
+    /// Once this returns, whatever the fault does to the account binds the next request.
+    pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
+        self.served = false;
+        let (system, seat, call) = (self.system.clone(), self.seat.clone(), self.call.clone());
+        walk.record_failure(
+            seat.id.clone(),
+            self.route.clone(),
+            call.clone(),
+            fault.clone(),
+        );
+        // In a task of its own, so that a caller who leaves now takes no block with them.
+        let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
+            Update::Failed(call, fault).deliver(&seat.id, &system).await;
+        }));
+        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACCOUNT, noted).await;
+    }
+
+    fn take_probe(&mut self) -> Option<Probe> {
+        self.slot.as_mut()?.probe.take()
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(slot) = self.slot.take() {
+            // The slot goes back through the pool, so that its queue is served before newcomers.
+            self.system.pool.tell(pool::Message::Returned {
+                seat: self.seat.clone(),
+                slot,
+                served: self.served.then(|| self.call.clone()),
+            });
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The maintenance actor's ractor shell, and the pass that it starts.
+
+mod sign_in;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::{sync::watch, time::Instant};
+
+pub use self::sign_in::SignInStart;
+pub(crate) use self::sign_in::order_sign_in;
+use super::{account, address::Reply, system::System};
+use crate::{
+    AccountId, Settings, Wake,
+    maintenance::{Passes, Summons},
+    ports::Event,
+};
+
+/// Callers who retry a 503 in a loop must not keep maintenance spinning.
+const REST_AFTER_PASS: Duration = Duration::from_millis(250);
+/// Nor must they keep it asking Weles about one account.
+const REST_AFTER_SIGN_IN_CHECK: Duration = Duration::from_secs(2);
+
+pub(crate) enum Message {
+    /// The reply, if any, comes when a pass that began after this wake has ended.
+    Wake(Summons, Option<Reply<()>>),
+    /// Every credential has been looked at, so it is clear who needs a sign-in.
+    Scanned(Summons, Vec<Reply<()>>),
+    Finished,
+    #[cfg(feature = "fault-injection")]
+    Panic,
+}
+
+pub(crate) struct MaintenanceActor(pub Arc<System>);
+
+#[derive(Default)]
+pub(crate) struct Maintenance {
+    passes: Passes,
+    waiting: Vec<Reply<()>>,
+    checked: HashMap<AccountId, Instant>,
+}
+
+impl Actor for MaintenanceActor {
+    type Msg = Message;
+    type State = Maintenance;
+    type Arguments = ();
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<Maintenance, ActorProcessingErr> {
+        tokio::spawn(tick(myself.clone(), self.0.settings()));
+        self.0.maintenance.bind(myself);
+        Ok(Maintenance::default())
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut Maintenance,
+    ) -> Result<(), ActorProcessingErr> {
+        let due = match message {
+            Message::Wake(wake, done) => {
+                state.waiting.extend(done);
+                state.passes.wake(wake)
+            }
+            Message::Scanned(summons, waiting) => {
+                self.start_sign_ins(summons, &mut state.checked);
+                for done in waiting {
+                    let _ = done.send(());
+                }
+                myself.send_after(REST_AFTER_PASS, || Message::Finished);
+                None
+            }
+            Message::Finished => state.passes.finished(),
+            #[cfg(feature = "fault-injection")]
+            Message::Panic => crate::runtime::supervisor::injected_panic(),
+        };
+        if let Some(summons) = due {
+            let scan = tokio::spawn(scan(self.0.clone(), summons.by));
+            let waiting = std::mem::take(&mut state.waiting);
+            tokio::spawn(async move {
+                // Even a scan that panicked must let the next pass begin.
+                let _ = scan.await;
+                myself.send_message(Message::Scanned(summons, waiting)).ok()
+            });
+        }
+        Ok(())
+    }
+}
+
+impl MaintenanceActor {
+    fn start_sign_ins(&self, summons: Summons, checked: &mut HashMap<AccountId, Instant>) {
+        checked.retain(|_, at| summons.by < Wake::Timer && at.elapsed() < REST_AFTER_SIGN_IN_CHECK);
+        for seat in self.0.seats() {
+            let view = seat.view();
+            if !view.wants_sign_in() {
+                checked.remove(&seat.id);
+            } else if !checked.contains_key(&seat.id) {
+                checked.insert(seat.id.clone(), Instant::now());
+                sign_in::start(self.0.clone(), seat, summons.link.or(view.refused_during));
+            }
+        }
+    }
+}
+
+/// Has each account take up a replaced credential, and renew its grant if that is due.
+async fn scan(system: Arc<System>, woken_by: Wake) {
+    let ports = &system.ports;
+    ports.observer.observe(Event::MaintenancePass { woken_by });
+    let seats = system.seats();
+    let looks = seats.iter().map(|seat| async {
+        let in_trouble = seat.view().record.credential.rejection.is_some();
+        ports
+            .credentials
+            .reread(&seat.id, in_trouble && woken_by >= Wake::Timer)
+            .await;
+        seat.address
+            .ask(|looked| account::Message::Look(Some(looked)))
+            .await;
+    });
+    futures_util::future::join_all(looks).await;
+}
+
+/// Begins with a wake, because a crash loses the pending ones. Ends with the actor.
+async fn tick(actor: ActorRef<Message>, mut settings: watch::Receiver<Settings>) {
+    let summons = Summons {
+        by: Wake::Timer,
+        link: None,
+    };
+    while actor.send_message(Message::Wake(summons, None)).is_ok() {
+        let interval = settings.borrow_and_update().maintenance_interval;
+        let _ = tokio::time::timeout(interval, settings.changed()).await;
+    }
+}

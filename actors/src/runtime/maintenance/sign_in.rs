@@ -1,0 +1,260 @@
+//! One sign-in, from its turn to its record. It is a task of its own, which no crash cancels.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::{
+    Attempt, Order, Progress, Run, SignInFailure, TraceLink,
+    maintenance::gate,
+    ports::{Event, SignIn},
+    runtime::{
+        account::{Message, Seat, Update},
+        address::Reply,
+        system::System,
+    },
+    time::utc,
+};
+
+/// An operator's order does not wait longer than this for another account's sign-in.
+const LONGEST_WAIT_FOR_TURN: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub enum SignInStart {
+    Started,
+    NotRun(String),
+    Failed(SignInFailure),
+}
+
+struct Job {
+    system: Arc<System>,
+    seat: Arc<Seat>,
+    /// The operator's reason; `None` when maintenance started it.
+    ordered: Option<Arc<str>>,
+    started: Option<Reply<SignInStart>>,
+}
+
+pub(super) fn start(system: Arc<System>, seat: Arc<Seat>, link: Option<TraceLink>) {
+    Job {
+        system,
+        seat,
+        ordered: None,
+        started: None,
+    }
+    .spawn(link);
+}
+
+pub(crate) async fn order_sign_in(
+    system: Arc<System>,
+    seat: Arc<Seat>,
+    reason: Arc<str>,
+) -> SignInStart {
+    let (started, start) = oneshot::channel();
+    Job {
+        system,
+        seat,
+        ordered: Some(reason),
+        started: Some(started),
+    }
+    .spawn(None);
+    // No answer means that this account's sign-in is running already, or has just run.
+    start.await.unwrap_or(SignInStart::Started)
+}
+
+impl Job {
+    fn spawn(mut self, link: Option<TraceLink>) {
+        let queued = self.seat.sign_in_job.clone().try_acquire_owned();
+        // An order that meets a mere check of the gate waits for it, and gets its own answer.
+        if queued.is_err() && (self.ordered.is_none() || self.seat.view().signing_in.is_some()) {
+            return;
+        }
+        tokio::spawn(async move {
+            let (system, seat, asked) = (self.system.clone(), self.seat.clone(), self.system.now());
+            let turn = async {
+                let queued = match queued {
+                    Ok(queued) => Ok(queued),
+                    Err(_) => seat.sign_in_job.clone().acquire_owned().await,
+                };
+                (queued, system.sign_in_turn.acquire().await)
+            };
+            let patience = self
+                .ordered
+                .as_ref()
+                .map_or(Duration::MAX, |_| LONGEST_WAIT_FOR_TURN);
+            let Ok(_turn) = tokio::time::timeout(patience, turn).await else {
+                return self.answer(SignInStart::NotRun(
+                    "not run: another sign-in is running".into(),
+                ));
+            };
+            let last_run = seat.view().record.sign_ins.last_run.clone();
+            if self.is_wanted() && last_run.is_none_or(|run| run.at < asked) {
+                self.attempt(link).await;
+            }
+        });
+    }
+
+    fn is_wanted(&self) -> bool {
+        self.system.seat(&self.seat.id).is_some()
+            && (self.ordered.is_some() || self.seat.view().wants_sign_in())
+    }
+
+    async fn attempt(&mut self, link: Option<TraceLink>) {
+        let (system, began) = (self.system.clone(), self.system.now());
+        let mut sign_in = match system
+            .ports
+            .credentials
+            .prepare_sign_in(&self.seat.id, link)
+            .await
+        {
+            Ok(Some(sign_in)) => sign_in,
+            Ok(None) => {
+                return self.answer(SignInStart::NotRun(
+                    "not run: another node is renewing this account".into(),
+                ));
+            }
+            Err(failure) => {
+                self.record(began, None, Some(failure.clone())).await;
+                return self.answer(SignInStart::Failed(failure));
+            }
+        };
+        let last = system.ports.ledger.record(&self.seat.id).sign_ins.last_run;
+        if let Some(last) = &last {
+            let (automatic, cooldown) = (
+                self.ordered.is_none(),
+                system.settings().borrow().sign_in_cooldown,
+            );
+            if let Err(closed) = gate::check(last, &sign_in.revisions(), automatic, cooldown, began)
+            {
+                let why = format!(
+                    "not run: the failed attempt recorded at {} stands {closed}",
+                    utc(last.at)
+                );
+                return self.answer(SignInStart::NotRun(why));
+            }
+        }
+        sign_in.reread().await;
+        self.look().await;
+        if self.is_wanted() {
+            self.run(&mut *sign_in, last.map_or(0, |last| last.fruitless_runs))
+                .await;
+        }
+    }
+
+    async fn run(&mut self, sign_in: &mut dyn SignIn, fruitless_runs: u32) {
+        // Stored first, so that a gateway which dies during the run still counts it.
+        let interrupted = "the gateway stopped during the run";
+        let mut run = Run {
+            at: self.system.now(),
+            revisions: sign_in.revisions(),
+            failure: Some(SignInFailure::new(
+                SignInFailure::UNCONFIRMED,
+                "weles_request",
+                interrupted,
+            )),
+            fruitless_runs: fruitless_runs.saturating_add(1),
+        };
+        self.store(Order::NoteRun(run.clone())).await;
+        let running = Running::new(self.seat.clone());
+        self.look().await;
+        self.answer(SignInStart::Started);
+
+        let report = |progress: &Progress| running.report(progress);
+        run.failure = tokio::select! {
+            biased;
+            ended = sign_in.run(&report) => ended.err(),
+            never = running.repeat_to_successors() => match never {},
+        };
+        let began = std::mem::replace(&mut run.at, self.system.now());
+        self.store(Order::NoteRun(run.clone())).await;
+        let stages = running.progress.lock().stages.clone();
+        self.record(began, Some(stages), run.failure).await;
+    }
+
+    /// `stages` is `None` for an attempt that never came to a run.
+    async fn record(
+        &self,
+        began: Timestamp,
+        stages: Option<Vec<Arc<str>>>,
+        failure: Option<SignInFailure>,
+    ) {
+        let view = self.seat.view();
+        let standing = view.record.standing_failure().map(|(_, failure)| failure);
+        // A check that fails the same way at every pass is news only once.
+        if stages.is_none() && self.ordered.is_none() && standing == failure.as_ref() {
+            return;
+        }
+        let attempt = Attempt {
+            began,
+            ended: self.system.now(),
+            stages: stages.unwrap_or_default(),
+            failure,
+        };
+        let (account, ordered) = (&*view.spec, self.ordered.as_deref());
+        self.system.ports.observer.observe(Event::SignInEnded {
+            account,
+            attempt: &attempt,
+            ordered,
+        });
+        self.store(Order::NoteAttempt(attempt)).await;
+    }
+
+    async fn store(&self, order: Order) {
+        Update::Order(order)
+            .deliver(&self.seat.id, &self.system)
+            .await;
+        self.system.ports.ledger.durable().await;
+    }
+
+    async fn look(&self) {
+        self.seat
+            .address
+            .ask(|looked| Message::Look(Some(looked)))
+            .await;
+    }
+
+    fn answer(&mut self, start: SignInStart) {
+        let _ = self.started.take().map(|started| started.send(start));
+    }
+}
+
+/// Tells the account how far its sign-in has come, and that it is over once this is dropped.
+struct Running {
+    seat: Arc<Seat>,
+    progress: Mutex<Progress>,
+}
+
+impl Running {
+    fn new(seat: Arc<Seat>) -> Self {
+        let running = Self {
+            seat,
+            progress: Mutex::default(),
+        };
+        running.report(&Progress::default());
+        running
+    }
+
+    fn report(&self, progress: &Progress) {
+        self.progress.lock().clone_from(progress);
+        self.seat
+            .address
+            .tell(Message::SignIn(Some(progress.clone())));
+    }
+
+    /// An actor that is restarted during the run knows nothing of it.
+    async fn repeat_to_successors(&self) -> Infallible {
+        loop {
+            let rebound = self.seat.address.rebound();
+            let progress = self.progress.lock().clone();
+            self.seat.address.tell(Message::SignIn(Some(progress)));
+            rebound.await;
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.seat.address.tell(Message::SignIn(None));
+    }
+}

@@ -1,0 +1,256 @@
+//! The pool's ractor shell, and the queues for accounts that are full.
+
+mod queue;
+mod ticket;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::time::Instant;
+
+use self::queue::Queue;
+pub(crate) use self::ticket::Ticket;
+use super::{
+    account::{self, Seat, Slot},
+    address::Reply,
+    system::System,
+};
+use crate::{
+    AccountId, AccountSpec, Forecast, Kind, Presence, ProviderId, Refusal, View, Wake, Walk,
+    account::{Call, Probe},
+    pool::{Decision, Patience, Rotas},
+};
+
+const QUEUED_PER_SLOT: usize = 8;
+/// How often a queue is looked over for lifted blocks, callers who left, and deadlines.
+const SWEEP_EVERY: Duration = Duration::from_millis(100);
+
+pub(crate) enum Message {
+    Route(Ticket),
+    Forecast(Walk, Reply<Forecast>),
+    /// The account published a new view.
+    Changed(Arc<Seat>),
+    /// The account has left this provider's pool.
+    Left(ProviderId, AccountId),
+    Returned {
+        seat: Arc<Seat>,
+        slot: Slot,
+        served: Option<Call>,
+    },
+    /// Said at once, since a stream returns its slot only when it ends.
+    ProbeServed(ProviderId, Call),
+    Sweep,
+    #[cfg(feature = "fault-injection")]
+    Panic,
+}
+
+pub(crate) struct PoolActor(pub Arc<System>);
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    rotas: Rotas,
+    /// Only those in which someone waits.
+    queues: BTreeMap<ProviderId, Queue>,
+    sweep_due: bool,
+}
+
+impl Actor for PoolActor {
+    type Msg = Message;
+    type State = Pool;
+    type Arguments = ();
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<Pool, ActorProcessingErr> {
+        // Bound first: a view published from here on also arrives as a message.
+        self.0.pool.bind(myself);
+        let mut pool = Pool::default();
+        for seat in self.0.seats() {
+            pool.rotas.update(seat.view(), self.0.now());
+        }
+        Ok(pool)
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        pool: &mut Pool,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Route(ticket) => self.route(ticket, pool),
+            Message::Changed(seat) if self.0.seat(&seat.id).is_some() => {
+                pool.rotas.update(seat.view(), self.0.now())
+            }
+            Message::Changed(_) => {}
+            Message::Forecast(walk, reply) => {
+                drop(reply.send(pool.rotas.forecast(&walk, self.0.now())))
+            }
+            Message::Left(provider, account) => pool.rotas.of(&provider).leave(&account),
+            Message::Returned { seat, slot, served } => {
+                drop(slot);
+                let spec = seat.spec();
+                if let Some(call) = served {
+                    let rota = pool.rotas.of(&spec.provider);
+                    rota.note_served(&seat.id, &call, self.0.now());
+                }
+                self.serve_queue(&spec.provider, pool, || seat.has_room(&spec));
+            }
+            Message::ProbeServed(provider, call) => {
+                let rota = pool.rotas.of(&provider);
+                rota.note_route_served(&call, self.0.now());
+            }
+            Message::Sweep => {
+                pool.sweep_due = false;
+                for provider in pool.queues.keys().cloned().collect::<Vec<_>>() {
+                    self.serve_queue(&provider, pool, || true);
+                }
+            }
+            #[cfg(feature = "fault-injection")]
+            Message::Panic => crate::runtime::supervisor::injected_panic(),
+        }
+        if !pool.queues.is_empty() && !pool.sweep_due {
+            pool.sweep_due = true;
+            myself.send_after(SWEEP_EVERY, || Message::Sweep);
+        }
+        Ok(())
+    }
+}
+
+impl PoolActor {
+    /// Offers the ticket to an account, refuses it, or queues it.
+    fn route(&self, ticket: Ticket, pool: &mut Pool) {
+        let patience = patience(&ticket);
+        if let Some((ticket, provider)) = self.try_route(ticket, patience, &mut pool.rotas) {
+            self.enqueue(ticket, provider, pool);
+        }
+    }
+
+    /// Gives back a ticket that is to wait, with the provider that it waits for.
+    fn try_route(
+        &self,
+        mut ticket: Ticket,
+        patience: Patience,
+        rotas: &mut Rotas,
+    ) -> Option<(Ticket, ProviderId)> {
+        let system = &self.0;
+        let has_room = |spec: &AccountSpec| {
+            spec.max_concurrent.is_none()
+                || system
+                    .seat(&spec.id)
+                    .is_some_and(|seat| seat.has_room(spec))
+        };
+        while !ticket.abandoned() {
+            match rotas.decide(&mut ticket.walk, patience, has_room, system.now()) {
+                Decision::Offer(account, probe) => {
+                    ticket = self.offer(ticket, &account, probe, rotas)?;
+                }
+                Decision::Refuse(refusal) => {
+                    self.refuse(ticket, refusal);
+                    break;
+                }
+                Decision::Wait(provider) if has_waited_enough(&ticket) => {
+                    let why = format!("none came free within {:?}", ticket.walk.plan.queue_wait);
+                    self.give_up(ticket, &provider, &why, rotas);
+                    break;
+                }
+                Decision::Wait(provider) => return Some((ticket, provider)),
+            }
+        }
+        None
+    }
+
+    /// Gives the ticket back when the account's actor is down or gone.
+    fn offer(
+        &self,
+        ticket: Ticket,
+        account: &AccountId,
+        probe: Option<Probe>,
+        rotas: &mut Rotas,
+    ) -> Option<Ticket> {
+        let Some(seat) = self.0.seat(account) else {
+            let provider = &ticket.walk.candidate()?.route.provider;
+            rotas.of(provider).leave(account);
+            return Some(ticket);
+        };
+        let offer = account::Message::Offer(ticket, seat.take_slot(probe));
+        let account::Message::Offer(ticket, _) = seat.address.try_send(offer).err()?? else {
+            return None;
+        };
+        let down = View {
+            presence: Presence::Starting,
+            ..(*seat.view()).clone()
+        };
+        rotas.update(Arc::new(down), self.0.now());
+        Some(ticket)
+    }
+
+    fn enqueue(&self, mut ticket: Ticket, provider: ProviderId, pool: &mut Pool) {
+        // Without any `max_concurrent` a request waits only for a restart, bounded by admission.
+        let capacity = match pool.rotas.of(&provider).slots() {
+            0 => usize::MAX,
+            slots => slots * QUEUED_PER_SLOT,
+        };
+        ticket.queued_at.get_or_insert_with(Instant::now);
+        let queue = pool.queues.entry(provider).or_default();
+        if let Some(surplus) = queue.push(ticket, capacity)
+            && let Some((surplus, provider)) =
+                self.try_route(surplus, Patience::None, &mut pool.rotas)
+        {
+            let why = format!("{capacity} requests are already waiting");
+            self.give_up(surplus, &provider, &why, &pool.rotas);
+        }
+    }
+
+    /// Routes waiting tickets for as long as that is `worthwhile`.
+    fn serve_queue(&self, provider: &ProviderId, pool: &mut Pool, worthwhile: impl Fn() -> bool) {
+        let Some(queue) = pool.queues.get_mut(provider) else {
+            return;
+        };
+        let mut moved = Vec::new();
+        queue.serve(worthwhile, |ticket| {
+            let patience = patience(&ticket);
+            let (ticket, waits_for) = self.try_route(ticket, patience, &mut pool.rotas)?;
+            if waits_for == *provider {
+                return Some(ticket);
+            }
+            moved.push((ticket, waits_for));
+            None
+        });
+        if queue.is_empty() {
+            pool.queues.remove(provider);
+        }
+        for (ticket, provider) in moved {
+            self.enqueue(ticket, provider, pool);
+        }
+    }
+
+    fn give_up(&self, ticket: Ticket, provider: &ProviderId, why: &str, rotas: &Rotas) {
+        let message = format!("every '{provider}' account that could serve is full, and {why}");
+        let refusal = rotas.give_up(&ticket.walk, message, self.0.now());
+        self.refuse(ticket, refusal);
+    }
+
+    fn refuse(&self, ticket: Ticket, refusal: Refusal) {
+        if refusal.kind == Kind::ReauthorizationRequired {
+            self.0.wake(Wake::Refusal, ticket.walk.link);
+        }
+        ticket.answer(Err(refusal));
+    }
+}
+
+/// Half of `queue_wait` is for the conversation's own account, which leaves time to find another.
+fn patience(ticket: &Ticket) -> Patience {
+    let waited = ticket.queued_at.map_or(Duration::ZERO, |at| at.elapsed());
+    match ticket.walk.plan.queue_wait {
+        limit if waited < limit / 2 => Patience::ForItsAccount,
+        limit if waited < limit => Patience::ForAnAnswer,
+        _ => Patience::None,
+    }
+}
+
+fn has_waited_enough(ticket: &Ticket) -> bool {
+    ticket.queued_at.is_some() && patience(ticket) == Patience::None
+}

@@ -1,0 +1,31 @@
+//! A request on its way through the actors.
+
+use crate::{Lease, Refusal, Walk, runtime::address::Reply};
+
+type Answer = (Walk, Result<Lease, Refusal>);
+
+/// Whoever holds it owes the answer.
+pub(crate) struct Ticket {
+    pub walk: Walk,
+    reply: Reply<Answer>,
+    pub(super) queued_at: Option<tokio::time::Instant>,
+}
+
+impl Ticket {
+    pub fn new(walk: Walk, reply: Reply<Answer>) -> Self {
+        Self {
+            walk,
+            reply,
+            queued_at: None,
+        }
+    }
+
+    pub fn answer(self, answer: Result<Lease, Refusal>) {
+        // If the caller has left, the lease is dropped and its slot comes back.
+        let _ = self.reply.send((self.walk, answer));
+    }
+
+    pub fn abandoned(&self) -> bool {
+        self.reply.is_closed()
+    }
+}

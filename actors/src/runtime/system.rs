@@ -1,0 +1,127 @@
+//! What the actors share.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use parking_lot::{Mutex, RwLock};
+use tokio::{
+    sync::{Semaphore, watch},
+    time::Instant,
+};
+
+use super::{
+    account::{self, Seat},
+    address::Address,
+    maintenance, pool,
+};
+use crate::{AccountId, AccountSpec, TraceLink, Wake, maintenance::Summons, ports::Ports, time};
+
+/// A smaller step of the wall clock is its ordinary correction.
+const MIN_CLOCK_STEP: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub maintenance_interval: Duration,
+    /// The least time from a failed sign-in to the next run for that account.
+    pub sign_in_cooldown: Duration,
+}
+
+/// What every actor knows: the outside world and where the others are. It outlives their crashes.
+pub(crate) struct System {
+    pub ports: Ports,
+    clock: Mutex<ClockReading>,
+    settings: watch::Sender<Settings>,
+    seats: RwLock<BTreeMap<AccountId, Arc<Seat>>>,
+    /// One sign-in runs at a time, also across a crash of the maintenance actor.
+    pub sign_in_turn: Semaphore,
+    pub pool: Address<pool::Message>,
+    pub maintenance: Address<maintenance::Message>,
+}
+
+/// The last reading of the wall clock, beside the monotonic one's.
+struct ClockReading {
+    wall: Timestamp,
+    monotonic: Instant,
+    /// All the steps back that the wall clock has taken.
+    set_back: Duration,
+}
+
+impl System {
+    pub fn new(
+        accounts: impl IntoIterator<Item = AccountSpec>,
+        settings: Settings,
+        ports: Ports,
+    ) -> Self {
+        let seats = accounts
+            .into_iter()
+            .map(|spec| (spec.id.clone(), Arc::new(Seat::new(spec))))
+            .collect();
+        let clock = ClockReading {
+            wall: ports.clock.now(),
+            monotonic: Instant::now(),
+            set_back: Duration::ZERO,
+        };
+        Self {
+            clock: Mutex::new(clock),
+            ports,
+            settings: watch::Sender::new(settings),
+            seats: RwLock::new(seats),
+            sign_in_turn: Semaphore::new(1),
+            pool: Address::new(),
+            maintenance: Address::new(),
+        }
+    }
+
+    /// The wall clock. The accounts hear of it when it has been set back.
+    pub fn now(&self) -> Timestamp {
+        let mut last = self.clock.lock();
+        let (monotonic, wall) = (Instant::now(), self.ports.clock.now());
+        let expected = time::after(last.wall, monotonic - last.monotonic);
+        let step = time::until(expected, wall);
+        (last.wall, last.monotonic) = (wall, monotonic);
+        if step >= MIN_CLOCK_STEP {
+            last.set_back += step;
+            drop(last);
+            for seat in self.seats() {
+                seat.address.tell(account::Message::Look(None));
+            }
+        }
+        wall
+    }
+
+    pub fn clock_set_back(&self) -> Duration {
+        let last = self.clock.lock();
+        last.set_back
+    }
+
+    pub fn settings(&self) -> watch::Receiver<Settings> {
+        self.settings.subscribe()
+    }
+
+    pub fn set_settings(&self, new: Settings) {
+        self.settings
+            .send_if_modified(|old| std::mem::replace(old, new) != new);
+    }
+
+    pub fn seat(&self, account: &AccountId) -> Option<Arc<Seat>> {
+        self.seats.read().get(account).cloned()
+    }
+
+    /// In order of id.
+    pub fn seats(&self) -> Vec<Arc<Seat>> {
+        self.seats.read().values().cloned().collect()
+    }
+
+    pub fn set_seat(&self, account: AccountId, seat: Option<Seat>) {
+        let mut seats = self.seats.write();
+        match seat {
+            Some(seat) => seats.insert(account, Arc::new(seat)),
+            None => seats.remove(&account),
+        };
+    }
+
+    pub fn wake(&self, by: Wake, link: Option<TraceLink>) {
+        self.maintenance
+            .tell(maintenance::Message::Wake(Summons { by, link }, None));
+    }
+}

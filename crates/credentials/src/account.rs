@@ -1,0 +1,71 @@
+//! An account as the credential store is told of it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use brama_actors::AccountSpec;
+use secrecy::SecretString;
+
+use crate::{
+    Vault,
+    ports::{Issuer, KeyFile, SignInMethod},
+};
+
+/// An account with everything that it takes to read and to renew its credential.
+pub struct AccountSetup {
+    pub spec: AccountSpec,
+    pub issuer: Arc<dyn Issuer>,
+    pub source: Source,
+    pub sign_in: Option<Arc<dyn SignInMethod>>,
+}
+
+/// Where an account's secret comes from.
+pub enum Source {
+    /// A local server that takes no key.
+    Nothing,
+    Key {
+        value: SecretString,
+        file: Option<Arc<dyn KeyFile>>,
+    },
+    /// A grant sealed in the ledger.
+    Own,
+    /// The same, taken over from a file.
+    File(PathBuf),
+    /// A grant that stays in this vault item.
+    Vault(Vault, String),
+}
+
+impl AccountSetup {
+    pub fn new(
+        spec: AccountSpec,
+        issuer: Arc<dyn Issuer>,
+        source: Source,
+        sign_in: Option<Arc<dyn SignInMethod>>,
+    ) -> Arc<Self> {
+        let spec = AccountSpec {
+            holds_grant: source.is_grant(),
+            signs_in: sign_in.is_some(),
+            ..spec
+        };
+        Arc::new(Self {
+            spec,
+            issuer,
+            source,
+            sign_in,
+        })
+    }
+}
+
+impl Source {
+    pub fn is_same_grant(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Own, Self::Own) => true,
+            (Self::File(ours), Self::File(theirs)) => ours == theirs,
+            (Self::Vault(_, ours), Self::Vault(_, theirs)) => ours == theirs,
+            _ => false,
+        }
+    }
+
+    pub const fn is_grant(&self) -> bool {
+        !matches!(self, Self::Nothing | Self::Key { .. })
+    }
+}

@@ -1,0 +1,42 @@
+//! The accounts' secrets: API keys, and OAuth grants with their rotation and their sign-ins.
+//!
+//! The [`Keyring`] reads and renews credentials, and sends each new one to its account's actor. It
+//! reaches the ledger, the providers and the files through [`ports`], so its rules also run in the
+//! simulation.
+
+mod account;
+mod child;
+mod claim;
+mod error;
+mod feed;
+mod grant;
+mod issuer;
+mod key;
+mod ledger;
+mod manager;
+mod notes;
+pub mod ports;
+mod seal;
+mod secret;
+mod sign_in_command;
+mod store;
+mod text_file;
+mod vault;
+mod weles;
+
+pub use self::{
+    account::{AccountSetup, Source},
+    claim::Claim,
+    error::GrantError,
+    grant::{Grant, LARGEST_GRANT, NotAGrant, claims},
+    notes::Notes,
+    seal::{Seal, SealError},
+    secret::{
+        SECRET_RULE, SecretError, SecretSource, fingerprint, generated_secret, well_formed_secret,
+    },
+    sign_in_command::SignInCommand,
+    store::Keyring,
+    text_file::read_text,
+    vault::Vault,
+    weles::Weles,
+};

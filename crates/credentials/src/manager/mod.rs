@@ -1,0 +1,254 @@
+//! One account's grant: where it is read from, and how a new one is stored before it is used.
+
+mod rotation;
+mod sign_in;
+mod write_back;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use arc_swap::ArcSwap;
+use brama_actors::{AccountId, Credential, time};
+use brama_store::GrantRow;
+use jiff::{SignedDuration, Timestamp};
+use secrecy::ExposeSecret;
+use tokio::sync::{Mutex, Semaphore};
+use tokio_util::task::TaskTracker;
+
+use self::write_back::is_behind;
+use crate::{
+    AccountSetup, Claim, Grant, GrantError, Notes, Seal, Source,
+    feed::Feed,
+    fingerprint,
+    ports::{GrantLedger, Ports, RenewalObserver},
+};
+
+const REFRESH_AHEAD: SignedDuration = SignedDuration::from_mins(5);
+/// For a grant that states no expiry, only when it was last refreshed.
+const LONGEST_UNREFRESHED: Duration = Duration::from_hours(8 * 24);
+const LONGEST_WAIT_FOR_CLAIM: Duration = Duration::from_secs(45);
+
+/// What all grants share.
+pub struct Services {
+    pub ports: Ports,
+    pub seal: Seal,
+    /// Work that a shutdown must wait for, or a grant would be lost.
+    pub rotations: TaskTracker,
+    /// Bounds the vault programs and token calls that run together.
+    pub at_once: Semaphore,
+}
+
+pub struct Keeper {
+    pub id: AccountId,
+    pub setup: ArcSwap<AccountSetup>,
+    pub services: Arc<Services>,
+    pub feed: Feed,
+    /// The newest grant is sealed in the ledger, and not yet in the vault.
+    pub vault_lags: AtomicBool,
+    /// Of the row that the last credential sent was read beside.
+    pub generation: AtomicI64,
+    local_claim: Arc<Mutex<()>>,
+}
+
+/// An account's grant, with the row that it was read beside.
+#[derive(Clone)]
+pub struct Held {
+    pub grant: Option<Grant>,
+    pub row: GrantRow<Notes>,
+}
+
+impl Keeper {
+    pub fn new(setup: Arc<AccountSetup>, services: Arc<Services>) -> Arc<Self> {
+        Arc::new(Self {
+            id: setup.spec.id.clone(),
+            setup: ArcSwap::new(setup),
+            services,
+            feed: Feed::default(),
+            vault_lags: AtomicBool::new(false),
+            generation: AtomicI64::new(0),
+            local_claim: Arc::default(),
+        })
+    }
+
+    fn ledger(&self) -> &Arc<dyn GrantLedger> {
+        &self.services.ports.ledger
+    }
+
+    fn observer(&self) -> &dyn RenewalObserver {
+        &*self.services.ports.observer
+    }
+
+    fn now(&self) -> Timestamp {
+        self.services.ports.clock.now()
+    }
+
+    pub async fn claim(&self) -> Result<Claim, GrantError> {
+        if self.ledger().has_uncommitted_grant(&self.id) {
+            return Err(GrantError::Unsaved);
+        }
+        let claim = Claim::take(self.ledger(), &self.id, &self.local_claim);
+        Ok(tokio::time::timeout(LONGEST_WAIT_FOR_CLAIM, claim)
+            .await
+            .map_err(|_| GrantError::Busy)??)
+    }
+
+    /// Reads the grant and sends it to the account, unless a refresh or sign-in is about to anyway.
+    pub async fn look(self: &Arc<Self>) -> Result<(), GrantError> {
+        if let Ok(_alone) = self.local_claim.try_lock() {
+            self.publish(&self.load().await?);
+        }
+        Ok(())
+    }
+
+    pub async fn load(self: &Arc<Self>) -> Result<Held, GrantError> {
+        let row: GrantRow<Notes> = self.ledger().grant(&self.id).await?;
+        let own = self.unseal(&row)?;
+        let Source::Vault(vault, item) = &self.setup.load_full().source else {
+            return Ok(Held { grant: own, row });
+        };
+        let Some(own) = own else {
+            let grant = vault.get(item).await?.grant();
+            return Ok(Held { grant, row });
+        };
+        self.keep_writing_back();
+        let in_vault = vault.get(item).await.ok().and_then(|item| item.grant());
+        let newer = in_vault.filter(|theirs| !is_behind(theirs, &own, &row.notes));
+        Ok(Held {
+            grant: newer.or(Some(own)),
+            row,
+        })
+    }
+
+    /// Takes over the account's file, unless that has been done with the grant now in it.
+    pub async fn take_over_file(self: &Arc<Self>) -> Result<(), GrantError> {
+        let path = match &self.setup.load().source {
+            Source::File(path) => path.clone(),
+            _ => return Ok(()),
+        };
+        let read = tokio::task::spawn_blocking(move || Grant::read(&path)).await;
+        let grant = read.map_err(|_| GrantError::Absent)??;
+        let is_old = |notes: &Notes| notes.taken.contains(&grant.mark()) || notes.is_spent(&grant);
+        if is_old(&self.ledger().grant(&self.id).await?.notes) {
+            return Ok(());
+        }
+        let claim = self.claim().await?;
+        let mut held = self.load().await?;
+        if !is_old(&held.row.notes) {
+            held.row.notes.taken.push(grant.mark());
+            self.replace(Arc::new(claim), held, grant, None).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores `grant` in place of the held one, and only then sends it to the account. If the database
+    /// refuses, the grant waits in the ledger's reserve, and the claim is kept until it is committed.
+    pub async fn replace(
+        self: &Arc<Self>,
+        claim: Arc<Claim>,
+        Held {
+            grant: old,
+            mut row,
+        }: Held,
+        grant: Grant,
+        refreshed_at: Option<Timestamp>,
+    ) -> Result<(), GrantError> {
+        row.notes.succeed(
+            old.as_ref(),
+            &grant,
+            self.vault_lags.load(Ordering::Relaxed),
+        );
+        row.notes.refreshed_at = refreshed_at;
+        row.sealed = Some(self.services.seal.seal(&self.id, &grant.to_json())?);
+        row.generation += 1;
+        let held = Held {
+            grant: Some(grant),
+            row,
+        };
+        let ledger = self.ledger();
+        let read = held.row.generation - 1;
+        match ledger.put_grant(&self.id, read, &held.row).await {
+            Ok(true) => {
+                self.hand_to_vault().await;
+                self.publish(&held);
+            }
+            // Someone else's grant got there first.
+            Ok(false) => self.publish(&self.load().await?),
+            Err(error) => {
+                self.observer().persist_failed(&self.id, &error.into());
+                let is_safe = ledger.put_grant_later(&self.id, &held.row).await?;
+                self.publish(&held);
+                let (keeper, ledger) = (self.clone(), ledger.clone());
+                let settle = async move {
+                    ledger.until_grant_committed(&keeper.id).await;
+                    keeper.hand_to_vault().await;
+                    tracing::info!(account = &*keeper.id, "credential_persisted");
+                    drop(claim);
+                };
+                // A stop waits for the rotations.
+                match is_safe {
+                    true => tokio::spawn(settle),
+                    false => self.services.rotations.spawn(settle),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    pub fn unseal(&self, row: &GrantRow<Notes>) -> Result<Option<Grant>, GrantError> {
+        let Some(sealed) = &row.sealed else {
+            return Ok(None);
+        };
+        let text = self.services.seal.open(&self.id, sealed)?;
+        let grant = Grant::parse(text.expose_secret());
+        grant.map(Some).map_err(GrantError::Sealed)
+    }
+
+    pub fn publish(&self, held: &Held) {
+        self.generation
+            .store(held.row.generation, Ordering::Relaxed);
+        let signs_in = self.setup.load().spec.signs_in;
+        let credential = held.credential().or_else(|| {
+            signs_in.then(|| Credential {
+                fingerprint: "absent".into(),
+                disowned: Some(GrantError::Absent.to_string().into()),
+                ..Credential::default()
+            })
+        });
+        if let Some(credential) = credential {
+            self.feed.send(credential);
+        }
+    }
+}
+
+impl Held {
+    pub fn credential(&self) -> Option<Credential> {
+        let (grant, notes) = (self.grant.as_ref()?, &self.row.notes);
+        let access_token = grant.access_token();
+        // A fresh token that is expired by its own account has a wrong date, not a short life.
+        let stated = grant
+            .expires_at()
+            .filter(|expiry| notes.refreshed_at < Some(*expiry));
+        let expires_at = access_token.map_or(Some(Timestamp::UNIX_EPOCH), |_| stated);
+        let renew_at = expires_at.and_then(|expiry| {
+            let half_life = notes.refreshed_at.map(|at| expiry.duration_since(at) / 2);
+            expiry
+                .checked_sub(half_life.unwrap_or(REFRESH_AHEAD).min(REFRESH_AHEAD))
+                .ok()
+        });
+        let unrefreshed = || Some(time::after(grant.last_refresh()?, LONGEST_UNREFRESHED));
+        Some(Credential {
+            secret: access_token.map(|token| Arc::new(token.into())),
+            fingerprint: fingerprint(&format!("{access_token:?} {} {expires_at:?}", grant.mark())),
+            is_grant: true,
+            tenant: grant.workspace().map(Arc::from),
+            expires_at,
+            renew_at: renew_at.or_else(unrefreshed),
+            disowned: notes.disowned(grant),
+        })
+    }
+}

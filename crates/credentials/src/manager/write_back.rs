@@ -1,0 +1,73 @@
+//! Returns a new grant to its vault. It passes through the ledger first, because a vault cannot be
+//! written atomically with a claim.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use brama_store::GrantRow;
+
+use super::Keeper;
+use crate::{Grant, GrantError, Notes, Source};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+impl Keeper {
+    /// Tries once under the caller's claim, and then in the background.
+    pub async fn hand_to_vault(self: &Arc<Self>) {
+        if let Err(error) = self.write_back().await {
+            self.observer().persist_failed(&self.id, &error);
+            self.keep_writing_back();
+        }
+    }
+
+    /// Moves a sealed grant into the account's vault item, if it has one. Needs the claim.
+    async fn write_back(&self) -> Result<(), GrantError> {
+        let Source::Vault(vault, id) = &self.setup.load_full().source else {
+            return Ok(());
+        };
+        let mut row: GrantRow<Notes> = self.ledger().grant(&self.id).await?;
+        let Some(own) = self.unseal(&row)? else {
+            return Ok(());
+        };
+        let item = vault.get(id).await?;
+        if item
+            .grant()
+            .is_none_or(|theirs| is_behind(&theirs, &own, &row.notes))
+        {
+            vault.put(id, item, &own).await?;
+        }
+        row.sealed = None;
+        self.ledger()
+            .put_grant(&self.id, row.generation, &row)
+            .await?;
+        Ok(())
+    }
+
+    pub fn keep_writing_back(self: &Arc<Self>) {
+        if self.vault_lags.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let keeper = self.clone();
+        tokio::spawn(async move {
+            let mut pause = FIRST_PAUSE;
+            loop {
+                if let Ok(_claim) = keeper.claim().await
+                    && keeper.write_back().await.is_ok()
+                {
+                    keeper.vault_lags.store(false, Ordering::Relaxed);
+                    return tracing::info!(account = &*keeper.id, "credential_persisted");
+                }
+                tokio::time::sleep(pause).await;
+                pause = LONGEST_PAUSE.min(pause * 2);
+            }
+        });
+    }
+}
+
+/// The vault's grant is an earlier state of Brama's own, and not one that a sign-in delivered.
+pub fn is_behind(in_vault: &Grant, own: &Grant, notes: &Notes) -> bool {
+    notes.is_spent(in_vault) || in_vault.mark() == own.mark()
+}

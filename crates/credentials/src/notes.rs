@@ -1,0 +1,51 @@
+//! What is remembered of an account's refresh tokens, by their marks. This is a stored format.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::Grant;
+
+const REMEMBERED_SPENT: usize = 64;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// Taken over from a file; no copy of that file is taken again.
+    pub taken: Vec<Arc<str>>,
+    /// Exchanged or replaced, oldest first.
+    spent: Vec<Arc<str>>,
+    /// Presented, with no answer seen.
+    pub in_doubt: Option<Arc<str>>,
+    /// Refused for good, and the provider's sentence.
+    pub refused: Option<(Arc<str>, Arc<str>)>,
+    pub refreshed_at: Option<Timestamp>,
+}
+
+impl Notes {
+    pub fn is_spent(&self, grant: &Grant) -> bool {
+        self.spent.contains(&grant.mark())
+    }
+
+    /// Why the grant must never be presented again.
+    pub fn disowned(&self, grant: &Grant) -> Option<Arc<str>> {
+        match &self.refused {
+            Some((mark, cause)) if *mark == grant.mark() => Some(cause.clone()),
+            _ => self
+                .is_spent(grant)
+                .then(|| "this is an old copy of the grant, whose refresh token is spent".into()),
+        }
+    }
+
+    /// While the vault lags behind, nothing is forgotten: its copy must stay recognisable as old.
+    pub fn succeed(&mut self, old: Option<&Grant>, new: &Grant, vault_lags: bool) {
+        if !vault_lags {
+            self.spent
+                .drain(..self.spent.len().saturating_sub(REMEMBERED_SPENT));
+        }
+        self.spent
+            .extend(old.map(Grant::mark).filter(|old| *old != new.mark()));
+        (self.in_doubt, self.refreshed_at) = (None, None);
+    }
+}

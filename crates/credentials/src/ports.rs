@@ -1,0 +1,131 @@
+//! What the credential store needs from the outside world.
+
+use std::{sync::Arc, time::Duration};
+
+use brama_actors::{
+    AccountId, AccountSpec, CheckResult, Credential, Progress, Revisions, SignInFailure, TraceLink,
+    ports::{Clock, Job},
+};
+use brama_store::{DbResult, Decision, GrantRow};
+use jiff::Timestamp;
+use secrecy::SecretString;
+use tracing::Span;
+
+use crate::{Grant, GrantError, Notes};
+
+#[derive(Clone)]
+pub struct Ports {
+    pub clock: Arc<dyn Clock>,
+    pub ledger: Arc<dyn GrantLedger>,
+    pub observer: Arc<dyn RenewalObserver>,
+}
+
+/// The part of the ledger that holds grants and claims. [`brama_store::Store`] explains each method.
+pub trait GrantLedger: Send + Sync {
+    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<Notes>>>;
+
+    fn put_grant<'a>(
+        &'a self,
+        account: &'a AccountId,
+        read: i64,
+        row: &'a GrantRow<Notes>,
+    ) -> Job<'a, DbResult<bool>>;
+
+    fn put_grant_later<'a>(
+        &'a self,
+        account: &'a AccountId,
+        row: &'a GrantRow<Notes>,
+    ) -> Job<'a, DbResult<bool>>;
+
+    fn has_uncommitted_grant(&self, account: &AccountId) -> bool;
+
+    fn until_grant_committed<'a>(&'a self, account: &'a AccountId) -> Job<'a, ()>;
+
+    fn generations(&self) -> Job<'_, DbResult<Vec<(String, i64)>>>;
+
+    fn new_holder(&self) -> String;
+
+    fn claim<'a>(
+        &'a self,
+        account: &'a AccountId,
+        holder: &'a str,
+        term: Duration,
+    ) -> Job<'a, DbResult<bool>>;
+
+    fn release<'a>(&'a self, account: &'a AccountId, holder: &'a str) -> Job<'a, DbResult<()>>;
+
+    fn try_flush(&self) -> Job<'_, Result<(), String>>;
+
+    fn journal(&self, decision: Decision<'_>);
+}
+
+/// The provider that issued an account's credential.
+pub trait Issuer: Send + Sync {
+    /// Presents the credential in a call that costs nothing.
+    fn check<'a>(&'a self, credential: &'a Credential) -> Job<'a, CheckResult>;
+
+    fn has_token_endpoint(&self) -> bool;
+
+    /// Presents the grant's refresh token, once.
+    fn refresh<'a>(&'a self, grant: &'a Grant) -> Job<'a, RefreshOutcome>;
+}
+
+pub enum RefreshOutcome {
+    /// The token endpoint's answer.
+    Granted(serde_json::Value),
+    /// The grant is dead; this is the provider's sentence.
+    Refused(String),
+    /// The refresh token was not spent.
+    Failed {
+        cause: String,
+        status: Option<u16>,
+        retry_at: Option<Timestamp>,
+    },
+    /// The request left, and no readable answer came: the token may be spent.
+    Unknown(String),
+}
+
+/// A file in which an operator may replace an API key.
+pub trait KeyFile: Send + Sync {
+    /// `None` while it is missing or half written.
+    fn read(&self) -> Job<'_, Option<SecretString>>;
+}
+
+/// A way to get a new grant without a person.
+pub trait SignInMethod: Send + Sync {
+    /// Looks the account up, and starts no run.
+    fn prepare<'a>(
+        &'a self,
+        account: &'a AccountSpec,
+    ) -> Job<'a, Result<Box<dyn PreparedSignIn>, SignInFailure>>;
+}
+
+pub trait PreparedSignIn: Send + Sync {
+    fn revisions(&self) -> Revisions;
+
+    fn run<'a>(
+        &'a self,
+        report: &'a (dyn Fn(&Progress) + Sync),
+    ) -> Job<'a, Result<Delivered, SignInFailure>>;
+}
+
+/// Where a sign-in has left the new grant.
+pub enum Delivered {
+    InVault,
+    Here(Grant),
+}
+
+/// Traces refreshes and sign-ins, and tells operators of their failures.
+pub trait RenewalObserver: Send + Sync {
+    fn refresh_span(&self, account: &AccountSpec, link: Option<TraceLink>) -> Span;
+
+    fn sign_in_span(&self, account: &AccountSpec, link: Option<TraceLink>) -> Span;
+
+    fn span_failed(&self, span: &Span, code: &str);
+
+    fn disowned(&self, account: &AccountId, cause: &str);
+
+    fn renewal_failed(&self, account: &AccountId, error: &GrantError);
+
+    fn persist_failed(&self, account: &AccountId, error: &GrantError);
+}

@@ -1,0 +1,52 @@
+//! Readies a configured account for the credential store.
+
+use std::sync::Arc;
+
+use brama_credentials::{AccountSetup, SecretSource, Source, ports::SignInMethod};
+use brama_providers::Provider;
+
+use super::Resources;
+use crate::{
+    ConfigError,
+    config::{AccountConfig, CredentialConfig, SignInConfig},
+};
+
+impl Resources {
+    /// Weles, if there is one.
+    pub fn weles_for(&self, provider: &Provider) -> Option<Arc<dyn SignInMethod>> {
+        Some(self.weles.as_ref()?.for_provider(&provider.weles_name))
+    }
+
+    /// `None` only if its provider is missing, which the config has ruled out.
+    pub(super) fn account(
+        &self,
+        account: &AccountConfig,
+    ) -> Result<Option<Arc<AccountSetup>>, ConfigError> {
+        let Some(provider) = self.providers.get(&account.spec.provider) else {
+            return Ok(None);
+        };
+        let source = match &account.credential {
+            CredentialConfig::Nothing => Source::Nothing,
+            CredentialConfig::Key(key) => Source::Key {
+                value: key.read()?,
+                file: match &key.source {
+                    SecretSource::File(path) => Some(Arc::new(path.clone())),
+                    SecretSource::Env(_) => None,
+                },
+            },
+            CredentialConfig::GrantFile(path) => Source::File(path.clone()),
+            CredentialConfig::VaultItem(item) => Source::Vault(self.vault.clone(), item.clone()),
+        };
+        let sign_in = match &account.sign_in {
+            None => None,
+            Some(SignInConfig::Weles) => self.weles_for(provider),
+            Some(SignInConfig::Command(command)) => Some(Arc::new(command.clone()) as _),
+        };
+        Ok(Some(AccountSetup::new(
+            account.spec.clone(),
+            provider.clone(),
+            source,
+            sign_in,
+        )))
+    }
+}

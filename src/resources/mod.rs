@@ -1,0 +1,83 @@
+//! What one reading of the config points to: its secrets' values, and the clients built from them.
+
+mod accounts;
+pub mod ca_file;
+mod client_keys;
+mod connector;
+mod ledger;
+mod services;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use brama_actors::ProviderId;
+use brama_credentials::{AccountSetup, Vault, Weles};
+use brama_providers::Provider;
+
+use self::connector::Connector;
+pub use self::{ledger::LedgerAccess, services::Webhook};
+use crate::{
+    Config, ConfigError,
+    clients::ConfiguredKeys,
+    config::{self, Limits},
+};
+
+pub struct Resources {
+    pub config: Arc<Config>,
+    pub keys: ConfiguredKeys,
+    pub ledger: LedgerAccess,
+    pub providers: BTreeMap<ProviderId, Arc<Provider>>,
+    pub accounts: Vec<Arc<AccountSetup>>,
+    pub vault: Vault,
+    pub webhook: Option<Webhook>,
+    weles: Option<Arc<Weles>>,
+}
+
+impl Resources {
+    /// Reads files and variables, and calls nobody.
+    pub fn build(config: Config) -> Result<Self, ConfigError> {
+        let config = Arc::new(config);
+        let mut resources = Self {
+            keys: client_keys::read(&config)?,
+            ledger: LedgerAccess::read(&config.ledger)?,
+            vault: Vault {
+                bin: config.vault.bin.clone(),
+                timeout: config.vault.timeout,
+            },
+            webhook: config.webhook.as_ref().map(services::webhook).transpose()?,
+            weles: services::weles(&config)?,
+            providers: BTreeMap::new(),
+            accounts: Vec::new(),
+            config: config.clone(),
+        };
+        let mut connector = Connector::new(config.limits);
+        for (id, provider) in &config.providers {
+            let provider = connector.provider(provider)?;
+            resources.providers.insert(id.clone(), provider);
+        }
+        for account in &config.accounts {
+            resources.accounts.extend(resources.account(account)?);
+        }
+        Ok(resources)
+    }
+
+    /// The same source read again, and its changed keys that only a restart applies.
+    pub fn reloaded(
+        &self,
+        started_with: &Limits,
+    ) -> Result<(Self, Vec<&'static str>), ConfigError> {
+        let (config, listen_has_changed) = self.config.reread()?;
+        let mut next = Self::build(config)?;
+        let mut needs_restart = Vec::from_iter(listen_has_changed.then_some("server.listen"));
+        needs_restart.extend(next.ledger.differences(&self.ledger));
+        needs_restart.extend(next.config.limits.needing_restart(started_with));
+        next.ledger = self.ledger.clone();
+        Ok((next, needs_restart))
+    }
+
+    /// A provider that is usable with no table of its own.
+    pub fn built_in(&self, name: &str) -> Option<Arc<Provider>> {
+        Connector::new(self.config.limits)
+            .provider(&config::built_in(name)?)
+            .ok()
+    }
+}
