@@ -61,10 +61,6 @@ impl Admission {
         }
     }
 
-    pub const fn limits(&self) -> &Limits {
-        &self.limits
-    }
-
     pub fn in_flight(&self) -> usize {
         self.limits.max_requests.get() as usize - self.requests.available_permits()
     }

@@ -2,22 +2,29 @@
 
 use std::sync::Arc;
 
-use crate::app::App;
+use brama_actors::Actors;
+use brama_store::Store;
+
+use crate::{conversation::Conversations, roster::Roster};
 
 /// Nodes' clocks differ, and a pin is written a moment after it is made.
 const PIN_OVERLAP_MS: i64 = 3000;
 
-pub async fn follow(app: Arc<App>) {
-    let mut pins_read_at = app.actors.now().as_millisecond();
+pub async fn follow(
+    roster: Arc<Roster>,
+    actors: Actors,
+    store: Arc<Store>,
+    conversations: Arc<Conversations>,
+) {
+    let mut pins_read_at = actors.now().as_millisecond();
     loop {
-        let news = app.store.next_news().await;
+        let news = store.next_news().await;
         for account in &news.accounts {
-            app.actors.look_again(account);
+            actors.look_again(account);
         }
         if news.usage {
-            let now = app.actors.now().as_millisecond();
-            if app
-                .conversations
+            let now = actors.now().as_millisecond();
+            if conversations
                 .catch_up(pins_read_at - PIN_OVERLAP_MS)
                 .await
                 .is_ok()
@@ -26,12 +33,12 @@ pub async fn follow(app: Arc<App>) {
             }
         }
         if news.roster {
-            app.roster.fall_behind();
+            roster.fall_behind();
         }
         // This may wait for a vault or for the database, which a block must never wait behind.
         if news.grants || news.roster {
-            let app = app.clone();
-            tokio::spawn(async move { app.roster.keyring.catch_up().await });
+            let keyring = roster.keyring.clone();
+            tokio::spawn(async move { keyring.catch_up().await });
         }
     }
 }

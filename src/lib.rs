@@ -5,7 +5,6 @@
 
 mod admission;
 mod alerts;
-mod app;
 mod catalog;
 pub mod cli;
 mod clients;
@@ -25,6 +24,7 @@ mod quota;
 mod report;
 mod resources;
 mod roster;
+mod route_limiter;
 mod telemetry;
 
 pub use config::{Config, ConfigError};

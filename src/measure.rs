@@ -3,20 +3,21 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::http::HeaderMap;
-use brama_actors::{Kind, Refusal, Route, ports::Ledger};
+use brama_actors::{Kind, Refusal, RequestId, Route, ports::Ledger};
 use brama_protocol::{Endpoint, Scanned, estimate};
-use brama_store::{Decider, Decision};
+use brama_store::{Decider, Decision, Store};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    app::App,
-    catalog::Selector,
+    admission::Admission,
+    catalog::{Catalog, Selector},
     clients::Client,
     config,
-    dispatch::{Content, Errand, Payload, dispatch},
+    dispatch::{Content, Dispatcher, Errand, Payload},
+    roster::Roster,
 };
 
 const MOST_MODELS: usize = 20;
@@ -53,126 +54,141 @@ pub struct Score {
     pub refusal: Option<String>,
 }
 
-pub async fn measure(app: &Arc<App>, trial: &Trial) -> Result<Measurement, Refusal> {
-    if !config::is_name(&trial.task) {
-        return Err(Refusal::bad_field("task", config::NAME_RULE));
-    }
-    if trial.expect.is_empty() {
-        return Err(Refusal::bad_field("expect", "`expect` must not be empty"));
-    }
-    if !(1..=MOST_MODELS).contains(&trial.max_models) {
-        return Err(Refusal::bad_field(
-            "max_models",
-            "`max_models` must be from 1 to 20",
-        ));
-    }
-    let scores = routes(app, trial).await?.into_iter().map(async |route| {
-        let (score, refusal) = match trial.confirmed {
-            false => (None, None),
-            true => match passes(app, trial, &route).await {
-                Ok(passed) => (Some(passed.into()), None),
-                Err(refusal) => (None, Some(refusal.to_string())),
-            },
-        };
-        Score {
-            model: route.to_string(),
-            score,
-            refusal,
-        }
-    });
-    let models = join_all(scores).await;
-    app.store.durable().await;
-    Ok(Measurement {
-        ok: models.iter().all(|model| model.refusal.is_none()),
-        max_output_tokens: OUTPUT_TOKENS,
-        models,
-    })
+pub struct Measurer {
+    pub roster: Arc<Roster>,
+    pub catalog: Arc<Catalog>,
+    pub dispatcher: Arc<Dispatcher>,
+    pub admission: Arc<Admission>,
+    pub store: Arc<Store>,
 }
 
-async fn routes(app: &Arc<App>, trial: &Trial) -> Result<Vec<Route>, Refusal> {
-    let (live, client) = (app.live(), Client::operator());
-    let names = match &*trial.models {
-        [] if live.config.tasks.contains_key(&trial.task) => vec![format!("task:{}", trial.task)],
-        [] => vec!["any".into()],
-        named => named.to_vec(),
-    };
-    let selector = Selector {
-        app,
-        live: &live,
-        client: &client,
-        endpoint: Endpoint::Chat,
-        discovers: true,
-    };
-    let mut routes = Vec::new();
-    for name in &names {
-        for candidate in selector.select(name).await?.candidates {
-            if routes.len() < trial.max_models && !routes.contains(&candidate.route) {
-                routes.push(candidate.route);
+impl Measurer {
+    pub async fn measure(&self, trial: &Trial) -> Result<Measurement, Refusal> {
+        if !config::is_name(&trial.task) {
+            return Err(Refusal::bad_field("task", config::NAME_RULE));
+        }
+        if trial.expect.is_empty() {
+            return Err(Refusal::bad_field("expect", "`expect` must not be empty"));
+        }
+        if !(1..=MOST_MODELS).contains(&trial.max_models) {
+            return Err(Refusal::bad_field(
+                "max_models",
+                "`max_models` must be from 1 to 20",
+            ));
+        }
+        let scores = self.routes(trial).await?.into_iter().map(async |route| {
+            let (score, refusal) = match trial.confirmed {
+                false => (None, None),
+                true => match self.passes(trial, &route).await {
+                    Ok(passed) => (Some(passed.into()), None),
+                    Err(refusal) => (None, Some(refusal.to_string())),
+                },
+            };
+            Score {
+                model: route.to_string(),
+                score,
+                refusal,
+            }
+        });
+        let models = join_all(scores).await;
+        self.store.durable().await;
+        Ok(Measurement {
+            ok: models.iter().all(|model| model.refusal.is_none()),
+            max_output_tokens: OUTPUT_TOKENS,
+            models,
+        })
+    }
+
+    async fn routes(&self, trial: &Trial) -> Result<Vec<Route>, Refusal> {
+        let (live, client) = (self.roster.live(), Client::operator());
+        let names = match &*trial.models {
+            [] if live.config.tasks.contains_key(&trial.task) => {
+                vec![format!("task:{}", trial.task)]
+            }
+            [] => vec!["any".into()],
+            named => named.to_vec(),
+        };
+        let selector = Selector {
+            catalog: &self.catalog,
+            live: &live,
+            client: &client,
+            endpoint: Endpoint::Chat,
+            discovers: true,
+        };
+        let mut routes = Vec::new();
+        for name in &names {
+            for candidate in selector.select(name).await?.candidates {
+                if routes.len() < trial.max_models && !routes.contains(&candidate.route) {
+                    routes.push(candidate.route);
+                }
             }
         }
+        Ok(routes)
     }
-    Ok(routes)
-}
 
-async fn passes(app: &Arc<App>, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
-    let late = |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
-    let answer = tokio::time::timeout(PATIENCE, ask(app, &trial.prompt, route))
-        .await
-        .map_err(late)??;
-    let passed = answer["choices"][0]["message"]["content"]
-        .as_str()
-        .is_some_and(|text| text.contains(&trial.expect));
-    let recorded = app
-        .catalog
-        .scores
-        .record(&app.store, &trial.task, route, passed)
-        .await;
-    recorded.map_err(|error| {
-        Refusal::new(
-            Kind::DependencyUnavailable,
-            format!("the score could not be stored: {error}"),
-        )
-    })?;
-    app.store.journal(Decision {
+    async fn passes(&self, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
+        let late = |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
+        let answer = tokio::time::timeout(PATIENCE, self.ask(&trial.prompt, route))
+            .await
+            .map_err(late)??;
+        let passed = answer["choices"][0]["message"]["content"]
+            .as_str()
+            .is_some_and(|text| text.contains(&trial.expect));
+        let recorded = self
+            .roster
+            .scores
+            .record(&self.store, &trial.task, route, passed)
+            .await;
+        recorded.map_err(|error| {
+            Refusal::new(
+                Kind::DependencyUnavailable,
+                format!("the score could not be stored: {error}"),
+            )
+        })?;
+        self.store.journal(Decision {
         kind: "task_score",
         about: json!({ "task": trial.task, "model": route.to_string(), "score": u8::from(passed) }),
         by: Decider::Operator("brama tasks measure"),
         result: if passed { "passed" } else { "failed" },
         detail: None,
     });
-    Ok(passed)
-}
+        Ok(passed)
+    }
 
-async fn ask(app: &Arc<App>, prompt: &str, route: &Route) -> Result<Value, Refusal> {
-    let live = app.live();
-    // A Chat request is translated for a provider of another dialect.
-    let limit = live
-        .providers
-        .get(&route.provider)
-        .map_or("max_tokens", |provider| {
-            provider.profile.manners.output_limit()
+    async fn ask(&self, prompt: &str, route: &Route) -> Result<Value, Refusal> {
+        let live = self.roster.live();
+        // A Chat request is translated for a provider of another dialect.
+        let limit = live
+            .providers
+            .get(&route.provider)
+            .map_or("max_tokens", |provider| {
+                provider.profile.manners.output_limit()
+            });
+        let body = json!({
+            "model": route.to_string(),
+            "messages": [{ "role": "user", "content": prompt }],
+            limit: OUTPUT_TOKENS,
         });
-    let body = json!({
-        "model": route.to_string(),
-        "messages": [{ "role": "user", "content": prompt }],
-        limit: OUTPUT_TOKENS,
-    });
-    let body = Scanned::new(body.to_string().into())?;
-    let mut errand = Errand::new(
-        app.clone(),
-        live,
-        Arc::new(Client::operator()),
-        Endpoint::Chat,
-    );
-    errand.model = body.model.clone();
-    errand.input_estimate = estimate::tokens(body.bytes());
-    let payload = Payload {
-        body,
-        headers: HeaderMap::new(),
-        _room: app.admission.room(),
-    };
-    Ok(match dispatch(Arc::new(errand), payload).await?.content {
-        Content::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
-        Content::Large(_) | Content::Events(_) => Value::Null,
-    })
+        let body = Scanned::new(body.to_string().into())?;
+        let mut errand = Errand::new(
+            RequestId::random(),
+            Arc::new(Client::operator()),
+            Endpoint::Chat,
+        );
+        errand.info.model = body.model.clone();
+        errand.input_estimate = estimate::tokens(body.bytes());
+        let payload = Payload {
+            body,
+            headers: HeaderMap::new(),
+            _room: self.admission.room(),
+        };
+        let answer = self
+            .dispatcher
+            .clone()
+            .dispatch(Arc::new(errand), payload, live);
+        Ok(match answer.await?.content {
+            Content::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
+            Content::Large(_) | Content::Events(_) => Value::Null,
+        })
+    }
 }

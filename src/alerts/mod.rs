@@ -7,14 +7,15 @@ mod conditions;
 
 use std::{sync::Arc, time::Duration};
 
+use brama_actors::Actors;
 use brama_credentials::Claim;
 use brama_providers::client;
-use brama_store::DbError;
+use brama_store::{DbError, Store};
 use serde_json::json;
 use tokio::sync::Mutex;
 
 use self::conditions::{Condition, PREFIX};
-use crate::{app::App, resources::Webhook};
+use crate::{resources::Webhook, roster::Roster};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -22,17 +23,19 @@ const DEADLINE: Duration = Duration::from_secs(10);
 /// No account can have this name.
 const CLAIM: &str = "(alerts)";
 
-pub async fn watch(app: Arc<App>) {
-    let (mut told, mut pause, alone) = (None, LOOK_EVERY, Arc::default());
+pub async fn watch(roster: Arc<Roster>, actors: Actors, store: Arc<Store>) {
+    let mut told = None;
+    let mut pause = LOOK_EVERY;
+    let alone = Arc::default();
     loop {
         tokio::time::sleep(pause).await;
-        let Some(webhook) = app.live().resources.webhook.clone() else {
+        let Some(webhook) = roster.live().resources.webhook.clone() else {
             continue;
         };
-        if told == Some(Vec::from_iter(conditions::now(&app.actors).into_keys())) {
+        if told == Some(Vec::from_iter(conditions::now(&actors).into_keys())) {
             continue;
         }
-        (told, pause) = match reconcile(&app, &webhook, &alone).await {
+        (told, pause) = match reconcile(&actors, &store, &webhook, &alone).await {
             Ok(names) => (Some(names), LOOK_EVERY),
             Err(error) => {
                 tracing::warn!(%error, "alert_failed");
@@ -53,14 +56,14 @@ enum AlertError {
 /// One node at a time. An alert is stored only once it is delivered, so a crash repeats it at worst.
 /// Returns the names that it told, which may have changed while it waited for its turn.
 async fn reconcile(
-    app: &App,
+    actors: &Actors,
+    store: &Arc<Store>,
     webhook: &Webhook,
     alone: &Arc<Mutex<()>>,
 ) -> Result<Vec<String>, AlertError> {
-    let store = &app.store;
     let _claim = Claim::take(&(store.clone() as _), &CLAIM.into(), alone).await?;
     store.flush().await;
-    let mut untold = conditions::now(&app.actors);
+    let mut untold = conditions::now(actors);
     let names = untold.keys().cloned().collect();
     for (name, stored) in store.settings(PREFIX).await? {
         if untold.remove(&name).is_none() {

@@ -1,23 +1,20 @@
 //! Which models there are: discovered for each account, and chosen among for each request.
 
 mod inventory;
-mod scores;
 mod select;
 mod shelf;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use brama_actors::ProviderId;
+use brama_actors::{Actors, ProviderId};
 use brama_providers::Provider;
+use brama_store::Store;
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 
 use self::shelf::Shelf;
-pub use self::{inventory::Inventory, scores::Scores, select::Selector};
-use crate::{app::App, core::failure::Dated};
+pub use self::{inventory::Inventory, select::Selector};
+use crate::{core::failure::Dated, roster::Roster};
 
 /// A provider that hangs holds a request up this long, once.
 const LONGEST_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
@@ -27,27 +24,39 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 pub struct Catalog {
     /// Only the providers whose models somebody has asked for.
     shelves: Mutex<HashMap<ProviderId, Arc<Shelf>>>,
-    pub scores: Scores,
+    roster: Arc<Roster>,
+    actors: Actors,
+    store: Arc<Store>,
 }
 
 impl Catalog {
-    pub fn new(scores: Scores) -> Self {
+    pub fn new(roster: Arc<Roster>, actors: Actors, store: Arc<Store>) -> Self {
         Self {
             shelves: Mutex::default(),
-            scores,
+            roster,
+            actors,
+            store,
         }
     }
 
     /// The last known models. It waits for a discovery the first time, and, if `insist`, whenever
     /// none are known.
-    async fn inventory(&self, app: &Arc<App>, provider: &Provider, insist: bool) -> Arc<Inventory> {
+    async fn inventory(&self, provider: &Provider, insist: bool) -> Arc<Inventory> {
         if !provider.is_discovered() {
             return Inventory::configured(provider);
         }
         let shelf = self
+            .shelves
             .lock()
             .entry(provider.id.clone())
-            .or_insert_with(|| Shelf::new(provider.id.clone()))
+            .or_insert_with(|| {
+                Shelf::new(
+                    provider.id.clone(),
+                    self.roster.clone(),
+                    self.actors.clone(),
+                    self.store.clone(),
+                )
+            })
             .clone();
         if let Some(known) = shelf
             .inventory()
@@ -55,37 +64,26 @@ impl Catalog {
         {
             return known;
         }
-        let discovery = tokio::spawn(shelf.clone().refresh(
-            app.clone(),
-            Duration::MAX,
-            SHORTEST_PAUSE,
-        ));
+        let discovery = tokio::spawn(shelf.clone().refresh(Duration::MAX, SHORTEST_PAUSE));
         let _ = tokio::time::timeout(LONGEST_WAIT_FOR_LIST, discovery).await;
-        shelf
-            .inventory()
-            .unwrap_or_else(|| shelf.give_up_waiting(app))
+        shelf.inventory().unwrap_or_else(|| shelf.give_up_waiting())
     }
 
     /// The same without asking anybody; `None` until a discovery has run.
     fn known(&self, provider: &Provider) -> Option<Arc<Inventory>> {
         match provider.is_discovered() {
-            true => self.lock().get(&provider.id)?.inventory(),
+            true => self.shelves.lock().get(&provider.id)?.inventory(),
             false => Some(Inventory::configured(provider)),
         }
     }
 
     /// Reads good lists again after ten intervals, and failed ones after one.
-    pub async fn refresh(&self, app: &Arc<App>, interval: Duration) {
+    pub async fn refresh(&self, interval: Duration) {
         let refreshes = self
             .shelves()
             .into_iter()
-            .map(|shelf| shelf.refresh(app.clone(), interval * 10, interval / 2));
+            .map(|shelf| shelf.refresh(interval * 10, interval / 2));
         join_all(refreshes).await;
-    }
-
-    /// The accounts have changed, so the next request must not go by the old lists alone.
-    pub fn reconsider(&self) {
-        self.shelves().iter().for_each(|shelf| shelf.withdraw());
     }
 
     pub fn errors(&self) -> Vec<Dated> {
@@ -99,10 +97,6 @@ impl Catalog {
     }
 
     fn shelves(&self) -> Vec<Arc<Shelf>> {
-        self.lock().values().cloned().collect()
-    }
-
-    fn lock(&self) -> std::sync::MutexGuard<'_, HashMap<ProviderId, Arc<Shelf>>> {
-        self.shelves.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shelves.lock().values().cloned().collect()
     }
 }

@@ -7,16 +7,17 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
-use brama_actors::{AccountId, Gap, Hindrance, Order, ProviderId};
+use brama_actors::{AccountId, Actors, Gap, Hindrance, Order, ProviderId};
 use brama_credentials::fingerprint;
 use brama_providers::{Model, Provider};
+use brama_store::Store;
 use futures_util::{StreamExt, stream};
 use tokio::{sync::Mutex, time::Instant};
 
 use super::Inventory;
 use crate::{
-    app::App,
     core::failure::{self, Dated, Point},
+    roster::Roster,
     telemetry::record,
 };
 
@@ -24,7 +25,11 @@ const DISCOVERIES_AT_ONCE: usize = 16;
 
 pub(super) struct Shelf {
     provider: ProviderId,
-    inventory: ArcSwapOption<Inventory>,
+    roster: Arc<Roster>,
+    actors: Actors,
+    store: Arc<Store>,
+    /// With the revision of the accounts that it was made for.
+    inventory: ArcSwapOption<(u64, Arc<Inventory>)>,
     listings: Mutex<BTreeMap<AccountId, Listing>>,
 }
 
@@ -38,47 +43,55 @@ struct Listing {
 }
 
 impl Shelf {
-    pub fn new(provider: ProviderId) -> Arc<Self> {
+    pub fn new(
+        provider: ProviderId,
+        roster: Arc<Roster>,
+        actors: Actors,
+        store: Arc<Store>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             provider,
+            roster,
+            actors,
+            store,
             inventory: ArcSwapOption::empty(),
             listings: Mutex::default(),
         })
     }
 
+    /// `None` once the accounts have changed, so that no request goes by the old lists alone.
     pub fn inventory(&self) -> Option<Arc<Inventory>> {
-        self.inventory.load_full()
+        let (revision, inventory) = &*self.inventory.load_full()?;
+        (*revision == self.roster.revision()).then(|| inventory.clone())
     }
 
     pub fn is_being_read(&self) -> bool {
         self.listings.try_lock().is_err()
     }
 
-    pub fn withdraw(&self) {
-        self.inventory.store(None);
-    }
-
     /// Lets later requests go on at once while a first discovery still hangs.
-    pub fn give_up_waiting(&self, app: &App) -> Arc<Inventory> {
-        let unread = Inventory::unread(
-            app.live().pool(&self.provider),
-            Some("its model list has not come yet"),
-        );
-        self.inventory
-            .compare_and_swap(&None::<Arc<_>>, Some(unread.clone()));
+    pub fn give_up_waiting(&self) -> Arc<Inventory> {
+        let revision = self.roster.revision();
+        let cause = "its model list has not come yet";
+        let unread = Inventory::unread(self.roster.live().pool(&self.provider), Some(cause));
+        self.inventory.rcu(|held| {
+            let current = held.clone().filter(|held| held.0 >= revision);
+            current.or_else(|| Some(Arc::new((revision, unread.clone()))))
+        });
         unread
     }
 
     /// Reads the lists that are older than these ages.
-    pub async fn refresh(self: Arc<Self>, app: Arc<App>, good_for: Duration, failed_for: Duration) {
+    pub async fn refresh(self: Arc<Self>, good_for: Duration, failed_for: Duration) {
         let mut listings = self.listings.lock().await;
-        let live = app.live();
+        let revision = self.roster.revision();
+        let live = self.roster.live();
         let Some(provider) = live
             .providers
             .get(&self.provider)
             .filter(|provider| provider.is_discovered())
         else {
-            return self.withdraw();
+            return self.inventory.store(None);
         };
         let mut former = std::mem::take(&mut *listings);
         for spec in live.pool(&self.provider) {
@@ -89,19 +102,19 @@ impl Shelf {
             );
             let listing = match former.remove(&spec.id).filter(|listing| listing.key == key) {
                 Some(listing) => listing,
-                None => Listing::stored(&app, key).await,
+                None => Listing::stored(&self.store, key).await,
             };
             listings.insert(spec.id.clone(), listing);
         }
 
-        let now = app.actors.now();
+        let now = self.actors.now();
         let due = listings.iter_mut().filter(|(account, listing)| {
             let age = if listing.failure.is_some() {
                 failed_for
             } else {
                 good_for
             };
-            let hindrance = app
+            let hindrance = self
                 .actors
                 .account(account)
                 .ok()
@@ -113,9 +126,9 @@ impl Shelf {
             !refused && listing.asked_at.is_none_or(|at| at.elapsed() >= age)
         });
         let reads: Vec<_> = due
-            .map(|(account, listing)| listing.read(&app, provider, account))
+            .map(|(account, listing)| listing.read(&self.actors, &self.store, provider, account))
             .collect();
-        if reads.is_empty() && self.inventory.load().is_some() {
+        if reads.is_empty() && self.inventory().is_some() {
             return;
         }
         stream::iter(reads)
@@ -125,17 +138,18 @@ impl Shelf {
 
         let inventory = union(&listings);
         for (account, listing) in listings.iter() {
-            app.actors
+            self.actors
                 .inform(account, Order::NoteLacking(listing.lacks(&inventory)))
                 .await;
         }
-        self.inventory.store(Some(Arc::new(inventory)));
+        self.inventory
+            .store(Some(Arc::new((revision, Arc::new(inventory)))));
     }
 }
 
 impl Listing {
-    async fn stored(app: &App, key: String) -> Self {
-        let stored = app.store.setting(&key).await.ok().flatten();
+    async fn stored(store: &Store, key: String) -> Self {
+        let stored = store.setting(&key).await.ok().flatten();
         Self {
             key,
             models: stored.and_then(|json| serde_json::from_str(&json).ok()),
@@ -143,10 +157,16 @@ impl Listing {
         }
     }
 
-    async fn read(&mut self, app: &App, provider: &Provider, account: &AccountId) {
+    async fn read(
+        &mut self,
+        actors: &Actors,
+        store: &Store,
+        provider: &Provider,
+        account: &AccountId,
+    ) {
         let discover = async {
             provider
-                .list_models(&app.actors.credential(account).await?)
+                .list_models(&actors.credential(account).await?)
                 .await
         };
         let discovered = discover.await;
@@ -155,8 +175,7 @@ impl Listing {
             Ok(models) => {
                 if self.models.as_ref() != Some(&models) {
                     // A list that is not stored is only read again after a restart.
-                    let _ = app
-                        .store
+                    let _ = store
                         .set(&self.key, &serde_json::json!(models).to_string())
                         .await;
                 }
@@ -166,7 +185,7 @@ impl Listing {
                 let failure = Dated::new(
                     failure::of_read(Point::Discovery, &error),
                     account,
-                    app.actors.now(),
+                    actors.now(),
                 );
                 record::read_failed("discovery_failed", error.kind, &failure);
                 self.failure = Some(failure);

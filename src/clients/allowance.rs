@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
     time::{Duration, Instant},
@@ -12,17 +12,20 @@ use std::{
 use brama_actors::{Kind, Refusal};
 use brama_store::{Spent, Store};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::{Client, Period};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// By client name, so that a reload resets nothing.
-#[derive(Default)]
-pub struct Allowances(Mutex<HashMap<Arc<str>, Standing>>);
+pub struct Allowances {
+    store: Arc<Store>,
+    by_client: Mutex<HashMap<Arc<str>, Allowance>>,
+}
 
 #[derive(Default)]
-struct Standing {
+struct Allowance {
     /// When the requests made so far will have been paid off at the allowed rate.
     paid_until: Option<Instant>,
     reserved: Arc<AtomicU64>,
@@ -35,10 +38,16 @@ pub struct Reservation {
 }
 
 impl Allowances {
+    pub fn new(store: Arc<Store>) -> Self {
+        Self {
+            store,
+            by_client: Mutex::default(),
+        }
+    }
+
     pub fn admit(
         &self,
         client: &Client,
-        store: &Store,
         input_estimate: u64,
     ) -> Result<Option<Reservation>, Refusal> {
         let terms = &client.terms;
@@ -46,30 +55,30 @@ impl Allowances {
             return Ok(None);
         }
         let tokens = terms.token_budget.map(|_| input_estimate);
-        let mut standings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let standing = standings.entry(client.name.clone()).or_default();
-        standing.paid_until = standing.judge(client, store)?;
+        let mut allowances = self.by_client.lock();
+        let allowance = allowances.entry(client.name.clone()).or_default();
+        allowance.paid_until = allowance.judge(client, &self.store)?;
         Ok(tokens.map(|tokens| {
-            standing.reserved.fetch_add(tokens, Ordering::Relaxed);
+            allowance.reserved.fetch_add(tokens, Ordering::Relaxed);
             Reservation {
-                reserved: standing.reserved.clone(),
+                reserved: allowance.reserved.clone(),
                 tokens,
             }
         }))
     }
 
     /// The same verdict, using nothing up.
-    pub fn check(&self, client: &Client, store: &Store) -> Result<(), Refusal> {
-        let standings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        standings
+    pub fn check(&self, client: &Client) -> Result<(), Refusal> {
+        let allowances = self.by_client.lock();
+        allowances
             .get(&client.name)
-            .unwrap_or(&Standing::default())
-            .judge(client, store)
+            .unwrap_or(&Allowance::default())
+            .judge(client, &self.store)
             .map(drop)
     }
 }
 
-impl Standing {
+impl Allowance {
     /// `paid_until` after one more request.
     fn judge(&self, client: &Client, store: &Store) -> Result<Option<Instant>, Refusal> {
         let (name, terms) = (&client.name, &client.terms);

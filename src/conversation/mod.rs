@@ -2,17 +2,14 @@
 
 mod thread;
 
-use std::{
-    num::NonZeroUsize,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 
 use brama_actors::{AccountId, Affinity, Candidate, Route};
 use brama_protocol::{Scanned, reasoning};
 use brama_store::{DbResult, Pin, Store};
 use jiff::Timestamp;
 use lru::LruCache;
+use parking_lot::Mutex;
 
 pub use self::thread::Thread;
 
@@ -42,7 +39,7 @@ impl Conversations {
     /// Takes up the pins stored since then, by this node or another.
     pub async fn catch_up(&self, since_ms: i64) -> DbResult<()> {
         for (mark, pin) in self.store.pins(MOST_PINS.get(), since_ms).await? {
-            let mut pins = self.pins();
+            let mut pins = self.pins.lock();
             if pins.peek(&mark).is_none_or(|known| known.at_ms < pin.at_ms) {
                 keep(&mut pins, mark, pin);
             }
@@ -130,7 +127,7 @@ impl Conversations {
         route: &Route,
     ) {
         for mark in marks {
-            let (at_ms, mut pins) = (Timestamp::now().as_millisecond(), self.pins());
+            let (at_ms, mut pins) = (Timestamp::now().as_millisecond(), self.pins.lock());
             let known = |pin: &Pin| {
                 pin.account == *account
                     && pin.model == route.model
@@ -158,11 +155,7 @@ impl Conversations {
     }
 
     fn pin(&self, mark: u64) -> Option<Pin> {
-        self.pins().get(&mark).cloned()
-    }
-
-    fn pins(&self) -> MutexGuard<'_, LruCache<u64, Pin>> {
-        self.pins.lock().unwrap_or_else(PoisonError::into_inner)
+        self.pins.lock().get(&mark).cloned()
     }
 }
 

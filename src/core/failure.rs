@@ -2,7 +2,7 @@
 //!
 //! Severity, retryability and outage are never decided here: `wisent-errors` derives them.
 
-use brama_actors::{AccountId, Block, Class, Fault, Kind, Refusal, SignInFailure};
+use brama_actors::{AccountId, Block, Class, Fault, Kind, Refusal, SignInFailure, Unread};
 use brama_credentials::GrantError;
 use brama_providers::ReadError;
 use jiff::Timestamp;
@@ -169,6 +169,17 @@ pub fn of_read(point: Point, error: &ReadError) -> Failure {
             .status
             .map_or(fleet_code(error.kind), Code::from_upstream_status),
         &error.detail,
+    )
+}
+
+pub fn of_unread(account: &AccountId, unread: &Unread) -> Dated {
+    let code = unread
+        .status
+        .map_or(fleet_code(unread.kind), Code::from_upstream_status);
+    Dated::new(
+        envelope(Point::Usage, code, &*unread.detail),
+        account,
+        unread.asked_at,
     )
 }
 

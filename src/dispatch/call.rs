@@ -105,7 +105,7 @@ async fn read_document(
             break;
         };
         body.extend_from_slice(&chunk);
-        if attempt.errand.endpoint.converses() {
+        if attempt.errand.info.endpoint.converses() {
             attempt.summary.estimated_output = estimate::text_tokens(body.len()) as u64;
         }
     }
@@ -133,7 +133,7 @@ async fn read_document(
     if exchange.endpoint.generates() && !attempt.summary.has_output {
         return Err(unusable("the provider's answer holds no output"));
     }
-    if attempt.errand.stream {
+    if attempt.errand.info.stream {
         let why = "the provider answered a streamed request with one JSON document";
         return Err(unusable(why).billed());
     }

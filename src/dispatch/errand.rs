@@ -2,26 +2,22 @@
 
 use std::{
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use axum::http::HeaderMap;
-use brama_actors::{Refusal, RequestId, Walk};
+use brama_actors::RequestId;
 use brama_protocol::{Endpoint, Scanned};
-use opentelemetry::TraceId;
-use tracing::Span;
+use parking_lot::Mutex;
 
 use crate::{
     admission::Room,
-    app::App,
     clients::{Client, Reservation},
     conversation::Thread,
-    explain,
-    roster::Live,
-    telemetry::spans::OpenSpan,
+    telemetry::RequestInfo,
 };
 
 /// The provider's headers that a caller needs for its next request.
@@ -29,21 +25,11 @@ const RETURNED_HEADERS: [&str; 1] = ["x-codex-turn-state"];
 
 /// It lasts as long as the answer does.
 pub struct Errand {
-    pub id: RequestId,
-    pub span: OpenSpan,
-    pub arrived: Instant,
-    pub app: Arc<App>,
-    /// The configuration as it was on arrival.
-    pub live: Arc<Live>,
+    pub info: RequestInfo,
     pub client: Arc<Client>,
-    pub endpoint: Endpoint,
-    /// As the caller wrote it.
-    pub model: Arc<str>,
-    pub stream: bool,
     /// How long the caller would rather wait than be refused.
     pub wait: Duration,
     pub thread: Thread,
-    pub callers_trace: Option<TraceId>,
     /// In tokens.
     pub input_estimate: u64,
     /// Present if the client has a token budget.
@@ -68,21 +54,12 @@ impl Payload {
 }
 
 impl Errand {
-    /// Under the current span, and as yet for no model.
-    pub fn new(app: Arc<App>, live: Arc<Live>, client: Arc<Client>, endpoint: Endpoint) -> Self {
+    pub fn new(id: RequestId, client: Arc<Client>, endpoint: Endpoint) -> Self {
         Self {
-            id: RequestId::random(),
-            span: OpenSpan(Span::current()),
-            arrived: Instant::now(),
-            app,
-            live,
+            info: RequestInfo::new(id, client.name.clone(), endpoint),
             client,
-            endpoint,
-            model: Arc::default(),
-            stream: false,
             wait: Duration::ZERO,
             thread: Thread::default(),
-            callers_trace: None,
             input_estimate: 0,
             reservation: None,
             returned_headers: Mutex::default(),
@@ -91,18 +68,9 @@ impl Errand {
         }
     }
 
-    /// The client as its key stands now. A request of Brama's own has no headers, and no key.
-    pub(super) fn current_client(&self, payload: &Payload) -> Result<Arc<Client>, Refusal> {
-        let live = self.app.live();
-        match Arc::ptr_eq(&live, &self.live) || payload.headers.is_empty() {
-            true => Ok(self.client.clone()),
-            false => live.keys.client(&payload.headers),
-        }
-    }
-
     /// Takes what the caller needs of a provider's headers, in place of an earlier call's.
     pub(super) fn return_headers(&self, received: &HeaderMap) {
-        let mut returned = self.lock_headers();
+        let mut returned = self.returned_headers.lock();
         returned.clear();
         for name in RETURNED_HEADERS {
             if let Some(value) = received.get(name) {
@@ -112,7 +80,7 @@ impl Errand {
     }
 
     pub(super) fn returned_headers(&self) -> HeaderMap {
-        self.lock_headers().clone()
+        self.returned_headers.lock().clone()
     }
 
     /// Notes that the caller is sent a 200 before any output, and gives the headers for it.
@@ -125,22 +93,8 @@ impl Errand {
         self.kept_alive.load(Ordering::Relaxed)
     }
 
-    fn lock_headers(&self) -> MutexGuard<'_, HeaderMap> {
-        let headers = self.returned_headers.lock();
-        headers.unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Notes that the caller has left; false if that was known.
-    pub fn abandon(&self) -> bool {
+    pub(super) fn abandon(&self) -> bool {
         !self.abandoned.swap(true, Ordering::Relaxed)
-    }
-
-    pub fn refused(&self, walk: Option<&Walk>, refusal: &Refusal) {
-        self.app.metrics.request(
-            self.endpoint.path(),
-            self.client.name.clone(),
-            refusal.kind.code(),
-        );
-        explain::keep(self, walk, Err(refusal));
     }
 }

@@ -16,14 +16,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
 pub(super) async fn patiently(
     errand: Arc<Errand>,
+    hold: Duration,
     walk: BoxFuture<'static, Result<Answer, Refusal>>,
 ) -> Result<Answer, Refusal> {
-    let hold = errand.live.config.limits.stream_hold;
-    let mut walk = walk.instrument(errand.span.clone());
+    let mut walk = walk.instrument(errand.info.span.clone());
     if let Ok(ended) = timeout(hold, &mut walk).await {
         return ended;
     }
-    let (dialect, headers) = (errand.endpoint.dialect(), errand.keep_alive());
+    let (dialect, headers) = (errand.info.endpoint.dialect(), errand.keep_alive());
     let events = async_stream::stream! {
         let ended = loop {
             yield dialect.codec().keep_alive();
@@ -38,7 +38,7 @@ pub(super) async fn patiently(
             },
             Ok(Content::Whole(body)) => yield body,
             Ok(Content::Large(_)) => {}
-            Err(refusal) => yield error_event(&errand, refusal, 0),
+            Err(refusal) => yield error_event(&errand.info, refusal, 0),
         }
     };
     Ok(Answer {

@@ -34,7 +34,7 @@ pub(super) fn relay(
             piece = match timeout(patience, response.chunk()).await {
                 Ok(Ok(Some(piece))) => piece,
                 Ok(Ok(None)) if end.trim_ascii_end().ends_with(b"}") => {
-                    attempt.summary.usage = usage(attempt.errand.endpoint.dialect(), &end).unwrap_or_default();
+                    attempt.summary.usage = usage(attempt.errand.info.endpoint.dialect(), &end).unwrap_or_default();
                     return attempt.completed();
                 }
                 Ok(Ok(None)) => break Fault::new(Class::Unreadable, call::GARBLED),
@@ -42,9 +42,9 @@ pub(super) fn relay(
                 Err(_) => break call::silence(patience),
             };
         };
-        let errand = attempt.errand.clone();
+        let (errand, recorder) = (attempt.errand.clone(), attempt.recorder.clone());
         let refusal = relay::broken(attempt, fault.billed(), &mut walk).await;
-        errand.refused(Some(&walk), &refusal);
+        recorder.refused(&errand.info, Some(&walk), &refusal);
         yield Err(io::Error::other(refusal));
     }
     .boxed()

@@ -8,6 +8,7 @@ mod hold;
 mod large;
 mod plan;
 mod reasoning;
+mod recorder;
 mod relay;
 mod upstream;
 mod wait;
@@ -17,7 +18,7 @@ mod walk;
 use std::sync::Arc;
 
 use axum::http::HeaderMap;
-use brama_actors::{AccountId, Kind, Refusal, Route};
+use brama_actors::{AccountId, Actors, Kind, Refusal, Route};
 use brama_protocol::Dialect;
 use bytes::Bytes;
 use futures_util::{
@@ -25,12 +26,29 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 
+use self::{attempt::KeptRequests, waiting_room::WaitingRoom};
 pub use self::{
-    attempt::ALL_KEPT_REQUESTS,
     errand::{Errand, Payload},
-    waiting_room::WaitingRoom,
+    recorder::Recorder,
 };
-use crate::telemetry::record;
+use crate::{
+    admission::Admission,
+    catalog::Catalog,
+    conversation::Conversations,
+    roster::{Live, Roster},
+    telemetry::{RequestInfo, record},
+};
+
+pub struct Dispatcher {
+    roster: Arc<Roster>,
+    actors: Actors,
+    catalog: Arc<Catalog>,
+    conversations: Arc<Conversations>,
+    admission: Arc<Admission>,
+    recorder: Arc<Recorder>,
+    waiting_room: WaitingRoom,
+    kept_requests: KeptRequests,
+}
 
 pub struct Answer {
     /// `None` when no account has served it: an estimate, or a stream that had to begin first.
@@ -66,23 +84,54 @@ impl Answer {
     }
 }
 
-pub async fn dispatch(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
-    let dialect = errand.endpoint.dialect();
-    let streams_to_codex =
-        errand.stream && dialect == Dialect::Responses && is_codex(&payload.headers);
-    // Boxed once, since every layer above would copy this large future.
-    let walk = Box::pin(walk::serve(errand.clone(), payload));
-    let ended = match errand.stream {
-        true => hold::patiently(errand.clone(), walk).await,
-        false => walk.await,
-    };
-    match ended {
-        // Codex compacts only when it learns of an overflow inside a stream.
-        Err(refusal) if streams_to_codex && refusal.kind == Kind::ContextLengthExceeded => {
-            let event = stream::iter([error_event(&errand, refusal, 0)]);
-            Ok(Answer::unreceipted(Content::Events(event.boxed())))
+impl Dispatcher {
+    pub fn new(
+        roster: Arc<Roster>,
+        actors: Actors,
+        catalog: Arc<Catalog>,
+        conversations: Arc<Conversations>,
+        admission: Arc<Admission>,
+        recorder: Arc<Recorder>,
+    ) -> Self {
+        Self {
+            waiting_room: WaitingRoom::new(&roster.live().config.limits),
+            kept_requests: KeptRequests::default(),
+            roster,
+            actors,
+            catalog,
+            conversations,
+            admission,
+            recorder,
         }
-        ended => ended.map_err(|refusal| dialect.codec().phrase(refusal)),
+    }
+
+    /// `live` is the config that the request was admitted under.
+    pub async fn dispatch(
+        self: Arc<Self>,
+        errand: Arc<Errand>,
+        payload: Payload,
+        live: Arc<Live>,
+    ) -> Result<Answer, Refusal> {
+        let request = &errand.info;
+        let dialect = request.endpoint.dialect();
+        let streams_to_codex =
+            request.stream && dialect == Dialect::Responses && is_codex(&payload.headers);
+        let stream_hold = live.config.limits.stream_hold;
+        // Boxed once, since every layer above would copy this large future.
+        let walk = Box::pin(walk::serve(self, errand.clone(), payload, live));
+        let ended = if request.stream {
+            hold::patiently(errand.clone(), stream_hold, walk).await
+        } else {
+            walk.await
+        };
+        match ended {
+            // Codex compacts only when it learns of an overflow inside a stream.
+            Err(refusal) if streams_to_codex && refusal.kind == Kind::ContextLengthExceeded => {
+                let event = stream::iter([error_event(request, refusal, 0)]);
+                Ok(Answer::unreceipted(Content::Events(event.boxed())))
+            }
+            ended => ended.map_err(|refusal| dialect.codec().phrase(refusal)),
+        }
     }
 }
 
@@ -93,9 +142,9 @@ fn is_codex(headers: &HeaderMap) -> bool {
 }
 
 /// A refusal for a caller whose stream has begun.
-fn error_event(errand: &Errand, refusal: Refusal, sequence_number: u64) -> Bytes {
-    let dialect = errand.endpoint.dialect();
+fn error_event(request: &RequestInfo, refusal: Refusal, sequence_number: u64) -> Bytes {
+    let dialect = request.endpoint.dialect();
     let refusal = dialect.codec().phrase(refusal);
-    record::refused(errand.id, &errand.span, Some(&errand.model), &refusal);
+    record::refused(request.id, &request.span, Some(&request.model), &refusal);
     dialect.codec().error_event(&refusal, sequence_number)
 }

@@ -3,44 +3,33 @@
 use std::sync::Arc;
 
 use brama_actors::{AccountId, Candidate, Plan, Refusal};
-use brama_protocol::Endpoint;
+use brama_protocol::{Endpoint, Scanned};
 
-use super::{Errand, Payload};
-use crate::{catalog::Selector, clients::Client};
+use crate::{
+    catalog::Selector,
+    conversation::{Conversations, Thread},
+};
 
 pub(super) async fn plan(
-    errand: &Errand,
-    client: &Client,
-    payload: &Payload,
+    selector: &Selector<'_>,
+    conversations: &Conversations,
+    thread: Thread,
+    body: &Scanned,
 ) -> Result<Arc<Plan>, Refusal> {
-    let (app, live) = (&errand.app, errand.app.live());
-    let selector = Selector {
-        app,
-        live: &live,
-        client,
-        endpoint: errand.endpoint,
-        discovers: true,
-    };
-    let mut plan = selector.plan(&errand.model).await?;
-    if live.accounts > 1 {
-        let provider_of =
-            |account: &AccountId| Some(app.actors.account(account).ok()?.spec.provider.clone());
-        plan.affinity = app
-            .conversations
-            .affinity(
-                errand.thread,
-                &payload.body,
-                &mut plan.candidates,
-                provider_of,
-            )
+    let live = selector.live;
+    let mut plan = selector.plan(&body.model).await?;
+    if live.account_count() > 1 {
+        let provider_of = |account: &AccountId| live.provider_of(account).cloned();
+        plan.affinity = conversations
+            .affinity(thread, body, &mut plan.candidates, provider_of)
             .await;
     }
-    if errand.endpoint == Endpoint::CountTokens {
+    if selector.endpoint == Endpoint::CountTokens {
         // Only the model that would answer can count for it; with none, the count is estimated.
         let counts = |candidate: &Candidate| {
             live.providers
                 .get(&candidate.route.provider)
-                .is_none_or(|provider| provider.profile.endpoints.contains(&errand.endpoint))
+                .is_none_or(|provider| provider.profile.endpoints.contains(&selector.endpoint))
         };
         let first_counts = plan.candidates.first().is_some_and(counts);
         plan.candidates

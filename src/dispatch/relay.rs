@@ -1,6 +1,6 @@
 //! Passes a stream on from its first real output. Nothing is replayed from here: a failure is told.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use brama_actors::{Class, Fault, Refusal, Scope, Walk, ports::Ledger};
 use bytes::Bytes;
@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream::BoxStream};
 use tokio::time::{Instant, timeout};
 
 use super::{attempt::Attempt, call, error_event, upstream::Upstream};
+use crate::admission::Admission;
 
 /// How long a provider gets to close its body after the terminator.
 const CLOSING_WAIT: Duration = Duration::from_secs(1);
@@ -19,9 +20,10 @@ pub(super) fn relay(
     mut attempt: Attempt,
     mut upstream: Box<Upstream>,
     mut walk: Walk,
+    admission: Arc<Admission>,
 ) -> BoxStream<'static, Bytes> {
     async_stream::stream! {
-        let (app, mut last_sent) = (attempt.errand.app.clone(), Instant::now());
+        let mut last_sent = Instant::now();
         let fault = loop {
             let is_complete = upstream.reader.read_all(&mut attempt.summary);
             let events = upstream.reader.take();
@@ -36,23 +38,24 @@ pub(super) fn relay(
                 yield events;
                 last_sent = Instant::now();
             } else if upstream.reader.is_rendered() && last_sent.elapsed() >= KEEP_ALIVE_EVERY {
-                yield attempt.errand.endpoint.dialect().codec().keep_alive();
+                yield attempt.errand.info.endpoint.dialect().codec().keep_alive();
                 last_sent = Instant::now();
             }
-            match app.admission.unless_cut(upstream.go_on(is_complete.err(), &attempt)).await {
+            match admission.unless_cut(upstream.go_on(is_complete.err(), &attempt)).await {
                 Some(Ok(())) => {}
                 Some(Err(fault)) => break Some(fault),
                 None => break None,
             }
         };
-        let (errand, sent) = (attempt.errand.clone(), upstream.reader.next_sequence());
+        let (errand, recorder) = (attempt.errand.clone(), attempt.recorder.clone());
+        let sent = upstream.reader.next_sequence();
         drop(upstream);
         let refusal = match fault {
             Some(fault) => broken(attempt, fault, &mut walk).await,
             None => cut_by_shutdown(attempt, &mut walk).await,
         };
-        errand.refused(Some(&walk), &refusal);
-        yield error_event(&errand, refusal, sent);
+        recorder.refused(&errand.info, Some(&walk), &refusal);
+        yield error_event(&errand.info, refusal, sent);
     }
     .boxed()
 }
@@ -62,8 +65,9 @@ pub(super) async fn gather(
     mut attempt: Attempt,
     mut upstream: Box<Upstream>,
     walk: &mut Walk,
+    admission: &Admission,
 ) -> Result<Bytes, Refusal> {
-    let (app, patience) = (attempt.errand.app.clone(), attempt.limits().buffered_answer);
+    let patience = attempt.limits().buffered_answer;
     let to_the_end = async {
         loop {
             let is_complete = upstream.reader.read_all(&mut attempt.summary);
@@ -75,10 +79,7 @@ pub(super) async fn gather(
             upstream.go_on(is_complete.err(), &attempt).await?;
         }
     };
-    let ended = app
-        .admission
-        .unless_cut(timeout(patience, to_the_end))
-        .await;
+    let ended = admission.unless_cut(timeout(patience, to_the_end)).await;
     match ended {
         Some(Ok(Ok(whole))) => {
             close(attempt, upstream);
@@ -110,11 +111,9 @@ pub(super) async fn cut_by_shutdown(attempt: Attempt, walk: &mut Walk) -> Refusa
 }
 
 pub(super) async fn broken(attempt: Attempt, fault: Fault, walk: &mut Walk) -> Refusal {
-    let (app, refusal) = (
-        attempt.errand.app.clone(),
-        fault.refusal(fault.class.kind()),
-    );
+    let store = attempt.recorder.store.clone();
+    let refusal = fault.refusal(fault.class.kind());
     attempt.failed(fault, walk).await;
-    app.store.durable().await;
+    store.durable().await;
     walk.sign(refusal)
 }

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use brama_actors::{Kind, Outlook, Refusal, Walk, time};
+use brama_actors::{Actors, Kind, Outlook, Refusal, Walk, time};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::{Errand, Payload};
-use crate::telemetry::record;
+use super::WaitingRoom;
+use crate::{
+    admission::Admission,
+    telemetry::{RequestInfo, record},
+};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Waiters leave this far apart at first, and ever closer, so that a fresh window is not stormed.
@@ -24,79 +27,86 @@ pub(super) enum Waited {
     InVain,
 }
 
-/// Waits until time, a check or a sign-in cures the refusal.
-pub(super) async fn for_cure(
-    errand: &Errand,
-    payload: &Payload,
-    walk: &Walk,
-    refusal: &Refusal,
-) -> Waited {
-    let app = &errand.app;
-    let is_unauthorized = refusal.kind == Kind::ReauthorizationRequired;
-    if refusal.retry_after.is_none() && !is_unauthorized {
-        return Waited::NotAtAll;
-    }
-    let is_final = is_unauthorized && !refusal.should_retry();
-    let patience = match is_final && app.actors.outlook(walk) == Outlook::Checking {
-        true => errand.wait.max(WAIT_FOR_CHECK),
-        false => errand.wait,
-    };
-    let deadline = Instant::from_std(errand.arrived) + patience;
-    let is_cured = || match app.actors.outlook(walk) {
-        _ if app.admission.is_draining() || errand.current_client(payload).is_err() => None,
-        Outlook::Now => Some(true),
-        Outlook::Checking | Outlook::Healing => Some(false),
-        Outlook::At(at) => {
-            (Instant::now() + time::until(at, app.actors.now()) <= deadline).then_some(false)
-        }
-        Outlook::Never => None,
-    };
-    let is_worthwhile = Instant::now() < deadline && is_cured().is_some();
-    let enter = || app.waiting.enter(&errand.client.name, payload.size());
-    let Some(place) = is_worthwhile.then(enter).flatten() else {
-        return Waited::NotAtAll;
-    };
-    record::waiting(errand, refusal);
-    let cure = async {
-        let (client, model) = (errand.client.name.clone(), errand.model.clone());
-        let lane = app.waiting.lane((client, errand.endpoint.path(), model));
-        let mut gap = lane.lock_owned().await;
-        // The first of a lane always pauses, so that no refusal is retried in a tight loop.
-        while gap.is_none() || !is_cured()? {
-            *gap = Some(FIRST_GAP);
-            sleep(LOOK_EVERY).await;
-        }
-        tokio::spawn(async move {
-            let pause = gap.unwrap_or(FIRST_GAP);
-            sleep(pause).await;
-            *gap = Some(LAST_GAP.max(pause * 3 / 4));
-        });
-        Some(())
-    };
-    match timeout_at(deadline, place.evicted.run_until_cancelled(cure)).await {
-        Ok(Some(Some(()))) => Waited::UntilCured,
-        Ok(_) | Err(_) => Waited::InVain,
-    }
+/// A refused request that may wait.
+pub(super) struct Waiter<'a> {
+    pub actors: &'a Actors,
+    pub admission: &'a Admission,
+    pub room: &'a WaitingRoom,
+    pub request: &'a RequestInfo,
+    pub body_size: usize,
 }
 
-/// Once keep-alives have begun the SDK can no longer retry, so Brama does that in its place. Pauses
-/// as the SDK would, and says whether there is to be another try.
-pub(super) async fn for_retry(
-    errand: &Errand,
-    payload: &Payload,
-    refusal: &Refusal,
-    retries_made: usize,
-) -> bool {
-    let app = &errand.app;
-    let is_owed = errand.is_kept_alive() && refusal.should_retry() && !app.admission.is_draining();
-    let Some(backoff) = RETRY_PAUSES.get(retries_made).filter(|_| is_owed) else {
-        return false;
-    };
-    let Some(place) = app.waiting.enter(&errand.client.name, payload.size()) else {
-        return false;
-    };
-    record::waiting(errand, refusal);
-    let pause = sleep(refusal.retry_after.unwrap_or_default().max(*backoff));
-    let slept = place.evicted.run_until_cancelled(pause);
-    app.admission.unless_cut(slept).await.flatten().is_some()
+impl Waiter<'_> {
+    /// Waits up to `max_wait` from the request's arrival, until time, a check or a sign-in cures the refusal.
+    pub async fn for_cure(
+        &self,
+        walk: &Walk,
+        refusal: &Refusal,
+        max_wait: Duration,
+        key_is_valid: impl Fn() -> bool,
+    ) -> Waited {
+        let is_unauthorized = refusal.kind == Kind::ReauthorizationRequired;
+        if refusal.retry_after.is_none() && !is_unauthorized {
+            return Waited::NotAtAll;
+        }
+        let is_final = is_unauthorized && !refusal.should_retry();
+        let patience = match is_final && self.actors.outlook(walk) == Outlook::Checking {
+            true => max_wait.max(WAIT_FOR_CHECK),
+            false => max_wait,
+        };
+        let deadline = Instant::from_std(self.request.arrived) + patience;
+        let is_cured = || match self.actors.outlook(walk) {
+            _ if self.admission.is_draining() || !key_is_valid() => None,
+            Outlook::Now => Some(true),
+            Outlook::Checking | Outlook::Healing => Some(false),
+            Outlook::At(at) => {
+                (Instant::now() + time::until(at, self.actors.now()) <= deadline).then_some(false)
+            }
+            Outlook::Never => None,
+        };
+        let is_worthwhile = Instant::now() < deadline && is_cured().is_some();
+        let enter = || self.room.enter(&self.request.client, self.body_size);
+        let Some(place) = is_worthwhile.then(enter).flatten() else {
+            return Waited::NotAtAll;
+        };
+        record::waiting(self.request, refusal);
+        let cure = async {
+            let (client, model) = (self.request.client.clone(), self.request.model.clone());
+            let lane = self
+                .room
+                .lane((client, self.request.endpoint.path(), model));
+            let mut gap = lane.lock_owned().await;
+            // The first of a lane always pauses, so that no refusal is retried in a tight loop.
+            while gap.is_none() || !is_cured()? {
+                *gap = Some(FIRST_GAP);
+                sleep(LOOK_EVERY).await;
+            }
+            tokio::spawn(async move {
+                let pause = gap.unwrap_or(FIRST_GAP);
+                sleep(pause).await;
+                *gap = Some(LAST_GAP.max(pause * 3 / 4));
+            });
+            Some(())
+        };
+        match timeout_at(deadline, place.evicted.run_until_cancelled(cure)).await {
+            Ok(Some(Some(()))) => Waited::UntilCured,
+            Ok(_) | Err(_) => Waited::InVain,
+        }
+    }
+
+    /// Once keep-alives have begun the SDK can no longer retry, so Brama does that in its place. Pauses
+    /// as the SDK would, and says whether there is to be another try.
+    pub async fn for_retry(&self, refusal: &Refusal, retries_made: usize) -> bool {
+        let is_owed = refusal.should_retry() && !self.admission.is_draining();
+        let Some(backoff) = RETRY_PAUSES.get(retries_made).filter(|_| is_owed) else {
+            return false;
+        };
+        let Some(place) = self.room.enter(&self.request.client, self.body_size) else {
+            return false;
+        };
+        record::waiting(self.request, refusal);
+        let pause = sleep(refusal.retry_after.unwrap_or_default().max(*backoff));
+        let slept = place.evicted.run_until_cancelled(pause);
+        self.admission.unless_cut(slept).await.flatten().is_some()
+    }
 }

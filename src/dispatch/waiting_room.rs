@@ -3,10 +3,11 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
@@ -57,7 +58,7 @@ impl WaitingRoom {
     }
 
     pub(super) fn enter(&self, client: &Arc<str>, bytes: usize) -> Option<Place<'_>> {
-        let (mut sleepers, evicted) = (self.sleepers(), CancellationToken::new());
+        let (mut sleepers, evicted) = (self.sleepers.lock(), CancellationToken::new());
         sleepers.arrivals += 1;
         sleepers.bytes += bytes;
         let number = sleepers.arrivals;
@@ -83,16 +84,12 @@ impl WaitingRoom {
     }
 
     pub(super) fn lane(&self, key: LaneKey) -> Arc<Lane> {
-        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lanes = self.lanes.lock();
         lanes.retain(|_, lane| lane.strong_count() > 0);
         let slot = lanes.entry(key).or_default();
         let lane = slot.upgrade().unwrap_or_default();
         *slot = Arc::downgrade(&lane);
         lane
-    }
-
-    fn sleepers(&self) -> MutexGuard<'_, Sleepers> {
-        self.sleepers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -120,6 +117,6 @@ impl Sleepers {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        self.room.sleepers().remove(self.number);
+        self.room.sleepers.lock().remove(self.number);
     }
 }

@@ -2,40 +2,46 @@
 
 use std::sync::Arc;
 
-use brama_actors::{AccountId, Class, Kind, Lease, Refusal, Scope, Walk};
+use brama_actors::{AccountId, Class, Kind, Lease, Plan, Refusal, Route, Scope, Walk};
 use brama_protocol::{CallerRequest, Endpoint, Exchange, Usage};
 use serde_json::json;
 
 use super::{
-    Answer, Content, Errand, Payload,
+    Answer, Content, Dispatcher, Errand, Payload, Recorder,
     attempt::Attempt,
     call::{self, Reply},
     large,
     plan::plan,
     reasoning, relay,
-    wait::{self, Waited},
+    wait::{Waited, Waiter},
 };
 use crate::{
+    catalog::Selector,
     clients::Client,
+    roster::Live,
     telemetry::{record, spans},
 };
 
-/// Dropped while it still holds the errand, it means that the caller left before any answer.
-struct Unanswered<'a>(Option<&'a Errand>);
+/// Dropped while it still holds the request, it means that the caller left before any answer.
+struct Unanswered<'a>(Option<&'a Errand>, &'a Recorder);
 
 impl Drop for Unanswered<'_> {
     fn drop(&mut self) {
-        if let Some(errand) = self.0 {
-            record::abandoned(errand, None, &Usage::default());
+        if let Some(errand) = self.0
+            && errand.abandon()
+        {
+            self.1.abandoned(&errand.info, None, &Usage::default());
         }
     }
 }
 
 struct Walker<'a> {
+    dispatcher: &'a Dispatcher,
     errand: &'a Arc<Errand>,
     payload: &'a Payload,
-    walk: Walk,
-    /// The client that the plan was made for.
+    /// The one config that this walk goes by: for its plan, its limits and its providers.
+    live: Arc<Live>,
+    /// The client as that config has it.
     client: Arc<Client>,
     /// The account that is asked again without other accounts' reasoning.
     repaired: Option<AccountId>,
@@ -43,118 +49,190 @@ struct Walker<'a> {
     met_stale_connection: bool,
 }
 
-pub(super) async fn serve(errand: Arc<Errand>, payload: Payload) -> Result<Answer, Refusal> {
-    let mut unanswered = Unanswered(Some(&errand));
-    let answer = plan_and_walk(&errand, &payload).await;
-    unanswered.0 = None;
-    answer
-}
-
-async fn plan_and_walk(errand: &Arc<Errand>, payload: &Payload) -> Result<Answer, Refusal> {
-    let plan = plan(errand, &errand.client, payload)
-        .await
-        .inspect_err(|refusal| errand.refused(None, refusal))?;
-    if errand.endpoint == Endpoint::CountTokens && plan.candidates.is_empty() {
-        errand.app.metrics.served(errand);
-        let count = json!({ "input_tokens": errand.input_estimate, "estimated": true });
-        return Ok(Answer::unreceipted(Content::Whole(
-            count.to_string().into(),
-        )));
-    }
+pub(super) async fn serve(
+    dispatcher: Arc<Dispatcher>,
+    errand: Arc<Errand>,
+    payload: Payload,
+    live: Arc<Live>,
+) -> Result<Answer, Refusal> {
+    let mut unanswered = Unanswered(Some(&errand), &dispatcher.recorder);
     let mut walker = Walker {
-        errand,
-        payload,
-        walk: Walk::new(errand.id, plan),
+        dispatcher: &dispatcher,
+        errand: &errand,
+        payload: &payload,
+        live,
         client: errand.client.clone(),
         repaired: None,
         met_stale_connection: false,
     };
-    walker.walk.link = spans::link_to(&errand.span);
-    let answer = walker.walk_and_wait().await;
-    answer.inspect_err(|refusal| errand.refused(Some(&walker.walk), refusal))
+    let answer = walker.plan_and_walk().await;
+    unanswered.0 = None;
+    answer
 }
 
 impl Walker<'_> {
+    async fn plan_and_walk(&mut self) -> Result<Answer, Refusal> {
+        let (request, recorder) = (&self.errand.info, &self.dispatcher.recorder);
+        let plan = self
+            .plan()
+            .await
+            .inspect_err(|refusal| recorder.refused(request, None, refusal))?;
+        if request.endpoint == Endpoint::CountTokens && plan.candidates.is_empty() {
+            recorder.metrics.served(request);
+            let count = json!({ "input_tokens": self.errand.input_estimate, "estimated": true });
+            return Ok(Answer::unreceipted(Content::Whole(
+                count.to_string().into(),
+            )));
+        }
+        let mut walk = Walk::new(request.id, plan);
+        walk.link = spans::link_to(&request.span);
+        let answer = self.walk_and_wait(&mut walk).await;
+        answer.inspect_err(|refusal| recorder.refused(request, Some(&walk), refusal))
+    }
+
+    async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
+        let selector = Selector {
+            catalog: &self.dispatcher.catalog,
+            live: &self.live,
+            client: &self.client,
+            endpoint: self.errand.info.endpoint,
+            discovers: true,
+        };
+        let conversations = &self.dispatcher.conversations;
+        plan(
+            &selector,
+            conversations,
+            self.errand.thread,
+            &self.payload.body,
+        )
+        .await
+    }
+
     /// Walks, and walks again for as long as a refusal is worth waiting out.
-    async fn walk_and_wait(&mut self) -> Result<Answer, Refusal> {
-        let (errand, payload) = (self.errand, self.payload);
-        let (mut may_wait, mut retries) = (true, 0);
+    async fn walk_and_wait(&mut self, walk: &mut Walk) -> Result<Answer, Refusal> {
+        let (dispatcher, errand) = (self.dispatcher, self.errand);
+        let waiter = Waiter {
+            actors: &dispatcher.actors,
+            admission: &dispatcher.admission,
+            room: &dispatcher.waiting_room,
+            request: &errand.info,
+            body_size: self.payload.size(),
+        };
+        let mut may_wait = true;
+        let mut retries = 0;
         loop {
-            let refusal = match self.walk_once().await {
+            let refusal = match self.walk_once(walk).await {
                 Err(refusal) => refusal,
                 served => return served,
             };
-            let waited = match may_wait {
-                true => wait::for_cure(errand, payload, &self.walk, &refusal).await,
-                false => Waited::NotAtAll,
+            let key_is_valid = || self.client_in(&dispatcher.roster.live()).is_ok();
+            let waited = if may_wait {
+                waiter
+                    .for_cure(walk, &refusal, errand.wait, key_is_valid)
+                    .await
+            } else {
+                Waited::NotAtAll
             };
             match waited {
                 Waited::UntilCured => {}
                 // One more walk, so that the refusal is true as of now.
                 Waited::InVain => may_wait = false,
-                Waited::NotAtAll if wait::for_retry(errand, payload, &refusal, retries).await => {
-                    retries += 1;
+                Waited::NotAtAll
+                    if errand.is_kept_alive() && waiter.for_retry(&refusal, retries).await =>
+                {
+                    retries += 1
                 }
                 Waited::NotAtAll => return Err(refusal),
             }
-            self.check_client()?;
-            self.start_over().await?;
+            self.start_over(walk)
+                .await
+                .map_err(|refusal| walk.sign(refusal))?;
         }
     }
 
-    async fn walk_once(&mut self) -> Result<Answer, Refusal> {
+    async fn walk_once(&mut self, walk: &mut Walk) -> Result<Answer, Refusal> {
         loop {
-            let known_steps = self.walk.steps().len();
-            let lease = self.errand.app.actors.next(&mut self.walk).await;
-            record::skipped(self.errand, self.walk.steps().iter().skip(known_steps));
+            let known_steps = walk.steps().len();
+            let lease = self.dispatcher.actors.next(walk).await;
+            record::skipped(&self.errand.info, walk.steps().iter().skip(known_steps));
             let lease = lease?;
-            if self.check_client()? {
+            if self
+                .is_outdated(lease.route())
+                .map_err(|refusal| walk.sign(refusal))?
+            {
                 drop(lease);
-                self.start_over().await?;
-            } else if let Some(answer) = self.call(lease).await? {
+                self.start_over(walk)
+                    .await
+                    .map_err(|refusal| walk.sign(refusal))?;
+            } else if let Some(answer) = self.call(lease, walk).await? {
                 return Ok(answer);
             }
         }
     }
 
-    /// A request may have waited for hours, and its key been revoked, narrowed or spent meanwhile.
-    /// Says whether the client's limits have changed.
-    fn check_client(&mut self) -> Result<bool, Refusal> {
-        let client = self.errand.current_client(self.payload).and_then(|client| {
-            client.ensure_budget(&self.errand.app.store)?;
-            Ok(client)
+    /// Whether a change since the walk began rules its config out for a call to `route`: the client's
+    /// limits differ, or the provider has moved, and the leased key may be meant for its new address.
+    fn is_outdated(&self, route: &Route) -> Result<bool, Refusal> {
+        let current = self.dispatcher.roster.live();
+        let client = self.allowed_client_in(&current)?;
+        if Arc::ptr_eq(&current, &self.live) {
+            return Ok(false);
+        }
+        let [before, now] = [&self.live, &current].map(|live| {
+            live.providers
+                .get(&route.provider)
+                .map(|provider| &provider.base_url)
         });
-        let client = client.map_err(|refusal| self.walk.sign(refusal))?;
-        let earlier = std::mem::replace(&mut self.client, client);
-        Ok(!Arc::ptr_eq(&earlier, &self.client) && earlier.terms != self.client.terms)
+        Ok(client.terms != self.client.terms || before != now)
     }
 
-    async fn start_over(&mut self) -> Result<(), Refusal> {
-        let plan = plan(self.errand, &self.client, self.payload).await;
-        self.walk.plan = plan.map_err(|refusal| self.walk.sign(refusal))?;
-        self.walk.start_over();
+    /// Begins a new walk, under the config as it is now.
+    async fn start_over(&mut self, walk: &mut Walk) -> Result<(), Refusal> {
+        let current = self.dispatcher.roster.live();
+        self.client = self.allowed_client_in(&current)?;
+        self.live = current;
+        walk.plan = self.plan().await?;
+        walk.start_over();
         self.repaired = None;
         self.met_stale_connection = false;
         Ok(())
     }
 
+    /// A request may have waited for hours, and its key been revoked or its budget spent meanwhile.
+    fn allowed_client_in(&self, live: &Arc<Live>) -> Result<Arc<Client>, Refusal> {
+        let client = self.client_in(live)?;
+        client.ensure_budget(&self.dispatcher.recorder.store)?;
+        Ok(client)
+    }
+
+    /// A request of Brama's own has no headers, and no key.
+    fn client_in(&self, live: &Arc<Live>) -> Result<Arc<Client>, Refusal> {
+        let headers = &self.payload.headers;
+        if Arc::ptr_eq(live, &self.live) || headers.is_empty() {
+            return Ok(self.client.clone());
+        }
+        live.keys.client(headers)
+    }
+
     /// `None` when the walk goes on.
-    async fn call(&mut self, lease: Lease) -> Result<Option<Answer>, Refusal> {
-        let (errand, walk) = (self.errand, &mut self.walk);
-        let live = errand.app.live();
-        let Some(provider) = live.providers.get(&lease.route().provider).cloned() else {
+    async fn call(&mut self, lease: Lease, walk: &mut Walk) -> Result<Option<Answer>, Refusal> {
+        let (dispatcher, errand) = (self.dispatcher, self.errand);
+        let Some(provider) = self.live.providers.get(&lease.route().provider).cloned() else {
             let message = "the provider was removed from the config during this request";
             return Err(walk.sign(Refusal::new(Kind::DependencyUnavailable, message)));
         };
         let caller = CallerRequest {
-            id: errand.id,
-            endpoint: errand.endpoint,
-            stream: errand.stream,
+            id: errand.info.id,
+            endpoint: errand.info.endpoint,
+            stream: errand.info.stream,
             headers: &self.payload.headers,
             body: &self.payload.body,
         };
-        let destination =
-            provider.destination(errand.endpoint, &lease.route().model, errand.stream);
+        let destination = provider.destination(
+            errand.info.endpoint,
+            &lease.route().model,
+            errand.info.stream,
+        );
         let mut exchange = match Exchange::new(&caller, &destination) {
             Ok(exchange) => exchange,
             Err(error) => {
@@ -163,7 +241,8 @@ impl Walker<'_> {
                 return Ok(None);
             }
         };
-        let (account, conversations) = (lease.account().clone(), &errand.app.conversations);
+        let account = lease.account().clone();
+        let conversations = &dispatcher.conversations;
         let is_own = |hash| conversations.issued_by(hash, &account);
         // Reasoning that the account did not issue is left out only once it has refused it.
         if self.repaired.as_ref() == Some(&account)
@@ -171,10 +250,16 @@ impl Walker<'_> {
         {
             exchange.drop_foreign_reasoning(is_own);
         }
-        let mut attempt = Attempt::begin(errand, provider, lease, walk, &exchange);
+        let mut attempt = Attempt::begin(
+            dispatcher, errand, &self.live, provider, lease, walk, &exchange,
+        );
         let send = call::send(&mut attempt, &exchange, self.met_stale_connection);
-        let failure = match errand.app.admission.unless_cut(send).await {
-            Some(Ok(reply)) => return answer(attempt, exchange, reply, walk).await.map(Some),
+        let failure = match dispatcher.admission.unless_cut(send).await {
+            Some(Ok(reply)) => {
+                return answer(dispatcher, attempt, exchange, reply, walk)
+                    .await
+                    .map(Some);
+            }
             Some(Err(failure)) => failure,
             None => return Err(relay::cut_by_shutdown(attempt, walk).await),
         };
@@ -198,12 +283,16 @@ impl Walker<'_> {
 }
 
 async fn answer(
+    dispatcher: &Dispatcher,
     mut attempt: Attempt,
     exchange: Exchange,
     reply: Reply,
     walk: &mut Walk,
 ) -> Result<Answer, Refusal> {
     let receipt = Some(attempt.served(walk, exchange));
+    if attempt.errand.info.stream {
+        attempt.keep_or_free_request(&dispatcher.kept_requests);
+    }
     let headers = attempt.errand.returned_headers();
     let content = match reply {
         Reply::Whole(body) => {
@@ -213,10 +302,15 @@ async fn answer(
         Reply::Large(start, rest) => {
             Content::Large(large::relay(attempt, start, *rest, walk.clone()))
         }
-        Reply::Begun(events) if attempt.errand.stream => {
-            Content::Events(relay::relay(attempt, events, walk.clone()))
+        Reply::Begun(events) if attempt.errand.info.stream => Content::Events(relay::relay(
+            attempt,
+            events,
+            walk.clone(),
+            dispatcher.admission.clone(),
+        )),
+        Reply::Begun(events) => {
+            Content::Whole(relay::gather(attempt, events, walk, &dispatcher.admission).await?)
         }
-        Reply::Begun(events) => Content::Whole(relay::gather(attempt, events, walk).await?),
     };
     Ok(Answer {
         receipt,

@@ -2,32 +2,29 @@
 
 use std::sync::Arc;
 
-use brama_actors::{RequestId, Walk};
-use brama_protocol::Endpoint;
+use brama_actors::{Actors, Refusal, RequestId, Walk};
 
 use super::{Explanation, Step};
-use crate::{app::App, catalog::Selector, clients::Client};
+use crate::catalog::Selector;
 
 const MOST_STEPS: usize = 200;
 
-pub async fn forecast(app: &Arc<App>, client: &Client, model: &str) -> Explanation {
-    let (live, endpoint, now) = (app.live(), Endpoint::Chat, app.actors.now());
+/// `allowed` is the verdict of the client's own rate and budget.
+pub async fn forecast(
+    selector: &Selector<'_>,
+    actors: &Actors,
+    allowed: Result<(), Refusal>,
+    model: &str,
+) -> Explanation {
+    let now = actors.now();
     let mut explanation = Explanation {
         at_ms: now.as_millisecond(),
-        client: client.name.to_string(),
-        endpoint: format!("POST /v1{}", endpoint.path()),
+        client: selector.client.name.to_string(),
+        endpoint: format!("POST /v1{}", selector.endpoint.path()),
         model: model.into(),
         result: "would_serve".into(),
         ..Explanation::default()
     };
-    let selector = Selector {
-        app,
-        live: &live,
-        client,
-        endpoint,
-        discovers: false,
-    };
-    let allowed = app.allowances.check(client, &app.store);
     let plan = match allowed.and(selector.plan(model).await) {
         Ok(plan) => plan,
         Err(refusal) => {
@@ -40,8 +37,7 @@ pub async fn forecast(app: &Arc<App>, client: &Client, model: &str) -> Explanati
         .iter()
         .flat_map(|gaps| gaps.iter())
         .any(|gap| gap.cause.is_none());
-    let forecast = app
-        .actors
+    let forecast = actors
         .forecast(Walk::new(RequestId::random(), Arc::new(plan)))
         .await;
     let mut outcomes = std::iter::once("next").chain(std::iter::repeat("standby"));

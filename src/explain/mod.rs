@@ -3,12 +3,13 @@
 mod forecast;
 
 use brama_actors::{AccountId, Hindrance, Outcome, Refusal, Route, Walk, time};
+use brama_store::Store;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::forecast::forecast;
-use crate::{dispatch::Errand, telemetry::spans};
+use crate::telemetry::{RequestInfo, spans};
 
 /// A request's walk, as it is sent and stored. It holds no more than the refusal and the log do.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -46,34 +47,36 @@ pub struct Step {
 }
 
 /// Stores the walk of a request that was refused, or was served only after a failure.
-pub fn keep(errand: &Errand, walk: Option<&Walk>, ending: Result<(&AccountId, &Route), &Refusal>) {
+pub fn keep(
+    store: &Store,
+    request: &RequestInfo,
+    walk: Option<&Walk>,
+    ending: Result<(&AccountId, &Route), &Refusal>,
+) {
     let failures = walk.map_or(0, Walk::failures);
     if ending.is_ok() && failures == 0 {
         return;
     }
-    let now = errand.app.actors.now();
-    errand
-        .app
-        .store
-        .keep_walk(errand.id, now.as_millisecond(), || {
-            let mut explanation = Explanation {
-                request_id: Some(errand.id.to_string()),
-                trace_id: spans::trace_id(errand),
-                at_ms: now.as_millisecond(),
-                client: errand.client.name.to_string(),
-                endpoint: format!("POST /v1{}", errand.endpoint.path()),
-                model: errand.model.to_string(),
-                result: "served".into(),
-                attempts: failures + u32::from(ending.is_ok()),
-                steps: walk.map(steps).unwrap_or_default(),
-                ..Explanation::default()
-            };
-            match ending {
-                Ok((account, route)) => explanation.steps.push(Step::new(account, route, "served")),
-                Err(refusal) => explanation.refuse(refusal, now),
-            }
-            serde_json::to_string(&explanation).unwrap_or_default()
-        });
+    let now = Timestamp::now();
+    store.keep_walk(request.id, now.as_millisecond(), || {
+        let mut explanation = Explanation {
+            request_id: Some(request.id.to_string()),
+            trace_id: spans::trace_id(request),
+            at_ms: now.as_millisecond(),
+            client: request.client.to_string(),
+            endpoint: format!("POST /v1{}", request.endpoint.path()),
+            model: request.model.to_string(),
+            result: "served".into(),
+            attempts: failures + u32::from(ending.is_ok()),
+            steps: walk.map(steps).unwrap_or_default(),
+            ..Explanation::default()
+        };
+        match ending {
+            Ok((account, route)) => explanation.steps.push(Step::new(account, route, "served")),
+            Err(refusal) => explanation.refuse(refusal, now),
+        }
+        serde_json::to_string(&explanation).unwrap_or_default()
+    });
 }
 
 fn steps(walk: &Walk) -> Vec<Step> {

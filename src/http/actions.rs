@@ -1,24 +1,26 @@
 //! An operator's action runs to its end, though its caller leaves: half of one would leave the
 //! ledger, the running gateway and the journal at odds.
 
-use std::sync::Arc;
-
 use axum::{
     extract::{Request, State},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use brama_actors::{Kind, Refusal};
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use super::exchange::Refused;
-use crate::app::App;
+use super::refusal::Refused;
 
-pub async fn run_to_end(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+pub async fn run_to_end(
+    State(actions): State<TaskTracker>,
+    request: Request,
+    next: Next,
+) -> Response {
     if request.method().is_safe() {
         return next.run(request).await;
     }
-    let action = app.actions.spawn(next.run(request).in_current_span());
+    let action = actions.spawn(next.run(request).in_current_span());
     action.await.unwrap_or_else(|_| {
         Refused::from(Refusal::new(Kind::InternalError, "the action crashed")).into_response()
     })

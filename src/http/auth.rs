@@ -1,20 +1,18 @@
 //! The admin token's guard on a route.
 
-use std::sync::Arc;
-
 use axum::{extract::FromRequestParts, http::request::Parts};
 
-use super::exchange::Refused;
-use crate::app::App;
+use super::{refusal::Refused, scope::RequestScope};
 
 /// Proof that the request carries the admin token.
 pub struct Admin;
 
-impl FromRequestParts<Arc<App>> for Admin {
+impl<S: Sync> FromRequestParts<S> for Admin {
     type Rejection = Refused;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refused> {
-        app.live().keys.admin(&parts.headers)?;
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
+        let scope = RequestScope::from_request_parts(parts, state).await?;
+        scope.live.keys.admin(&parts.headers)?;
         Ok(Self)
     }
 }

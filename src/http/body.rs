@@ -4,7 +4,7 @@ use std::{io::Read, sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, HttpBody},
-    extract::{FromRequest, FromRequestParts, Query, Request},
+    extract::{FromRef, FromRequest, FromRequestParts, Query, Request},
     http::{HeaderMap, header, request::Parts},
 };
 use brama_actors::{Kind, Refusal};
@@ -14,9 +14,11 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
-use super::{App, auth::Admin, exchange::Refused};
-use crate::admission::Room;
-use crate::config::Limits;
+use super::{auth::Admin, refusal::Refused, scope::RequestScope, state::RouterState};
+use crate::{
+    admission::{Admission, Room},
+    config::Limits,
+};
 
 /// Each of these that arrives buys the sender another second, so a slow link is not a trickle.
 const BYTES_PER_SECOND: usize = 16 * 1024;
@@ -32,17 +34,24 @@ enum Encoding {
 /// The JSON body of a request that carries the admin token.
 pub struct AdminJson<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<App>> for AdminJson<T> {
+impl<T: DeserializeOwned> FromRequest<RouterState> for AdminJson<T> {
     type Rejection = Refused;
 
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Refused> {
+    async fn from_request(request: Request, state: &RouterState) -> Result<Self, Refused> {
         let (mut head, body) = request.into_parts();
-        Admin::from_request_parts(&mut head, app).await?;
+        Admin::from_request_parts(&mut head, state).await?;
+        let scope = RequestScope::from_request_parts(&mut head, state).await?;
         let limits = Limits {
             max_body: LARGEST_ADMIN_BODY,
-            ..app.live().config.limits
+            ..scope.live.config.limits
         };
-        let (body, _) = read(&head.headers, body, &limits, app.admission.room()).await?;
+        let (body, _) = read(
+            &head.headers,
+            body,
+            &limits,
+            Arc::<Admission>::from_ref(state).room(),
+        )
+        .await?;
         Ok(Self(parse(&body)?))
     }
 }
@@ -50,11 +59,11 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for AdminJson<T> {
 /// The query of a request that carries the admin token.
 pub struct AdminQuery<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequestParts<Arc<App>> for AdminQuery<T> {
+impl<T: DeserializeOwned> FromRequestParts<RouterState> for AdminQuery<T> {
     type Rejection = Refused;
 
-    async fn from_request_parts(head: &mut Parts, app: &Arc<App>) -> Result<Self, Refused> {
-        Admin::from_request_parts(head, app).await?;
+    async fn from_request_parts(head: &mut Parts, state: &RouterState) -> Result<Self, Refused> {
+        Admin::from_request_parts(head, state).await?;
         Ok(Self(
             Query::try_from_uri(&head.uri)
                 .map_err(|rejection| invalid(rejection.body_text()))?

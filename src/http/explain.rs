@@ -6,14 +6,16 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use brama_actors::{Kind, Refusal};
+use brama_actors::{Actors, Kind, Refusal};
+use brama_protocol::Endpoint;
+use brama_store::Store;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{auth::Admin, body::AdminQuery, exchange::Refused};
+use super::{auth::Admin, body::AdminQuery, refusal::Refused, scope::RequestScope};
 use crate::{
-    app::App,
-    clients::Client,
+    catalog::{Catalog, Selector},
+    clients::{Allowances, Client},
     explain::{self, Explanation},
 };
 
@@ -46,11 +48,10 @@ pub struct Question {
 )]
 pub async fn request(
     _: Admin,
-    State(app): State<Arc<App>>,
+    State(store): State<Arc<Store>>,
     Path(id): Path<String>,
 ) -> Result<Json<Explanation>, Refused> {
-    let stored = app
-        .store
+    let stored = store
         .walk(&id)
         .await?
         .and_then(|walk| serde_json::from_str(&walk).ok());
@@ -67,11 +68,10 @@ pub async fn request(
     responses((status = OK, body = RecentWalks)),
 )]
 pub async fn recent(
-    State(app): State<Arc<App>>,
+    State(store): State<Arc<Store>>,
     AdminQuery(recent): AdminQuery<Recent>,
 ) -> Result<Json<RecentWalks>, Refused> {
-    let stored = app
-        .store
+    let stored = store
         .recent_walks(recent.limit.unwrap_or(50).min(1000))
         .await?;
     let requests = stored
@@ -88,19 +88,27 @@ pub async fn recent(
     responses((status = OK, body = Explanation)),
 )]
 pub async fn model(
-    State(app): State<Arc<App>>,
+    State(actors): State<Actors>,
+    State(catalog): State<Arc<Catalog>>,
+    State(allowances): State<Arc<Allowances>>,
+    scope: RequestScope,
     AdminQuery(question): AdminQuery<Question>,
 ) -> Result<Json<Explanation>, Refused> {
+    let unknown = || Refusal::bad_field("client", "there is no client of this name");
     let client = match &question.client {
-        Some(name) => app
-            .live()
-            .keys
-            .named(name)
-            .ok_or_else(|| Refusal::bad_field("client", "there is no client of this name"))?,
+        Some(name) => scope.live.keys.named(name).ok_or_else(unknown)?,
         None => Arc::new(Client::operator()),
     };
+    let selector = Selector {
+        catalog: &catalog,
+        live: &scope.live,
+        client: &client,
+        endpoint: Endpoint::Chat,
+        discovers: false,
+    };
+    let allowed = allowances.check(&client);
     Ok(Json(
-        explain::forecast(&app, &client, &question.model).await,
+        explain::forecast(&selector, &actors, allowed, &question.model).await,
     ))
 }
 
@@ -119,11 +127,10 @@ pub struct Journal {
     responses((status = OK, body = Journal)),
 )]
 pub async fn journal(
-    State(app): State<Arc<App>>,
+    State(store): State<Arc<Store>>,
     AdminQuery(recent): AdminQuery<Recent>,
 ) -> Result<Json<Journal>, Refused> {
-    let stored = app
-        .store
+    let stored = store
         .recent_entries(recent.limit.unwrap_or(50).min(1000))
         .await?;
     Ok(Json(Journal {

@@ -2,7 +2,12 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use axum::{body::Body, extract::Request, http::HeaderMap, response::Response};
+use axum::{
+    body::Body,
+    extract::{FromRef, Request},
+    http::HeaderMap,
+    response::Response,
+};
 use brama_actors::Refusal;
 use brama_protocol::{Endpoint, Scanned, estimate};
 use bytes::Bytes;
@@ -11,81 +16,105 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
     body,
-    exchange::{Refused, set},
+    refusal::{Refused, set},
+    scope::RequestScope,
+    state::RouterState,
 };
 use crate::{
-    app::App,
-    clients::Client,
+    admission::Admission,
+    clients::{Allowances, Client},
     conversation::Thread,
-    dispatch::{Answer, Content, Errand, Payload, dispatch},
+    dispatch::{Answer, Content, Dispatcher, Errand, Payload, Recorder},
+    roster::Live,
     telemetry::spans,
 };
 
 /// Longer than the longest plan window.
 const LONGEST_WAIT: Duration = Duration::from_hours(8 * 24);
 
-pub async fn handle(
-    app: Arc<App>,
-    endpoint: Endpoint,
-    request: Request,
-) -> Result<Response, Refused> {
-    let (live, (head, body)) = (app.live(), request.into_parts());
-    let stranger = |refusal: &Refusal| {
-        app.metrics
-            .request(endpoint.path(), "unknown".into(), refusal.kind.code())
-    };
-    let client = live.keys.client(&head.headers).inspect_err(stranger)?;
-    let mut errand = Errand::new(app, live, client, endpoint);
-    errand.id = head.extensions.get().copied().unwrap_or(errand.id);
-    errand.wait = wait(&head.headers, &errand.client);
-    errand.callers_trace = spans::callers_trace(&head.headers);
-    let admitted = admit(&mut errand, head.headers, body).await;
-    let (_permit, payload) = admitted.inspect_err(|refusal| errand.refused(None, refusal))?;
+pub struct Inference {
+    admission: Arc<Admission>,
+    allowances: Arc<Allowances>,
+    dispatcher: Arc<Dispatcher>,
+    recorder: Arc<Recorder>,
+}
 
-    let errand = Arc::new(errand);
-    spans::routed(&errand);
-    match dispatch(errand.clone(), payload).await {
-        Ok(answer) => Ok(respond(answer, InFlight { errand, _permit })),
-        Err(refusal) => Err(Refused {
-            model: Some(errand.model.clone()),
-            ..refusal.into()
-        }),
+impl FromRef<RouterState> for Inference {
+    fn from_ref(state: &RouterState) -> Self {
+        Self {
+            admission: FromRef::from_ref(state),
+            allowances: FromRef::from_ref(state),
+            dispatcher: FromRef::from_ref(state),
+            recorder: FromRef::from_ref(state),
+        }
     }
 }
 
-/// Reads the body within the gateway's limits and the client's, and completes the errand from it.
-async fn admit(
-    errand: &mut Errand,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<(OwnedSemaphorePermit, Payload), Refusal> {
-    let (app, endpoint) = (&errand.app, errand.endpoint);
-    let permit = app.admission.admit()?;
-    let (body, _room) = body::read(
-        &headers,
-        body,
-        &errand.live.config.limits,
-        app.admission.room(),
-    )
-    .await?;
-    let body = Scanned::new(body)?;
-    errand.model = body.model.clone();
-    errand.stream = body.stream && endpoint.generates();
-    if endpoint.converses() {
-        let has_choice = errand.live.accounts > 1;
-        errand.thread = Thread::of(&errand.client.name, &headers, &body, has_choice);
+impl Inference {
+    pub async fn handle(
+        self,
+        endpoint: Endpoint,
+        RequestScope { id, live }: RequestScope,
+        request: Request,
+    ) -> Result<Response, Refused> {
+        let (head, body) = request.into_parts();
+        let client = live.keys.client(&head.headers);
+        let client =
+            client.inspect_err(|refusal| self.recorder.unauthenticated(endpoint, refusal))?;
+        let mut errand = Errand::new(id, client, endpoint);
+        errand.wait = wait(&head.headers, &errand.client);
+        errand.info.callers_trace = spans::callers_trace(&head.headers);
+        let admitted = self.admit(&mut errand, &live, head.headers, body).await;
+        let (_permit, payload) =
+            admitted.inspect_err(|refusal| self.recorder.refused(&errand.info, None, refusal))?;
+
+        let errand = Arc::new(errand);
+        spans::routed(&errand.info);
+        match self
+            .dispatcher
+            .dispatch(errand.clone(), payload, live)
+            .await
+        {
+            Ok(answer) => Ok(respond(answer, InFlight { errand, _permit })),
+            Err(refusal) => Err(Refused {
+                model: Some(errand.info.model.clone()),
+                ..refusal.into()
+            }),
+        }
     }
-    errand.input_estimate = estimate::tokens(body.bytes());
-    errand.reservation =
-        (app.allowances).admit(&errand.client, &app.store, errand.input_estimate)?;
-    Ok((
-        permit,
-        Payload {
-            body,
-            headers,
-            _room,
-        },
-    ))
+
+    /// Reads the body within the gateway's limits and the client's, and completes the context from it.
+    async fn admit(
+        &self,
+        errand: &mut Errand,
+        live: &Live,
+        headers: HeaderMap,
+        body: Body,
+    ) -> Result<(OwnedSemaphorePermit, Payload), Refusal> {
+        let endpoint = errand.info.endpoint;
+        let permit = self.admission.admit()?;
+        let (body, _room) =
+            body::read(&headers, body, &live.config.limits, self.admission.room()).await?;
+        let body = Scanned::new(body)?;
+        errand.info.model = body.model.clone();
+        errand.info.stream = body.stream && endpoint.generates();
+        if endpoint.converses() {
+            let has_choice = live.account_count() > 1;
+            errand.thread = Thread::of(&errand.client.name, &headers, &body, has_choice);
+        }
+        errand.input_estimate = estimate::tokens(body.bytes());
+        errand.reservation = self
+            .allowances
+            .admit(&errand.client, errand.input_estimate)?;
+        Ok((
+            permit,
+            Payload {
+                body,
+                headers,
+                _room,
+            },
+        ))
+    }
 }
 
 /// `Prefer: wait=N`, within the client's `max_wait`, which is also its default.
@@ -144,8 +173,12 @@ fn respond(answer: Answer, in_flight: InFlight) -> Response {
         }
         set(&mut response, "x-brama-account", &*receipt.account);
         set(&mut response, "x-brama-attempts", receipt.attempts);
-    } else if in_flight.errand.model.contains('/') {
-        set(&mut response, "x-brama-route", &*in_flight.errand.model);
+    } else if in_flight.errand.info.model.contains('/') {
+        set(
+            &mut response,
+            "x-brama-route",
+            &*in_flight.errand.info.model,
+        );
     }
     *response.body_mut() = match answer.content {
         Content::Whole(body) => {

@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Json, extract::State};
 use brama_actors::{Refusal, ports::Ledger};
-use brama_store::{Decider, Decision, Grouping, HOUR_MS};
+use brama_store::{Decider, Decision, Grouping, HOUR_MS, Store};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -12,12 +13,12 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     auth::Admin,
     body::{AdminJson, AdminQuery},
-    exchange::Refused,
+    refusal::Refused,
 };
 use crate::{
-    app::App,
     clients::Terms,
     report::{KeyList, UsageReport},
+    roster::Roster,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -55,8 +56,12 @@ pub struct UsageQuery {
 
 /// The clients and their limits
 #[utoipa::path(get, path = "/v1/admin/keys", responses((status = OK, body = KeyList)))]
-pub async fn list(_: Admin, State(app): State<Arc<App>>) -> Json<KeyList> {
-    Json(KeyList::new(&app))
+pub async fn list(
+    _: Admin,
+    State(roster): State<Arc<Roster>>,
+    State(store): State<Arc<Store>>,
+) -> Json<KeyList> {
+    Json(KeyList::new(&roster.live().keys, &store))
 }
 
 /// Make a client key
@@ -66,13 +71,14 @@ pub async fn list(_: Admin, State(app): State<Arc<App>>) -> Json<KeyList> {
     responses((status = OK, body = CreatedKey)),
 )]
 pub async fn create(
-    State(app): State<Arc<App>>,
+    State(roster): State<Arc<Roster>>,
+    State(store): State<Arc<Store>>,
     AdminJson(new): AdminJson<NewKey>,
 ) -> Result<Json<CreatedKey>, Refused> {
     // Apart from the name, so that a misspelt limit is refused and not ignored.
     let terms: Terms = super::body::parse(&Value::from(new.terms).to_string().into_bytes())?;
-    let (key, stored) = app.roster.create_key(&app, &new.name, &terms).await?;
-    journal(&app, "key_create", &new.name, "created").await;
+    let (key, stored) = roster.create_key(&new.name, &terms).await?;
+    journal(&store, "key_create", &new.name, "created").await;
     stored.in_force()?;
     Ok(Json(CreatedKey {
         ok: true,
@@ -88,13 +94,14 @@ pub async fn create(
     responses((status = OK, body = KeyList)),
 )]
 pub async fn revoke(
-    State(app): State<Arc<App>>,
+    State(roster): State<Arc<Roster>>,
+    State(store): State<Arc<Store>>,
     AdminJson(key): AdminJson<KeyName>,
 ) -> Result<Json<KeyList>, Refused> {
-    let stored = app.roster.revoke_key(&app, &key.name).await?;
-    journal(&app, "key_revoke", &key.name, "revoked").await;
+    let stored = roster.revoke_key(&key.name).await?;
+    journal(&store, "key_revoke", &key.name, "revoked").await;
     stored.in_force()?;
-    Ok(Json(KeyList::new(&app)))
+    Ok(Json(KeyList::new(&roster.live().keys, &store)))
 }
 
 /// Calls and tokens by client, model, account and time
@@ -104,15 +111,14 @@ pub async fn revoke(
     responses((status = OK, body = UsageReport)),
 )]
 pub async fn usage(
-    State(app): State<Arc<App>>,
+    State(store): State<Arc<Store>>,
     AdminQuery(query): AdminQuery<UsageQuery>,
 ) -> Result<Json<UsageReport>, Refused> {
     let by = grouping(&query.by)?;
     let since = query
         .since
-        .and_then(|since| app.actors.now().checked_sub(since).ok());
-    let rows = app
-        .store
+        .and_then(|since| Timestamp::now().checked_sub(since).ok());
+    let rows = store
         .usage(by, since.map_or(0, |since| since.as_millisecond()))
         .await;
     Ok(Json(UsageReport {
@@ -139,14 +145,14 @@ fn grouping(names: &str) -> Result<Grouping, Refusal> {
     Ok(by)
 }
 
-async fn journal(app: &App, kind: &'static str, name: &str, result: &str) {
+async fn journal(store: &Store, kind: &'static str, name: &str, result: &str) {
     let (about, by) = (json!({ "client": name }), Decider::Operator("brama keys"));
-    app.store.journal(Decision {
+    store.journal(Decision {
         kind,
         about,
         by,
         result,
         detail: None,
     });
-    app.store.durable().await;
+    store.durable().await;
 }

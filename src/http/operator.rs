@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State, http::StatusCode};
-use brama_actors::Refusal;
+use brama_actors::{Actors, Refusal};
 use brama_providers::PROFILES;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{App, auth::Admin, body::AdminJson, exchange::Refused};
+use super::{auth::Admin, body::AdminJson, refusal::Refused, scope::RequestScope};
 use crate::{
-    measure::{self, Measurement, Trial},
-    quota,
-    report::{PoolReport, Readiness, Reloaded},
+    catalog::Catalog,
+    measure::{Measurement, Measurer, Trial},
+    quota::UsageReports,
+    report::{PoolReport, Readiness, Reloaded, Reporter},
+    roster::Roster,
+    telemetry::Metrics,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -50,8 +53,8 @@ pub async fn health() -> Json<Health> {
     get, path = "/readyz",
     responses((status = OK, body = Readiness), (status = SERVICE_UNAVAILABLE, body = Readiness)),
 )]
-pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readiness>) {
-    let readiness = Readiness::new(&app);
+pub async fn readiness(State(reporter): State<Arc<Reporter>>) -> (StatusCode, Json<Readiness>) {
+    let readiness = Readiness::new(&reporter);
     let status = match readiness.ready {
         true => StatusCode::OK,
         false => StatusCode::SERVICE_UNAVAILABLE,
@@ -61,29 +64,41 @@ pub async fn readiness(State(app): State<Arc<App>>) -> (StatusCode, Json<Readine
 
 /// Every account's state
 #[utoipa::path(get, path = "/v1/subscription-pool", responses((status = OK, body = PoolReport)))]
-pub async fn pool(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
-    Json(PoolReport::new(&app))
+pub async fn pool(_: Admin, State(reporter): State<Arc<Reporter>>) -> Json<PoolReport> {
+    Json(PoolReport::new(&reporter))
 }
 
 /// Read the providers' usage reports, then report on every account
 #[utoipa::path(post, path = "/v1/plan-usage", responses((status = OK, body = PoolReport)))]
-pub async fn plan_usage(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
-    quota::read(&app, |_| true).await;
-    Json(PoolReport::new(&app))
+pub async fn plan_usage(
+    _: Admin,
+    State(usage): State<Arc<UsageReports>>,
+    State(reporter): State<Arc<Reporter>>,
+) -> Json<PoolReport> {
+    usage.read(|_| true).await;
+    Json(PoolReport::new(&reporter))
 }
 
 /// Run a maintenance pass, then report on every account
 #[utoipa::path(post, path = "/v1/admin/maintain", responses((status = OK, body = PoolReport)))]
-pub async fn maintain(_: Admin, State(app): State<Arc<App>>) -> Json<PoolReport> {
-    app.actors.maintain().await;
-    app.catalog.refresh(&app, std::time::Duration::ZERO).await;
-    Json(PoolReport::new(&app))
+pub async fn maintain(
+    _: Admin,
+    State(actors): State<Actors>,
+    State(catalog): State<Arc<Catalog>>,
+    State(reporter): State<Arc<Reporter>>,
+) -> Json<PoolReport> {
+    actors.maintain().await;
+    catalog.refresh(std::time::Duration::ZERO).await;
+    Json(PoolReport::new(&reporter))
 }
 
 /// Read the config again
 #[utoipa::path(post, path = "/v1/admin/reload", responses((status = OK, body = Reloaded)))]
-pub async fn reload(_: Admin, State(app): State<Arc<App>>) -> Result<Json<Reloaded>, Refused> {
-    let later = app.roster.reload(&app).await.map_err(Refusal::from)?;
+pub async fn reload(
+    _: Admin,
+    State(roster): State<Arc<Roster>>,
+) -> Result<Json<Reloaded>, Refused> {
+    let later = roster.reload().await.map_err(Refusal::from)?;
     Ok(Json(Reloaded {
         ok: true,
         needs_restart: later.into_iter().map(Into::into).collect(),
@@ -97,10 +112,10 @@ pub async fn reload(_: Admin, State(app): State<Arc<App>>) -> Result<Json<Reload
     responses((status = OK, body = Measurement)),
 )]
 pub async fn measure(
-    State(app): State<Arc<App>>,
+    State(measurer): State<Arc<Measurer>>,
     AdminJson(trial): AdminJson<Trial>,
 ) -> Result<Json<Measurement>, Refused> {
-    Ok(Json(measure::measure(&app, &trial).await?))
+    Ok(Json(measurer.measure(&trial).await?))
 }
 
 /// Metrics, in Prometheus's text format
@@ -108,17 +123,17 @@ pub async fn measure(
     get, path = "/metrics",
     responses((status = OK, body = String, content_type = "text/plain")),
 )]
-pub async fn metrics(_: Admin, State(app): State<Arc<App>>) -> impl axum::response::IntoResponse {
-    (
-        [("content-type", prometheus::TEXT_FORMAT)],
-        app.metrics.text(),
-    )
+pub async fn metrics(
+    _: Admin,
+    State(metrics): State<Arc<Metrics>>,
+) -> impl axum::response::IntoResponse {
+    ([("content-type", prometheus::TEXT_FORMAT)], metrics.text())
 }
 
 /// The providers that an account can be added to
 #[utoipa::path(get, path = "/v1/admin/providers", responses((status = OK, body = ProviderList)))]
-pub async fn providers(_: Admin, State(app): State<Arc<App>>) -> Json<ProviderList> {
-    let live = app.live();
+pub async fn providers(_: Admin, scope: RequestScope) -> Json<ProviderList> {
+    let live = scope.live;
     let in_use = live.providers.values().map(|provider| ProviderRow {
         id: provider.id.to_string(),
         profile: provider.profile.name,

@@ -1,20 +1,20 @@
 //! Every route of the API, by who may call it. The router and `/openapi.json` both come from here.
 
-use std::sync::Arc;
-
 use axum::{extract::State, routing::post};
 use brama_protocol::Endpoint;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     accounts::{membership, oauth, orders, renewal},
-    explain, inference, keys, models,
+    explain,
+    inference::Inference,
+    keys, models,
     openapi::{self, Audience},
     operator,
+    state::RouterState,
 };
-use crate::app::App;
 
-pub type Routes = OpenApiRouter<Arc<App>>;
+pub type Routes = OpenApiRouter<RouterState>;
 
 pub fn all() -> Routes {
     guarded(|operators| operators)
@@ -38,7 +38,9 @@ fn for_anyone() -> Routes {
 fn for_clients() -> Routes {
     let listing = Routes::default().routes(routes!(models::for_client));
     Endpoint::ALL.into_iter().fold(listing, |routes, endpoint| {
-        let handler = move |State(app), request| inference::handle(app, endpoint, request);
+        let handler = move |State(inference): State<Inference>, scope, request| {
+            inference.handle(endpoint, scope, request)
+        };
         routes.routes(openapi::inference::route(endpoint, post(handler)))
     })
 }

@@ -1,13 +1,10 @@
 //! The client keys, by name only, and what they have used.
 
-use brama_store::UsageRow;
+use brama_store::{Store, UsageRow};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{
-    app::App,
-    clients::{Origin, Terms},
-};
+use crate::clients::{Keys, Origin, Terms};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct KeyList {
@@ -33,9 +30,8 @@ pub struct UsageReport {
 }
 
 impl KeyList {
-    pub fn new(app: &App) -> Self {
-        let live = app.live();
-        let keys = live.keys.all().map(|key| KeyRow {
+    pub fn new(keys: &Keys, store: &Store) -> Self {
+        let keys = keys.all().map(|key| KeyRow {
             name: key.client.name.to_string(),
             source: key.origin,
             revoked: key.is_revoked(),
@@ -43,7 +39,7 @@ impl KeyList {
                 .client
                 .terms
                 .token_budget
-                .map(|_| key.client.spent(&app.store).total()),
+                .map(|_| key.client.spent(store).total()),
             terms: key.client.terms.clone(),
         });
         Self {

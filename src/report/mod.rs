@@ -3,10 +3,16 @@
 mod actions;
 mod clients;
 mod envelope;
+mod gauges;
 mod models;
 mod pool;
 mod readiness;
 mod state;
+
+use std::sync::Arc;
+
+use brama_actors::Actors;
+use brama_store::Store;
 
 pub use self::{
     actions::{ActionReport, GroupReport, Reloaded},
@@ -17,3 +23,13 @@ pub use self::{
     readiness::Readiness,
     state::{revision, state},
 };
+use crate::{admission::Admission, catalog::Catalog, roster::Roster};
+
+/// Reads the state of the running gateway, for reports, probes and gauges.
+pub struct Reporter {
+    pub roster: Arc<Roster>,
+    pub actors: Actors,
+    pub store: Arc<Store>,
+    pub catalog: Arc<Catalog>,
+    pub admission: Arc<Admission>,
+}

@@ -1,14 +1,16 @@
 //! `/v1/models`: what a caller may use, in one form that both official SDKs read.
 
-use std::sync::Arc;
-
 use brama_protocol::Endpoint;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    app::App, catalog::Selector, clients::Client, config::SELECTORS, core::failure::Dated,
+    catalog::{Catalog, Selector},
+    clients::Client,
+    config::SELECTORS,
+    core::failure::Dated,
+    roster::Live,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -41,11 +43,10 @@ pub struct ModelRow {
 }
 
 impl ModelList {
-    pub async fn new(app: &Arc<App>, client: &Client) -> Self {
-        let live = app.live();
+    pub async fn new(catalog: &Catalog, live: &Live, client: &Client) -> Self {
         let selector = Selector {
-            app,
-            live: &live,
+            catalog,
+            live,
             client,
             endpoint: Endpoint::Chat,
             discovers: true,

@@ -3,15 +3,16 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use brama_actors::{BlockCause, Hindrance, Kind, Presence, View, time};
-use brama_store::Measured;
+use brama_store::{Measured, Store};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::Reporter;
 use crate::{
-    app::App,
     core::failure::{self, Dated, Point},
+    roster::Live,
 };
 
 /// A reading older than this is no longer current.
@@ -111,11 +112,12 @@ pub struct Attempt {
 }
 
 impl PoolReport {
-    pub fn new(app: &App) -> Self {
-        let (accounts, now) = (app.actors.accounts(), app.actors.now());
+    pub fn new(reporter: &Reporter) -> Self {
+        let (accounts, now) = (reporter.actors.accounts(), reporter.actors.now());
+        let live = reporter.roster.live();
         let mut errors: Vec<_> = accounts
             .iter()
-            .flat_map(|view| errors(app, view, now))
+            .flat_map(|view| errors(&live, view, now))
             .collect();
         let unavailable = |point, why| failure::of_kind(point, Kind::DependencyUnavailable, why);
         let unsaved = |account| {
@@ -128,18 +130,18 @@ impl PoolReport {
                 now,
             )
         };
-        errors.extend(app.roster.keyring.unsaved().iter().map(unsaved));
+        errors.extend(reporter.roster.keyring.unsaved().iter().map(unsaved));
         errors.extend(
-            app.store
+            reporter
+                .store
                 .trouble()
                 .map(|why| Dated::at(unavailable(Point::CredentialBlock, why), now)),
         );
-        errors.extend(app.catalog.errors());
+        errors.extend(reporter.catalog.errors());
         Self {
             ok: errors.is_empty(),
             revision: super::revision(&accounts, now),
-            revisions: app
-                .live()
+            revisions: live
                 .providers
                 .keys()
                 .filter_map(|provider| {
@@ -156,15 +158,14 @@ impl PoolReport {
             errors: errors.iter().map(Dated::to_json).collect(),
             subscriptions: accounts
                 .iter()
-                .map(|view| Subscription::new(app, view))
+                .map(|view| Subscription::new(view, &reporter.store, now))
                 .collect(),
         }
     }
 }
 
 impl Subscription {
-    pub fn new(app: &App, view: &View) -> Self {
-        let now = app.actors.now();
+    pub fn new(view: &View, store: &Store, now: Timestamp) -> Self {
         let record = &view.record;
         let (state, cause) = match (&record.retirement, &record.credential.rejection) {
             (Some(retirement), _) => ("disabled", Some(&retirement.reason)),
@@ -216,7 +217,7 @@ impl Subscription {
                     || window.resets_at.is_some_and(|reset| reset <= now)
                     || time::until(now, window.recorded_at) > FRESH_FOR
             }),
-            measured: app.store.measured(&view.spec.id),
+            measured: store.measured(&view.spec.id),
             automatic_sign_in: SignIn::new(view),
         }
     }
@@ -259,7 +260,7 @@ impl SignIn {
 }
 
 /// What is wrong with an account, beyond what its provider answered a request with.
-fn errors(app: &App, view: &View, now: Timestamp) -> Vec<Dated> {
+fn errors(live: &Live, view: &View, now: Timestamp) -> Vec<Dated> {
     if view.record.retirement.is_some() {
         return Vec::new();
     }
@@ -283,13 +284,12 @@ fn errors(app: &App, view: &View, now: Timestamp) -> Vec<Dated> {
     let own = [quarantined, unrenewed, unsigned].into_iter().flatten();
     let own = own.map(|(failure, at)| Dated::new(failure, &view.spec.id, at));
     // A report that is no longer configured cannot be failing.
-    let has_report = app
-        .live()
+    let has_report = live
         .providers
         .get(&view.spec.provider)
         .is_some_and(|provider| provider.usage_url.is_some());
     let unread = view.record.unread.as_ref().filter(|_| has_report);
-    own.chain(unread.map(|unread| crate::quota::envelope(&view.spec.id, unread)))
+    own.chain(unread.map(|unread| failure::of_unread(&view.spec.id, unread)))
         .collect()
 }
 

@@ -6,7 +6,7 @@ use brama_actors::{Hindrance, Kind, ProviderId, time::utc};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::app::App;
+use super::Reporter;
 
 #[derive(Serialize, ToSchema)]
 pub struct Readiness {
@@ -28,9 +28,14 @@ struct Verdict {
 }
 
 impl Readiness {
-    pub fn new(app: &App) -> Self {
-        let (actors, store, keyring) = (&app.actors, &app.store, &app.roster.keyring);
-        let (now, live, draining) = (actors.now(), app.live(), app.admission.is_draining());
+    pub fn new(reporter: &Reporter) -> Self {
+        let (actors, store, keyring) =
+            (&reporter.actors, &reporter.store, &reporter.roster.keyring);
+        let (now, live, draining) = (
+            actors.now(),
+            reporter.roster.live(),
+            reporter.admission.is_draining(),
+        );
         let providers = live.providers.keys();
         let mut pools: BTreeMap<_, Vec<_>> = providers.map(|id| (id.clone(), vec![])).collect();
         for view in actors.accounts() {

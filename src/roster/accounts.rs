@@ -9,10 +9,7 @@ use brama_store::{Definition, Holds};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Roster, Stored, conflict};
-use crate::{
-    app::App,
-    config::{self, DEFAULT_PRIORITY},
-};
+use crate::config::{self, DEFAULT_PRIORITY};
 
 pub struct Newcomer {
     pub id: AccountId,
@@ -30,7 +27,7 @@ pub enum Brings {
 }
 
 impl Roster {
-    pub async fn add(&self, app: &App, newcomer: Newcomer) -> Result<Stored, Refusal> {
+    pub async fn add(&self, newcomer: Newcomer) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
         let Newcomer { id, brings, .. } = &newcomer;
         if !config::is_name(id) {
@@ -65,10 +62,10 @@ impl Roster {
             return Err(conflict(format!("there already is an account '{id}'")));
         }
         self.store.forget(id);
-        Ok(self.apply_stored(app).await)
+        Ok(self.apply_stored().await)
     }
 
-    pub async fn remove(&self, app: &App, id: &AccountId) -> Result<Stored, Refusal> {
+    pub async fn remove(&self, id: &AccountId) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
         if let Some(config::AccountConfig { place, .. }) = self.live().config.account(id) {
             return Err(conflict(format!(
@@ -76,7 +73,7 @@ impl Roster {
             )));
         }
         self.write(self.store.remove_account(id)).await?;
-        let stored = self.apply_stored(app).await;
+        let stored = self.apply_stored().await;
         self.store.forget(id);
         Ok(stored)
     }
@@ -84,7 +81,6 @@ impl Roster {
     /// Renews the account that the grant belongs to, or adds one. Says which, and the change if it is new.
     pub async fn log_in(
         &self,
-        app: &App,
         named: Option<AccountId>,
         provider: ProviderId,
         grant: Grant,
@@ -105,7 +101,7 @@ impl Roster {
         let id = named
             .or(owner)
             .unwrap_or_else(|| suggested_id(&provider, &grant));
-        let Ok(existing) = app.actors.account(&id) else {
+        let Ok(existing) = self.actors.account(&id) else {
             let brings = Brings::Grant(grant);
             let newcomer = Newcomer {
                 id: id.clone(),
@@ -114,7 +110,7 @@ impl Roster {
                 max_concurrent: None,
                 brings,
             };
-            return Ok((id, Some(self.add(app, newcomer).await?)));
+            return Ok((id, Some(self.add(newcomer).await?)));
         };
         if existing.spec.provider != provider || !existing.spec.holds_grant {
             return Err(conflict(format!(
@@ -124,7 +120,7 @@ impl Roster {
         let installed = self.keyring.install(&id, grant).await;
         installed
             .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
-        app.actors.maintain().await;
+        self.actors.maintain().await;
         Ok((id, None))
     }
 

@@ -1,13 +1,12 @@
 //! A change is stored first, and then applied. One that gets no further than the ledger is applied
 //! as soon as it can be.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use brama_actors::{Kind, Refusal};
 use brama_store::DbResult;
 
 use super::{Roster, RosterError};
-use crate::app::App;
 
 const TRY_AGAIN_EVERY: Duration = Duration::from_secs(1);
 
@@ -32,12 +31,12 @@ impl Roster {
     }
 
     /// Catches up each time that the roster has fallen behind.
-    pub async fn keep_up(&self, app: &App) {
+    pub async fn keep_up(self: Arc<Self>) {
         loop {
             self.behind.notified().await;
-            if let Err(error) = self.catch_up(app).await {
+            if let Err(error) = self.catch_up().await {
                 tracing::warn!(%error, "roster_behind");
-                while self.catch_up(app).await.is_err() {
+                while self.catch_up().await.is_err() {
                     tokio::time::sleep(TRY_AGAIN_EVERY).await;
                 }
             }
@@ -52,14 +51,14 @@ impl Roster {
         Ok(write.await.inspect_err(|_| self.fall_behind())?)
     }
 
-    pub(super) async fn apply_stored(&self, app: &App) -> Stored {
-        let applied = self.apply(app, self.live().resources.clone()).await;
+    pub(super) async fn apply_stored(&self) -> Stored {
+        let applied = self.apply(self.live().resources.clone()).await;
         Stored(applied.inspect_err(|_| self.fall_behind()))
     }
 
-    async fn catch_up(&self, app: &App) -> Result<(), RosterError> {
+    async fn catch_up(&self) -> Result<(), RosterError> {
         let _alone = self.changing.lock().await;
-        app.catalog.scores.catch_up(&self.store).await?;
-        self.apply(app, self.live().resources.clone()).await
+        self.scores.catch_up(&self.store).await?;
+        self.apply(self.live().resources.clone()).await
     }
 }

@@ -5,19 +5,13 @@ use brama_store::state_dir::random_secret;
 
 use super::{Roster, Stored, conflict};
 use crate::{
-    app::App,
     clients::{self, Origin, Terms},
     config,
 };
 
 impl Roster {
     /// Returns the key, which is never seen again.
-    pub async fn create_key(
-        &self,
-        app: &App,
-        name: &str,
-        terms: &Terms,
-    ) -> Result<(String, Stored), Refusal> {
+    pub async fn create_key(&self, name: &str, terms: &Terms) -> Result<(String, Stored), Refusal> {
         let (_alone, live) = (self.changing.lock().await, self.live());
         if !config::is_name(name) {
             return Err(Refusal::bad_field("name", config::NAME_RULE));
@@ -26,7 +20,7 @@ impl Roster {
             .accounts
             .iter()
             .flat_map(|all| all.iter())
-            .find(|id| app.actors.account(id).is_err())
+            .find(|id| self.actors.account(id).is_err())
         {
             return Err(Refusal::bad_field(
                 "accounts",
@@ -42,10 +36,10 @@ impl Roster {
                 "there already is a client '{name}'; revoke it first"
             )));
         }
-        Ok((key, self.apply_stored(app).await))
+        Ok((key, self.apply_stored().await))
     }
 
-    pub async fn revoke_key(&self, app: &App, name: &str) -> Result<Stored, Refusal> {
+    pub async fn revoke_key(&self, name: &str) -> Result<Stored, Refusal> {
         let (_alone, live) = (self.changing.lock().await, self.live());
         let Some(key) = live.keys.all().find(|key| *key.client.name == *name) else {
             // The name is not repeated: it may be the key itself, given by mistake.
@@ -58,6 +52,6 @@ impl Roster {
             )));
         }
         self.write(self.store.revoke_key(name)).await?;
-        Ok(self.apply_stored(app).await)
+        Ok(self.apply_stored().await)
     }
 }

@@ -1,6 +1,9 @@
 //! One consistent state of the roster, and how it is gathered from the config and the ledger.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use brama_actors::{AccountId, AccountSpec, ProviderId};
 use brama_credentials::{AccountSetup, GrantError, Keyring, Source};
@@ -10,14 +13,14 @@ use brama_store::{Definition, Holds, Store, state_dir::StateDir};
 use super::RosterError;
 use crate::{Config, clients::Keys, config, resources::Resources};
 
-/// Swapped whole.
+/// It never changes: a reload or an added account makes a new one.
 pub struct Live {
     pub config: Arc<Config>,
     pub resources: Arc<Resources>,
     /// The configured providers, and the built-in ones that added accounts use.
     pub providers: BTreeMap<ProviderId, Arc<Provider>>,
     pub keys: Keys,
-    pub accounts: usize,
+    provider_by_account: HashMap<AccountId, ProviderId>,
     pools: BTreeMap<ProviderId, Pool>,
 }
 
@@ -29,6 +32,80 @@ struct Pool {
 }
 
 impl Live {
+    /// Readies every account's provider and secret. The keyring is changed last, and only on success.
+    pub async fn gather(
+        resources: Arc<Resources>,
+        store: &Store,
+        state: &StateDir,
+        keyring: &Keyring,
+    ) -> Result<Self, RosterError> {
+        let config = resources.config.clone();
+        let unusable = |account: AccountId, cause| {
+            let place = config
+                .account(&account)
+                .map_or("the ledger".into(), |account| account.place.to_string());
+            RosterError::Credential {
+                place,
+                account,
+                cause,
+            }
+        };
+        let keys = Keys::new(&resources.keys, store.client_keys().await?, state)?;
+        let mut providers = resources.providers.clone();
+        let mut setups = resources.accounts.clone();
+        for (id, definition) in store.added_accounts().await? {
+            let provider = providers
+                .get(&definition.provider)
+                .cloned()
+                .or_else(|| resources.built_in(&definition.provider));
+            let Some(provider) = provider.filter(|_| config.account(&id).is_none()) else {
+                // It stays stored, and comes back when the config makes room for it.
+                tracing::warn!(
+                    account = &*id,
+                    provider = &*definition.provider,
+                    "added_account_left_out"
+                );
+                continue;
+            };
+            providers.insert(provider.id.clone(), provider.clone());
+            setups.push(
+                setup(&id, definition, provider, &resources, keyring)
+                    .map_err(|cause| unusable(id, cause))?,
+            );
+        }
+        keyring
+            .hold(&setups)
+            .await
+            .map_err(|(id, cause)| unusable(id, cause))?;
+
+        setups.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
+        let mut pools = BTreeMap::<_, Pool>::new();
+        for AccountSetup { spec, .. } in setups.iter().map(Arc::as_ref) {
+            let pool = pools.entry(spec.provider.clone()).or_default();
+            pool.has_plans |= spec.holds_grant;
+            pool.accounts.push(spec.clone());
+        }
+        Ok(Self {
+            config,
+            resources,
+            providers,
+            keys,
+            provider_by_account: setups
+                .iter()
+                .map(|setup| (setup.spec.id.clone(), setup.spec.provider.clone()))
+                .collect(),
+            pools,
+        })
+    }
+
+    pub fn account_count(&self) -> usize {
+        self.provider_by_account.len()
+    }
+
+    pub fn provider_of(&self, account: &AccountId) -> Option<&ProviderId> {
+        self.provider_by_account.get(account)
+    }
+
     pub fn pool(&self, provider: &ProviderId) -> &[AccountSpec] {
         self.pools.get(provider).map_or(&[], |pool| &pool.accounts)
     }
@@ -44,69 +121,6 @@ impl Live {
             .flat_map(|pool| pool.accounts.clone())
             .collect()
     }
-}
-
-/// Readies every account's provider and secret. The keyring is changed last, and only on success.
-pub async fn gather(
-    resources: Arc<Resources>,
-    store: &Store,
-    state: &StateDir,
-    keyring: &Keyring,
-) -> Result<Live, RosterError> {
-    let config = resources.config.clone();
-    let unusable = |account: AccountId, cause| {
-        let place = config
-            .account(&account)
-            .map_or("the ledger".into(), |account| account.place.to_string());
-        RosterError::Credential {
-            place,
-            account,
-            cause,
-        }
-    };
-    let keys = Keys::new(&resources.keys, store.client_keys().await?, state)?;
-    let mut providers = resources.providers.clone();
-    let mut setups = resources.accounts.clone();
-    for (id, definition) in store.added_accounts().await? {
-        let provider = providers
-            .get(&definition.provider)
-            .cloned()
-            .or_else(|| resources.built_in(&definition.provider));
-        let Some(provider) = provider.filter(|_| config.account(&id).is_none()) else {
-            // It stays stored, and comes back when the config makes room for it.
-            tracing::warn!(
-                account = &*id,
-                provider = &*definition.provider,
-                "added_account_left_out"
-            );
-            continue;
-        };
-        providers.insert(provider.id.clone(), provider.clone());
-        setups.push(
-            setup(&id, definition, provider, &resources, keyring)
-                .map_err(|cause| unusable(id, cause))?,
-        );
-    }
-    keyring
-        .hold(&setups)
-        .await
-        .map_err(|(id, cause)| unusable(id, cause))?;
-
-    setups.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
-    let mut pools = BTreeMap::<_, Pool>::new();
-    for AccountSetup { spec, .. } in setups.iter().map(Arc::as_ref) {
-        let pool = pools.entry(spec.provider.clone()).or_default();
-        pool.has_plans |= spec.holds_grant;
-        pool.accounts.push(spec.clone());
-    }
-    Ok(Live {
-        config,
-        resources,
-        providers,
-        keys,
-        accounts: setups.len(),
-        pools,
-    })
 }
 
 fn setup(

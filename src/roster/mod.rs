@@ -4,28 +4,39 @@ mod accounts;
 mod change;
 mod keys;
 mod live;
+mod scores;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
 use arc_swap::ArcSwap;
-use brama_actors::{AccountId, Kind, ProviderId, Refusal};
+use brama_actors::{AccountId, Actors, Kind, ProviderId, Refusal};
 use brama_credentials::{GrantError, Keyring, SecretError};
 use brama_providers::Provider;
-use brama_store::{DbError, Store, state_dir::StateDir};
+use brama_store::{DbError, DbResult, Store, state_dir::StateDir};
 use tokio::sync::{Mutex, Notify};
 
 pub use self::{
     accounts::{Brings, Newcomer, no_oauth, unknown_provider},
     change::Stored,
     live::Live,
+    scores::Scores,
 };
-use crate::{ConfigError, app::App, resources::Resources};
+use crate::{ConfigError, config::Limits, resources::Resources};
 
 pub struct Roster {
     live: ArcSwap<Live>,
     store: Arc<Store>,
     state: StateDir,
     pub keyring: Arc<Keyring>,
+    pub scores: Scores,
+    actors: Actors,
+    /// The limits that the gateway started with, some of which only a restart changes.
+    started_with: Limits,
+    /// Counts the changes that are in force.
+    revision: AtomicU64,
     pub changed: Notify,
     behind: Notify,
     /// One change at a time.
@@ -59,22 +70,31 @@ impl From<RosterError> for Refusal {
 }
 
 impl Roster {
-    pub async fn open(
-        resources: Resources,
+    /// `actors` run the accounts of `live`.
+    pub async fn new(
+        live: Live,
         store: Arc<Store>,
         state: StateDir,
-        keyring: Keyring,
-    ) -> Result<Self, RosterError> {
-        let live = live::gather(Arc::new(resources), &store, &state, &keyring).await?;
+        keyring: Arc<Keyring>,
+        actors: Actors,
+    ) -> DbResult<Self> {
         Ok(Self {
+            scores: Scores::load(&store).await?,
+            started_with: live.config.limits,
             live: ArcSwap::from_pointee(live),
             store,
             state,
-            keyring: Arc::new(keyring),
+            keyring,
+            actors,
+            revision: AtomicU64::new(0),
             changed: Notify::new(),
             behind: Notify::new(),
             changing: Mutex::new(()),
         })
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Acquire)
     }
 
     pub fn live(&self) -> Arc<Live> {
@@ -91,9 +111,9 @@ impl Roster {
     }
 
     /// Reads the config again; a bad one changes nothing. Returns the changed keys that take a restart.
-    pub async fn reload(&self, app: &App) -> Result<Vec<&'static str>, RosterError> {
+    pub async fn reload(&self) -> Result<Vec<&'static str>, RosterError> {
         let _alone = self.changing.lock().await;
-        let reloaded = self.reread(app).await;
+        let reloaded = self.reread().await;
         match &reloaded {
             Ok(needs_restart) => {
                 tracing::info!(needs_restart = needs_restart.join(", "), "config_reloaded")
@@ -103,8 +123,8 @@ impl Roster {
         reloaded
     }
 
-    async fn reread(&self, app: &App) -> Result<Vec<&'static str>, RosterError> {
-        let (running, started_with) = (self.live().resources.clone(), *app.admission.limits());
+    async fn reread(&self) -> Result<Vec<&'static str>, RosterError> {
+        let (running, started_with) = (self.live().resources.clone(), self.started_with);
         let path = running.config.file.clone().unwrap_or_default();
         let (resources, needs_restart) =
             tokio::task::spawn_blocking(move || running.reloaded(&started_with))
@@ -113,18 +133,18 @@ impl Roster {
                     path,
                     source: crash.into(),
                 })??;
-        self.apply(app, Arc::new(resources)).await?;
+        self.apply(Arc::new(resources)).await?;
         Ok(needs_restart)
     }
 
-    async fn apply(&self, app: &App, resources: Arc<Resources>) -> Result<(), RosterError> {
+    async fn apply(&self, resources: Arc<Resources>) -> Result<(), RosterError> {
         let live =
-            Arc::new(live::gather(resources, &self.store, &self.state, &self.keyring).await?);
+            Arc::new(Live::gather(resources, &self.store, &self.state, &self.keyring).await?);
         self.live.store(live.clone());
-        app.actors
+        self.actors
             .reconcile(live.specs(), live.config.settings())
             .await;
-        app.catalog.reconsider();
+        self.revision.fetch_add(1, Ordering::Release);
         self.changed.notify_one();
         Ok(())
     }

@@ -1,30 +1,24 @@
 //! One set of instruments, read by Prometheus and pushed by OTLP alike. Callers choose model
 //! names, so only known ones and a few others become labels.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use brama_actors::{AccountId, Route};
 use brama_protocol::Usage;
 use opentelemetry::{
-    KeyValue,
-    metrics::{Counter, Histogram, MeterProvider},
+    KeyValue, StringValue,
+    metrics::{Counter, Histogram, Meter, MeterProvider},
 };
 use opentelemetry_sdk::metrics::SdkMeterProvider;
 use prometheus::{Registry, TextEncoder};
 
-use super::{TelemetryError, gauges, otlp};
-use crate::{app::App, dispatch::Errand};
+use super::{RequestInfo, TelemetryError, otlp};
+use crate::route_limiter::{CalledRoute, OTHER_MODEL, RouteLimiter};
 
 const SECONDS: [f64; 12] = [
     0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 180.0, 600.0,
 ];
-const UNNAMED_MODELS_IN_METRICS: usize = 32;
-const UNNAMED_MODELS_IN_USAGE: usize = 1024;
-const OTHER: &str = "other";
+const MAX_UNNAMED_MODELS: usize = 32;
 
 pub struct Metrics {
     provider: SdkMeterProvider,
@@ -34,21 +28,7 @@ pub struct Metrics {
     calls: Counter<u64>,
     first_output: Histogram<f64>,
     tokens: Counter<u64>,
-    labels: Mutex<Labels>,
-}
-
-#[derive(Default)]
-struct Labels {
-    by_route: HashMap<Route, Label>,
-    unnamed: usize,
-}
-
-/// A route's names in the metrics and in the usage report.
-#[derive(Clone)]
-pub struct Label {
-    provider: Arc<str>,
-    model: Arc<str>,
-    pub route: Arc<str>,
+    models: RouteLimiter,
 }
 
 impl Metrics {
@@ -99,14 +79,14 @@ impl Metrics {
                 "brama_tokens",
                 "Tokens; `cached` is part of `input`, and `reasoning` of `output`",
             ),
-            labels: Mutex::default(),
+            models: RouteLimiter::new(MAX_UNNAMED_MODELS),
             provider,
             registry,
         })
     }
 
-    pub fn observe(&self, app: &Arc<App>) {
-        gauges::register(self.provider.meter("brama"), app);
+    pub fn meter(&self) -> Meter {
+        self.provider.meter("brama")
     }
 
     pub fn text(&self) -> String {
@@ -120,36 +100,6 @@ impl Metrics {
         let _ = self.provider.shutdown_with_timeout(Duration::from_secs(2));
     }
 
-    /// A model that the config does not name gets a label only by being served, and only a few do.
-    pub fn label(&self, errand: &Errand, route: &Route, served: bool) -> Label {
-        let mut labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = labels.by_route.get(route) {
-            return known.clone();
-        }
-        let named = errand.live.config.named_routes.contains(route);
-        let provider = Arc::from(&*route.provider);
-        if !named && (!served || labels.unnamed >= UNNAMED_MODELS_IN_USAGE) {
-            return Label {
-                route: format!("{provider}/{OTHER}").into(),
-                provider,
-                model: OTHER.into(),
-            };
-        }
-        labels.unnamed += usize::from(!named);
-        let model = if named || labels.unnamed <= UNNAMED_MODELS_IN_METRICS {
-            route.model.clone()
-        } else {
-            OTHER.into()
-        };
-        let label = Label {
-            provider,
-            model,
-            route: route.to_string().into(),
-        };
-        labels.by_route.insert(route.clone(), label.clone());
-        label
-    }
-
     pub fn request(&self, endpoint: &'static str, client: Arc<str>, result: &'static str) {
         self.requests.add(
             1,
@@ -161,11 +111,11 @@ impl Metrics {
         );
     }
 
-    pub fn served(&self, errand: &Errand) {
-        let endpoint = errand.endpoint.path();
-        self.request(endpoint, errand.client.name.clone(), "served");
+    pub fn served(&self, request: &RequestInfo) {
+        let endpoint = request.endpoint.path();
+        self.request(endpoint, request.client.clone(), "served");
         self.duration.record(
-            errand.arrived.elapsed().as_secs_f64(),
+            request.arrived.elapsed().as_secs_f64(),
             &[KeyValue::new("endpoint", endpoint)],
         );
     }
@@ -177,8 +127,18 @@ impl Metrics {
         );
     }
 
-    pub fn call(&self, label: &Label, account: &AccountId, outcome: &'static str, usage: &Usage) {
-        let provider = KeyValue::new("provider", label.provider.clone());
+    pub fn call(
+        &self,
+        called: &CalledRoute<'_>,
+        account: &AccountId,
+        outcome: &'static str,
+        usage: &Usage,
+    ) {
+        let provider = KeyValue::new("provider", called.route.provider.shared());
+        let model: StringValue = match self.models.admit(called) {
+            Some(_) => called.route.model.clone().into(),
+            None => OTHER_MODEL.into(),
+        };
         self.calls.add(
             1,
             &[
@@ -188,7 +148,7 @@ impl Metrics {
             ],
         );
         let mut labels = [
-            KeyValue::new("model", label.model.clone()),
+            KeyValue::new("model", model),
             provider,
             KeyValue::new("type", ""),
         ];

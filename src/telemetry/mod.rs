@@ -1,12 +1,12 @@
 //! Logs, traces and metrics. Only Brama's own events pass, at any level: a library's could quote a header.
 
-mod gauges;
 mod logs;
 mod metrics;
 mod observer;
 mod otlp;
 pub mod record;
 mod renewal;
+mod request;
 pub mod spans;
 mod stderr;
 
@@ -21,9 +21,7 @@ use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 
 use self::stderr::Stderr;
 pub use self::{
-    metrics::{Label, Metrics},
-    observer::LogObserver,
-    renewal::RenewalLog,
+    metrics::Metrics, observer::LogObserver, renewal::RenewalLog, request::RequestInfo,
 };
 
 const LAST_EXPORT_WAIT: Duration = Duration::from_secs(2);

@@ -4,18 +4,15 @@ use brama_actors::{AccountId, Fault, Kind, Outcome, Refusal, RequestId, Route, S
 use brama_protocol::Usage;
 use tracing::{Span, debug, info, warn};
 
-use super::spans;
-use crate::{
-    core::failure::{self, Dated},
-    dispatch::Errand,
-};
+use super::{RequestInfo, spans};
+use crate::core::failure::{self, Dated};
 
-pub fn skipped<'a>(errand: &Errand, steps: impl Iterator<Item = &'a Step>) {
+pub fn skipped<'a>(request: &RequestInfo, steps: impl Iterator<Item = &'a Step>) {
     for step in steps {
         if let Outcome::Skipped(why) = &step.outcome {
             debug!(
-                parent: &*errand.span,
-                request_id = %errand.id,
+                parent: &*request.span,
+                request_id = %request.id,
                 account = &*step.account,
                 reason = %why,
                 "account_skipped"
@@ -25,7 +22,7 @@ pub fn skipped<'a>(errand: &Errand, steps: impl Iterator<Item = &'a Step>) {
 }
 
 pub fn provider_rejected(
-    errand: &Errand,
+    request: &RequestInfo,
     attempt: &Span,
     route: &Route,
     account: &AccountId,
@@ -37,7 +34,7 @@ pub fn provider_rejected(
     spans::failed(attempt, fault.class.kind().code());
     warn!(
         parent: attempt,
-        request_id = %errand.id,
+        request_id = %request.id,
         code = fault.class.kind().code(),
         model = %route,
         account = &**account,
@@ -48,7 +45,7 @@ pub fn provider_rejected(
 }
 
 /// Holds both readings: `code` and `retryable` are the client's, the envelope is the fleet's.
-pub fn refused(request: RequestId, span: &Span, model: Option<&str>, refusal: &Refusal) {
+pub fn refused(id: RequestId, span: &Span, model: Option<&str>, refusal: &Refusal) {
     let mut envelope = failure::of_refusal(refusal);
     if let Some(model) = model {
         envelope = envelope.with_context("model", model);
@@ -56,7 +53,7 @@ pub fn refused(request: RequestId, span: &Span, model: Option<&str>, refusal: &R
     spans::failed(span, refusal.kind.code());
     warn!(
         parent: span,
-        request_id = %request,
+        request_id = %id,
         code = refusal.kind.code(),
         status = refusal.kind.status(),
         retryable = refusal.kind.retryable(),
@@ -68,37 +65,34 @@ pub fn refused(request: RequestId, span: &Span, model: Option<&str>, refusal: &R
     );
 }
 
-pub fn served(errand: &Errand, route: &Route, account: &AccountId, attempts: u32, usage: &Usage) {
-    errand.app.metrics.served(errand);
+pub fn served(
+    request: &RequestInfo,
+    route: &Route,
+    account: &AccountId,
+    attempts: u32,
+    usage: &Usage,
+) {
     info!(
         parent: None,
-        request_id = %errand.id,
-        client = &*errand.client.name,
+        request_id = %request.id,
+        client = &*request.client,
         model = %route,
         account = &**account,
         attempts,
         input_tokens = usage.input,
         output_tokens = usage.output,
-        duration_ms = errand.arrived.elapsed().as_millis() as u64,
+        duration_ms = request.arrived.elapsed().as_millis() as u64,
         "request_served"
     );
 }
 
-/// Said once, with the call that was running if there was one.
-pub fn abandoned(errand: &Errand, call: Option<(&Route, &AccountId)>, usage: &Usage) {
-    if !errand.abandon() {
-        return;
-    }
-    errand.app.metrics.request(
-        errand.endpoint.path(),
-        errand.client.name.clone(),
-        "abandoned",
-    );
+/// With the call that was running if there was one.
+pub fn abandoned(request: &RequestInfo, call: Option<(&Route, &AccountId)>, usage: &Usage) {
     info!(
-        parent: &*errand.span,
-        request_id = %errand.id,
-        client = &*errand.client.name,
-        model = call.map_or(errand.model.to_string(), |(route, _)| route.to_string()),
+        parent: &*request.span,
+        request_id = %request.id,
+        client = &*request.client,
+        model = call.map_or(request.model.to_string(), |(route, _)| route.to_string()),
         account = call.map(|(_, account)| &**account),
         input_tokens = usage.input,
         output_tokens = usage.output,
@@ -106,13 +100,13 @@ pub fn abandoned(errand: &Errand, call: Option<(&Route, &AccountId)>, usage: &Us
     );
 }
 
-pub fn waiting(errand: &Errand, instead_of: &Refusal) {
-    let (code, model) = (instead_of.kind.code(), &*errand.model);
-    info!(parent: &*errand.span, request_id = %errand.id, model, code, "request_waiting");
+pub fn waiting(request: &RequestInfo, instead_of: &Refusal) {
+    let (code, model) = (instead_of.kind.code(), &*request.model);
+    info!(parent: &*request.span, request_id = %request.id, model, code, "request_waiting");
 }
 
-pub fn reasoning_dropped(errand: &Errand, account: &AccountId) {
-    info!(parent: &*errand.span, request_id = %errand.id, account = &**account, "reasoning_dropped");
+pub fn reasoning_dropped(request: &RequestInfo, account: &AccountId) {
+    info!(parent: &*request.span, request_id = %request.id, account = &**account, "reasoning_dropped");
 }
 
 pub fn read_failed(event: &str, kind: Kind, failure: &Dated) {

@@ -18,7 +18,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::{Span, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::dispatch::Errand;
+use super::RequestInfo;
 
 struct Carrier<'a>(&'a HeaderMap);
 
@@ -50,14 +50,14 @@ pub fn request(id: RequestId, request: &Request) -> Span {
     span
 }
 
-pub fn routed(errand: &Errand) {
-    if !errand.span.is_disabled() {
-        errand
+pub fn routed(request: &RequestInfo) {
+    if !request.span.is_disabled() {
+        request
             .span
-            .set_attribute("brama.client", errand.client.name.clone());
-        errand
+            .set_attribute("brama.client", request.client.clone());
+        request
             .span
-            .set_attribute("brama.model", errand.model.clone());
+            .set_attribute("brama.model", request.model.clone());
     }
 }
 
@@ -66,22 +66,22 @@ pub fn finished(span: &Span, status: StatusCode) {
 }
 
 pub fn attempt(
-    errand: &Errand,
+    request: &RequestInfo,
     provider: &Provider,
     model: &str,
     account: &AccountId,
     number: u32,
 ) -> Span {
-    let operation = errand.endpoint.operation();
+    let operation = request.endpoint.operation();
     info_span!(
-        parent: &*errand.span,
+        parent: &*request.span,
         "attempt",
         otel.name = format!("{operation} {model}"),
         otel.kind = "client",
         gen_ai.operation.name = operation,
         gen_ai.provider.name = provider.profile.otel_name(),
         gen_ai.request.model = model,
-        gen_ai.request.stream = errand.stream,
+        gen_ai.request.stream = request.stream,
         server.address = provider.base_url.host_str(),
         server.port = provider.base_url.port_or_known_default().map(i64::from),
         brama.account = &**account,
@@ -174,9 +174,9 @@ fn callers_context(headers: &HeaderMap) -> Context {
 }
 
 /// Without an exporter, it is the caller's own.
-pub fn trace_id(errand: &Errand) -> Option<String> {
-    let own = link_to(&errand.span).map(|link| TraceId::from_bytes(link.trace));
-    own.or(errand.callers_trace).map(|id| id.to_string())
+pub fn trace_id(request: &RequestInfo) -> Option<String> {
+    let own = link_to(&request.span).map(|link| TraceId::from_bytes(link.trace));
+    own.or(request.callers_trace).map(|id| id.to_string())
 }
 
 pub fn linked(span: Span, link: Option<TraceLink>) -> Span {

@@ -3,10 +3,12 @@
 
 use std::{
     io::{self, Write},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     thread,
     time::Duration,
 };
+
+use parking_lot::{Condvar, Mutex};
 
 const GATHER_FOR: Duration = Duration::from_millis(10);
 /// Lines past this are dropped.
@@ -37,7 +39,7 @@ impl Stderr {
     }
 
     pub fn push(&self, line: &[u8]) {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         if queue.lines.len() < MOST_WAITING_BYTES {
             queue.lines.extend_from_slice(line);
         }
@@ -47,25 +49,20 @@ impl Stderr {
     }
 
     pub fn flush(&self) {
-        drop(
-            self.changed
-                .wait_timeout_while(self.queue(), LAST_WRITE_WAIT, |queue| queue.busy),
-        );
+        self.changed
+            .wait_while_for(&mut self.queue.lock(), |queue| queue.busy, LAST_WRITE_WAIT);
     }
 
     fn write_for_ever(&self) {
         loop {
-            drop(self.changed.wait_while(self.queue(), |queue| !queue.busy));
-            let lines = std::mem::take(&mut self.queue().lines);
+            self.changed
+                .wait_while(&mut self.queue.lock(), |queue| !queue.busy);
+            let lines = std::mem::take(&mut self.queue.lock().lines);
             let _ = io::stderr().write_all(&lines);
             thread::sleep(GATHER_FOR);
-            let mut queue = self.queue();
+            let mut queue = self.queue.lock();
             queue.busy = !queue.lines.is_empty();
             self.changed.notify_all();
         }
-    }
-
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

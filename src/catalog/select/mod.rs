@@ -11,9 +11,8 @@ use brama_protocol::Endpoint;
 use brama_providers::{Profile, Provider};
 use futures_util::future::join_all;
 
-use super::Inventory;
+use super::{Catalog, Inventory};
 use crate::{
-    app::App,
     clients::Client,
     config::{Alias, is_selector},
     roster::Live,
@@ -31,7 +30,7 @@ pub struct Selection {
 
 /// Resolves names for one client at one endpoint.
 pub struct Selector<'a> {
-    pub app: &'a Arc<App>,
+    pub catalog: &'a Catalog,
     pub live: &'a Live,
     pub client: &'a Client,
     pub endpoint: Endpoint,
@@ -115,12 +114,8 @@ impl Selector<'_> {
             .values()
             .map(Arc::as_ref)
             .filter(|provider| wanted(provider));
-        let catalog = &self.app.catalog;
         let inventory = async |provider| match self.discovers {
-            true => (
-                provider,
-                catalog.inventory(self.app, provider, insist).await,
-            ),
+            true => (provider, self.catalog.inventory(provider, insist).await),
             false => (provider, self.known(provider)),
         };
         join_all(providers.map(inventory)).await
@@ -151,7 +146,7 @@ impl Selector<'_> {
 
     fn known(&self, provider: &Provider) -> Arc<Inventory> {
         let unread = || Inventory::unread(self.live.pool(&provider.id), None);
-        self.app.catalog.known(provider).unwrap_or_else(unread)
+        self.catalog.known(provider).unwrap_or_else(unread)
     }
 
     fn profile(&self, route: &Route) -> Option<&'static Profile> {

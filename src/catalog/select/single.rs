@@ -72,7 +72,7 @@ impl Selector<'_> {
     fn has_yet_to_discover(&self, inventories: &Inventories) -> bool {
         !self.discovers
             && inventories.iter().any(|(provider, inventory)| {
-                !inventory.gaps.is_empty() && self.app.catalog.known(provider).is_none()
+                !inventory.gaps.is_empty() && self.catalog.known(provider).is_none()
             })
     }
 

@@ -5,10 +5,15 @@
 
 use std::time::{Duration, Instant};
 
+use brama_actors::Lease;
 use brama_store::{Bucket, CallUsage, HOUR_MS, Measured};
+use jiff::Timestamp;
 
 use super::{Attempt, Ending};
-use crate::telemetry::{Label, record, spans};
+use crate::{
+    route_limiter::CalledRoute,
+    telemetry::{record, spans},
+};
 
 const COUNT_STREAMS_EVERY: Duration = Duration::from_millis(400);
 
@@ -25,21 +30,24 @@ impl Drop for Attempt {
             Ending::Abandoned => "abandoned",
             Ending::Refused(kind) | Ending::Broken(kind) => kind.code(),
         };
-        let label = self.label();
-        self.count(&label, false);
-        let (errand, route, account) = (&self.errand, &self.route, &self.account);
-        let (app, summary) = (&errand.app, &self.summary);
-        app.metrics.call(&label, account, outcome, &summary.usage);
-        app.conversations
+        self.count(false);
+        let (request, route, account) = (&self.errand.info, &self.route, &self.account);
+        let (summary, metrics) = (&self.summary, &self.recorder.metrics);
+        metrics.call(&self.called_route(), account, outcome, &summary.usage);
+        self.conversations
             .remember(summary.reasoning.iter().copied(), account, route);
         self.note_stored(&summary.item_ids);
         spans::answered(&self.span, summary);
         match self.ending {
             Ending::Completed => {
-                record::served(errand, route, account, self.number, &summary.usage)
+                metrics.served(request);
+                record::served(request, route, account, self.number, &summary.usage);
             }
             Ending::Abandoned => {
-                record::abandoned(errand, Some((route, account)), &summary.usage);
+                if self.errand.abandon() {
+                    self.recorder
+                        .abandoned(request, Some((route, account)), &summary.usage);
+                }
                 if let Some(lease) = self.lease.take() {
                     lease.abandoned();
                 }
@@ -54,32 +62,34 @@ impl Attempt {
     pub fn count_progress(&mut self) {
         let is_due = |counted: &Counted| counted.at.elapsed() >= COUNT_STREAMS_EVERY;
         if self.counted.as_ref().is_none_or(is_due) {
-            self.count(&self.label(), true);
+            self.count(true);
         }
     }
 
-    fn label(&self) -> Label {
-        let has_served = self.lease.as_ref().is_some_and(|lease| lease.has_served());
-        let model_exists = has_served || self.summary.usage.input.is_some();
-        let errand = &self.errand;
-        errand.app.metrics.label(errand, &self.route, model_exists)
+    fn called_route(&self) -> CalledRoute<'_> {
+        let has_served = self.lease.as_ref().is_some_and(Lease::has_served);
+        CalledRoute {
+            route: &self.route,
+            exists: has_served || self.summary.usage.input.is_some(),
+            named: &self.live.config.named_routes,
+        }
     }
 
     /// What is not measured is estimated, so that leaving early saves nothing.
-    fn count(&mut self, label: &Label, is_running: bool) {
-        let (errand, app, stated) = (&self.errand, &self.errand.app, &self.summary.usage);
+    fn count(&mut self, is_running: bool) {
+        let (errand, stated) = (&self.errand, &self.summary.usage);
         // A refused call spent nothing, so that too is known in full.
-        let is_measured =
-            matches!(self.ending, Ending::Refused(_)) || errand.endpoint.is_measured_by(stated);
+        let is_measured = matches!(self.ending, Ending::Refused(_))
+            || errand.info.endpoint.is_measured_by(stated);
         let estimate = |stated: Option<u32>, estimate| match stated {
             None if !is_measured => estimate,
             _ => 0,
         };
         let earlier = self.counted.take().map(|counted| counted.usage);
         let bucket = || Bucket {
-            hour: app.actors.now().as_millisecond() / HOUR_MS * HOUR_MS,
+            hour: Timestamp::now().as_millisecond() / HOUR_MS * HOUR_MS,
             client: errand.client.name.clone(),
-            model: label.route.clone(),
+            model: self.recorder.usage_model(&self.called_route()),
             account: self.account.clone(),
         };
         let (bucket, budget_period) = match &earlier {
@@ -101,7 +111,7 @@ impl Attempt {
             estimated_output: estimate(stated.output, self.summary.estimated_output),
             is_running,
         };
-        app.store.count(&usage, earlier.as_ref());
+        self.recorder.store.count(&usage, earlier.as_ref());
         let at = Instant::now();
         self.counted = Some(Counted { at, usage });
     }

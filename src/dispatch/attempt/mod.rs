@@ -9,13 +9,16 @@ use brama_actors::{AccountId, Class, Credential, Fault, Kind, Lease, Route, Walk
 use brama_protocol::{Body, Endpoint, Exchange, Summary, without_model};
 use brama_providers::{ErrorAnswer, Provider, Redactor, windows_in_headers};
 use bytes::Bytes;
-use tokio::sync::OwnedSemaphorePermit;
+use jiff::Timestamp;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::Instrument;
 
-use super::{Errand, Receipt};
+use super::{Dispatcher, Errand, Receipt, Recorder};
 use crate::{
     config::Limits,
+    conversation::Conversations,
     explain,
+    roster::Live,
     telemetry::{
         record,
         spans::{self, OpenSpan},
@@ -24,11 +27,23 @@ use crate::{
 
 /// A stream's request stays in memory, to redact a late error against, only within these bounds.
 const LARGEST_KEPT_REQUEST: u32 = 1024 * 1024;
-pub const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
+const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
+
+/// The bytes of requests that running streams may keep.
+pub(super) struct KeptRequests(Arc<Semaphore>);
+
+impl Default for KeptRequests {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(ALL_KEPT_REQUESTS)))
+    }
+}
 
 pub(super) struct Attempt {
     pub route: Route,
     pub errand: Arc<Errand>,
+    pub recorder: Arc<Recorder>,
+    conversations: Arc<Conversations>,
+    live: Arc<Live>,
     pub provider: Arc<Provider>,
     pub credential: Credential,
     pub span: OpenSpan,
@@ -58,22 +73,25 @@ enum Ending {
 
 impl Attempt {
     pub fn begin(
+        dispatcher: &Dispatcher,
         errand: &Arc<Errand>,
+        live: &Arc<Live>,
         provider: Arc<Provider>,
         lease: Lease,
         walk: &Walk,
         exchange: &Exchange,
     ) -> Self {
-        let (route, account, number) = (
-            lease.route().clone(),
-            lease.account().clone(),
-            walk.failures() + 1,
-        );
+        let route = lease.route().clone();
+        let account = lease.account().clone();
+        let number = walk.failures() + 1;
         Self {
             errand: errand.clone(),
+            recorder: dispatcher.recorder.clone(),
+            conversations: dispatcher.conversations.clone(),
+            live: live.clone(),
             credential: lease.credential().clone(),
             span: OpenSpan(spans::attempt(
-                errand,
+                &errand.info,
                 &provider,
                 &route.model,
                 &account,
@@ -95,14 +113,14 @@ impl Attempt {
     }
 
     pub fn limits(&self) -> &Limits {
-        &self.errand.live.config.limits
+        &self.live.config.limits
     }
 
     pub fn responded(&self, status: StatusCode, headers: &HeaderMap) {
         spans::responded(&self.span, status, headers);
         self.errand.return_headers(headers);
         if let Some(lease) = &self.lease {
-            lease.note_windows(windows_in_headers(headers, self.errand.app.actors.now()));
+            lease.note_windows(windows_in_headers(headers, Timestamp::now()));
         }
     }
 
@@ -110,7 +128,7 @@ impl Attempt {
     pub async fn read(&self, status: StatusCode, headers: HeaderMap, body: Bytes) -> Fault {
         let redactor = self.provider.redactor(&self.credential);
         let request = self.request.clone();
-        let (profile, now) = (self.provider.profile, self.errand.app.actors.now());
+        let (profile, now) = (self.provider.profile, Timestamp::now());
         let request_tokens = self.errand.input_estimate;
         // Searching a large request takes long enough to stall other callers.
         let reading = tokio::task::spawn_blocking(move || {
@@ -139,26 +157,29 @@ impl Attempt {
 
     /// From here on the caller gets this account's answer, whatever becomes of it.
     pub fn served(&mut self, walk: &Walk, exchange: Exchange) -> Receipt {
-        let (errand, conversations) = (&self.errand, &self.errand.app.conversations);
-        explain::keep(errand, Some(walk), Ok((&self.account, &self.route)));
-        if errand.live.accounts > 1 {
+        let (errand, conversations) = (&self.errand, &self.conversations);
+        explain::keep(
+            &self.recorder.store,
+            &errand.info,
+            Some(walk),
+            Ok((&self.account, &self.route)),
+        );
+        if self.live.account_count() > 1 {
             conversations.served(errand.thread, &self.account, &self.route);
         }
         self.note_stored(self.summary.id.as_slice());
         if exchange.lacks_foreign_reasoning() {
             conversations.make_strict(errand.thread, &self.account, &self.route);
-            record::reasoning_dropped(errand, &self.account);
+            record::reasoning_dropped(&errand.info, &self.account);
         }
         if let Some(lease) = &mut self.lease {
             lease.served(walk);
         }
-        if self.errand.stream {
+        if self.errand.info.stream {
             spans::first_output(&self.span, self.began.elapsed());
-            errand
-                .app
+            self.recorder
                 .metrics
                 .first_output(&self.route, self.began.elapsed());
-            self.keep_or_free_request();
         }
         Receipt {
             route: self.route.clone(),
@@ -171,18 +192,18 @@ impl Attempt {
     /// Also with one account, since another may be added while these are stored.
     fn note_stored(&self, ids: &[String]) {
         let errand = &self.errand;
-        if self.endpoint == Endpoint::Responses && errand.endpoint == self.endpoint {
-            (errand.app.conversations).stored(errand.thread, ids, &self.account, &self.route);
+        if self.endpoint == Endpoint::Responses && errand.info.endpoint == self.endpoint {
+            self.conversations
+                .stored(errand.thread, ids, &self.account, &self.route);
         }
     }
 
-    fn keep_or_free_request(&mut self) {
+    pub fn keep_or_free_request(&mut self, kept: &KeptRequests) {
         let size = self.request.as_ref().map_or(0, Body::size);
         let size = u32::try_from(size)
             .ok()
             .filter(|size| *size <= LARGEST_KEPT_REQUEST);
-        let room = self.errand.app.kept_requests.clone();
-        self.kept = size.and_then(|size| room.try_acquire_many_owned(size).ok());
+        self.kept = size.and_then(|size| kept.0.clone().try_acquire_many_owned(size).ok());
         self.request.take_if(|_| self.kept.is_none());
     }
 
@@ -197,7 +218,13 @@ impl Attempt {
             false => Ending::Refused(fault.class.kind()),
         };
         self.errand.return_headers(&HeaderMap::new());
-        record::provider_rejected(&self.errand, &self.span, &self.route, &self.account, &fault);
+        record::provider_rejected(
+            &self.errand.info,
+            &self.span,
+            &self.route,
+            &self.account,
+            &fault,
+        );
         if let Some(lease) = self.lease.take() {
             lease
                 .failed(fault, walk)

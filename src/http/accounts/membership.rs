@@ -1,6 +1,6 @@
 //! Accounts that join or leave while the gateway runs.
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::num::NonZeroU32;
 
 use axum::{Json, extract::State};
 use brama_actors::{AccountId, ProviderId, Refusal};
@@ -9,9 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Acted, Action, Deed, reason};
+use super::{Accounts, Acted, Action, Deed, reason};
 use crate::{
-    app::App,
     http::body::AdminJson,
     report::ActionReport,
     roster::{Brings, Newcomer, Stored},
@@ -51,7 +50,10 @@ pub struct Login {
     request_body = Addition,
     responses((status = OK, body = ActionReport)),
 )]
-pub async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Addition>) -> Acted {
+pub async fn add(
+    State(accounts): State<Accounts>,
+    AdminJson(addition): AdminJson<Addition>,
+) -> Acted {
     let newcomer = Newcomer {
         brings: addition.brings()?,
         id: addition.subscription_id.clone(),
@@ -61,12 +63,12 @@ pub async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Add
     };
     let (id, stored) = (
         &addition.subscription_id,
-        app.roster.add(&app, newcomer).await?,
+        accounts.roster.add(newcomer).await?,
     );
     let deed = Deed::new("subscription_add", "added", reason(&addition.reason));
-    deed.journal(&app, id, &addition.provider).await;
+    deed.journal(&accounts.store, id, &addition.provider).await;
     stored.in_force()?;
-    Ok(Json(deed.report(&app, &*app.actors.account(id)?)))
+    Ok(Json(deed.report(&accounts, &*accounts.actors.account(id)?)))
 }
 
 /// Remove an added account and its secret
@@ -75,14 +77,18 @@ pub async fn add(State(app): State<Arc<App>>, AdminJson(addition): AdminJson<Add
     request_body = Action,
     responses((status = OK, body = ActionReport)),
 )]
-pub async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
+pub async fn remove(
+    State(accounts): State<Accounts>,
+    AdminJson(action): AdminJson<Action>,
+) -> Acted {
     let id = &action.subscription_id;
-    let account = app.actors.account(id)?;
-    let stored = app.roster.remove(&app, id).await?;
+    let account = accounts.actors.account(id)?;
+    let stored = accounts.roster.remove(id).await?;
     let deed = Deed::new("subscription_remove", "removed", reason(&action.reason));
-    deed.journal(&app, id, &account.spec.provider).await;
+    deed.journal(&accounts.store, id, &account.spec.provider)
+        .await;
     stored.in_force()?;
-    Ok(Json(deed.report(&app, &account)))
+    Ok(Json(deed.report(&accounts, &account)))
 }
 
 /// Hand over the grant of a person's sign-in, for a new or a known account
@@ -91,17 +97,19 @@ pub async fn remove(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Ac
     request_body = Login,
     responses((status = OK, body = ActionReport)),
 )]
-pub async fn login(State(app): State<Arc<App>>, AdminJson(login): AdminJson<Login>) -> Acted {
+pub async fn login(State(accounts): State<Accounts>, AdminJson(login): AdminJson<Login>) -> Acted {
     let grant = parse_grant(&login.grant)?;
-    let (id, added) = app
+    let (id, added) = accounts
         .roster
-        .log_in(&app, login.subscription_id, login.provider.clone(), grant)
+        .log_in(login.subscription_id, login.provider.clone(), grant)
         .await?;
     let result = if added.is_some() { "added" } else { "renewed" };
     let deed = Deed::new("subscription_login", result, "brama accounts login".into());
-    deed.journal(&app, &id, &login.provider).await;
+    deed.journal(&accounts.store, &id, &login.provider).await;
     added.map_or(Ok(()), Stored::in_force)?;
-    Ok(Json(deed.report(&app, &*app.actors.account(&id)?)))
+    Ok(Json(
+        deed.report(&accounts, &*accounts.actors.account(&id)?),
+    ))
 }
 
 impl Addition {

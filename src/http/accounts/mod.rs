@@ -7,22 +7,39 @@ pub mod renewal;
 
 use std::sync::Arc;
 
-use axum::Json;
-use brama_actors::{AccountId, ProviderId, View, ports::Ledger};
-use brama_store::{Decider, Decision};
+use axum::{Json, extract::FromRef};
+use brama_actors::{AccountId, Actors, ProviderId, View, ports::Ledger};
+use brama_store::{Decider, Decision, Store};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::exchange::Refused;
+use super::{refusal::Refused, state::RouterState};
 use crate::{
-    app::App,
     report::{ActionReport, Subscription},
+    roster::Roster,
 };
 
 const LONGEST_REASON: usize = 500;
 const NO_REASON: &str = "no reason given";
 
 type Acted = Result<Json<ActionReport>, Refused>;
+
+/// What an action on accounts works with.
+pub struct Accounts {
+    roster: Arc<Roster>,
+    actors: Actors,
+    store: Arc<Store>,
+}
+
+impl FromRef<RouterState> for Accounts {
+    fn from_ref(state: &RouterState) -> Self {
+        Self {
+            roster: FromRef::from_ref(state),
+            actors: FromRef::from_ref(state),
+            store: FromRef::from_ref(state),
+        }
+    }
+}
 
 #[derive(Deserialize, ToSchema)]
 pub struct Action {
@@ -47,30 +64,30 @@ impl Deed {
         }
     }
 
-    async fn journal(&self, app: &App, account: &AccountId, provider: &ProviderId) {
+    async fn journal(&self, store: &Store, account: &AccountId, provider: &ProviderId) {
         let Self {
             kind,
             result,
             reason,
         } = self;
-        app.store.journal(Decision {
+        store.journal(Decision {
             kind,
             about: Decision::about_account(account, provider),
             by: Decider::Operator(reason),
             result,
             detail: None,
         });
-        app.store.durable().await;
+        store.durable().await;
     }
 
-    fn report(&self, app: &App, account: &View) -> ActionReport {
+    fn report(&self, accounts: &Accounts, account: &View) -> ActionReport {
         let result = self.result;
         // It binds requests either way, but only what is stored may be vouched for.
-        let failure = app
+        let failure = accounts
             .store
             .record_trouble()
             .map(|why| format!("{result}, but {why}"));
-        report(app, account, result, failure)
+        report(accounts, account, result, failure)
     }
 }
 
@@ -80,11 +97,16 @@ fn reason(given: &Option<String>) -> Arc<str> {
     String::from_iter(reason.chars().take(LONGEST_REASON)).into()
 }
 
-fn report(app: &App, account: &View, result: &str, failure: Option<String>) -> ActionReport {
+fn report(
+    accounts: &Accounts,
+    account: &View,
+    result: &str,
+    failure: Option<String>,
+) -> ActionReport {
     ActionReport {
         ok: failure.is_none(),
         result: result.into(),
         detail: failure,
-        subscription: Subscription::new(app, account),
+        subscription: Subscription::new(account, &accounts.store, accounts.actors.now()),
     }
 }

@@ -10,9 +10,8 @@ use brama_actors::{AccountId, ProviderId};
 use brama_providers::oauth::OAuth;
 
 use crate::{
-    app::App,
-    http::{auth::Admin, exchange::Refused},
-    roster,
+    http::{auth::Admin, refusal::Refused},
+    roster::{self, Roster},
 };
 
 /// A provider's OAuth settings
@@ -23,11 +22,10 @@ use crate::{
 )]
 pub async fn oauth(
     _: Admin,
-    State(app): State<Arc<App>>,
+    State(roster): State<Arc<Roster>>,
     Path(id): Path<ProviderId>,
 ) -> Result<Json<OAuth>, Refused> {
-    let provider = app
-        .roster
+    let provider = roster
         .provider(&id)
         .ok_or_else(|| roster::unknown_provider(&id))?;
     let settings = provider.oauth.clone();
@@ -42,11 +40,11 @@ pub async fn oauth(
 )]
 pub async fn account_oauth(
     admin: Admin,
-    State(app): State<Arc<App>>,
+    State(roster): State<Arc<Roster>>,
     Path((provider, account)): Path<(ProviderId, AccountId)>,
 ) -> Result<Json<OAuth>, Refused> {
-    let mut settings = oauth(admin, State(app.clone()), Path(provider)).await?;
-    if let Some(issued) = app.roster.keyring.issued_client(&account).await {
+    let mut settings = oauth(admin, State(roster.clone()), Path(provider)).await?;
+    if let Some(issued) = roster.keyring.issued_client(&account).await {
         settings.client_id = issued;
     }
     Ok(settings)

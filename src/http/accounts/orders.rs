@@ -1,16 +1,13 @@
 //! Retiring, reinstating and unblocking: one account, or a provider's as they were counted.
 
-use std::sync::Arc;
-
 use axum::{Json, extract::State};
-use brama_actors::{AccountId, Kind, Order, ProviderId, Refusal};
+use brama_actors::{AccountId, Actors, Kind, Order, ProviderId, Refusal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Deed, reason};
+use super::{Accounts, Deed, reason};
 use crate::{
-    app::App,
-    http::{body::AdminJson, exchange::Refused},
+    http::{body::AdminJson, refusal::Refused},
     report::{self, ActionReport, GroupReport},
 };
 
@@ -40,10 +37,13 @@ type Answer = Result<Json<Obeyed>, Refused>;
     request_body = Targets,
     responses((status = OK, body = Obeyed)),
 )]
-pub async fn retire(State(app): State<Arc<App>>, AdminJson(targets): AdminJson<Targets>) -> Answer {
+pub async fn retire(
+    State(accounts): State<Accounts>,
+    AdminJson(targets): AdminJson<Targets>,
+) -> Answer {
     let deed = Deed::new("subscription_retire", "retired", reason(&targets.reason));
     let reason = deed.reason.clone();
-    obey(&app, targets, Order::Retire { reason }, deed).await
+    obey(&accounts, targets, Order::Retire { reason }, deed).await
 }
 
 /// Put retired accounts back in service
@@ -53,7 +53,7 @@ pub async fn retire(State(app): State<Arc<App>>, AdminJson(targets): AdminJson<T
     responses((status = OK, body = Obeyed)),
 )]
 pub async fn reinstate(
-    State(app): State<Arc<App>>,
+    State(accounts): State<Accounts>,
     AdminJson(targets): AdminJson<Targets>,
 ) -> Answer {
     let deed = Deed::new(
@@ -61,7 +61,7 @@ pub async fn reinstate(
         "reinstated",
         reason(&targets.reason),
     );
-    obey(&app, targets, Order::Reinstate, deed).await
+    obey(&accounts, targets, Order::Reinstate, deed).await
 }
 
 /// Lift accounts' blocks, and give refused keys another try
@@ -71,26 +71,27 @@ pub async fn reinstate(
     responses((status = OK, body = Obeyed)),
 )]
 pub async fn unblock(
-    State(app): State<Arc<App>>,
+    State(accounts): State<Accounts>,
     AdminJson(targets): AdminJson<Targets>,
 ) -> Answer {
     let deed = Deed::new("subscription_unblock", "unblocked", reason(&targets.reason));
-    obey(&app, targets, Order::Unblock, deed).await
+    obey(&accounts, targets, Order::Unblock, deed).await
 }
 
-async fn obey(app: &App, targets: Targets, order: Order, deed: Deed) -> Answer {
+async fn obey(accounts: &Accounts, targets: Targets, order: Order, deed: Deed) -> Answer {
     // Of two operators who counted the same group, only the first may act on it.
-    let _alone = app.roster.changing.lock().await;
+    let _alone = accounts.roster.changing.lock().await;
     let obey_one = async |id: &AccountId| {
-        app.actors.order(id, order.clone()).await?;
-        let account = app.actors.account(id)?;
-        deed.journal(app, id, &account.spec.provider).await;
-        Ok::<_, Refusal>(deed.report(app, &account))
+        accounts.actors.order(id, order.clone()).await?;
+        let account = accounts.actors.account(id)?;
+        deed.journal(&accounts.store, id, &account.spec.provider)
+            .await;
+        Ok::<_, Refusal>(deed.report(accounts, &account))
     };
     match (&targets.subscription_id, &targets.provider) {
         (Some(id), _) => Ok(Json(Obeyed::One(Box::new(obey_one(id).await?)))),
         (None, Some(provider)) => {
-            let group = counted_group(app, provider, targets.revision.as_deref())?;
+            let group = counted_group(&accounts.actors, provider, targets.revision.as_deref())?;
             // One account that cannot obey must not cut the others' orders short.
             let reports = futures_util::future::join_all(group.iter().map(&obey_one)).await;
             let reports = reports.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -113,7 +114,7 @@ async fn obey(app: &App, targets: Targets, order: Order, deed: Deed) -> Answer {
 }
 
 fn counted_group(
-    app: &App,
+    actors: &Actors,
     provider: &ProviderId,
     counted_at: Option<&str>,
 ) -> Result<Vec<AccountId>, Refusal> {
@@ -121,7 +122,7 @@ fn counted_group(
         let message = "an action on a group names the `revision` that the pool report gave for it";
         return Err(Refusal::bad_field("revision", message));
     };
-    let (all, now) = (app.actors.accounts(), app.actors.now());
+    let (all, now) = (actors.accounts(), actors.now());
     let group: Vec<_> = all
         .iter()
         .filter(|view| view.spec.provider == *provider)

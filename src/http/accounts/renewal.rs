@@ -1,12 +1,10 @@
 //! Renewing an account's credential now.
 
-use std::sync::Arc;
-
 use axum::{Json, extract::State};
 use brama_actors::SignInStart;
 
-use super::{Acted, Action, reason, report};
-use crate::{app::App, http::body::AdminJson, report::ActionReport};
+use super::{Accounts, Acted, Action, reason, report};
+use crate::{http::body::AdminJson, report::ActionReport};
 
 /// Refresh an account's grant now
 #[utoipa::path(
@@ -14,13 +12,21 @@ use crate::{app::App, http::body::AdminJson, report::ActionReport};
     request_body = Action,
     responses((status = OK, body = ActionReport)),
 )]
-pub async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let (actors, id) = (&app.actors, &action.subscription_id);
+pub async fn refresh(
+    State(accounts): State<Accounts>,
+    AdminJson(action): AdminJson<Action>,
+) -> Acted {
+    let (actors, id) = (&accounts.actors, &action.subscription_id);
     let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
         Ok(()) => ("refreshed", None),
         Err(cause) => ("failed", Some(cause.to_string())),
     };
-    Ok(Json(report(&app, &*actors.account(id)?, result, failure)))
+    Ok(Json(report(
+        &accounts,
+        &*actors.account(id)?,
+        result,
+        failure,
+    )))
 }
 
 /// Start an account's automatic sign-in
@@ -29,12 +35,20 @@ pub async fn refresh(State(app): State<Arc<App>>, AdminJson(action): AdminJson<A
     request_body = Action,
     responses((status = OK, body = ActionReport)),
 )]
-pub async fn sign_in(State(app): State<Arc<App>>, AdminJson(action): AdminJson<Action>) -> Acted {
-    let (actors, id) = (&app.actors, &action.subscription_id);
+pub async fn sign_in(
+    State(accounts): State<Accounts>,
+    AdminJson(action): AdminJson<Action>,
+) -> Acted {
+    let (actors, id) = (&accounts.actors, &action.subscription_id);
     let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
         SignInStart::Started => ("started", None),
         SignInStart::NotRun(why) => ("not_run", Some(why)),
         SignInStart::Failed(failure) => ("failed", Some(failure.to_string())),
     };
-    Ok(Json(report(&app, &*actors.account(id)?, result, failure)))
+    Ok(Json(report(
+        &accounts,
+        &*actors.account(id)?,
+        result,
+        failure,
+    )))
 }

@@ -19,8 +19,8 @@ use utoipa::{
 };
 
 use super::{
-    exchange,
     routes::{self, Routes},
+    scope,
 };
 use crate::clients::Terms;
 
@@ -113,7 +113,7 @@ fn build() -> openapi::OpenApi {
                     complete(status, response);
                 }
             }
-            if !exchange::is_probe(path) {
+            if !scope::is_probe(path) {
                 responses.insert("default".into(), Ref::from_response_name(REFUSAL).into());
             }
         }

@@ -1,5 +1,8 @@
 //! Puts a gateway together, and takes it apart in the opposite order.
 
+mod assembly;
+mod readings;
+
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
@@ -9,36 +12,29 @@ use std::{
 };
 
 use axum::Router;
-use brama_actors::{
-    Actors,
-    ports::{Ports, WallClock},
-};
-use brama_credentials::{Keyring, Seal, SealError};
+use brama_actors::Actors;
+use brama_credentials::SealError;
 use brama_store::{
     Lost, Store, StoreError, Writer,
     state_dir::{self, Lock, StateDir, StateError},
 };
 use tokio::{
     net::{TcpListener, TcpSocket},
-    sync::{Semaphore, watch},
-    task::JoinHandle,
+    sync::watch,
+    task::{JoinHandle, JoinSet},
 };
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::TaskTracker;
 
 use crate::{
     Config, ConfigError,
     admission::Admission,
-    alerts,
-    app::App,
-    catalog::{Catalog, Scores},
+    catalog::Catalog,
     clients::Allowances,
     conversation::Conversations,
-    dispatch::{ALL_KEPT_REQUESTS, WaitingRoom},
-    fleet, http,
-    quota::UsageReports,
+    http,
     resources::Resources,
     roster::{Live, Roster, RosterError},
-    telemetry::{LogObserver, Metrics, RenewalLog, TelemetryError},
+    telemetry::{Metrics, TelemetryError},
 };
 
 const ACCEPT_BACKLOG: u32 = 4096;
@@ -68,12 +64,17 @@ pub enum StartError {
 }
 
 pub struct Gateway {
-    app: Arc<App>,
+    roster: Arc<Roster>,
+    actors: Actors,
+    admission: Arc<Admission>,
+    metrics: Arc<Metrics>,
+    actions: TaskTracker,
+    router: Router,
     url: String,
     closing: watch::Sender<()>,
     server: JoinHandle<()>,
     writer: Writer,
-    upkeep: AbortOnDropHandle<((), (), ())>,
+    background: JoinSet<()>,
     state: StateDir,
     _lock: Lock,
 }
@@ -93,33 +94,37 @@ impl Gateway {
         let (address, limits) = (resources.config.listen, resources.config.limits);
         let unheard = |source| StartError::Listen { address, source };
         let (listener, url) = listen(address).map_err(unheard)?;
-        let app = Arc::new(assemble(resources, store, &state).await?);
+        let (parts, background) = assembly::assemble(resources, store, &state).await?;
+        let roster = parts.roster.clone();
+        let actors = parts.actors.clone();
+        let admission = parts.admission.clone();
+        let metrics = parts.metrics.clone();
+        let actions = parts.actions.clone();
+        let router = http::router(parts);
 
         let (closing, closed) = watch::channel(());
         let server = tokio::spawn(http::server::serve(
             listener,
-            http::router(app.clone()),
+            router.clone(),
             limits,
             closed,
         ));
-        app.metrics.observe(&app);
-        let upkeep = futures_util::future::join3(
-            app.clone().upkeep(),
-            alerts::watch(app.clone()),
-            fleet::follow(app.clone()),
-        );
-        let upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep));
         if let Err(error) = lock.announce(&url) {
             // A full disk must not stop the start. Commands then need `--url`.
             tracing::warn!(detail = error.to_string(), "address_not_stored");
         }
         Ok(Self {
-            app,
+            roster,
+            actors,
+            admission,
+            metrics,
+            actions,
+            router,
             url,
             closing,
             server,
             writer,
-            upkeep,
+            background,
             state,
             _lock: lock,
         })
@@ -131,20 +136,20 @@ impl Gateway {
 
     /// The routes without a socket. Each request needs a `ConnectInfo<SocketAddr>` extension.
     pub fn router(&self) -> Router {
-        http::router(self.app.clone())
+        self.router.clone()
     }
 
     pub fn actors(&self) -> &Actors {
-        &self.app.actors
+        &self.actors
     }
 
     pub(crate) fn live(&self) -> Arc<Live> {
-        self.app.live()
+        self.roster.live()
     }
 
     /// Reads the config again. A bad one is logged, and the old one keeps running.
     pub async fn reload(&self) {
-        let _logged = self.app.roster.reload(&self.app).await;
+        let _logged = self.roster.reload().await;
     }
 
     /// Where the generated client key is, when the config names no client.
@@ -154,22 +159,22 @@ impl Gateway {
 
     /// Turns readiness off and lets running requests end, for `limits.drain` at most.
     pub async fn drain(&self) {
-        let patience = self.app.live().config.limits.drain;
-        let _ = tokio::time::timeout(patience, self.app.admission.drain()).await;
+        let patience = self.roster.live().config.limits.drain;
+        let _ = tokio::time::timeout(patience, self.admission.drain()).await;
     }
 
     /// Cuts what is still running, and writes the ledger out. What is lost is logged too.
-    pub async fn stop(self) -> Result<(), Lost> {
-        self.upkeep.abort();
-        self.app.admission.cut();
+    pub async fn stop(mut self) -> Result<(), Lost> {
+        self.background.abort_all();
+        self.admission.cut();
         self.closing.send_replace(());
         let _ = self.server.await;
-        self.app.actions.close();
-        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACTIONS, self.app.actions.wait()).await;
-        self.app.roster.keyring.finish().await;
-        self.app.actors.stop().await;
+        self.actions.close();
+        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACTIONS, self.actions.wait()).await;
+        self.roster.keyring.finish().await;
+        self.actors.stop().await;
         let written = self.writer.finish().await;
-        let _ = tokio::task::spawn_blocking(move || self.app.metrics.finish()).await;
+        let _ = tokio::task::spawn_blocking(move || self.metrics.finish()).await;
         written
     }
 
@@ -177,53 +182,6 @@ impl Gateway {
         self.drain().await;
         let _logged = self.stop().await;
     }
-}
-
-async fn assemble(
-    resources: Resources,
-    store: Arc<Store>,
-    state: &StateDir,
-) -> Result<App, StartError> {
-    let seal = Seal::for_ledger(resources.ledger.master_key.as_ref(), state, &store).await?;
-    let roster = Roster::open(
-        resources,
-        store.clone(),
-        state.clone(),
-        Keyring::new(
-            brama_credentials::ports::Ports {
-                clock: Arc::new(WallClock),
-                ledger: store.clone(),
-                observer: Arc::new(RenewalLog),
-            },
-            seal,
-        ),
-    )
-    .await?;
-    let catalog = Catalog::new(Scores::load(&store).await.map_err(StoreError::from)?);
-    let conversations = Conversations::load(store.clone())
-        .await
-        .map_err(StoreError::from)?;
-    let live = roster.live();
-    let ports = Ports {
-        clock: Arc::new(WallClock),
-        ledger: store.clone(),
-        credentials: roster.keyring.clone(),
-        observer: Arc::new(LogObserver(store.clone())),
-    };
-    Ok(App {
-        actors: Actors::start(live.specs(), live.config.settings(), ports).await?,
-        admission: Admission::new(live.config.limits),
-        waiting: WaitingRoom::new(&live.config.limits),
-        usage: UsageReports::default(),
-        allowances: Allowances::default(),
-        metrics: Metrics::new()?,
-        kept_requests: Arc::new(Semaphore::new(ALL_KEPT_REQUESTS)),
-        actions: TaskTracker::new(),
-        store,
-        roster,
-        catalog,
-        conversations,
-    })
 }
 
 /// The listener, and the URL at which this machine reaches it.

@@ -1,0 +1,21 @@
+//! Keeps model lists and usage reports fresh, with calls that spend no tokens.
+
+use std::sync::Arc;
+
+use tokio::time::{Instant, timeout};
+
+use super::Catalog;
+use crate::{quota::UsageReports, roster::Roster};
+
+pub async fn keep_fresh(roster: Arc<Roster>, catalog: Arc<Catalog>, usage: Arc<UsageReports>) {
+    let mut last = Instant::now();
+    loop {
+        // A reload may bring another interval, which counts from the last reading too.
+        let interval = roster.live().config.maintenance_interval;
+        let left = interval.saturating_sub(last.elapsed());
+        if timeout(left, roster.changed.notified()).await.is_err() {
+            tokio::join!(catalog.refresh(interval), usage.poll(interval));
+            last = Instant::now();
+        }
+    }
+}

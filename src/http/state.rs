@@ -1,0 +1,54 @@
+//! The router's state. A handler never sees it whole: it names each part that it uses.
+
+use std::sync::Arc;
+
+use axum::extract::FromRef;
+use brama_actors::Actors;
+use brama_store::Store;
+use tokio_util::task::TaskTracker;
+
+use crate::{
+    admission::Admission,
+    catalog::Catalog,
+    clients::Allowances,
+    dispatch::{Dispatcher, Recorder},
+    measure::Measurer,
+    quota::UsageReports,
+    report::Reporter,
+    roster::Roster,
+    telemetry::Metrics,
+};
+
+macro_rules! parts {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
+        pub struct Parts {
+            $($(#[$doc])* pub $name: $type,)*
+        }
+
+        $(impl FromRef<RouterState> for $type {
+            fn from_ref(state: &RouterState) -> Self {
+                state.0.$name.clone()
+            }
+        })*
+    };
+}
+
+parts! {
+    roster: Arc<Roster>,
+    actors: Actors,
+    store: Arc<Store>,
+    catalog: Arc<Catalog>,
+    usage: Arc<UsageReports>,
+    admission: Arc<Admission>,
+    allowances: Arc<Allowances>,
+    dispatcher: Arc<Dispatcher>,
+    recorder: Arc<Recorder>,
+    reporter: Arc<Reporter>,
+    measurer: Arc<Measurer>,
+    metrics: Arc<Metrics>,
+    /// Operators' actions, which outlive their callers.
+    actions: TaskTracker,
+}
+
+#[derive(Clone)]
+pub struct RouterState(pub Arc<Parts>);
