@@ -177,13 +177,13 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=2)
-    parser.add_argument("--brama", type=Path, help="default: build the release binary")
+    parser.add_argument("--brama", type=Path, help="default: build the dist binary")
     parser.add_argument("--litellm", default=shutil.which("litellm"), help="default: from PATH")
     args = parser.parse_args()
     if not args.brama:
         root = Path(__file__).parent.parent
-        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=root, check=True)
-        args.brama = root / "target/release/brama"
+        subprocess.run(["cargo", "build", "--profile", "dist", "--locked"], cwd=root, check=True)
+        args.brama = root / "target/dist/brama"
     os.sched_setaffinity(0, {int(servers.LOAD_CORE)})
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     for name in args.only or parts:

@@ -249,7 +249,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", choices=("kills", "full-disk"))
     parser.add_argument("--count", type=int, help="default: 100 kills, or 10 on a full disk")
-    parser.add_argument("--brama", type=Path, default=Path("target/release/brama"))
+    parser.add_argument("--brama", type=Path, default=Path("target/dist/brama"))
     args = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -77,7 +77,7 @@ async def soak(server: servers.Server, requests: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=1_000_000, help="requests")
-    parser.add_argument("--brama", type=Path, default=Path("target/release/brama"))
+    parser.add_argument("--brama", type=Path, default=Path("target/dist/brama"))
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, streams.streaming_provider(Path(name)) as provider:
         dead = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{servers.free_port()}"}

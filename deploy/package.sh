@@ -6,9 +6,9 @@ cd "$(dirname "$0")/.."
 umask 022
 
 if [ -z "${BRAMA_BIN:-}" ]; then
-  cargo build --release --locked --bin brama
+  cargo build --profile dist --locked --bin brama
 fi
-binary=${BRAMA_BIN:-target/release/brama}
+binary=${BRAMA_BIN:-target/dist/brama}
 version=$("$binary" --version | cut -d' ' -f2)
 out=target/package
 stage=$(mktemp -d)

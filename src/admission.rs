@@ -23,7 +23,7 @@ pub struct Admission {
 }
 
 /// One request's share of the bytes that may be buffered.
-pub struct Room {
+pub struct BufferPermit {
     all: Arc<Semaphore>,
     held: Option<OwnedSemaphorePermit>,
     limit: usize,
@@ -53,8 +53,8 @@ impl Admission {
         })
     }
 
-    pub fn room(&self) -> Room {
-        Room {
+    pub fn buffer_permit(&self) -> BufferPermit {
+        BufferPermit {
             all: self.buffered_kib.clone(),
             held: None,
             limit: self.limits.max_buffered,
@@ -90,7 +90,7 @@ impl Admission {
     }
 }
 
-impl Room {
+impl BufferPermit {
     /// Grows with the bytes that have really arrived: a promised length reserves nothing.
     pub fn grow_to(&mut self, bytes: usize) -> Result<(), Refusal> {
         let held = self

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use brama_actors::Actors;
 use brama_store::Store;
 
-use crate::{conversation::Conversations, roster::Roster};
+use crate::{conversation::Conversations, registry::Registry};
 
 /// Nodes' clocks differ, and a pin is written a moment after it is made.
 const PIN_OVERLAP_MS: i64 = 3000;
 
 pub async fn follow(
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     store: Arc<Store>,
     conversations: Arc<Conversations>,
 ) {
     let mut pins_read_at = actors.now().as_millisecond();
     loop {
-        let news = store.next_news().await;
-        for account in &news.accounts {
-            actors.look_again(account);
+        let changes = store.next_remote_changes().await;
+        for account in &changes.accounts {
+            actors.resync(account);
         }
-        if news.usage {
+        if changes.usage {
             let now = actors.now().as_millisecond();
             if conversations
                 .catch_up(pins_read_at - PIN_OVERLAP_MS)
@@ -32,13 +32,13 @@ pub async fn follow(
                 pins_read_at = now;
             }
         }
-        if news.roster {
-            roster.fall_behind();
+        if changes.registry {
+            registry.fall_behind();
         }
         // This may wait for a vault or for the database, which a block must never wait behind.
-        if news.grants || news.roster {
-            let keyring = roster.keyring.clone();
-            tokio::spawn(async move { keyring.catch_up().await });
+        if changes.grants || changes.registry {
+            let credentials = registry.credentials.clone();
+            tokio::spawn(async move { credentials.catch_up().await });
         }
     }
 }

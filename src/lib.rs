@@ -21,9 +21,9 @@ mod gateway;
 mod http;
 mod measure;
 mod quota;
+mod registry;
 mod report;
 mod resources;
-mod roster;
 mod route_limiter;
 mod telemetry;
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use axum::http::HeaderMap;
 use brama_actors::{Kind, Refusal, RequestId, Route, ports::Ledger};
-use brama_protocol::{Endpoint, Scanned, estimate};
+use brama_protocol::{Endpoint, ScannedRequest, estimate};
 use brama_store::{Decider, Decision, Store};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
@@ -16,13 +16,13 @@ use crate::{
     catalog::{Catalog, Selector},
     clients::Client,
     config,
-    dispatch::{Content, Dispatcher, Errand, Payload},
-    roster::Roster,
+    dispatch::{Dispatcher, Payload, RequestContext, ResponseBody},
+    registry::Registry,
 };
 
-const MOST_MODELS: usize = 20;
+const MAX_MODELS: usize = 20;
 const OUTPUT_TOKENS: u32 = 1024;
-const PATIENCE: Duration = Duration::from_mins(2);
+const TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Trial {
@@ -55,7 +55,7 @@ pub struct Score {
 }
 
 pub struct Measurer {
-    pub roster: Arc<Roster>,
+    pub registry: Arc<Registry>,
     pub catalog: Arc<Catalog>,
     pub dispatcher: Arc<Dispatcher>,
     pub admission: Arc<Admission>,
@@ -70,19 +70,20 @@ impl Measurer {
         if trial.expect.is_empty() {
             return Err(Refusal::bad_field("expect", "`expect` must not be empty"));
         }
-        if !(1..=MOST_MODELS).contains(&trial.max_models) {
+        if !(1..=MAX_MODELS).contains(&trial.max_models) {
             return Err(Refusal::bad_field(
                 "max_models",
                 "`max_models` must be from 1 to 20",
             ));
         }
         let scores = self.routes(trial).await?.into_iter().map(async |route| {
-            let (score, refusal) = match trial.confirmed {
-                false => (None, None),
-                true => match self.passes(trial, &route).await {
+            let (score, refusal) = if !trial.confirmed {
+                (None, None)
+            } else {
+                match self.passes(trial, &route).await {
                     Ok(passed) => (Some(passed.into()), None),
                     Err(refusal) => (None, Some(refusal.to_string())),
-                },
+                }
             };
             Score {
                 model: route.to_string(),
@@ -100,9 +101,10 @@ impl Measurer {
     }
 
     async fn routes(&self, trial: &Trial) -> Result<Vec<Route>, Refusal> {
-        let (live, client) = (self.roster.live(), Client::operator());
+        let snapshot = self.registry.snapshot();
+        let client = Client::operator();
         let names = match &*trial.models {
-            [] if live.config.tasks.contains_key(&trial.task) => {
+            [] if snapshot.config.tasks.contains_key(&trial.task) => {
                 vec![format!("task:{}", trial.task)]
             }
             [] => vec!["any".into()],
@@ -110,7 +112,7 @@ impl Measurer {
         };
         let selector = Selector {
             catalog: &self.catalog,
-            live: &live,
+            snapshot: &snapshot,
             client: &client,
             endpoint: Endpoint::Chat,
             discovers: true,
@@ -128,14 +130,14 @@ impl Measurer {
 
     async fn passes(&self, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
         let late = |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
-        let answer = tokio::time::timeout(PATIENCE, self.ask(&trial.prompt, route))
+        let answer = tokio::time::timeout(TIMEOUT, self.ask(&trial.prompt, route))
             .await
             .map_err(late)??;
         let passed = answer["choices"][0]["message"]["content"]
             .as_str()
             .is_some_and(|text| text.contains(&trial.expect));
         let recorded = self
-            .roster
+            .registry
             .scores
             .record(&self.store, &trial.task, route, passed)
             .await;
@@ -156,39 +158,39 @@ impl Measurer {
     }
 
     async fn ask(&self, prompt: &str, route: &Route) -> Result<Value, Refusal> {
-        let live = self.roster.live();
+        let snapshot = self.registry.snapshot();
         // A Chat request is translated for a provider of another dialect.
-        let limit = live
+        let limit = snapshot
             .providers
             .get(&route.provider)
             .map_or("max_tokens", |provider| {
-                provider.profile.manners.output_limit()
+                provider.profile.quirks.output_limit()
             });
         let body = json!({
             "model": route.to_string(),
             "messages": [{ "role": "user", "content": prompt }],
             limit: OUTPUT_TOKENS,
         });
-        let body = Scanned::new(body.to_string().into())?;
-        let mut errand = Errand::new(
+        let body = ScannedRequest::new(body.to_string().into())?;
+        let mut context = RequestContext::new(
             RequestId::random(),
             Arc::new(Client::operator()),
             Endpoint::Chat,
         );
-        errand.info.model = body.model.clone();
-        errand.input_estimate = estimate::tokens(body.bytes());
+        context.info.model = body.model.clone();
+        context.input_estimate = estimate::tokens(body.bytes());
         let payload = Payload {
             body,
             headers: HeaderMap::new(),
-            _room: self.admission.room(),
+            _buffer_permit: self.admission.buffer_permit(),
         };
         let answer = self
             .dispatcher
             .clone()
-            .dispatch(Arc::new(errand), payload, live);
+            .dispatch(Arc::new(context), payload, snapshot);
         Ok(match answer.await?.content {
-            Content::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
-            Content::Large(_) | Content::Events(_) => Value::Null,
+            ResponseBody::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
+            ResponseBody::Large(_) | ResponseBody::Events(_) => Value::Null,
         })
     }
 }

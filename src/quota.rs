@@ -2,28 +2,28 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use brama_actors::{AccountId, Actors, Order, Reading, Unread, View, time};
+use brama_actors::{AccountId, Actors, Command, Reading, Unread, View, time};
 use brama_providers::{Provider, ReadError};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use crate::{core::failure, roster::Roster, telemetry::record};
+use crate::{core::failure, registry::Registry, telemetry::record};
 
 const READS_AT_ONCE: usize = 16;
 /// Providers throttle these reports, so an account in no trouble is read less often.
 const INTERVALS_BETWEEN_READS: u32 = 5;
 
 pub struct UsageReports {
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     asked_at: Mutex<HashMap<AccountId, Timestamp>>,
 }
 
 impl UsageReports {
-    pub fn new(roster: Arc<Roster>, actors: Actors) -> Self {
+    pub fn new(registry: Arc<Registry>, actors: Actors) -> Self {
         Self {
-            roster,
+            registry,
             actors,
             asked_at: Mutex::default(),
         }
@@ -43,13 +43,13 @@ impl UsageReports {
 
     /// Reads the reports of the `wanted` accounts that are in service and have one.
     pub async fn read(&self, wanted: impl Fn(&View) -> bool) {
-        let live = self.roster.live();
+        let snapshot = self.registry.snapshot();
         let accounts = self.actors.accounts();
         let in_service = accounts
             .iter()
             .filter(|view| view.record.retirement.is_none() && wanted(view));
         let reads = in_service.filter_map(|view| {
-            let provider = live.providers.get(&view.spec.provider)?;
+            let provider = snapshot.providers.get(&view.spec.provider)?;
             Some(self.read_one(provider, &view.spec.id))
         });
         stream::iter(reads.collect::<Vec<_>>())
@@ -95,7 +95,7 @@ impl UsageReports {
         };
         self.asked_at.lock().insert(account.clone(), asked_at);
         self.actors
-            .inform(account, Order::NoteReading(reading))
+            .inform(account, Command::NoteReading(reading))
             .await;
     }
 }

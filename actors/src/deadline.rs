@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 
 const STEP: Duration = Duration::from_secs(1);
 /// A timer that fires later than this was held up by a pause.
-const LATEST_TIMER: Duration = Duration::from_millis(500);
+const MAX_TIMER_DELAY: Duration = Duration::from_millis(500);
 
 pub struct Deadline {
     left: Duration,
@@ -24,10 +24,11 @@ impl Deadline {
     pub async fn bound<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
         let mut work = pin!(work);
         while !self.left.is_zero() {
-            let (step, began) = (self.left.min(STEP), Instant::now());
+            let step = self.left.min(STEP);
+            let began = Instant::now();
             let done = timeout(step, &mut work).await;
             let taken = began.elapsed();
-            if taken < step + LATEST_TIMER {
+            if taken < step + MAX_TIMER_DELAY {
                 self.left = self.left.saturating_sub(taken);
             }
             if let Ok(done) = done {
@@ -50,7 +51,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn all_work_shares_the_time() {
-        let (mut deadline, began) = (Deadline::after(LIMIT), Instant::now());
+        let mut deadline = Deadline::after(LIMIT);
+        let began = Instant::now();
         assert_eq!(deadline.bound(sleep(LIMIT / 4)).await, Some(()));
         assert_eq!(deadline.bound(pending::<()>()).await, None);
         assert_eq!(began.elapsed(), LIMIT);
@@ -58,7 +60,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_pause_in_the_last_second_is_not_counted() {
-        let (mut deadline, began) = (Deadline::after(LIMIT), Instant::now());
+        let mut deadline = Deadline::after(LIMIT);
+        let began = Instant::now();
         let pause = async {
             sleep(LIMIT - STEP / 2).await;
             advance(LIMIT).await;

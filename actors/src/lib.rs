@@ -20,15 +20,17 @@ mod supervision;
 pub mod time;
 
 pub use account::{
-    AccountSpec, Block, BlockCause, CheckResult, Credential, Evidence, Health, Hindrance, Order,
-    Presence, Reading, Record, Rejection, Renewal, Retirement, Standing, Trouble, Unread, Urgency,
-    View, Window,
+    AccountSpec, Block, BlockCause, CheckResult, Command, Credential, CredentialStatus, Evidence,
+    Health, Presence, Reading, Record, RefreshError, Rejection, Renewal, Retirement, Unavailable,
+    Unread, Urgency, View, Window,
 };
 pub use deadline::Deadline;
 pub use fault::{Class, Fault, Scope};
-pub use maintenance::{Attempt, Progress, Revisions, Run, SignInFailure, SignIns, Wake};
+pub use maintenance::{Progress, Revisions, Run, SignInAttempt, SignInFailure, SignIns, Wake};
 pub use names::{AccountId, ProviderId, RequestId, Route, Target, TraceLink};
-pub use pool::{Affinity, Candidate, Forecast, Gap, Outcome, Outlook, Plan, PlanKind, Step, Walk};
+pub use pool::{
+    Affinity, Availability, Candidate, Forecast, Gap, Outcome, Plan, PlanKind, Step, Walk,
+};
 pub use refusal::{Fixer, Kind, Refusal};
 pub use runtime::{Actors, Lease, Settings, SignInStart, StartError};
 pub use supervision::Child;

@@ -8,8 +8,8 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use crate::{
-    AccountId, AccountSpec, Attempt, Block, CheckResult, Child, Credential, Evidence, Progress,
-    Record, Renewal, RequestId, Revisions, SignInFailure, TraceLink, Trouble, Wake,
+    AccountId, AccountSpec, Block, CheckResult, Child, Credential, Evidence, Progress, Record,
+    RefreshError, Renewal, RequestId, Revisions, SignInAttempt, SignInFailure, TraceLink, Wake,
 };
 
 pub type Job<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -63,7 +63,7 @@ pub trait Credentials: Send + Sync {
     fn check(&self, account: &AccountId, credential: Credential) -> Job<'_, CheckResult>;
 
     /// Before `Ok`, the inbox gets a credential that is usable and not the stale one, or disowned.
-    fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>>;
+    fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), RefreshError>>;
 
     /// Claims the account, so that no refresh runs, and looks it up without starting a run.
     /// `None` while someone else holds the claim.
@@ -89,12 +89,12 @@ pub trait SignIn: Send {
 }
 
 pub trait Observer: Send + Sync {
-    fn observe(&self, event: Event<'_>);
+    fn observe(&self, event: ActorEvent<'_>);
 }
 
 /// What an operator wants to hear about.
 #[derive(Debug)]
-pub enum Event<'a> {
+pub enum ActorEvent<'a> {
     Blocked {
         account: &'a AccountSpec,
         block: &'a Block,
@@ -117,7 +117,7 @@ pub enum Event<'a> {
     },
     SignInEnded {
         account: &'a AccountSpec,
-        attempt: &'a Attempt,
+        attempt: &'a SignInAttempt,
         /// The reason that an operator gave; `None` when maintenance started it.
         ordered: Option<&'a str>,
     },

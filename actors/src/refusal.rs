@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::time;
 
 /// Past this, an SDK that sleeps through `retry-after` looks hung.
-pub(crate) const LONGEST_AUTOMATIC_WAIT: Duration = Duration::from_secs(60);
+pub(crate) const MAX_AUTOMATIC_WAIT: Duration = Duration::from_secs(60);
 
 /// A refusal's class: stated where the refusal is built, and never read from its message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -47,7 +47,7 @@ pub enum Fixer {
     Brama,
 }
 
-struct Terms {
+struct KindInfo {
     code: &'static str,
     status: u16,
     family: &'static str,
@@ -57,7 +57,7 @@ struct Terms {
 
 impl Kind {
     #[rustfmt::skip]
-    const fn terms(self) -> Terms {
+    const fn info(self) -> KindInfo {
         use Fixer::{Brama, Caller, Person};
         let (code, status, family, retryable, fixer) = match self {
             Self::InvalidRequest          => ("invalid_request",                       400, "request_error",        false, Caller),
@@ -84,24 +84,24 @@ impl Kind {
             Self::GatewayOverloaded       => ("gateway_overloaded",                    503, "dependency_error",     true,  Brama),
             Self::DependencyTimeout       => ("dependency_timeout",                    504, "dependency_error",     true,  Brama),
         };
-        Terms { code, status, family, retryable, fixer }
+        KindInfo { code, status, family, retryable, fixer }
     }
 
     pub const fn code(self) -> &'static str {
-        self.terms().code
+        self.info().code
     }
 
     pub const fn status(self) -> u16 {
-        self.terms().status
+        self.info().status
     }
 
     /// The error body's `type`.
     pub const fn family(self) -> &'static str {
-        self.terms().family
+        self.info().family
     }
 
     pub const fn retryable(self) -> bool {
-        self.terms().retryable
+        self.info().retryable
     }
 }
 
@@ -142,7 +142,7 @@ impl Refusal {
             kind,
             message: message.into(),
             for_caller: None,
-            fixer: kind.terms().fixer,
+            fixer: kind.info().fixer,
             attempts: None,
             retry_after: None,
             maybe_billed: false,
@@ -203,7 +203,7 @@ impl Refusal {
     /// Whether a client should repeat the request by itself.
     pub fn should_retry(&self) -> bool {
         let may_pass = match self.retry_after {
-            Some(wait) => wait <= LONGEST_AUTOMATIC_WAIT,
+            Some(wait) => wait <= MAX_AUTOMATIC_WAIT,
             None => self.kind.retryable() && self.fixer != Fixer::Person,
         };
         may_pass && !self.maybe_billed

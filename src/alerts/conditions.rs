@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use brama_actors::{Actors, Hindrance, ProviderId, Target, View, time};
+use brama_actors::{Actors, ProviderId, Target, Unavailable, View, time};
 use brama_protocol::Endpoint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 /// Of the settings that conditions are stored under once they have been told.
 pub const PREFIX: &str = "alert ";
 /// A one-second block is no news.
-const SHORTEST_OUTAGE: Duration = Duration::from_millis(1500);
+const MIN_OUTAGE: Duration = Duration::from_millis(1500);
 
 #[derive(Serialize, Deserialize)]
 pub struct Condition {
@@ -28,7 +28,8 @@ pub struct Condition {
 
 /// By the setting that each is stored under.
 pub fn now(actors: &Actors) -> BTreeMap<String, Condition> {
-    let (accounts, now) = (actors.accounts(), actors.now());
+    let accounts = actors.accounts();
+    let now = actors.now();
     let mut pools = HashMap::<_, Vec<&View>>::new();
     for view in accounts.iter() {
         pools.entry(&view.spec.provider).or_default().push(view);
@@ -54,7 +55,8 @@ impl Condition {
 }
 
 fn needs_person(view: &View) -> Option<Condition> {
-    let (id, why) = (&view.spec.id, view.needs_person()?);
+    let id = &view.spec.id;
+    let why = view.needs_person()?;
     Some(Condition {
         event: "needs_person".into(),
         account: Some(id.to_string()),
@@ -65,10 +67,12 @@ fn needs_person(view: &View) -> Option<Condition> {
 }
 
 fn degraded(view: &View, now: Timestamp) -> Option<Condition> {
-    let (id, mut all) = (&view.spec.id, view.health.degraded(now));
+    let id = &view.spec.id;
+    let mut all = view.health.degraded(now);
     let evidence = all.find(|evidence| evidence.is_lasting())?;
     let what = evidence.target().map_or("every model", |it| it.model);
-    let (since, cause) = (time::utc(evidence.since), &evidence.cause);
+    let since = time::utc(evidence.since);
+    let cause = &evidence.cause;
     view.record.retirement.is_none().then(|| Condition {
         event: "degraded".into(),
         account: Some(id.to_string()),
@@ -81,10 +85,8 @@ fn degraded(view: &View, now: Timestamp) -> Option<Condition> {
 }
 
 fn sign_in_waits(view: &View) -> Option<Condition> {
-    let (id, what) = (
-        &view.spec.id,
-        view.signing_in.as_ref()?.waiting_for.as_ref()?,
-    );
+    let id = &view.spec.id;
+    let what = view.signing_in.as_ref()?.waiting_for.as_ref()?;
     Some(Condition {
         event: "sign_in_waits".into(),
         account: Some(id.to_string()),
@@ -97,12 +99,15 @@ fn sign_in_waits(view: &View) -> Option<Condition> {
 /// No account can serve at all, or none can serve a model that was asked for.
 fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<Condition> {
     // A model that no account can serve is blocked on this one too.
-    let unhindered = pool.iter().find(|view| view.hindrance(None, now).is_none());
+    let unhindered = pool
+        .iter()
+        .find(|view| view.unavailable(None, now).is_none());
     let blocks = unhindered
         .into_iter()
         .flat_map(|view| view.record.blocks_in_force(now));
     let targets = blocks.filter_map(|block| {
-        let (endpoint, model) = (block.endpoint.as_deref(), block.model.as_deref()?);
+        let endpoint = block.endpoint.as_deref();
+        let model = block.model.as_deref()?;
         let endpoint = endpoint.unwrap_or_default();
         // Clients go on without a count.
         (endpoint != Endpoint::CountTokens.path()).then_some(Target { endpoint, model })
@@ -122,21 +127,21 @@ fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<C
 }
 
 fn outage(pool: &[&View], target: Option<Target<'_>>, now: Timestamp) -> Option<String> {
-    let hindrances: Vec<_> = pool
+    let causes: Vec<_> = pool
         .iter()
-        .map(|view| view.hindrance(target, now).filter(is_lasting))
+        .map(|view| view.unavailable(target, now).filter(is_lasting))
         .collect::<Option<_>>()?;
     let what = target.map_or(String::new(), |it| format!(" {}", it.model));
-    let back = match hindrances.iter().filter_map(Hindrance::ends_at).min() {
+    let back = match causes.iter().filter_map(Unavailable::ends_at).min() {
         Some(at) => format!("the first returns at {}", time::utc(at)),
         None => "none returns by itself".into(),
     };
     Some(format!("no account can serve{what}; {back}"))
 }
 
-fn is_lasting(hindrance: &Hindrance) -> bool {
-    match hindrance {
-        Hindrance::Blocked(block) => time::until(block.until, block.since) >= SHORTEST_OUTAGE,
+fn is_lasting(unavailable: &Unavailable) -> bool {
+    match unavailable {
+        Unavailable::Blocked(block) => time::until(block.until, block.since) >= MIN_OUTAGE,
         _ => true,
     }
 }

@@ -15,21 +15,21 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 use self::conditions::{Condition, PREFIX};
-use crate::{resources::Webhook, roster::Roster};
+use crate::{registry::Registry, resources::Webhook};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
 const DEADLINE: Duration = Duration::from_secs(10);
 /// No account can have this name.
 const CLAIM: &str = "(alerts)";
 
-pub async fn watch(roster: Arc<Roster>, actors: Actors, store: Arc<Store>) {
+pub async fn watch(registry: Arc<Registry>, actors: Actors, store: Arc<Store>) {
     let mut told = None;
     let mut pause = LOOK_EVERY;
     let alone = Arc::default();
     loop {
         tokio::time::sleep(pause).await;
-        let Some(webhook) = roster.live().resources.webhook.clone() else {
+        let Some(webhook) = registry.snapshot().resources.webhook.clone() else {
             continue;
         };
         if told == Some(Vec::from_iter(conditions::now(&actors).into_keys())) {
@@ -39,7 +39,7 @@ pub async fn watch(roster: Arc<Roster>, actors: Actors, store: Arc<Store>) {
             Ok(names) => (Some(names), LOOK_EVERY),
             Err(error) => {
                 tracing::warn!(%error, "alert_failed");
-                (None, LONGEST_PAUSE.min(pause * 2))
+                (None, MAX_PAUSE.min(pause * 2))
             }
         };
     }

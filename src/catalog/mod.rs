@@ -1,8 +1,8 @@
 //! Which models there are: discovered for each account, and chosen among for each request.
 
 mod inventory;
+mod model_cache;
 mod select;
-mod shelf;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -12,28 +12,28 @@ use brama_store::Store;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use self::shelf::Shelf;
+use self::model_cache::ModelCache;
 pub use self::{inventory::Inventory, select::Selector};
-use crate::{core::failure::Dated, roster::Roster};
+use crate::{core::failure::Dated, registry::Registry};
 
 /// A provider that hangs holds a request up this long, once.
-const LONGEST_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
+const MAX_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
 /// However many callers find no model, a failed discovery is repeated only this often.
-const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+const MIN_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Catalog {
     /// Only the providers whose models somebody has asked for.
-    shelves: Mutex<HashMap<ProviderId, Arc<Shelf>>>,
-    roster: Arc<Roster>,
+    model_caches: Mutex<HashMap<ProviderId, Arc<ModelCache>>>,
+    registry: Arc<Registry>,
     actors: Actors,
     store: Arc<Store>,
 }
 
 impl Catalog {
-    pub fn new(roster: Arc<Roster>, actors: Actors, store: Arc<Store>) -> Self {
+    pub fn new(registry: Arc<Registry>, actors: Actors, store: Arc<Store>) -> Self {
         Self {
-            shelves: Mutex::default(),
-            roster,
+            model_caches: Mutex::default(),
+            registry,
             actors,
             store,
         }
@@ -45,58 +45,61 @@ impl Catalog {
         if !provider.is_discovered() {
             return Inventory::configured(provider);
         }
-        let shelf = self
-            .shelves
+        let model_cache = self
+            .model_caches
             .lock()
             .entry(provider.id.clone())
             .or_insert_with(|| {
-                Shelf::new(
+                ModelCache::new(
                     provider.id.clone(),
-                    self.roster.clone(),
+                    self.registry.clone(),
                     self.actors.clone(),
                     self.store.clone(),
                 )
             })
             .clone();
-        if let Some(known) = shelf
+        if let Some(known) = model_cache
             .inventory()
-            .filter(|known| !insist || !known.models.is_empty() || shelf.is_being_read())
+            .filter(|known| !insist || !known.models.is_empty() || model_cache.is_being_read())
         {
             return known;
         }
-        let discovery = tokio::spawn(shelf.clone().refresh(Duration::MAX, SHORTEST_PAUSE));
-        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_LIST, discovery).await;
-        shelf.inventory().unwrap_or_else(|| shelf.give_up_waiting())
+        let discovery = tokio::spawn(model_cache.clone().refresh(Duration::MAX, MIN_PAUSE));
+        let _ = tokio::time::timeout(MAX_WAIT_FOR_LIST, discovery).await;
+        model_cache
+            .inventory()
+            .unwrap_or_else(|| model_cache.give_up_waiting())
     }
 
     /// The same without asking anybody; `None` until a discovery has run.
     fn known(&self, provider: &Provider) -> Option<Arc<Inventory>> {
-        match provider.is_discovered() {
-            true => self.shelves.lock().get(&provider.id)?.inventory(),
-            false => Some(Inventory::configured(provider)),
+        if provider.is_discovered() {
+            self.model_caches.lock().get(&provider.id)?.inventory()
+        } else {
+            Some(Inventory::configured(provider))
         }
     }
 
     /// Reads good lists again after ten intervals, and failed ones after one.
     pub async fn refresh(&self, interval: Duration) {
         let refreshes = self
-            .shelves()
+            .model_caches()
             .into_iter()
-            .map(|shelf| shelf.refresh(interval * 10, interval / 2));
+            .map(|model_cache| model_cache.refresh(interval * 10, interval / 2));
         join_all(refreshes).await;
     }
 
     pub fn errors(&self) -> Vec<Dated> {
         let known = self
-            .shelves()
+            .model_caches()
             .into_iter()
-            .filter_map(|shelf| shelf.inventory());
+            .filter_map(|model_cache| model_cache.inventory());
         known
             .flat_map(|inventory| inventory.errors.clone())
             .collect()
     }
 
-    fn shelves(&self) -> Vec<Arc<Shelf>> {
-        self.shelves.lock().values().cloned().collect()
+    fn model_caches(&self) -> Vec<Arc<ModelCache>> {
+        self.model_caches.lock().values().cloned().collect()
     }
 }

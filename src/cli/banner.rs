@@ -5,13 +5,14 @@ use brama_protocol::Endpoint;
 use serde_json::{Value, json};
 
 use super::summary::{NO_ACCOUNT, accounts_by_provider};
-use crate::{Gateway, clients::Origin, roster::Live};
+use crate::{Gateway, clients::Origin, registry::ConfigSnapshot};
 
 pub fn text(gateway: &Gateway) -> String {
-    let (url, live) = (gateway.url(), gateway.live());
+    let url = gateway.url();
+    let snapshot = gateway.snapshot();
     let accounts = gateway.actors().accounts();
     let example = accounts.iter().find_map(|account| {
-        let provider = live.providers.get(&account.spec.provider)?;
+        let provider = snapshot.providers.get(&account.spec.provider)?;
         let named = provider.models.first();
         let model = named.map_or(provider.profile.example_model, |model| &model.id);
         Some((*provider.profile.endpoints.first()?, provider.route(model)))
@@ -19,7 +20,7 @@ pub fn text(gateway: &Gateway) -> String {
     let Some((endpoint, route)) = example else {
         return format!("Brama is listening on {url}.\n\n{NO_ACCOUNT}\n");
     };
-    let (advice, key) = match key_source(gateway, &live) {
+    let (advice, key) = match key_source(gateway, &snapshot) {
         Some(source) => ("Try", reading(&source)),
         None => (
             "With a key from `brama keys create` in BRAMA_CLIENT_KEY, try",
@@ -38,14 +39,14 @@ pub fn text(gateway: &Gateway) -> String {
 }
 
 /// `None` once the generated key is revoked, since created ones are kept nowhere.
-fn key_source(gateway: &Gateway, live: &Live) -> Option<SecretSource> {
-    let configured = &live.config.clients;
+fn key_source(gateway: &Gateway, snapshot: &ConfigSnapshot) -> Option<SecretSource> {
+    let configured = &snapshot.config.clients;
     let unrestricted = configured
         .iter()
-        .find(|entry| entry.client.terms.models.is_none());
+        .find(|entry| entry.client.limits.models.is_none());
     match unrestricted.or(configured.first()) {
         Some(entry) => Some(entry.key.source.clone()),
-        None => (live.keys.all())
+        None => (snapshot.keys.all())
             .any(|key| key.origin == Origin::Generated)
             .then(|| SecretSource::File(gateway.client_key_file())),
     }

@@ -24,12 +24,13 @@ pub fn run(options: &Options) -> Outcome {
         Some(path) => format!("{} is valid", path.display()),
         None => "There is no config file; the environment is valid".into(),
     };
-    output::print(match config.accounts.is_empty() {
-        true => format!("{source}.\n\n{NO_ACCOUNT}"),
-        false => format!(
+    output::print(if config.accounts.is_empty() {
+        format!("{source}.\n\n{NO_ACCOUNT}")
+    } else {
+        format!(
             "{source}, with {}.",
             accounts_by_provider(config.accounts.iter().map(|account| &account.spec))
-        ),
+        )
     });
     Ok(true)
 }

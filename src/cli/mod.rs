@@ -188,9 +188,10 @@ impl Options {
 
     /// Prints the report as JSON if that was asked for, else as `for_people` does.
     fn show<R: Serialize>(&self, report: &R, for_people: impl FnOnce(&R)) {
-        match self.json {
-            true => output::json(report),
-            false => for_people(report),
+        if self.json {
+            output::json(report)
+        } else {
+            for_people(report)
         }
     }
 }

@@ -20,8 +20,8 @@ use crate::{
     report::{ActionReport, PoolReport},
 };
 
-const PATIENCE: Duration = Duration::from_mins(3);
-const LARGEST_PROBLEM: usize = 1 << 20;
+const TIMEOUT: Duration = Duration::from_mins(3);
+const MAX_PROBLEM: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
@@ -70,7 +70,7 @@ impl Remote {
             .filter(client::is_safe)
             .ok_or(RemoteError::BadUrl)?;
         Ok(Self {
-            http: client::build(&parsed, Vec::new(), PATIENCE).map_err(RemoteError::from)?,
+            http: client::build(&parsed, Vec::new(), TIMEOUT).map_err(RemoteError::from)?,
             url: url.trim_end_matches('/').to_owned(),
             token: admin_token(options, &folder)?,
         })
@@ -116,7 +116,7 @@ impl Remote {
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, RemoteError> {
         let response = request
-            .timeout(PATIENCE)
+            .timeout(TIMEOUT)
             .bearer_auth(self.token.expose_secret())
             .header(
                 header::ACCEPT,
@@ -129,7 +129,7 @@ impl Remote {
             let report = serde_json::from_slice(&response.bytes().await?);
             return report.map_err(|_| RemoteError::NotAReport);
         }
-        let body = client::body(response, LARGEST_PROBLEM).await;
+        let body = client::body(response, MAX_PROBLEM).await;
         let problem = body
             .ok()
             .and_then(|body| serde_json::from_slice(&body).ok());

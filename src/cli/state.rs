@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use brama_credentials::Seal;
+use brama_credentials::Sealer;
 use brama_store::{
     self, Location,
     state_dir::{self, StateDir},
@@ -97,7 +97,9 @@ async fn relocate(ledger: &LedgerAccess, from: Option<PathBuf>) -> Result<u64, C
     if from.is_none() {
         brama_store::ensure_reserve_is_empty(&state).map_err(StartError::from)?;
     }
-    Seal::verify(key, &source).await.map_err(StartError::from)?;
+    Sealer::verify(key, &source)
+        .await
+        .map_err(StartError::from)?;
     let rows = brama_store::copy(&source, &Location::Postgres(database))
         .await
         .map_err(StartError::from)?;

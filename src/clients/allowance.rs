@@ -50,11 +50,11 @@ impl Allowances {
         client: &Client,
         input_estimate: u64,
     ) -> Result<Option<Reservation>, Refusal> {
-        let terms = &client.terms;
-        if terms.requests_per_minute.is_none() && terms.token_budget.is_none() {
+        let limits = &client.limits;
+        if limits.requests_per_minute.is_none() && limits.token_budget.is_none() {
             return Ok(None);
         }
-        let tokens = terms.token_budget.map(|_| input_estimate);
+        let tokens = limits.token_budget.map(|_| input_estimate);
         let mut allowances = self.by_client.lock();
         let allowance = allowances.entry(client.name.clone()).or_default();
         allowance.paid_until = allowance.judge(client, &self.store)?;
@@ -81,9 +81,10 @@ impl Allowances {
 impl Allowance {
     /// `paid_until` after one more request.
     fn judge(&self, client: &Client, store: &Store) -> Result<Option<Instant>, Refusal> {
-        let (name, terms) = (&client.name, &client.terms);
+        let name = &client.name;
+        let limits = &client.limits;
         client.ensure_budget(store)?;
-        if let Some(budget) = terms.token_budget {
+        if let Some(budget) = limits.token_budget {
             let spent = client.spent(store);
             let held = spent.running.max(self.reserved.load(Ordering::Relaxed));
             if spent.settled.saturating_add(held) >= budget {
@@ -94,7 +95,7 @@ impl Allowance {
                 return Err(Refusal::new(Kind::ClientRateLimited, message));
             }
         }
-        let (Some(rate), now) = (terms.requests_per_minute, Instant::now()) else {
+        let (Some(rate), now) = (limits.requests_per_minute, Instant::now()) else {
             return Ok(None);
         };
         let paid_until = self.paid_until.unwrap_or(now).max(now) + MINUTE / rate.get();
@@ -120,10 +121,11 @@ impl Client {
 
     /// Only calls that have ended count, since an estimate may prove too high.
     pub fn ensure_budget(&self, store: &Store) -> Result<(), Refusal> {
-        let Some(budget) = self.terms.token_budget else {
+        let Some(budget) = self.limits.token_budget else {
             return Ok(());
         };
-        let (name, spent) = (&self.name, self.spent(store).settled);
+        let name = &self.name;
+        let spent = self.spent(store).settled;
         if spent < budget {
             return Ok(());
         }
@@ -133,11 +135,11 @@ impl Client {
 
     /// What its calls are charged to now; `None` without a budget.
     pub fn budget_period(&self) -> Option<String> {
-        self.terms.token_budget.map(|_| self.period())
+        self.limits.token_budget.map(|_| self.period())
     }
 
     fn period(&self) -> String {
-        match self.terms.budget_period {
+        match self.limits.budget_period {
             Period::Day => Timestamp::now().strftime("%F").to_string(),
             Period::Month => Timestamp::now().strftime("%Y-%m").to_string(),
             Period::Total => "total".into(),

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
-use super::{Client, Terms};
+use super::{Client, ClientLimits};
 
 const GENERATED_CLIENT: &str = "default";
 
@@ -58,7 +58,7 @@ impl Keys {
     /// What the config lacks is generated into the state folder.
     pub fn new(
         configured: &ConfiguredKeys,
-        stored: Vec<StoredKey<Terms>>,
+        stored: Vec<StoredKey<ClientLimits>>,
         state: &StateDir,
     ) -> Result<Self, SecretError> {
         let hashed = |key: &SecretString| hash(key.expose_secret());
@@ -99,7 +99,7 @@ impl Keys {
             hash: key.hash.and_then(|hash| hex::FromHex::from_hex(hash).ok()),
             client: Arc::new(Client {
                 name: key.name.into(),
-                terms: key.terms,
+                limits: key.limits,
             }),
             origin: Origin::Created,
         }));

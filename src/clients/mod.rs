@@ -19,13 +19,14 @@ type Pattern = wildmatch::WildMatchPattern<'*', '\0'>;
 #[derive(Debug, Default)]
 pub struct Client {
     pub name: Arc<str>,
-    pub terms: Terms,
+    pub limits: ClientLimits,
 }
 
 /// The same in the config, in the admin API and in the ledger.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Terms {
+#[schema(as = Terms)]
+pub struct ClientLimits {
     /// Routes and names, in which `*` stands for anything; without it, the client may use every model.
     pub models: Option<Vec<String>>,
     #[schema(value_type = Option<Vec<String>>)]
@@ -63,7 +64,7 @@ impl Client {
     }
 
     pub fn may_use(&self, name: &str) -> bool {
-        self.terms.models.as_ref().is_none_or(|models| {
+        self.limits.models.as_ref().is_none_or(|models| {
             models
                 .iter()
                 .any(|pattern| Pattern::new(pattern).matches(name))
@@ -71,7 +72,7 @@ impl Client {
     }
 
     pub fn may_use_route(&self, route: &Route) -> bool {
-        self.terms.models.is_none() || self.may_use(&route.to_string())
+        self.limits.models.is_none() || self.may_use(&route.to_string())
     }
 
     /// Whether `name` may resolve to `route`.
@@ -85,7 +86,7 @@ impl Client {
             Some((providers, _)) => Pattern::new(providers).matches(provider),
             None => pattern.contains('*'),
         };
-        self.terms
+        self.limits
             .models
             .as_ref()
             .is_none_or(|models| models.iter().any(reaches))
@@ -94,7 +95,7 @@ impl Client {
 
     /// An allowlist without a route restricts what is asked for, and not what that resolves to.
     fn has_only_names(&self) -> bool {
-        self.terms
+        self.limits
             .models
             .iter()
             .flatten()

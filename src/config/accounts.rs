@@ -69,7 +69,8 @@ pub fn resolve(
     table: &schema::Account,
     config: &Config,
 ) -> Result<AccountConfig, ConfigError> {
-    let (id, wanted) = (document.name(name)?, table.provider.get_ref());
+    let id = document.name(name)?;
+    let wanted = table.provider.get_ref();
     let ProviderConfig {
         settings: provider, ..
     } = config.providers.get(wanted.as_str()).ok_or_else(|| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toml::Spanned;
 
 use super::{ConfigError, SecretRef, document::Document, schema};
-use crate::clients::{Client, Terms};
+use crate::clients::{Client, ClientLimits};
 
 #[derive(Debug)]
 pub struct ClientConfig {
@@ -18,7 +18,7 @@ pub fn resolve(
     name: &Spanned<String>,
     table: &schema::Client,
 ) -> Result<ClientConfig, ConfigError> {
-    let terms = Terms {
+    let limits = ClientLimits {
         models: table.models.clone(),
         accounts: table.accounts.clone().map(Arc::new),
         requests_per_minute: table.requests_per_minute,
@@ -28,7 +28,7 @@ pub fn resolve(
     };
     let client = Client {
         name: document.name(name)?.into(),
-        terms,
+        limits,
     };
     Ok(ClientConfig {
         key: document.secret(&table.key),

@@ -46,9 +46,10 @@ impl Document {
 
     /// A bare name is left to `PATH`.
     pub fn program(&self, program: &Path) -> PathBuf {
-        match program.parent() == Some(Path::new("")) {
-            true => program.to_owned(),
-            false => self.locate(program),
+        if program.parent() == Some(Path::new("")) {
+            program.to_owned()
+        } else {
+            self.locate(program)
         }
     }
 

@@ -117,7 +117,8 @@ impl Config {
     }
 
     pub(crate) fn override_listen(&mut self, address: SocketAddr) {
-        (self.listen, self.listen_is_overridden) = (address, true);
+        self.listen = address;
+        self.listen_is_overridden = true;
     }
 
     pub(crate) const fn settings(&self) -> Settings {

@@ -9,8 +9,11 @@ use super::{
 
 /// Each step may name what the steps before it have resolved.
 pub fn resolve(document: &Document) -> Result<Config, ConfigError> {
-    let (file, mut config) = (document.parse()?, Config::default());
-    config.limits = file.limits;
+    let file = document.parse()?;
+    let mut config = Config {
+        limits: file.limits,
+        ..Config::default()
+    };
     if let Some(interval) = file.maintenance.interval {
         config.maintenance_interval = interval.0;
     }

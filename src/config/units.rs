@@ -5,7 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use bytesize::{ByteSize, GIB, KIB};
 use serde::{Deserialize, Deserializer, de::Error};
 
-const LONGEST_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(transparent)]
@@ -39,7 +39,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     }
     humantime::parse_duration(text)
         .ok()
-        .filter(|duration| *duration <= LONGEST_DURATION)
+        .filter(|duration| *duration <= MAX_DURATION)
         .ok_or(r#"write a duration up to a year, such as "30s" or "5m""#)
 }
 

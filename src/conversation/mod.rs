@@ -1,20 +1,20 @@
 //! Keeps a conversation on one account, for its prompt cache and for what only that account can read.
 
-mod thread;
+mod key;
 
 use std::{num::NonZeroUsize, sync::Arc, time::Duration};
 
 use brama_actors::{AccountId, Affinity, Candidate, Route};
-use brama_protocol::{Scanned, reasoning};
+use brama_protocol::{ScannedRequest, reasoning};
 use brama_store::{DbResult, Pin, Store};
 use jiff::Timestamp;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-pub use self::thread::Thread;
+pub use self::key::ConversationKey;
 
 /// In memory. The ledger keeps more.
-const MOST_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
+const MAX_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
 /// After a day's silence no cache is left to keep, and priority counts again.
 const IDLE_LIFE_MS: i64 = 24 * 60 * 60 * 1000;
 const RESTORE_AFTER_MS: i64 = 10 * 60 * 1000;
@@ -38,10 +38,10 @@ impl Conversations {
 
     /// Takes up the pins stored since then, by this node or another.
     pub async fn catch_up(&self, since_ms: i64) -> DbResult<()> {
-        for (mark, pin) in self.store.pins(MOST_PINS.get(), since_ms).await? {
+        for (hash, pin) in self.store.pins(MAX_PINS.get(), since_ms).await? {
             let mut pins = self.pins.lock();
-            if pins.peek(&mark).is_none_or(|known| known.at_ms < pin.at_ms) {
-                keep(&mut pins, mark, pin);
+            if pins.peek(&hash).is_none_or(|known| known.at_ms < pin.at_ms) {
+                keep(&mut pins, hash, pin);
             }
         }
         Ok(())
@@ -51,25 +51,26 @@ impl Conversations {
     /// A request that refers to something whose owner is unknown may go to every account in turn.
     pub async fn affinity(
         &self,
-        thread: Thread,
-        body: &Scanned,
+        conversation: ConversationKey,
+        body: &ScannedRequest,
         candidates: &mut [Candidate],
         provider_of: impl Fn(&AccountId) -> Option<brama_actors::ProviderId>,
     ) -> Affinity {
-        let owner = match thread.reference {
-            Some(reference) => self.owner(reference.mark).await,
+        let owner = match conversation.reference {
+            Some(reference) => self.owner(reference.hash).await,
             None => None,
         };
         let owner = owner.filter(|owner| provider_of(&owner.account).is_some());
         let recent = |pin: &Pin| Timestamp::now().as_millisecond() - pin.at_ms < IDLE_LIFE_MS;
         let by_key = || {
-            let pin = self.pin(thread.key?);
-            pin.or_else(|| self.pin(thread.shared_key?)).filter(recent)
+            let pin = self.pin(conversation.key?);
+            pin.or_else(|| self.pin(conversation.shared_key?))
+                .filter(recent)
         };
         // After a compaction the opening is new, and only the summary says where it was made.
-        let by_reasoning = || self.pin(reasoning::marks(body.turns()?).next()?);
+        let by_reasoning = || self.pin(reasoning::hashes(body.turns()?).next()?);
         let earlier = || {
-            thread
+            conversation
                 .continues
                 .then(|| by_key().or_else(by_reasoning))
                 .flatten()
@@ -85,34 +86,44 @@ impl Conversations {
         if let Some(at) = candidates.iter().position(is_its) {
             candidates[..=at].rotate_right(1);
         }
-        match owner.and(thread.reference) {
+        match owner.and(conversation.reference) {
             Some(reference) => Affinity::Needs(pin.account, reference.field),
             None => Affinity::Prefers(pin.account),
         }
     }
 
-    pub fn served(&self, thread: Thread, account: &AccountId, route: &Route) {
-        let reference = thread.reference.map(|reference| reference.mark);
-        self.remember(thread.key.into_iter().chain(reference), account, route);
+    pub fn served(&self, conversation: ConversationKey, account: &AccountId, route: &Route) {
+        let reference = conversation.reference.map(|reference| reference.hash);
+        self.remember(
+            conversation.key.into_iter().chain(reference),
+            account,
+            route,
+        );
     }
 
     /// Notes the owner of a response or of its items.
-    pub fn stored(&self, thread: Thread, ids: &[String], account: &AccountId, route: &Route) {
-        if thread.is_stored {
-            self.remember(ids.iter().map(|id| thread::stored_mark(id)), account, route);
+    pub fn stored(
+        &self,
+        conversation: ConversationKey,
+        ids: &[String],
+        account: &AccountId,
+        route: &Route,
+    ) {
+        if conversation.is_stored {
+            self.remember(ids.iter().map(|id| key::stored_hash(id)), account, route);
         }
     }
 
-    pub fn is_strict(&self, thread: Thread, account: &AccountId) -> bool {
-        thread.continues
-            && thread
+    pub fn is_strict(&self, conversation: ConversationKey, account: &AccountId) -> bool {
+        conversation.continues
+            && conversation
                 .strictness(account)
-                .and_then(|mark| self.pin(mark))
+                .and_then(|hash| self.pin(hash))
                 .is_some()
     }
 
-    pub fn make_strict(&self, thread: Thread, account: &AccountId, route: &Route) {
-        self.remember(thread.strictness(account), account, route);
+    pub fn make_strict(&self, conversation: ConversationKey, account: &AccountId, route: &Route) {
+        self.remember(conversation.strictness(account), account, route);
     }
 
     pub fn issued_by(&self, reasoning: u64, account: &AccountId) -> bool {
@@ -122,18 +133,19 @@ impl Conversations {
 
     pub fn remember(
         &self,
-        marks: impl IntoIterator<Item = u64>,
+        hashes: impl IntoIterator<Item = u64>,
         account: &AccountId,
         route: &Route,
     ) {
-        for mark in marks {
-            let (at_ms, mut pins) = (Timestamp::now().as_millisecond(), self.pins.lock());
+        for hash in hashes {
+            let at_ms = Timestamp::now().as_millisecond();
+            let mut pins = self.pins.lock();
             let known = |pin: &Pin| {
                 pin.account == *account
                     && pin.model == route.model
                     && at_ms - pin.at_ms < RESTORE_AFTER_MS
             };
-            if pins.get(&mark).is_some_and(known) {
+            if pins.get(&hash).is_some_and(known) {
                 continue;
             }
             let pin = Pin {
@@ -141,27 +153,27 @@ impl Conversations {
                 model: route.model.clone(),
                 at_ms,
             };
-            self.store.put_pin(mark, pin.clone());
-            keep(&mut pins, mark, pin);
+            self.store.put_pin(hash, pin.clone());
+            keep(&mut pins, hash, pin);
         }
     }
 
-    async fn owner(&self, mark: u64) -> Option<Pin> {
-        if let Some(pin) = self.pin(mark) {
+    async fn owner(&self, hash: u64) -> Option<Pin> {
+        if let Some(pin) = self.pin(hash) {
             return Some(pin);
         }
-        let stored = tokio::time::timeout(MAX_WAIT_FOR_OWNER, self.store.pin(mark));
+        let stored = tokio::time::timeout(MAX_WAIT_FOR_OWNER, self.store.pin(hash));
         stored.await.ok()?.ok()?
     }
 
-    fn pin(&self, mark: u64) -> Option<Pin> {
-        self.pins.lock().get(&mark).cloned()
+    fn pin(&self, hash: u64) -> Option<Pin> {
+        self.pins.lock().get(&hash).cloned()
     }
 }
 
-fn keep(pins: &mut LruCache<u64, Pin>, mark: u64, pin: Pin) {
-    pins.put(mark, pin);
-    if pins.len() > MOST_PINS.get() {
+fn keep(pins: &mut LruCache<u64, Pin>, hash: u64, pin: Pin) {
+    pins.put(hash, pin);
+    if pins.len() > MAX_PINS.get() {
         pins.pop_lru();
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderValue, header};
 use brama_actors::{Class, Fault, Scope};
-use brama_protocol::{Exchange, Misfit, Summary, estimate};
+use brama_protocol::{Exchange, Summary, TranslateError, estimate};
 use brama_providers::client::{self, SendError};
 use bytes::{Bytes, BytesMut};
 use reqwest::Response;
@@ -13,14 +13,14 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{attempt::Attempt, upstream::Upstream};
 
-const LARGEST_ERROR_BODY: usize = 1024 * 1024;
+const MAX_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) const CUT: &str = "the provider's answer was cut";
 pub(super) const GARBLED: &str = "the provider's answer is not valid JSON";
 
-pub(super) enum Reply {
+pub(super) enum ProviderReply {
     Whole(Bytes),
     /// The start of an answer above `max_body`, and the rest.
     Large(Bytes, Box<Response>),
@@ -28,13 +28,13 @@ pub(super) enum Reply {
     Begun(Box<Upstream>),
 }
 
-pub(super) struct Failure {
+pub(super) struct CallError {
     pub fault: Fault,
     /// The call took a pooled connection that the provider had closed.
     pub was_stale: bool,
 }
 
-impl From<Fault> for Failure {
+impl From<Fault> for CallError {
     fn from(fault: Fault) -> Self {
         Self {
             fault,
@@ -43,7 +43,7 @@ impl From<Fault> for Failure {
     }
 }
 
-impl From<SendError> for Failure {
+impl From<SendError> for CallError {
     fn from(SendError { error, was_stale }: SendError) -> Self {
         let mut fault = outage("the provider could not be reached", error);
         if was_stale {
@@ -57,36 +57,37 @@ pub(super) async fn send(
     attempt: &mut Attempt,
     exchange: &Exchange,
     on_fresh_connection: bool,
-) -> Result<Reply, Failure> {
-    let patience = match exchange.provider_streams {
-        true => attempt.limits().stream_idle,
-        false => attempt.limits().buffered_answer,
+) -> Result<ProviderReply, CallError> {
+    let time_limit = if exchange.provider_streams {
+        attempt.limits().stream_idle
+    } else {
+        attempt.limits().buffered_answer
     };
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + time_limit;
     let request = attempt
         .provider
         .authenticate(exchange.request.clone(), &attempt.credential)?;
     let sending = attempt.provider.http.send(request, on_fresh_connection);
     let mut response = timeout_at(deadline, sending)
         .await
-        .map_err(|_| silence(patience))??;
+        .map_err(|_| silence(time_limit))??;
 
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
     attempt.responded(status, &headers);
     if !status.is_success() {
-        let body = timeout(ERROR_BODY_WAIT, client::body(response, LARGEST_ERROR_BODY)).await;
+        let body = timeout(ERROR_BODY_WAIT, client::body(response, MAX_ERROR_BODY)).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
         return Err(attempt.read(status, headers, body).await.into());
     }
     if exchange.provider_streams && !is_document(&headers) {
         let reader = exchange.stream_reader(attempt.limits().max_body);
         let upstream = Upstream::begin(response, headers, reader, attempt).await?;
-        return Ok(Reply::Begun(upstream));
+        return Ok(ProviderReply::Begun(upstream));
     }
     let document = read_document(attempt, exchange, response, headers);
     let reply = timeout_at(deadline, document).await;
-    Ok(reply.map_err(|_| silence(patience))??)
+    Ok(reply.map_err(|_| silence(time_limit))??)
 }
 
 /// The provider has done its work by now, so a failure here is paid for, unless the body is plainly
@@ -96,8 +97,9 @@ async fn read_document(
     exchange: &Exchange,
     mut response: Response,
     headers: HeaderMap,
-) -> Result<Reply, Fault> {
-    let (limit, status) = (attempt.limits().max_body, response.status());
+) -> Result<ProviderReply, Fault> {
+    let limit = attempt.limits().max_body;
+    let status = response.status();
     let mut body = BytesMut::new();
     while body.len() <= limit {
         let chunk = response.chunk().await;
@@ -105,25 +107,26 @@ async fn read_document(
             break;
         };
         body.extend_from_slice(&chunk);
-        if attempt.errand.info.endpoint.converses() {
+        if attempt.context.info.endpoint.is_conversation() {
             attempt.summary.estimated_output = estimate::text_tokens(body.len()) as u64;
         }
     }
     let body = body.freeze();
     let first = body.trim_ascii_start().first().copied();
     if body.len() > limit {
-        return match first == Some(b'{') && exchange.passes_through() && !exchange.provider_streams
-        {
-            true => Ok(Reply::Large(body, Box::new(response))),
-            false => Err(oversized(limit)),
+        return if first == Some(b'{') && exchange.passes_through() && !exchange.provider_streams {
+            Ok(ProviderReply::Large(body, Box::new(response)))
+        } else {
+            Err(oversized(limit))
         };
     }
     let summary = exchange.summarise(&body);
     let unusable = |why| Fault::new(Class::Unreadable, why);
     let Some(summary) = summary else {
-        return Err(match matches!(first, None | Some(b'<')) || is_json(&body) {
-            true => attempt.read(status, headers, body).await,
-            false => unusable(GARBLED).billed(),
+        return Err(if matches!(first, None | Some(b'<')) || is_json(&body) {
+            attempt.read(status, headers, body).await
+        } else {
+            unusable(GARBLED).billed()
         });
     };
     attempt.summary = Summary {
@@ -133,13 +136,13 @@ async fn read_document(
     if exchange.endpoint.generates() && !attempt.summary.has_output {
         return Err(unusable("the provider's answer holds no output"));
     }
-    if attempt.errand.info.stream {
+    if attempt.context.info.stream {
         let why = "the provider answered a streamed request with one JSON document";
         return Err(unusable(why).billed());
     }
     let body = exchange.answer(body, &attempt.summary);
-    body.map(Reply::Whole)
-        .map_err(|misfit| untranslatable(&misfit).billed())
+    body.map(ProviderReply::Whole)
+        .map_err(|error| untranslatable(&error).billed())
 }
 
 fn is_json(body: &[u8]) -> bool {
@@ -152,11 +155,11 @@ fn is_document(headers: &HeaderMap) -> bool {
     kind.is_some_and(|kind| kind.starts_with(b"application/json") || kind.starts_with(b"text/html"))
 }
 
-pub(super) fn silence(patience: Duration) -> Fault {
-    let patience = humantime::format_duration(patience);
+pub(super) fn silence(time_limit: Duration) -> Fault {
+    let time_limit = humantime::format_duration(time_limit);
     Fault::new(
         Class::Silence,
-        format!("the provider did not answer within {patience}"),
+        format!("the provider did not answer within {time_limit}"),
     )
 }
 
@@ -173,9 +176,9 @@ pub(super) fn oversized(limit: usize) -> Fault {
     .billed()
 }
 
-pub(super) fn untranslatable(misfit: &Misfit) -> Fault {
+pub(super) fn untranslatable(error: &TranslateError) -> Fault {
     Fault::new(
         Class::Unreadable,
-        format!("the provider's answer cannot be translated: {misfit}"),
+        format!("the provider's answer cannot be translated: {error}"),
     )
 }

@@ -7,42 +7,43 @@ use futures_util::{StreamExt, future::BoxFuture};
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::{Answer, Content, Errand, error_event};
+use super::{CallerResponse, RequestContext, ResponseBody, error_event};
 
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const MIN_PAUSE: Duration = Duration::from_millis(100);
+const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 /// A walk that ends within `stream_hold` is answered as it ended. After that the caller gets a 200 and
 /// keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
-pub(super) async fn patiently(
-    errand: Arc<Errand>,
+pub(super) async fn with_keepalive(
+    context: Arc<RequestContext>,
     hold: Duration,
-    walk: BoxFuture<'static, Result<Answer, Refusal>>,
-) -> Result<Answer, Refusal> {
-    let mut walk = walk.instrument(errand.info.span.clone());
+    walk: BoxFuture<'static, Result<CallerResponse, Refusal>>,
+) -> Result<CallerResponse, Refusal> {
+    let mut walk = walk.instrument(context.info.span.clone());
     if let Ok(ended) = timeout(hold, &mut walk).await {
         return ended;
     }
-    let (dialect, headers) = (errand.info.endpoint.dialect(), errand.keep_alive());
+    let dialect = context.info.endpoint.dialect();
+    let headers = context.keep_alive();
     let events = async_stream::stream! {
         let ended = loop {
             yield dialect.codec().keep_alive();
-            if let Ok(ended) = timeout(hold.clamp(SHORTEST_PAUSE, LONGEST_PAUSE), &mut walk).await {
+            if let Ok(ended) = timeout(hold.clamp(MIN_PAUSE, MAX_PAUSE), &mut walk).await {
                 break ended;
             }
         };
         drop(walk);
         match ended.map(|answer| answer.content) {
-            Ok(Content::Events(events)) => for await event in events {
+            Ok(ResponseBody::Events(events)) => for await event in events {
                 yield event;
             },
-            Ok(Content::Whole(body)) => yield body,
-            Ok(Content::Large(_)) => {}
-            Err(refusal) => yield error_event(&errand.info, refusal, 0),
+            Ok(ResponseBody::Whole(body)) => yield body,
+            Ok(ResponseBody::Large(_)) => {}
+            Err(refusal) => yield error_event(&context.info, refusal, 0),
         }
     };
-    Ok(Answer {
+    Ok(CallerResponse {
         headers,
-        ..Answer::unreceipted(Content::Events(events.boxed()))
+        ..CallerResponse::unreceipted(ResponseBody::Events(events.boxed()))
     })
 }

@@ -25,26 +25,28 @@ pub(super) fn relay(
     mut walk: Walk,
 ) -> BoxStream<'static, io::Result<Bytes>> {
     async_stream::stream! {
-        let (patience, mut end) = (attempt.limits().buffered_answer, Vec::new());
+        let time_limit = attempt.limits().buffered_answer;
+        let mut end = Vec::new();
         let mut piece = start;
         let fault = loop {
             end.extend_from_slice(&piece[piece.len().saturating_sub(KEPT_END)..]);
             end.drain(..end.len().saturating_sub(KEPT_END));
             yield Ok(piece);
-            piece = match timeout(patience, response.chunk()).await {
+            piece = match timeout(time_limit, response.chunk()).await {
                 Ok(Ok(Some(piece))) => piece,
                 Ok(Ok(None)) if end.trim_ascii_end().ends_with(b"}") => {
-                    attempt.summary.usage = usage(attempt.errand.info.endpoint.dialect(), &end).unwrap_or_default();
+                    attempt.summary.usage = usage(attempt.context.info.endpoint.dialect(), &end).unwrap_or_default();
                     return attempt.completed();
                 }
                 Ok(Ok(None)) => break Fault::new(Class::Unreadable, call::GARBLED),
                 Ok(Err(error)) => break call::outage(call::CUT, error),
-                Err(_) => break call::silence(patience),
+                Err(_) => break call::silence(time_limit),
             };
         };
-        let (errand, recorder) = (attempt.errand.clone(), attempt.recorder.clone());
+        let context = attempt.context.clone();
+        let recorder = attempt.recorder.clone();
         let refusal = relay::broken(attempt, fault.billed(), &mut walk).await;
-        recorder.refused(&errand.info, Some(&walk), &refusal);
+        recorder.refused(&context.info, Some(&walk), &refusal);
         yield Err(io::Error::other(refusal));
     }
     .boxed()

@@ -3,7 +3,7 @@
 
 mod attempt;
 mod call;
-mod errand;
+mod context;
 mod hold;
 mod large;
 mod plan;
@@ -28,19 +28,19 @@ use futures_util::{
 
 use self::{attempt::KeptRequests, waiting_room::WaitingRoom};
 pub use self::{
-    errand::{Errand, Payload},
+    context::{Payload, RequestContext},
     recorder::Recorder,
 };
 use crate::{
     admission::Admission,
     catalog::Catalog,
     conversation::Conversations,
-    roster::{Live, Roster},
+    registry::{ConfigSnapshot, Registry},
     telemetry::{RequestInfo, record},
 };
 
 pub struct Dispatcher {
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     catalog: Arc<Catalog>,
     conversations: Arc<Conversations>,
@@ -50,12 +50,12 @@ pub struct Dispatcher {
     kept_requests: KeptRequests,
 }
 
-pub struct Answer {
+pub struct CallerResponse {
     /// `None` when no account has served it: an estimate, or a stream that had to begin first.
     pub receipt: Option<Receipt>,
     /// The provider's headers that the caller gets.
     pub headers: HeaderMap,
-    pub content: Content,
+    pub content: ResponseBody,
 }
 
 pub struct Receipt {
@@ -66,7 +66,7 @@ pub struct Receipt {
     pub dropped: Vec<String>,
 }
 
-pub enum Content {
+pub enum ResponseBody {
     Whole(Bytes),
     /// A document above `max_body`, for a request that does not stream.
     Large(BoxStream<'static, std::io::Result<Bytes>>),
@@ -74,8 +74,8 @@ pub enum Content {
     Events(BoxStream<'static, Bytes>),
 }
 
-impl Answer {
-    fn unreceipted(content: Content) -> Self {
+impl CallerResponse {
+    fn unreceipted(content: ResponseBody) -> Self {
         Self {
             receipt: None,
             headers: HeaderMap::new(),
@@ -86,7 +86,7 @@ impl Answer {
 
 impl Dispatcher {
     pub fn new(
-        roster: Arc<Roster>,
+        registry: Arc<Registry>,
         actors: Actors,
         catalog: Arc<Catalog>,
         conversations: Arc<Conversations>,
@@ -94,9 +94,9 @@ impl Dispatcher {
         recorder: Arc<Recorder>,
     ) -> Self {
         Self {
-            waiting_room: WaitingRoom::new(&roster.live().config.limits),
+            waiting_room: WaitingRoom::new(&registry.snapshot().config.limits),
             kept_requests: KeptRequests::default(),
-            roster,
+            registry,
             actors,
             catalog,
             conversations,
@@ -105,22 +105,22 @@ impl Dispatcher {
         }
     }
 
-    /// `live` is the config that the request was admitted under.
+    /// `snapshot` is the config that the request was admitted under.
     pub async fn dispatch(
         self: Arc<Self>,
-        errand: Arc<Errand>,
+        context: Arc<RequestContext>,
         payload: Payload,
-        live: Arc<Live>,
-    ) -> Result<Answer, Refusal> {
-        let request = &errand.info;
+        snapshot: Arc<ConfigSnapshot>,
+    ) -> Result<CallerResponse, Refusal> {
+        let request = &context.info;
         let dialect = request.endpoint.dialect();
         let streams_to_codex =
             request.stream && dialect == Dialect::Responses && is_codex(&payload.headers);
-        let stream_hold = live.config.limits.stream_hold;
+        let stream_hold = snapshot.config.limits.stream_hold;
         // Boxed once, since every layer above would copy this large future.
-        let walk = Box::pin(walk::serve(self, errand.clone(), payload, live));
+        let walk = Box::pin(walk::serve(self, context.clone(), payload, snapshot));
         let ended = if request.stream {
-            hold::patiently(errand.clone(), stream_hold, walk).await
+            hold::with_keepalive(context.clone(), stream_hold, walk).await
         } else {
             walk.await
         };
@@ -128,7 +128,9 @@ impl Dispatcher {
             // Codex compacts only when it learns of an overflow inside a stream.
             Err(refusal) if streams_to_codex && refusal.kind == Kind::ContextLengthExceeded => {
                 let event = stream::iter([error_event(request, refusal, 0)]);
-                Ok(Answer::unreceipted(Content::Events(event.boxed())))
+                Ok(CallerResponse::unreceipted(ResponseBody::Events(
+                    event.boxed(),
+                )))
             }
             ended => ended.map_err(|refusal| dialect.codec().phrase(refusal)),
         }

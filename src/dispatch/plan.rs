@@ -3,31 +3,32 @@
 use std::sync::Arc;
 
 use brama_actors::{AccountId, Candidate, Plan, Refusal};
-use brama_protocol::{Endpoint, Scanned};
+use brama_protocol::{Endpoint, ScannedRequest};
 
 use crate::{
     catalog::Selector,
-    conversation::{Conversations, Thread},
+    conversation::{ConversationKey, Conversations},
 };
 
 pub(super) async fn plan(
     selector: &Selector<'_>,
     conversations: &Conversations,
-    thread: Thread,
-    body: &Scanned,
+    conversation: ConversationKey,
+    body: &ScannedRequest,
 ) -> Result<Arc<Plan>, Refusal> {
-    let live = selector.live;
+    let snapshot = selector.snapshot;
     let mut plan = selector.plan(&body.model).await?;
-    if live.account_count() > 1 {
-        let provider_of = |account: &AccountId| live.provider_of(account).cloned();
+    if snapshot.account_count() > 1 {
+        let provider_of = |account: &AccountId| snapshot.provider_of(account).cloned();
         plan.affinity = conversations
-            .affinity(thread, body, &mut plan.candidates, provider_of)
+            .affinity(conversation, body, &mut plan.candidates, provider_of)
             .await;
     }
     if selector.endpoint == Endpoint::CountTokens {
         // Only the model that would answer can count for it; with none, the count is estimated.
         let counts = |candidate: &Candidate| {
-            live.providers
+            snapshot
+                .providers
                 .get(&candidate.route.provider)
                 .is_none_or(|provider| provider.profile.endpoints.contains(&selector.endpoint))
         };

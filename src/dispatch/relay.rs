@@ -38,7 +38,7 @@ pub(super) fn relay(
                 yield events;
                 last_sent = Instant::now();
             } else if upstream.reader.is_rendered() && last_sent.elapsed() >= KEEP_ALIVE_EVERY {
-                yield attempt.errand.info.endpoint.dialect().codec().keep_alive();
+                yield attempt.context.info.endpoint.dialect().codec().keep_alive();
                 last_sent = Instant::now();
             }
             match admission.unless_cut(upstream.go_on(is_complete.err(), &attempt)).await {
@@ -47,15 +47,16 @@ pub(super) fn relay(
                 None => break None,
             }
         };
-        let (errand, recorder) = (attempt.errand.clone(), attempt.recorder.clone());
+        let context = attempt.context.clone();
+        let recorder = attempt.recorder.clone();
         let sent = upstream.reader.next_sequence();
         drop(upstream);
         let refusal = match fault {
             Some(fault) => broken(attempt, fault, &mut walk).await,
             None => cut_by_shutdown(attempt, &mut walk).await,
         };
-        recorder.refused(&errand.info, Some(&walk), &refusal);
-        yield error_event(&errand.info, refusal, sent);
+        recorder.refused(&context.info, Some(&walk), &refusal);
+        yield error_event(&context.info, refusal, sent);
     }
     .boxed()
 }
@@ -67,7 +68,7 @@ pub(super) async fn gather(
     walk: &mut Walk,
     admission: &Admission,
 ) -> Result<Bytes, Refusal> {
-    let patience = attempt.limits().buffered_answer;
+    let time_limit = attempt.limits().buffered_answer;
     let to_the_end = async {
         loop {
             let is_complete = upstream.reader.read_all(&mut attempt.summary);
@@ -79,14 +80,14 @@ pub(super) async fn gather(
             upstream.go_on(is_complete.err(), &attempt).await?;
         }
     };
-    let ended = admission.unless_cut(timeout(patience, to_the_end)).await;
+    let ended = admission.unless_cut(timeout(time_limit, to_the_end)).await;
     match ended {
         Some(Ok(Ok(whole))) => {
             close(attempt, upstream);
             Ok(whole)
         }
         Some(Ok(Err(fault))) => Err(broken(attempt, fault, walk).await),
-        Some(Err(_)) => Err(broken(attempt, call::silence(patience), walk).await),
+        Some(Err(_)) => Err(broken(attempt, call::silence(time_limit), walk).await),
         None => Err(cut_by_shutdown(attempt, walk).await),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brama_actors::{Actors, Kind, Outlook, Refusal, Walk, time};
+use brama_actors::{Actors, Availability, Kind, Refusal, Walk, time};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::WaitingRoom;
@@ -50,19 +50,20 @@ impl Waiter<'_> {
             return Waited::NotAtAll;
         }
         let is_final = is_unauthorized && !refusal.should_retry();
-        let patience = match is_final && self.actors.outlook(walk) == Outlook::Checking {
-            true => max_wait.max(WAIT_FOR_CHECK),
-            false => max_wait,
+        let time_limit = if is_final && self.actors.availability(walk) == Availability::Checking {
+            max_wait.max(WAIT_FOR_CHECK)
+        } else {
+            max_wait
         };
-        let deadline = Instant::from_std(self.request.arrived) + patience;
-        let is_cured = || match self.actors.outlook(walk) {
+        let deadline = Instant::from_std(self.request.arrived) + time_limit;
+        let is_cured = || match self.actors.availability(walk) {
             _ if self.admission.is_draining() || !key_is_valid() => None,
-            Outlook::Now => Some(true),
-            Outlook::Checking | Outlook::Healing => Some(false),
-            Outlook::At(at) => {
+            Availability::Now => Some(true),
+            Availability::Checking | Availability::Healing => Some(false),
+            Availability::At(at) => {
                 (Instant::now() + time::until(at, self.actors.now()) <= deadline).then_some(false)
             }
-            Outlook::Never => None,
+            Availability::Never => None,
         };
         let is_worthwhile = Instant::now() < deadline && is_cured().is_some();
         let enter = || self.room.enter(&self.request.client, self.body_size);
@@ -71,7 +72,8 @@ impl Waiter<'_> {
         };
         record::waiting(self.request, refusal);
         let cure = async {
-            let (client, model) = (self.request.client.clone(), self.request.model.clone());
+            let client = self.request.client.clone();
+            let model = self.request.model.clone();
             let lane = self
                 .room
                 .lane((client, self.request.endpoint.path(), model));

@@ -40,7 +40,7 @@ struct Sleeper {
 }
 
 /// Given back when it is dropped.
-pub(super) struct Place<'a> {
+pub(super) struct WaitingPlace<'a> {
     room: &'a WaitingRoom,
     number: u64,
     pub evicted: CancellationToken,
@@ -57,8 +57,9 @@ impl WaitingRoom {
         }
     }
 
-    pub(super) fn enter(&self, client: &Arc<str>, bytes: usize) -> Option<Place<'_>> {
-        let (mut sleepers, evicted) = (self.sleepers.lock(), CancellationToken::new());
+    pub(super) fn enter(&self, client: &Arc<str>, bytes: usize) -> Option<WaitingPlace<'_>> {
+        let mut sleepers = self.sleepers.lock();
+        let evicted = CancellationToken::new();
         sleepers.arrivals += 1;
         sleepers.bytes += bytes;
         let number = sleepers.arrivals;
@@ -75,7 +76,7 @@ impl WaitingRoom {
             sleepers.evict(|_| 1);
         }
         drop(sleepers);
-        let place = Place {
+        let place = WaitingPlace {
             room: self,
             number,
             evicted,
@@ -115,7 +116,7 @@ impl Sleepers {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for WaitingPlace<'_> {
     fn drop(&mut self) {
         self.room.sleepers.lock().remove(self.number);
     }

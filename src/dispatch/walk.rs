@@ -7,9 +7,9 @@ use brama_protocol::{CallerRequest, Endpoint, Exchange, Usage};
 use serde_json::json;
 
 use super::{
-    Answer, Content, Dispatcher, Errand, Payload, Recorder,
+    CallerResponse, Dispatcher, Payload, Recorder, RequestContext, ResponseBody,
     attempt::Attempt,
-    call::{self, Reply},
+    call::{self, ProviderReply},
     large,
     plan::plan,
     reasoning, relay,
@@ -18,29 +18,29 @@ use super::{
 use crate::{
     catalog::Selector,
     clients::Client,
-    roster::Live,
+    registry::ConfigSnapshot,
     telemetry::{record, spans},
 };
 
 /// Dropped while it still holds the request, it means that the caller left before any answer.
-struct Unanswered<'a>(Option<&'a Errand>, &'a Recorder);
+struct Unanswered<'a>(Option<&'a RequestContext>, &'a Recorder);
 
 impl Drop for Unanswered<'_> {
     fn drop(&mut self) {
-        if let Some(errand) = self.0
-            && errand.abandon()
+        if let Some(context) = self.0
+            && context.abandon()
         {
-            self.1.abandoned(&errand.info, None, &Usage::default());
+            self.1.abandoned(&context.info, None, &Usage::default());
         }
     }
 }
 
 struct Walker<'a> {
     dispatcher: &'a Dispatcher,
-    errand: &'a Arc<Errand>,
+    context: &'a Arc<RequestContext>,
     payload: &'a Payload,
     /// The one config that this walk goes by: for its plan, its limits and its providers.
-    live: Arc<Live>,
+    snapshot: Arc<ConfigSnapshot>,
     /// The client as that config has it.
     client: Arc<Client>,
     /// The account that is asked again without other accounts' reasoning.
@@ -51,17 +51,17 @@ struct Walker<'a> {
 
 pub(super) async fn serve(
     dispatcher: Arc<Dispatcher>,
-    errand: Arc<Errand>,
+    context: Arc<RequestContext>,
     payload: Payload,
-    live: Arc<Live>,
-) -> Result<Answer, Refusal> {
-    let mut unanswered = Unanswered(Some(&errand), &dispatcher.recorder);
+    snapshot: Arc<ConfigSnapshot>,
+) -> Result<CallerResponse, Refusal> {
+    let mut unanswered = Unanswered(Some(&context), &dispatcher.recorder);
     let mut walker = Walker {
         dispatcher: &dispatcher,
-        errand: &errand,
+        context: &context,
         payload: &payload,
-        live,
-        client: errand.client.clone(),
+        snapshot,
+        client: context.client.clone(),
         repaired: None,
         met_stale_connection: false,
     };
@@ -71,16 +71,17 @@ pub(super) async fn serve(
 }
 
 impl Walker<'_> {
-    async fn plan_and_walk(&mut self) -> Result<Answer, Refusal> {
-        let (request, recorder) = (&self.errand.info, &self.dispatcher.recorder);
+    async fn plan_and_walk(&mut self) -> Result<CallerResponse, Refusal> {
+        let request = &self.context.info;
+        let recorder = &self.dispatcher.recorder;
         let plan = self
             .plan()
             .await
             .inspect_err(|refusal| recorder.refused(request, None, refusal))?;
         if request.endpoint == Endpoint::CountTokens && plan.candidates.is_empty() {
             recorder.metrics.served(request);
-            let count = json!({ "input_tokens": self.errand.input_estimate, "estimated": true });
-            return Ok(Answer::unreceipted(Content::Whole(
+            let count = json!({ "input_tokens": self.context.input_estimate, "estimated": true });
+            return Ok(CallerResponse::unreceipted(ResponseBody::Whole(
                 count.to_string().into(),
             )));
         }
@@ -93,29 +94,30 @@ impl Walker<'_> {
     async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
         let selector = Selector {
             catalog: &self.dispatcher.catalog,
-            live: &self.live,
+            snapshot: &self.snapshot,
             client: &self.client,
-            endpoint: self.errand.info.endpoint,
+            endpoint: self.context.info.endpoint,
             discovers: true,
         };
         let conversations = &self.dispatcher.conversations;
         plan(
             &selector,
             conversations,
-            self.errand.thread,
+            self.context.conversation,
             &self.payload.body,
         )
         .await
     }
 
     /// Walks, and walks again for as long as a refusal is worth waiting out.
-    async fn walk_and_wait(&mut self, walk: &mut Walk) -> Result<Answer, Refusal> {
-        let (dispatcher, errand) = (self.dispatcher, self.errand);
+    async fn walk_and_wait(&mut self, walk: &mut Walk) -> Result<CallerResponse, Refusal> {
+        let dispatcher = self.dispatcher;
+        let context = self.context;
         let waiter = Waiter {
             actors: &dispatcher.actors,
             admission: &dispatcher.admission,
             room: &dispatcher.waiting_room,
-            request: &errand.info,
+            request: &context.info,
             body_size: self.payload.size(),
         };
         let mut may_wait = true;
@@ -125,10 +127,10 @@ impl Walker<'_> {
                 Err(refusal) => refusal,
                 served => return served,
             };
-            let key_is_valid = || self.client_in(&dispatcher.roster.live()).is_ok();
+            let key_is_valid = || self.client_in(&dispatcher.registry.snapshot()).is_ok();
             let waited = if may_wait {
                 waiter
-                    .for_cure(walk, &refusal, errand.wait, key_is_valid)
+                    .for_cure(walk, &refusal, context.wait, key_is_valid)
                     .await
             } else {
                 Waited::NotAtAll
@@ -138,7 +140,7 @@ impl Walker<'_> {
                 // One more walk, so that the refusal is true as of now.
                 Waited::InVain => may_wait = false,
                 Waited::NotAtAll
-                    if errand.is_kept_alive() && waiter.for_retry(&refusal, retries).await =>
+                    if context.is_kept_alive() && waiter.for_retry(&refusal, retries).await =>
                 {
                     retries += 1
                 }
@@ -150,11 +152,11 @@ impl Walker<'_> {
         }
     }
 
-    async fn walk_once(&mut self, walk: &mut Walk) -> Result<Answer, Refusal> {
+    async fn walk_once(&mut self, walk: &mut Walk) -> Result<CallerResponse, Refusal> {
         loop {
             let known_steps = walk.steps().len();
             let lease = self.dispatcher.actors.next(walk).await;
-            record::skipped(&self.errand.info, walk.steps().iter().skip(known_steps));
+            record::skipped(&self.context.info, walk.steps().iter().skip(known_steps));
             let lease = lease?;
             if self
                 .is_outdated(lease.route())
@@ -173,24 +175,25 @@ impl Walker<'_> {
     /// Whether a change since the walk began rules its config out for a call to `route`: the client's
     /// limits differ, or the provider has moved, and the leased key may be meant for its new address.
     fn is_outdated(&self, route: &Route) -> Result<bool, Refusal> {
-        let current = self.dispatcher.roster.live();
+        let current = self.dispatcher.registry.snapshot();
         let client = self.allowed_client_in(&current)?;
-        if Arc::ptr_eq(&current, &self.live) {
+        if Arc::ptr_eq(&current, &self.snapshot) {
             return Ok(false);
         }
-        let [before, now] = [&self.live, &current].map(|live| {
-            live.providers
+        let [before, now] = [&self.snapshot, &current].map(|snapshot| {
+            snapshot
+                .providers
                 .get(&route.provider)
                 .map(|provider| &provider.base_url)
         });
-        Ok(client.terms != self.client.terms || before != now)
+        Ok(client.limits != self.client.limits || before != now)
     }
 
     /// Begins a new walk, under the config as it is now.
     async fn start_over(&mut self, walk: &mut Walk) -> Result<(), Refusal> {
-        let current = self.dispatcher.roster.live();
+        let current = self.dispatcher.registry.snapshot();
         self.client = self.allowed_client_in(&current)?;
-        self.live = current;
+        self.snapshot = current;
         walk.plan = self.plan().await?;
         walk.start_over();
         self.repaired = None;
@@ -199,39 +202,49 @@ impl Walker<'_> {
     }
 
     /// A request may have waited for hours, and its key been revoked or its budget spent meanwhile.
-    fn allowed_client_in(&self, live: &Arc<Live>) -> Result<Arc<Client>, Refusal> {
-        let client = self.client_in(live)?;
+    fn allowed_client_in(&self, snapshot: &Arc<ConfigSnapshot>) -> Result<Arc<Client>, Refusal> {
+        let client = self.client_in(snapshot)?;
         client.ensure_budget(&self.dispatcher.recorder.store)?;
         Ok(client)
     }
 
     /// A request of Brama's own has no headers, and no key.
-    fn client_in(&self, live: &Arc<Live>) -> Result<Arc<Client>, Refusal> {
+    fn client_in(&self, snapshot: &Arc<ConfigSnapshot>) -> Result<Arc<Client>, Refusal> {
         let headers = &self.payload.headers;
-        if Arc::ptr_eq(live, &self.live) || headers.is_empty() {
+        if Arc::ptr_eq(snapshot, &self.snapshot) || headers.is_empty() {
             return Ok(self.client.clone());
         }
-        live.keys.client(headers)
+        snapshot.keys.client(headers)
     }
 
     /// `None` when the walk goes on.
-    async fn call(&mut self, lease: Lease, walk: &mut Walk) -> Result<Option<Answer>, Refusal> {
-        let (dispatcher, errand) = (self.dispatcher, self.errand);
-        let Some(provider) = self.live.providers.get(&lease.route().provider).cloned() else {
+    async fn call(
+        &mut self,
+        lease: Lease,
+        walk: &mut Walk,
+    ) -> Result<Option<CallerResponse>, Refusal> {
+        let dispatcher = self.dispatcher;
+        let context = self.context;
+        let Some(provider) = self
+            .snapshot
+            .providers
+            .get(&lease.route().provider)
+            .cloned()
+        else {
             let message = "the provider was removed from the config during this request";
             return Err(walk.sign(Refusal::new(Kind::DependencyUnavailable, message)));
         };
         let caller = CallerRequest {
-            id: errand.info.id,
-            endpoint: errand.info.endpoint,
-            stream: errand.info.stream,
+            id: context.info.id,
+            endpoint: context.info.endpoint,
+            stream: context.info.stream,
             headers: &self.payload.headers,
             body: &self.payload.body,
         };
         let destination = provider.destination(
-            errand.info.endpoint,
+            context.info.endpoint,
             &lease.route().model,
-            errand.info.stream,
+            context.info.stream,
         );
         let mut exchange = match Exchange::new(&caller, &destination) {
             Ok(exchange) => exchange,
@@ -246,12 +259,18 @@ impl Walker<'_> {
         let is_own = |hash| conversations.issued_by(hash, &account);
         // Reasoning that the account did not issue is left out only once it has refused it.
         if self.repaired.as_ref() == Some(&account)
-            || conversations.is_strict(errand.thread, &account)
+            || conversations.is_strict(context.conversation, &account)
         {
             exchange.drop_foreign_reasoning(is_own);
         }
         let mut attempt = Attempt::begin(
-            dispatcher, errand, &self.live, provider, lease, walk, &exchange,
+            dispatcher,
+            context,
+            &self.snapshot,
+            provider,
+            lease,
+            walk,
+            &exchange,
         );
         let send = call::send(&mut attempt, &exchange, self.met_stale_connection);
         let failure = match dispatcher.admission.unless_cut(send).await {
@@ -265,7 +284,7 @@ impl Walker<'_> {
         };
 
         let mut fault = failure.fault;
-        if fault.class == Class::NotFound && errand.thread.has_reference() {
+        if fault.class == Class::NotFound && context.conversation.has_reference() {
             fault.scope = Scope::Request;
         }
         let repairable = self.repaired.is_none()
@@ -286,33 +305,30 @@ async fn answer(
     dispatcher: &Dispatcher,
     mut attempt: Attempt,
     exchange: Exchange,
-    reply: Reply,
+    reply: ProviderReply,
     walk: &mut Walk,
-) -> Result<Answer, Refusal> {
+) -> Result<CallerResponse, Refusal> {
     let receipt = Some(attempt.served(walk, exchange));
-    if attempt.errand.info.stream {
+    if attempt.context.info.stream {
         attempt.keep_or_free_request(&dispatcher.kept_requests);
     }
-    let headers = attempt.errand.returned_headers();
+    let headers = attempt.context.returned_headers();
     let content = match reply {
-        Reply::Whole(body) => {
+        ProviderReply::Whole(body) => {
             attempt.completed();
-            Content::Whole(body)
+            ResponseBody::Whole(body)
         }
-        Reply::Large(start, rest) => {
-            Content::Large(large::relay(attempt, start, *rest, walk.clone()))
+        ProviderReply::Large(start, rest) => {
+            ResponseBody::Large(large::relay(attempt, start, *rest, walk.clone()))
         }
-        Reply::Begun(events) if attempt.errand.info.stream => Content::Events(relay::relay(
-            attempt,
-            events,
-            walk.clone(),
-            dispatcher.admission.clone(),
-        )),
-        Reply::Begun(events) => {
-            Content::Whole(relay::gather(attempt, events, walk, &dispatcher.admission).await?)
+        ProviderReply::Begun(events) if attempt.context.info.stream => ResponseBody::Events(
+            relay::relay(attempt, events, walk.clone(), dispatcher.admission.clone()),
+        ),
+        ProviderReply::Begun(events) => {
+            ResponseBody::Whole(relay::gather(attempt, events, walk, &dispatcher.admission).await?)
         }
     };
-    Ok(Answer {
+    Ok(CallerResponse {
         receipt,
         headers,
         content,

@@ -7,7 +7,7 @@ use brama_actors::{Actors, Refusal, RequestId, Walk};
 use super::{Explanation, Step};
 use crate::catalog::Selector;
 
-const MOST_STEPS: usize = 200;
+const MAX_STEPS: usize = 200;
 
 /// `allowed` is the verdict of the client's own rate and budget.
 pub async fn forecast(
@@ -44,11 +44,11 @@ pub async fn forecast(
     let steps = forecast
         .order
         .iter()
-        .map(|(route, account, hindrance)| match hindrance {
+        .map(|(route, account, unavailable)| match unavailable {
             Some(why) => Step::skipped(account, route, why),
             None => Step::new(account, route, outcomes.next().unwrap_or_default()),
         });
-    explanation.steps = steps.take(MOST_STEPS).collect();
+    explanation.steps = steps.take(MAX_STEPS).collect();
     match forecast.refusal {
         Some(refusal)
             if undiscovered && refusal.kind == brama_actors::Kind::DependencyUnavailable =>

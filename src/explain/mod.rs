@@ -2,7 +2,7 @@
 
 mod forecast;
 
-use brama_actors::{AccountId, Hindrance, Outcome, Refusal, Route, Walk, time};
+use brama_actors::{AccountId, Outcome, Refusal, Route, Unavailable, Walk, time};
 use brama_store::Store;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -81,7 +81,7 @@ pub fn keep(
 
 fn steps(walk: &Walk) -> Vec<Step> {
     let step = |step: &brama_actors::Step| match &step.outcome {
-        Outcome::Skipped(hindrance) => Step::skipped(&step.account, &step.route, hindrance),
+        Outcome::Skipped(unavailable) => Step::skipped(&step.account, &step.route, unavailable),
         Outcome::Failed(fault) => Step {
             code: Some(fault.class.kind().code().into()),
             status: fault.status,
@@ -115,7 +115,7 @@ impl Step {
         }
     }
 
-    fn skipped(account: &AccountId, route: &Route, why: &Hindrance) -> Self {
+    fn skipped(account: &AccountId, route: &Route, why: &Unavailable) -> Self {
         Self {
             code: Some(why.kind().code().into()),
             detail: Some(why.to_string()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderValue, StatusCode};
-use brama_protocol::{Dialect, Exchange, Manners, Summary, frames::Frame};
+use brama_protocol::{Dialect, Exchange, Quirks, Summary, frames::Frame};
 use brama_providers::{ErrorAnswer, PROFILES, Redactor};
 use bytes::Bytes;
 
@@ -12,7 +12,7 @@ use super::{DIALECTS, assert_json, corpus, exchange, mutate::fuzz};
 /// For a caller of the dialect `caller`, whose provider answers in the dialect `provider`.
 fn expecting(caller: Dialect, provider: Dialect, stream: bool) -> Exchange {
     let request = br#"{"model":"m","messages":[{"role":"user","content":"hi"}],"input":"hi"}"#;
-    exchange(caller, provider, request, stream, &Manners::PLAIN).unwrap()
+    exchange(caller, provider, request, stream, &Quirks::PLAIN).unwrap()
 }
 
 #[test]

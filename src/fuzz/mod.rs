@@ -8,7 +8,7 @@ mod requests;
 
 use axum::http::HeaderMap;
 use brama_actors::RequestId;
-use brama_protocol::{CallerRequest, Destination, Dialect, Exchange, Manners, Scanned};
+use brama_protocol::{CallerRequest, Destination, Dialect, Exchange, Quirks, ScannedRequest};
 use serde::de::IgnoredAny;
 
 const DIALECTS: [Dialect; 3] = [Dialect::Chat, Dialect::Messages, Dialect::Responses];
@@ -27,21 +27,21 @@ fn exchange(
     to: Dialect,
     body: &[u8],
     stream: bool,
-    manners: &Manners,
+    quirks: &Quirks,
 ) -> Option<Exchange> {
     let caller = CallerRequest {
         id: RequestId::random(),
         endpoint: from.endpoint(),
         stream,
         headers: &HeaderMap::new(),
-        body: &Scanned::new(body.to_vec().into()).ok()?,
+        body: &ScannedRequest::new(body.to_vec().into()).ok()?,
     };
     let destination = Destination {
         api_url: &"http://127.0.0.1".parse().unwrap(),
         endpoint: to.endpoint(),
         model: "claude-x",
         stream,
-        manners,
+        quirks,
     };
     Exchange::new(&caller, &destination).ok()
 }

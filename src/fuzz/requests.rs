@@ -3,28 +3,22 @@
 use std::collections::BTreeMap;
 
 use axum::http::HeaderMap;
-use brama_protocol::{Dialect, Manners, Scanned, json, reasoning};
+use brama_protocol::{Dialect, Quirks, ScannedRequest, json, reasoning};
 use serde_json::{Value, value::RawValue};
 
 use super::{DIALECTS, assert_json, corpus, exchange, mutate::fuzz};
-use crate::conversation::Thread;
+use crate::conversation::ConversationKey;
 
 #[test]
 fn a_scanned_body_changes_only_in_its_model() {
     fuzz(&corpus::REQUESTS, |from, body| {
-        let Ok(scanned) = Scanned::new(body.to_vec().into()) else {
+        let Ok(scanned) = ScannedRequest::new(body.to_vec().into()) else {
             return;
         };
-        Thread::of("client", &HeaderMap::new(), &scanned, true);
+        ConversationKey::of("client", &HeaderMap::new(), &scanned, true);
         reasoning::foreign(body, |_| false);
         let pass = |stream| {
-            let exchange = exchange(
-                DIALECTS[from],
-                DIALECTS[from],
-                body,
-                stream,
-                &Manners::PLAIN,
-            );
+            let exchange = exchange(DIALECTS[from], DIALECTS[from], body, stream, &Quirks::PLAIN);
             exchange.unwrap().request.body.joined()
         };
         let sent = pass(false);
@@ -70,7 +64,7 @@ fn a_translated_request_is_json_and_always_the_same() {
     fuzz(&corpus::REQUESTS, |from, body| {
         for to in DIALECTS {
             let translate = || {
-                let exchange = exchange(DIALECTS[from], to, body, true, &Manners::PLAIN)?;
+                let exchange = exchange(DIALECTS[from], to, body, true, &Quirks::PLAIN)?;
                 Some(exchange.request.body.joined())
             };
             assert_eq!(translate().inspect(|sent| assert_json(sent)), translate());
@@ -80,13 +74,13 @@ fn a_translated_request_is_json_and_always_the_same() {
 
 #[test]
 fn a_request_conformed_to_a_streaming_provider_needs_no_second_change() {
-    let manners = Manners {
+    let quirks = Quirks {
         streams_only: Some(&["instructions"]),
         is_stateless: true,
-        ..Manners::PLAIN
+        ..Quirks::PLAIN
     };
     let conform = |body: &[u8]| {
-        let exchange = exchange(Dialect::Responses, Dialect::Responses, body, true, &manners)?;
+        let exchange = exchange(Dialect::Responses, Dialect::Responses, body, true, &quirks)?;
         Some(exchange.request.body.joined())
     };
     fuzz(&corpus::REQUESTS[2..], |_, body| {

@@ -6,7 +6,7 @@ use brama_actors::{
     Actors,
     ports::{Ports, WallClock},
 };
-use brama_credentials::{Keyring, Seal};
+use brama_credentials::{CredentialStore, Sealer};
 use brama_store::{Store, StoreError, state_dir::StateDir};
 use tokio::task::JoinSet;
 use tokio_util::task::TaskTracker;
@@ -19,9 +19,9 @@ use crate::{
     http::Parts,
     measure::Measurer,
     quota::UsageReports,
+    registry::{ConfigSnapshot, Registry},
     report::Reporter,
     resources::Resources,
-    roster::{Live, Roster},
     telemetry::{LogObserver, Metrics, RenewalLog},
 };
 
@@ -35,13 +35,17 @@ pub async fn assemble(
     let metrics = Arc::new(Metrics::new()?);
     let conversations = Conversations::load(store.clone()).await;
     let conversations = Arc::new(conversations.map_err(StoreError::from)?);
-    let (roster, actors) = start_accounts(resources, &store, state).await?;
-    let catalog = Arc::new(Catalog::new(roster.clone(), actors.clone(), store.clone()));
-    let usage = Arc::new(UsageReports::new(roster.clone(), actors.clone()));
+    let (registry, actors) = start_accounts(resources, &store, state).await?;
+    let catalog = Arc::new(Catalog::new(
+        registry.clone(),
+        actors.clone(),
+        store.clone(),
+    ));
+    let usage = Arc::new(UsageReports::new(registry.clone(), actors.clone()));
     let admission = Arc::new(Admission::new(limits));
     let recorder = Arc::new(Recorder::new(store.clone(), metrics.clone()));
     let dispatcher = Arc::new(Dispatcher::new(
-        roster.clone(),
+        registry.clone(),
         actors.clone(),
         catalog.clone(),
         conversations.clone(),
@@ -49,7 +53,7 @@ pub async fn assemble(
         recorder.clone(),
     ));
     let reporter = Arc::new(Reporter {
-        roster: roster.clone(),
+        registry: registry.clone(),
         actors: actors.clone(),
         store: store.clone(),
         catalog: catalog.clone(),
@@ -57,7 +61,7 @@ pub async fn assemble(
     });
     reporter.register_gauges(metrics.meter());
     let measurer = Arc::new(Measurer {
-        roster: roster.clone(),
+        registry: registry.clone(),
         catalog: catalog.clone(),
         dispatcher: dispatcher.clone(),
         admission: admission.clone(),
@@ -65,15 +69,19 @@ pub async fn assemble(
     });
 
     let mut background = JoinSet::new();
-    background.spawn(roster.clone().keep_up());
+    background.spawn(registry.clone().keep_up());
     background.spawn(readings::keep_fresh(
-        roster.clone(),
+        registry.clone(),
         catalog.clone(),
         usage.clone(),
     ));
-    background.spawn(alerts::watch(roster.clone(), actors.clone(), store.clone()));
+    background.spawn(alerts::watch(
+        registry.clone(),
+        actors.clone(),
+        store.clone(),
+    ));
     background.spawn(fleet::follow(
-        roster.clone(),
+        registry.clone(),
         actors.clone(),
         store.clone(),
         conversations,
@@ -81,7 +89,7 @@ pub async fn assemble(
     let parts = Parts {
         allowances: Arc::new(Allowances::new(store.clone())),
         actions: TaskTracker::new(),
-        roster,
+        registry,
         actors,
         store,
         catalog,
@@ -100,22 +108,29 @@ async fn start_accounts(
     resources: Resources,
     store: &Arc<Store>,
     state: &StateDir,
-) -> Result<(Arc<Roster>, Actors), StartError> {
-    let seal = Seal::for_ledger(resources.ledger.master_key.as_ref(), state, store).await?;
+) -> Result<(Arc<Registry>, Actors), StartError> {
+    let seal = Sealer::for_ledger(resources.ledger.master_key.as_ref(), state, store).await?;
     let ports = brama_credentials::ports::Ports {
         clock: Arc::new(WallClock),
         ledger: store.clone(),
         observer: Arc::new(RenewalLog),
     };
-    let keyring = Arc::new(Keyring::new(ports, seal));
-    let live = Live::gather(Arc::new(resources), store, state, &keyring).await?;
+    let credentials = Arc::new(CredentialStore::new(ports, seal));
+    let snapshot = ConfigSnapshot::gather(Arc::new(resources), store, state, &credentials).await?;
     let ports = Ports {
         clock: Arc::new(WallClock),
         ledger: store.clone(),
-        credentials: keyring.clone(),
+        credentials: credentials.clone(),
         observer: Arc::new(LogObserver(store.clone())),
     };
-    let actors = Actors::start(live.specs(), live.config.settings(), ports).await?;
-    let roster = Roster::new(live, store.clone(), state.clone(), keyring, actors.clone()).await;
-    Ok((Arc::new(roster.map_err(StoreError::from)?), actors))
+    let actors = Actors::start(snapshot.specs(), snapshot.config.settings(), ports).await?;
+    let registry = Registry::new(
+        snapshot,
+        store.clone(),
+        state.clone(),
+        credentials,
+        actors.clone(),
+    )
+    .await;
+    Ok((Arc::new(registry.map_err(StoreError::from)?), actors))
 }

@@ -32,13 +32,13 @@ use crate::{
     clients::Allowances,
     conversation::Conversations,
     http,
+    registry::{ConfigSnapshot, Registry, RegistryError},
     resources::Resources,
-    roster::{Live, Roster, RosterError},
     telemetry::{Metrics, TelemetryError},
 };
 
 const ACCEPT_BACKLOG: u32 = 4096;
-const LONGEST_WAIT_FOR_ACTIONS: Duration = Duration::from_secs(10);
+const MAX_WAIT_FOR_ACTIONS: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -49,9 +49,9 @@ pub enum StartError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Seal(#[from] SealError),
+    Sealer(#[from] SealError),
     #[error(transparent)]
-    Roster(#[from] RosterError),
+    Registry(#[from] RegistryError),
     #[error(transparent)]
     Telemetry(#[from] TelemetryError),
     #[error(transparent)]
@@ -64,7 +64,7 @@ pub enum StartError {
 }
 
 pub struct Gateway {
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     admission: Arc<Admission>,
     metrics: Arc<Metrics>,
@@ -91,11 +91,12 @@ impl Gateway {
     ) -> Result<Self, StartError> {
         let (state, lock) = StateDir::claim(state_dir)?;
         let (store, writer) = Store::open(&resources.ledger.location(state_dir), &state).await?;
-        let (address, limits) = (resources.config.listen, resources.config.limits);
+        let address = resources.config.listen;
+        let limits = resources.config.limits;
         let unheard = |source| StartError::Listen { address, source };
         let (listener, url) = listen(address).map_err(unheard)?;
         let (parts, background) = assembly::assemble(resources, store, &state).await?;
-        let roster = parts.roster.clone();
+        let registry = parts.registry.clone();
         let actors = parts.actors.clone();
         let admission = parts.admission.clone();
         let metrics = parts.metrics.clone();
@@ -114,7 +115,7 @@ impl Gateway {
             tracing::warn!(detail = error.to_string(), "address_not_stored");
         }
         Ok(Self {
-            roster,
+            registry,
             actors,
             admission,
             metrics,
@@ -143,13 +144,13 @@ impl Gateway {
         &self.actors
     }
 
-    pub(crate) fn live(&self) -> Arc<Live> {
-        self.roster.live()
+    pub(crate) fn snapshot(&self) -> Arc<ConfigSnapshot> {
+        self.registry.snapshot()
     }
 
     /// Reads the config again. A bad one is logged, and the old one keeps running.
     pub async fn reload(&self) {
-        let _logged = self.roster.reload().await;
+        let _logged = self.registry.reload().await;
     }
 
     /// Where the generated client key is, when the config names no client.
@@ -159,8 +160,8 @@ impl Gateway {
 
     /// Turns readiness off and lets running requests end, for `limits.drain` at most.
     pub async fn drain(&self) {
-        let patience = self.roster.live().config.limits.drain;
-        let _ = tokio::time::timeout(patience, self.admission.drain()).await;
+        let time_limit = self.registry.snapshot().config.limits.drain;
+        let _ = tokio::time::timeout(time_limit, self.admission.drain()).await;
     }
 
     /// Cuts what is still running, and writes the ledger out. What is lost is logged too.
@@ -170,8 +171,8 @@ impl Gateway {
         self.closing.send_replace(());
         let _ = self.server.await;
         self.actions.close();
-        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACTIONS, self.actions.wait()).await;
-        self.roster.keyring.finish().await;
+        let _ = tokio::time::timeout(MAX_WAIT_FOR_ACTIONS, self.actions.wait()).await;
+        self.registry.credentials.finish().await;
         self.actors.stop().await;
         let written = self.writer.finish().await;
         let _ = tokio::task::spawn_blocking(move || self.metrics.finish()).await;

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use tokio::time::{Instant, timeout};
 
 use super::Catalog;
-use crate::{quota::UsageReports, roster::Roster};
+use crate::{quota::UsageReports, registry::Registry};
 
-pub async fn keep_fresh(roster: Arc<Roster>, catalog: Arc<Catalog>, usage: Arc<UsageReports>) {
+pub async fn keep_fresh(registry: Arc<Registry>, catalog: Arc<Catalog>, usage: Arc<UsageReports>) {
     let mut last = Instant::now();
     loop {
         // A reload may bring another interval, which counts from the last reading too.
-        let interval = roster.live().config.maintenance_interval;
+        let interval = registry.snapshot().config.maintenance_interval;
         let left = interval.saturating_sub(last.elapsed());
-        if timeout(left, roster.changed.notified()).await.is_err() {
+        if timeout(left, registry.changed.notified()).await.is_err() {
             tokio::join!(catalog.refresh(interval), usage.poll(interval));
             last = Instant::now();
         }

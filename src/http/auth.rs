@@ -12,7 +12,7 @@ impl<S: Sync> FromRequestParts<S> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
         let scope = RequestScope::from_request_parts(parts, state).await?;
-        scope.live.keys.admin(&parts.headers)?;
+        scope.snapshot.keys.admin(&parts.headers)?;
         Ok(Self)
     }
 }

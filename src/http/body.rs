@@ -16,17 +16,17 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{auth::Admin, refusal::Refused, scope::RequestScope, state::RouterState};
 use crate::{
-    admission::{Admission, Room},
+    admission::{Admission, BufferPermit},
     config::Limits,
 };
 
 /// Each of these that arrives buys the sender another second, so a slow link is not a trickle.
 const BYTES_PER_SECOND: usize = 16 * 1024;
-const LARGEST_ADMIN_BODY: usize = 1024 * 1024;
+const MAX_ADMIN_BODY: usize = 1024 * 1024;
 const INFLATE_STEP: u64 = 256 * 1024;
 
 #[derive(Clone, Copy)]
-enum Encoding {
+enum ContentEncoding {
     Gzip,
     Zstd,
 }
@@ -42,14 +42,14 @@ impl<T: DeserializeOwned> FromRequest<RouterState> for AdminJson<T> {
         Admin::from_request_parts(&mut head, state).await?;
         let scope = RequestScope::from_request_parts(&mut head, state).await?;
         let limits = Limits {
-            max_body: LARGEST_ADMIN_BODY,
-            ..scope.live.config.limits
+            max_body: MAX_ADMIN_BODY,
+            ..scope.snapshot.config.limits
         };
         let (body, _) = read(
             &head.headers,
             body,
             &limits,
-            Arc::<Admission>::from_ref(state).room(),
+            Arc::<Admission>::from_ref(state).buffer_permit(),
         )
         .await?;
         Ok(Self(parse(&body)?))
@@ -93,36 +93,40 @@ pub async fn read(
     headers: &HeaderMap,
     body: Body,
     limits: &Limits,
-    mut room: Room,
-) -> Result<(Bytes, Room), Refusal> {
+    mut buffer_permit: BufferPermit,
+) -> Result<(Bytes, BufferPermit), Refusal> {
     let encoding = encoding(headers)?;
-    let sent = receive(body, limits, &mut room).await?;
+    let sent = receive(body, limits, &mut buffer_permit).await?;
     let Some(encoding) = encoding else {
-        return Ok((sent.into(), room));
+        return Ok((sent.into(), buffer_permit));
     };
     let max_body = limits.max_body;
     tokio::task::spawn_blocking(move || {
-        let plain = inflate(encoding, &sent, max_body, &mut room)?;
-        Ok((plain.into(), room))
+        let plain = inflate(encoding, &sent, max_body, &mut buffer_permit)?;
+        Ok((plain.into(), buffer_permit))
     })
     .await
     .map_err(|_| Refusal::new(Kind::InternalError, "the body could not be decompressed"))?
 }
 
-fn encoding(headers: &HeaderMap) -> Result<Option<Encoding>, Refusal> {
+fn encoding(headers: &HeaderMap) -> Result<Option<ContentEncoding>, Refusal> {
     let name = headers.get(header::CONTENT_ENCODING);
     match name
         .map(|name| name.as_bytes().to_ascii_lowercase())
         .as_deref()
     {
         None | Some(b"identity") => Ok(None),
-        Some(b"gzip" | b"x-gzip") => Ok(Some(Encoding::Gzip)),
-        Some(b"zstd") => Ok(Some(Encoding::Zstd)),
+        Some(b"gzip" | b"x-gzip") => Ok(Some(ContentEncoding::Gzip)),
+        Some(b"zstd") => Ok(Some(ContentEncoding::Zstd)),
         Some(_) => Err(invalid("Content-Encoding must be gzip, zstd or absent")),
     }
 }
 
-async fn receive(body: Body, limits: &Limits, room: &mut Room) -> Result<Vec<u8>, Refusal> {
+async fn receive(
+    body: Body,
+    limits: &Limits,
+    buffer_permit: &mut BufferPermit,
+) -> Result<Vec<u8>, Refusal> {
     let promised = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     if promised > limits.max_body {
         return Err(too_large(limits.max_body, ""));
@@ -143,25 +147,25 @@ async fn receive(body: Body, limits: &Limits, room: &mut Room) -> Result<Vec<u8>
         if received.len() + chunk.len() > limits.max_body {
             return Err(too_large(limits.max_body, ""));
         }
-        room.grow_to(received.len() + chunk.len())?;
+        buffer_permit.grow_to(received.len() + chunk.len())?;
         received.extend_from_slice(&chunk);
     }
 }
 
 fn inflate(
-    encoding: Encoding,
+    encoding: ContentEncoding,
     sent: &[u8],
     max_body: usize,
-    room: &mut Room,
+    buffer_permit: &mut BufferPermit,
 ) -> Result<Vec<u8>, Refusal> {
     let name = match encoding {
-        Encoding::Gzip => "gzip",
-        Encoding::Zstd => "zstd",
+        ContentEncoding::Gzip => "gzip",
+        ContentEncoding::Zstd => "zstd",
     };
     let corrupt = |error| invalid(format!("the body is not valid {name}: {error}"));
     let mut decoder: Box<dyn Read> = match encoding {
-        Encoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(sent)),
-        Encoding::Zstd => Box::new(zstd::Decoder::with_buffer(sent).map_err(corrupt)?),
+        ContentEncoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(sent)),
+        ContentEncoding::Zstd => Box::new(zstd::Decoder::with_buffer(sent).map_err(corrupt)?),
     };
     let mut plain = Vec::new();
     while (&mut decoder)
@@ -173,7 +177,7 @@ fn inflate(
         if plain.len() > max_body {
             return Err(too_large(max_body, " once decompressed"));
         }
-        room.grow_to(plain.len())?;
+        buffer_permit.grow_to(plain.len())?;
     }
     Ok(plain)
 }

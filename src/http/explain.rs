@@ -96,12 +96,12 @@ pub async fn model(
 ) -> Result<Json<Explanation>, Refused> {
     let unknown = || Refusal::bad_field("client", "there is no client of this name");
     let client = match &question.client {
-        Some(name) => scope.live.keys.named(name).ok_or_else(unknown)?,
+        Some(name) => scope.snapshot.keys.named(name).ok_or_else(unknown)?,
         None => Arc::new(Client::operator()),
     };
     let selector = Selector {
         catalog: &catalog,
-        live: &scope.live,
+        snapshot: &scope.snapshot,
         client: &client,
         endpoint: Endpoint::Chat,
         discovers: false,

@@ -9,7 +9,7 @@ use axum::{
     response::Response,
 };
 use brama_actors::Refusal;
-use brama_protocol::{Endpoint, Scanned, estimate};
+use brama_protocol::{Endpoint, ScannedRequest, estimate};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use tokio::sync::OwnedSemaphorePermit;
@@ -23,14 +23,14 @@ use super::{
 use crate::{
     admission::Admission,
     clients::{Allowances, Client},
-    conversation::Thread,
-    dispatch::{Answer, Content, Dispatcher, Errand, Payload, Recorder},
-    roster::Live,
+    conversation::ConversationKey,
+    dispatch::{CallerResponse, Dispatcher, Payload, Recorder, RequestContext, ResponseBody},
+    registry::ConfigSnapshot,
     telemetry::spans,
 };
 
 /// Longer than the longest plan window.
-const LONGEST_WAIT: Duration = Duration::from_hours(8 * 24);
+const MAX_WAIT: Duration = Duration::from_hours(8 * 24);
 
 pub struct Inference {
     admission: Arc<Admission>,
@@ -54,30 +54,32 @@ impl Inference {
     pub async fn handle(
         self,
         endpoint: Endpoint,
-        RequestScope { id, live }: RequestScope,
+        RequestScope { id, snapshot }: RequestScope,
         request: Request,
     ) -> Result<Response, Refused> {
         let (head, body) = request.into_parts();
-        let client = live.keys.client(&head.headers);
+        let client = snapshot.keys.client(&head.headers);
         let client =
             client.inspect_err(|refusal| self.recorder.unauthenticated(endpoint, refusal))?;
-        let mut errand = Errand::new(id, client, endpoint);
-        errand.wait = wait(&head.headers, &errand.client);
-        errand.info.callers_trace = spans::callers_trace(&head.headers);
-        let admitted = self.admit(&mut errand, &live, head.headers, body).await;
+        let mut context = RequestContext::new(id, client, endpoint);
+        context.wait = wait(&head.headers, &context.client);
+        context.info.callers_trace = spans::callers_trace(&head.headers);
+        let admitted = self
+            .admit(&mut context, &snapshot, head.headers, body)
+            .await;
         let (_permit, payload) =
-            admitted.inspect_err(|refusal| self.recorder.refused(&errand.info, None, refusal))?;
+            admitted.inspect_err(|refusal| self.recorder.refused(&context.info, None, refusal))?;
 
-        let errand = Arc::new(errand);
-        spans::routed(&errand.info);
+        let context = Arc::new(context);
+        spans::routed(&context.info);
         match self
             .dispatcher
-            .dispatch(errand.clone(), payload, live)
+            .dispatch(context.clone(), payload, snapshot)
             .await
         {
-            Ok(answer) => Ok(respond(answer, InFlight { errand, _permit })),
+            Ok(answer) => Ok(respond(answer, InFlight { context, _permit })),
             Err(refusal) => Err(Refused {
-                model: Some(errand.info.model.clone()),
+                model: Some(context.info.model.clone()),
                 ..refusal.into()
             }),
         }
@@ -86,32 +88,38 @@ impl Inference {
     /// Reads the body within the gateway's limits and the client's, and completes the context from it.
     async fn admit(
         &self,
-        errand: &mut Errand,
-        live: &Live,
+        context: &mut RequestContext,
+        snapshot: &ConfigSnapshot,
         headers: HeaderMap,
         body: Body,
     ) -> Result<(OwnedSemaphorePermit, Payload), Refusal> {
-        let endpoint = errand.info.endpoint;
+        let endpoint = context.info.endpoint;
         let permit = self.admission.admit()?;
-        let (body, _room) =
-            body::read(&headers, body, &live.config.limits, self.admission.room()).await?;
-        let body = Scanned::new(body)?;
-        errand.info.model = body.model.clone();
-        errand.info.stream = body.stream && endpoint.generates();
-        if endpoint.converses() {
-            let has_choice = live.account_count() > 1;
-            errand.thread = Thread::of(&errand.client.name, &headers, &body, has_choice);
+        let (body, _buffer_permit) = body::read(
+            &headers,
+            body,
+            &snapshot.config.limits,
+            self.admission.buffer_permit(),
+        )
+        .await?;
+        let body = ScannedRequest::new(body)?;
+        context.info.model = body.model.clone();
+        context.info.stream = body.stream && endpoint.generates();
+        if endpoint.is_conversation() {
+            let has_choice = snapshot.account_count() > 1;
+            context.conversation =
+                ConversationKey::of(&context.client.name, &headers, &body, has_choice);
         }
-        errand.input_estimate = estimate::tokens(body.bytes());
-        errand.reservation = self
+        context.input_estimate = estimate::tokens(body.bytes());
+        context.reservation = self
             .allowances
-            .admit(&errand.client, errand.input_estimate)?;
+            .admit(&context.client, context.input_estimate)?;
         Ok((
             permit,
             Payload {
                 body,
                 headers,
-                _room,
+                _buffer_permit,
             },
         ))
     }
@@ -133,14 +141,14 @@ fn wait(headers: &HeaderMap, client: &Client) -> Duration {
                 .then(|| Duration::from_secs(seconds))
         });
     asked
-        .or(client.terms.max_wait)
+        .or(client.limits.max_wait)
         .unwrap_or_default()
-        .min(client.terms.max_wait.unwrap_or(LONGEST_WAIT))
+        .min(client.limits.max_wait.unwrap_or(MAX_WAIT))
 }
 
 /// Keeps the request admitted, and its span open, until the last byte has been written.
 struct InFlight {
-    errand: Arc<Errand>,
+    context: Arc<RequestContext>,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -163,7 +171,7 @@ impl AsRef<[u8]> for Whole {
     }
 }
 
-fn respond(answer: Answer, in_flight: InFlight) -> Response {
+fn respond(answer: CallerResponse, in_flight: InFlight) -> Response {
     let mut response = Response::default();
     *response.headers_mut() = answer.headers;
     if let Some(receipt) = answer.receipt {
@@ -173,15 +181,15 @@ fn respond(answer: Answer, in_flight: InFlight) -> Response {
         }
         set(&mut response, "x-brama-account", &*receipt.account);
         set(&mut response, "x-brama-attempts", receipt.attempts);
-    } else if in_flight.errand.info.model.contains('/') {
+    } else if in_flight.context.info.model.contains('/') {
         set(
             &mut response,
             "x-brama-route",
-            &*in_flight.errand.info.model,
+            &*in_flight.context.info.model,
         );
     }
     *response.body_mut() = match answer.content {
-        Content::Whole(body) => {
+        ResponseBody::Whole(body) => {
             set(&mut response, "content-type", "application/json");
             Bytes::from_owner(Whole {
                 body,
@@ -189,11 +197,11 @@ fn respond(answer: Answer, in_flight: InFlight) -> Response {
             })
             .into()
         }
-        Content::Large(pieces) => {
+        ResponseBody::Large(pieces) => {
             set(&mut response, "content-type", "application/json");
             in_flight.stream(pieces)
         }
-        Content::Events(events) => {
+        ResponseBody::Events(events) => {
             set(&mut response, "content-type", "text/event-stream");
             set(&mut response, "cache-control", "no-cache");
             // Tells an nginx in front not to gather the events.

@@ -16,17 +16,17 @@ use super::{
     refusal::Refused,
 };
 use crate::{
-    clients::Terms,
+    clients::ClientLimits,
+    registry::Registry,
     report::{KeyList, UsageReport},
-    roster::Roster,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct NewKey {
     pub name: String,
     #[serde(flatten)]
-    #[schema(value_type = Terms)]
-    terms: serde_json::Map<String, Value>,
+    #[schema(value_type = ClientLimits)]
+    limits: serde_json::Map<String, Value>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -58,10 +58,10 @@ pub struct UsageQuery {
 #[utoipa::path(get, path = "/v1/admin/keys", responses((status = OK, body = KeyList)))]
 pub async fn list(
     _: Admin,
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
     State(store): State<Arc<Store>>,
 ) -> Json<KeyList> {
-    Json(KeyList::new(&roster.live().keys, &store))
+    Json(KeyList::new(&registry.snapshot().keys, &store))
 }
 
 /// Make a client key
@@ -71,13 +71,14 @@ pub async fn list(
     responses((status = OK, body = CreatedKey)),
 )]
 pub async fn create(
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
     State(store): State<Arc<Store>>,
     AdminJson(new): AdminJson<NewKey>,
 ) -> Result<Json<CreatedKey>, Refused> {
     // Apart from the name, so that a misspelt limit is refused and not ignored.
-    let terms: Terms = super::body::parse(&Value::from(new.terms).to_string().into_bytes())?;
-    let (key, stored) = roster.create_key(&new.name, &terms).await?;
+    let limits: ClientLimits =
+        super::body::parse(&Value::from(new.limits).to_string().into_bytes())?;
+    let (key, stored) = registry.create_key(&new.name, &limits).await?;
     journal(&store, "key_create", &new.name, "created").await;
     stored.in_force()?;
     Ok(Json(CreatedKey {
@@ -94,14 +95,14 @@ pub async fn create(
     responses((status = OK, body = KeyList)),
 )]
 pub async fn revoke(
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
     State(store): State<Arc<Store>>,
     AdminJson(key): AdminJson<KeyName>,
 ) -> Result<Json<KeyList>, Refused> {
-    let stored = roster.revoke_key(&key.name).await?;
+    let stored = registry.revoke_key(&key.name).await?;
     journal(&store, "key_revoke", &key.name, "revoked").await;
     stored.in_force()?;
-    Ok(Json(KeyList::new(&roster.live().keys, &store)))
+    Ok(Json(KeyList::new(&registry.snapshot().keys, &store)))
 }
 
 /// Calls and tokens by client, model, account and time
@@ -146,7 +147,8 @@ fn grouping(names: &str) -> Result<Grouping, Refusal> {
 }
 
 async fn journal(store: &Store, kind: &'static str, name: &str, result: &str) {
-    let (about, by) = (json!({ "client": name }), Decider::Operator("brama keys"));
+    let about = json!({ "client": name });
+    let by = Decider::Operator("brama keys");
     store.journal(Decision {
         kind,
         about,

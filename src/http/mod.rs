@@ -33,7 +33,7 @@ pub fn router(parts: Parts) -> Router {
         .fallback(unknown_path)
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(
-            state.0.roster.clone(),
+            state.0.registry.clone(),
             scope::enter,
         ))
         .with_state(state)

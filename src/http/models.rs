@@ -14,8 +14,10 @@ pub async fn for_client(
     scope: RequestScope,
     headers: HeaderMap,
 ) -> Result<Json<ModelList>, Refused> {
-    let client = scope.live.keys.client(&headers)?;
-    Ok(Json(ModelList::new(&catalog, &scope.live, &client).await))
+    let client = scope.snapshot.keys.client(&headers)?;
+    Ok(Json(
+        ModelList::new(&catalog, &scope.snapshot, &client).await,
+    ))
 }
 
 /// Every model, alias and selector
@@ -25,5 +27,5 @@ pub async fn for_operator(
     State(catalog): State<Arc<Catalog>>,
     scope: RequestScope,
 ) -> Json<ModelList> {
-    Json(ModelList::new(&catalog, &scope.live, &Client::operator()).await)
+    Json(ModelList::new(&catalog, &scope.snapshot, &Client::operator()).await)
 }

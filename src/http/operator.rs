@@ -13,13 +13,14 @@ use crate::{
     catalog::Catalog,
     measure::{Measurement, Measurer, Trial},
     quota::UsageReports,
+    registry::Registry,
     report::{PoolReport, Readiness, Reloaded, Reporter},
-    roster::Roster,
     telemetry::Metrics,
 };
 
 #[derive(Serialize, ToSchema)]
-pub struct Health {
+#[schema(as = Health)]
+pub struct Liveness {
     status: &'static str,
     version: &'static str,
 }
@@ -40,9 +41,9 @@ struct ProviderRow {
 }
 
 /// Whether the process runs
-#[utoipa::path(get, path = "/health", responses((status = OK, body = Health)))]
-pub async fn health() -> Json<Health> {
-    Json(Health {
+#[utoipa::path(get, path = "/health", responses((status = OK, body = Liveness)))]
+pub async fn health() -> Json<Liveness> {
+    Json(Liveness {
         status: "ok",
         version: env!("CARGO_PKG_VERSION"),
     })
@@ -55,9 +56,10 @@ pub async fn health() -> Json<Health> {
 )]
 pub async fn readiness(State(reporter): State<Arc<Reporter>>) -> (StatusCode, Json<Readiness>) {
     let readiness = Readiness::new(&reporter);
-    let status = match readiness.ready {
-        true => StatusCode::OK,
-        false => StatusCode::SERVICE_UNAVAILABLE,
+    let status = if readiness.ready {
+        StatusCode::OK
+    } else {
+        StatusCode::SERVICE_UNAVAILABLE
     };
     (status, Json(readiness))
 }
@@ -96,9 +98,9 @@ pub async fn maintain(
 #[utoipa::path(post, path = "/v1/admin/reload", responses((status = OK, body = Reloaded)))]
 pub async fn reload(
     _: Admin,
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
 ) -> Result<Json<Reloaded>, Refused> {
-    let later = roster.reload().await.map_err(Refusal::from)?;
+    let later = registry.reload().await.map_err(Refusal::from)?;
     Ok(Json(Reloaded {
         ok: true,
         needs_restart: later.into_iter().map(Into::into).collect(),
@@ -133,8 +135,8 @@ pub async fn metrics(
 /// The providers that an account can be added to
 #[utoipa::path(get, path = "/v1/admin/providers", responses((status = OK, body = ProviderList)))]
 pub async fn providers(_: Admin, scope: RequestScope) -> Json<ProviderList> {
-    let live = scope.live;
-    let in_use = live.providers.values().map(|provider| ProviderRow {
+    let snapshot = scope.snapshot;
+    let in_use = snapshot.providers.values().map(|provider| ProviderRow {
         id: provider.id.to_string(),
         profile: provider.profile.name,
         configured: true,
@@ -143,7 +145,9 @@ pub async fn providers(_: Admin, scope: RequestScope) -> Json<ProviderList> {
     });
     let built_in = PROFILES
         .iter()
-        .filter(|profile| profile.base_url.is_some() && !live.providers.contains_key(profile.name))
+        .filter(|profile| {
+            profile.base_url.is_some() && !snapshot.providers.contains_key(profile.name)
+        })
         .map(|profile| ProviderRow {
             id: profile.name.into(),
             profile: profile.name,

@@ -11,7 +11,7 @@ use brama_protocol::ErrorBody;
 use brama_store::DbError;
 use serde_json::json;
 
-use crate::roster::RosterError;
+use crate::registry::RegistryError;
 
 /// It also travels in its response's extensions, from where it is logged.
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl From<Refusal> for Refused {
 
 impl From<DbError> for Refused {
     fn from(error: DbError) -> Self {
-        Refusal::from(RosterError::from(error)).into()
+        Refusal::from(RegistryError::from(error)).into()
     }
 }
 

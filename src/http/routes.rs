@@ -5,7 +5,7 @@ use brama_protocol::Endpoint;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    accounts::{membership, oauth, orders, renewal},
+    accounts::{commands, membership, oauth, renewal},
     explain,
     inference::Inference,
     keys, models,
@@ -55,9 +55,9 @@ fn for_operators() -> Routes {
         .routes(routes!(operator::metrics))
         .routes(routes!(operator::providers))
         .routes(routes!(models::for_operator))
-        .routes(routes!(orders::retire))
-        .routes(routes!(orders::reinstate))
-        .routes(routes!(orders::unblock))
+        .routes(routes!(commands::retire))
+        .routes(routes!(commands::reinstate))
+        .routes(routes!(commands::unblock))
         .routes(routes!(renewal::refresh))
         .routes(routes!(renewal::sign_in))
         .routes(routes!(membership::add))

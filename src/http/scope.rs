@@ -20,17 +20,17 @@ use super::{
     refusal::{set, set_body},
 };
 use crate::{
-    roster::{Live, Roster},
+    registry::{ConfigSnapshot, Registry},
     telemetry::{record, spans},
 };
 
-const LONGEST_SHOWN_ENDPOINT: usize = 120;
+const MAX_SHOWN_ENDPOINT: usize = 120;
 
 #[derive(Clone)]
 pub struct RequestScope {
     pub id: RequestId,
     /// The config as it was when the request arrived.
-    pub live: Arc<Live>,
+    pub snapshot: Arc<ConfigSnapshot>,
 }
 
 impl<S: Sync> FromRequestParts<S> for RequestScope {
@@ -43,12 +43,13 @@ impl<S: Sync> FromRequestParts<S> for RequestScope {
 }
 
 pub async fn enter(
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
     mut request: Request,
     next: Next,
 ) -> Response {
     let id = RequestId::random();
-    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let wants_problem = wants_problem(request.headers());
     let is_probe = is_probe(uri.path());
     // Probes would drown the traces, and so would an open console, which reads every two seconds.
@@ -58,9 +59,11 @@ pub async fn enter(
         spans::request(id, &request)
     };
 
-    let live = roster.live();
-    let mut response = if is_probe || is_trusted(&live.config.trusted_peers, &request) {
-        request.extensions_mut().insert(RequestScope { id, live });
+    let snapshot = registry.snapshot();
+    let mut response = if is_probe || is_trusted(&snapshot.config.trusted_peers, &request) {
+        request
+            .extensions_mut()
+            .insert(RequestScope { id, snapshot });
         next.run(request).instrument(span.clone()).await
     } else {
         let message = "plain HTTP is accepted only from loopback and server.trusted_peers";
@@ -99,7 +102,7 @@ pub fn is_probe(path: &str) -> bool {
 /// `METHOD /path`, without the query, where a key might sit.
 pub fn endpoint(method: &Method, uri: &Uri) -> String {
     let whole = format!("{method} {}", uri.path());
-    whole.chars().take(LONGEST_SHOWN_ENDPOINT).collect()
+    whole.chars().take(MAX_SHOWN_ENDPOINT).collect()
 }
 
 fn wants_problem(headers: &HeaderMap) -> bool {

@@ -27,7 +27,7 @@ use crate::config::Limits;
 const CONNECTION_BUFFER: usize = 128 * 1024;
 /// hyper doubles its read buffer whenever a read fills it, and keeps it for as long as the answer
 /// streams. Reads just short of a size hold it there.
-const LONGEST_READ: u64 = 16 * 1024 - 1;
+const MAX_READ: u64 = 16 * 1024 - 1;
 /// Connections beyond the admitted requests: idle ones, probes, and those being refused.
 const SPARE_CONNECTIONS: usize = 4096;
 const LINGER: Duration = Duration::from_secs(2);
@@ -49,7 +49,7 @@ pub async fn serve(
             accepted = listener.accept(), if connections.len() < most => match accepted {
                 Ok((socket, peer)) => {
                     let router = router.clone();
-                    connections.spawn(converse(socket, peer, router, limits, closing.clone()));
+                    connections.spawn(serve_connection(socket, peer, router, limits, closing.clone()));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "accept_failed");
@@ -64,7 +64,7 @@ pub async fn serve(
     connections.shutdown().await;
 }
 
-async fn converse(
+async fn serve_connection(
     mut socket: TcpStream,
     peer: SocketAddr,
     router: Router,
@@ -113,7 +113,7 @@ impl<R: AsyncRead + Unpin> AsyncRead for ShortReads<R> {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        self.0.set_limit(LONGEST_READ);
+        self.0.set_limit(MAX_READ);
         Pin::new(&mut self.0).poll_read(cx, buffer)
     }
 }

@@ -14,8 +14,8 @@ use crate::{
     dispatch::{Dispatcher, Recorder},
     measure::Measurer,
     quota::UsageReports,
+    registry::Registry,
     report::Reporter,
-    roster::Roster,
     telemetry::Metrics,
 };
 
@@ -34,7 +34,7 @@ macro_rules! parts {
 }
 
 parts! {
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     store: Arc<Store>,
     catalog: Arc<Catalog>,

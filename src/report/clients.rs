@@ -4,7 +4,7 @@ use brama_store::{Store, UsageRow};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clients::{Keys, Origin, Terms};
+use crate::clients::{ClientLimits, Keys, Origin};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct KeyList {
@@ -20,7 +20,7 @@ pub struct KeyRow {
     /// In this budget period; null without a budget.
     pub tokens_spent: Option<u64>,
     #[serde(flatten)]
-    pub terms: Terms,
+    pub limits: ClientLimits,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -37,10 +37,10 @@ impl KeyList {
             revoked: key.is_revoked(),
             tokens_spent: key
                 .client
-                .terms
+                .limits
                 .token_budget
                 .map(|_| key.client.spent(store).total()),
-            terms: key.client.terms.clone(),
+            limits: key.client.limits.clone(),
         });
         Self {
             ok: true,

@@ -49,10 +49,11 @@ impl Reporter {
             "brama_accounts_ready",
             "Accounts that can serve",
             |reporter, gauge| {
-                let (accounts, now) = (reporter.actors.accounts(), reporter.actors.now());
-                for provider in reporter.roster.live().providers.keys() {
+                let accounts = reporter.actors.accounts();
+                let now = reporter.actors.now();
+                for provider in reporter.registry.snapshot().providers.keys() {
                     let ready = accounts.iter().filter(|view| {
-                        view.spec.provider == *provider && view.hindrance(None, now).is_none()
+                        view.spec.provider == *provider && view.unavailable(None, now).is_none()
                     });
                     gauge.observe(
                         ready.count() as f64,
@@ -69,12 +70,16 @@ impl Reporter {
         gauges.add(
             "brama_unsaved_grants",
             "Grants that are not stored yet",
-            |reporter, gauge| gauge.observe(reporter.roster.keyring.unsaved().len() as f64, &[]),
+            |reporter, gauge| {
+                gauge.observe(reporter.registry.credentials.unsaved().len() as f64, &[])
+            },
         );
         gauges.add(
             "brama_ledger_failing",
             "1 while the ledger cannot be written",
-            |reporter, gauge| gauge.observe(f64::from(reporter.store.trouble().is_some()), &[]),
+            |reporter, gauge| {
+                gauge.observe(f64::from(reporter.store.write_errors().is_some()), &[])
+            },
         );
     }
 }

@@ -23,11 +23,11 @@ pub use self::{
     readiness::Readiness,
     state::{revision, state},
 };
-use crate::{admission::Admission, catalog::Catalog, roster::Roster};
+use crate::{admission::Admission, catalog::Catalog, registry::Registry};
 
 /// Reads the state of the running gateway, for reports, probes and gauges.
 pub struct Reporter {
-    pub roster: Arc<Roster>,
+    pub registry: Arc<Registry>,
     pub actors: Actors,
     pub store: Arc<Store>,
     pub catalog: Arc<Catalog>,

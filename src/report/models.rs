@@ -10,7 +10,7 @@ use crate::{
     clients::Client,
     config::SELECTORS,
     core::failure::Dated,
-    roster::Live,
+    registry::ConfigSnapshot,
 };
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -43,15 +43,16 @@ pub struct ModelRow {
 }
 
 impl ModelList {
-    pub async fn new(catalog: &Catalog, live: &Live, client: &Client) -> Self {
+    pub async fn new(catalog: &Catalog, snapshot: &ConfigSnapshot, client: &Client) -> Self {
         let selector = Selector {
             catalog,
-            live,
+            snapshot,
             client,
             endpoint: Endpoint::Chat,
             discovers: true,
         };
-        let (mut data, mut errors) = (Vec::new(), Vec::new());
+        let mut data = Vec::new();
+        let mut errors = Vec::new();
 
         for (provider, inventory) in selector
             .inventories(|provider| client.may_reach(&provider.id, ""), true)
@@ -61,7 +62,7 @@ impl ModelList {
                 .models
                 .iter()
                 .map(|model| provider.route(&model.id));
-            let named = live.config.named_routes.iter().filter(|route| {
+            let named = snapshot.config.named_routes.iter().filter(|route| {
                 route.provider == provider.id
                     && !inventory.models.iter().any(|model| model.id == route.model)
             });
@@ -74,13 +75,17 @@ impl ModelList {
             errors.extend(inventory.errors.iter().map(Dated::to_json));
         }
 
-        let aliases = live
+        let aliases = snapshot
             .config
             .aliases
             .keys()
             .map(String::as_str)
             .filter(|name| !SELECTORS.contains(name));
-        let tasks = live.config.tasks.keys().map(|task| format!("task:{task}"));
+        let tasks = snapshot
+            .config
+            .tasks
+            .keys()
+            .map(|task| format!("task:{task}"));
         let names: Vec<_> = SELECTORS
             .into_iter()
             .chain(aliases)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use brama_actors::{BlockCause, Hindrance, Kind, Presence, View, time};
+use brama_actors::{BlockCause, Kind, Presence, Unavailable, View, time};
 use brama_store::{Measured, Store};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use super::Reporter;
 use crate::{
     core::failure::{self, Dated, Point},
-    roster::Live,
+    registry::ConfigSnapshot,
 };
 
 /// A reading older than this is no longer current.
@@ -39,26 +39,28 @@ pub struct Subscription {
     pub holds_grant: bool,
     pub retired: bool,
     pub quarantined_until_ms: Option<i64>,
-    pub credential: Credential,
-    pub blocks: Vec<Block>,
+    pub credential: CredentialRow,
+    pub blocks: Vec<BlockRow>,
     /// Why it goes last, as this node has seen it.
     #[serde(default)]
     pub degraded: Vec<Degradation>,
-    pub limits: Vec<Limit>,
+    pub limits: Vec<WindowRow>,
     pub stale: bool,
     pub measured: Measured,
-    pub automatic_sign_in: SignIn,
+    pub automatic_sign_in: SignInRow,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Credential {
+#[schema(as = Credential)]
+pub struct CredentialRow {
     pub state: String,
     pub cause: Option<String>,
     pub expires_at_ms: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Block {
+#[schema(as = Block)]
+pub struct BlockRow {
     /// Null covers every model, and likewise every endpoint.
     pub model: Option<String>,
     #[serde(default)]
@@ -80,7 +82,8 @@ pub struct Degradation {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Limit {
+#[schema(as = Limit)]
+pub struct WindowRow {
     pub limit_id: String,
     pub used_fraction: Option<f64>,
     pub resets_at_ms: Option<i64>,
@@ -88,36 +91,40 @@ pub struct Limit {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct SignIn {
+#[schema(as = SignIn)]
+pub struct SignInRow {
     pub state: String,
     /// The failure that still stands.
-    pub failure: Option<SignInFailure>,
-    pub last_attempt: Option<Attempt>,
+    pub failure: Option<SignInFailureRow>,
+    pub last_attempt: Option<LastAttemptRow>,
     /// Of the sign-in that is running, else of the last one.
     pub stages: Vec<String>,
     pub waiting_for: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct SignInFailure {
+#[schema(as = SignInFailure)]
+pub struct SignInFailureRow {
     pub code: String,
     pub detail: String,
     pub stage: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Attempt {
+#[schema(as = Attempt)]
+pub struct LastAttemptRow {
     pub result: String,
     pub at_ms: i64,
 }
 
 impl PoolReport {
     pub fn new(reporter: &Reporter) -> Self {
-        let (accounts, now) = (reporter.actors.accounts(), reporter.actors.now());
-        let live = reporter.roster.live();
+        let accounts = reporter.actors.accounts();
+        let now = reporter.actors.now();
+        let snapshot = reporter.registry.snapshot();
         let mut errors: Vec<_> = accounts
             .iter()
-            .flat_map(|view| errors(&live, view, now))
+            .flat_map(|view| errors(&snapshot, view, now))
             .collect();
         let unavailable = |point, why| failure::of_kind(point, Kind::DependencyUnavailable, why);
         let unsaved = |account| {
@@ -130,18 +137,18 @@ impl PoolReport {
                 now,
             )
         };
-        errors.extend(reporter.roster.keyring.unsaved().iter().map(unsaved));
+        errors.extend(reporter.registry.credentials.unsaved().iter().map(unsaved));
         errors.extend(
             reporter
                 .store
-                .trouble()
+                .write_errors()
                 .map(|why| Dated::at(unavailable(Point::CredentialBlock, why), now)),
         );
         errors.extend(reporter.catalog.errors());
         Self {
             ok: errors.is_empty(),
             revision: super::revision(&accounts, now),
-            revisions: live
+            revisions: snapshot
                 .providers
                 .keys()
                 .filter_map(|provider| {
@@ -172,7 +179,7 @@ impl Subscription {
             (None, Some(rejection)) => ("needs_reauthorization", Some(&rejection.cause)),
             (None, None) => ("active", None),
         };
-        let blocks = record.blocks_in_force(now).map(|block| Block {
+        let blocks = record.blocks_in_force(now).map(|block| BlockRow {
             model: block.model.as_deref().map(str::to_owned),
             endpoint: block.endpoint.as_deref().map(str::to_owned),
             blocked_until_ms: block.until.as_millisecond(),
@@ -195,7 +202,7 @@ impl Subscription {
             holds_grant: view.spec.holds_grant,
             retired: record.retirement.is_some(),
             quarantined_until_ms: quarantine(view).map(Timestamp::as_millisecond),
-            credential: Credential {
+            credential: CredentialRow {
                 state: state.into(),
                 cause: cause.map(ToString::to_string),
                 expires_at_ms: record.credential.expires_at.map(Timestamp::as_millisecond),
@@ -205,7 +212,7 @@ impl Subscription {
             limits: record
                 .windows
                 .iter()
-                .map(|window| Limit {
+                .map(|window| WindowRow {
                     limit_id: window.id.to_string(),
                     used_fraction: window.used,
                     resets_at_ms: window.resets_at.map(Timestamp::as_millisecond),
@@ -218,14 +225,15 @@ impl Subscription {
                     || time::until(now, window.recorded_at) > FRESH_FOR
             }),
             measured: store.measured(&view.spec.id),
-            automatic_sign_in: SignIn::new(view),
+            automatic_sign_in: SignInRow::new(view),
         }
     }
 }
 
-impl SignIn {
+impl SignInRow {
     fn new(view: &View) -> Self {
-        let (record, running) = (&view.record, view.signing_in.as_ref());
+        let record = &view.record;
+        let running = view.signing_in.as_ref();
         let last = record.sign_ins.last_attempt.as_ref();
         let state = match last {
             _ if record.retirement.is_some() => "retired",
@@ -238,12 +246,14 @@ impl SignIn {
             .or(last.map(|last| &last.stages));
         Self {
             state: state.into(),
-            failure: record.standing_failure().map(|(_, failure)| SignInFailure {
-                code: failure.code.to_string(),
-                detail: failure.detail.to_string(),
-                stage: failure.stage.as_deref().map(str::to_owned),
-            }),
-            last_attempt: last.map(|last| Attempt {
+            failure: record
+                .standing_failure()
+                .map(|(_, failure)| SignInFailureRow {
+                    code: failure.code.to_string(),
+                    detail: failure.detail.to_string(),
+                    stage: failure.stage.as_deref().map(str::to_owned),
+                }),
+            last_attempt: last.map(|last| LastAttemptRow {
                 result: last.result().into(),
                 at_ms: last.ended.as_millisecond(),
             }),
@@ -260,20 +270,24 @@ impl SignIn {
 }
 
 /// What is wrong with an account, beyond what its provider answered a request with.
-fn errors(live: &Live, view: &View, now: Timestamp) -> Vec<Dated> {
+fn errors(snapshot: &ConfigSnapshot, view: &View, now: Timestamp) -> Vec<Dated> {
     if view.record.retirement.is_some() {
         return Vec::new();
     }
     let quarantined = quarantine(view).map(|until| {
-        let why = Hindrance::Quarantined { until };
+        let why = Unavailable::Quarantined { until };
         (
             failure::of_kind(Point::CredentialSelection, why.kind(), why.to_string()),
             now,
         )
     });
-    let unrenewed = view.trouble.as_ref().map(|trouble| {
+    let unrenewed = view.refresh_error.as_ref().map(|refresh_error| {
         (
-            failure::of_kind(Point::OAuthRefresh, trouble.kind(), &*trouble.cause),
+            failure::of_kind(
+                Point::OAuthRefresh,
+                refresh_error.kind(),
+                &*refresh_error.cause,
+            ),
             now,
         )
     });
@@ -284,7 +298,7 @@ fn errors(live: &Live, view: &View, now: Timestamp) -> Vec<Dated> {
     let own = [quarantined, unrenewed, unsigned].into_iter().flatten();
     let own = own.map(|(failure, at)| Dated::new(failure, &view.spec.id, at));
     // A report that is no longer configured cannot be failing.
-    let has_report = live
+    let has_report = snapshot
         .providers
         .get(&view.spec.provider)
         .is_some_and(|provider| provider.usage_url.is_some());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use brama_actors::{Hindrance, Kind, ProviderId, time::utc};
+use brama_actors::{Kind, ProviderId, Unavailable, time::utc};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -29,18 +29,17 @@ struct Verdict {
 
 impl Readiness {
     pub fn new(reporter: &Reporter) -> Self {
-        let (actors, store, keyring) =
-            (&reporter.actors, &reporter.store, &reporter.roster.keyring);
-        let (now, live, draining) = (
-            actors.now(),
-            reporter.roster.live(),
-            reporter.admission.is_draining(),
-        );
-        let providers = live.providers.keys();
+        let actors = &reporter.actors;
+        let store = &reporter.store;
+        let credentials = &reporter.registry.credentials;
+        let now = actors.now();
+        let snapshot = reporter.registry.snapshot();
+        let draining = reporter.admission.is_draining();
+        let providers = snapshot.providers.keys();
         let mut pools: BTreeMap<_, Vec<_>> = providers.map(|id| (id.clone(), vec![])).collect();
         for view in actors.accounts() {
             let pool = pools.entry(view.spec.provider.clone()).or_default();
-            pool.push(view.hindrance(None, now));
+            pool.push(view.unavailable(None, now));
         }
         let providers: Vec<_> = pools
             .into_iter()
@@ -49,8 +48,8 @@ impl Readiness {
         Self {
             ready: !draining && providers.iter().any(|provider| provider.verdict == "ready"),
             draining,
-            unsaved_grants: keyring.unsaved().len(),
-            ledger: if store.trouble().is_some() {
+            unsaved_grants: credentials.unsaved().len(),
+            ledger: if store.write_errors().is_some() {
                 "failing"
             } else {
                 "ok"
@@ -61,22 +60,22 @@ impl Readiness {
 }
 
 impl Verdict {
-    fn new(provider: &ProviderId, pool: Vec<Option<Hindrance>>) -> Self {
-        let hindrances: Option<Vec<_>> = pool.into_iter().collect();
-        let soonest = hindrances
+    fn new(provider: &ProviderId, pool: Vec<Option<Unavailable>>) -> Self {
+        let causes: Option<Vec<_>> = pool.into_iter().collect();
+        let soonest = causes
             .iter()
             .flatten()
-            .filter_map(Hindrance::ends_at)
+            .filter_map(Unavailable::ends_at)
             .min();
         Self {
             provider: provider.to_string(),
-            verdict: hindrances.map_or("ready", |all| most_telling(&all).code()),
+            verdict: causes.map_or("ready", |all| most_telling(&all).code()),
             returns_at: soonest.map(utc),
         }
     }
 }
 
-fn most_telling(hindrances: &[Hindrance]) -> Kind {
+fn most_telling(causes: &[Unavailable]) -> Kind {
     const ORDER: [Kind; 6] = [
         Kind::SubscriptionUnavailable,
         Kind::DependencyUnavailable,
@@ -85,7 +84,7 @@ fn most_telling(hindrances: &[Hindrance]) -> Kind {
         Kind::ProviderQuotaExhausted,
         Kind::InternalError,
     ];
-    let met = |wanted: &Kind| hindrances.iter().any(|why| why.kind() == *wanted);
+    let met = |wanted: &Kind| causes.iter().any(|why| why.kind() == *wanted);
     ORDER
         .into_iter()
         .find(met)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brama_actors::{Hindrance, View};
+use brama_actors::{Unavailable, View};
 use brama_credentials::fingerprint;
 use jiff::Timestamp;
 
@@ -15,12 +15,12 @@ pub fn state(view: &View, now: Timestamp) -> &'static str {
 
 /// What does not change with each failed call.
 fn stored_state(view: &View, now: Timestamp) -> &'static str {
-    match view.hindrance(None, now) {
+    match view.unavailable(None, now) {
         _ if view.record.retirement.is_some() => "retired",
-        Some(Hindrance::Quarantined { .. }) => "quarantined",
+        Some(Unavailable::Quarantined { .. }) => "quarantined",
         _ if view.signing_in.is_some() => "signing_in",
         _ if view.record.credential.rejection.is_some() => "needs_reauthorization",
-        Some(Hindrance::Blocked(_)) => "blocked",
+        Some(Unavailable::Blocked(_)) => "blocked",
         Some(_) => "unavailable",
         None if view.record.blocks_in_force(now).next().is_some() => "partly_blocked",
         None => "ready",

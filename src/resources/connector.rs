@@ -60,8 +60,8 @@ impl Connector {
         if is_shared && let Some(client) = self.by_scheme.get(url.scheme()) {
             return Ok(client.clone());
         }
-        let patience = self.limits.stream_idle.min(self.limits.buffered_answer);
-        let client = Http::new(url, roots.to_vec(), patience).map_err(|error| {
+        let time_limit = self.limits.stream_idle.min(self.limits.buffered_answer);
+        let client = Http::new(url, roots.to_vec(), time_limit).map_err(|error| {
             let cause = client::cause(error);
             place.error(format!(
                 "this address cannot be called, because no HTTP client can be set up: {cause}"

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use brama_credentials::Seal;
+use brama_credentials::Sealer;
 use brama_store::{Location, state_dir};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -57,7 +57,7 @@ impl LedgerAccess {
 
 fn master_key(secret: &SecretRef) -> Result<SecretString, ConfigError> {
     let key = secret.read()?;
-    Seal::new(&key).map_err(|why| secret.place.error(why))?;
+    Sealer::new(&key).map_err(|why| secret.place.error(why))?;
     Ok(key)
 }
 

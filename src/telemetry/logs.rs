@@ -35,9 +35,10 @@ impl<S: Subscriber> Layer<S> for Lines {
         }
         let mut text = Vec::with_capacity(512);
         let now = jiff::Timestamp::now();
-        let _ = match self.json {
-            true => write!(text, r#"{{"timestamp":"{now:.3}","level":"{level}""#),
-            false => write!(text, "{now:.0} {level:5}"),
+        let _ = if self.json {
+            write!(text, r#"{{"timestamp":"{now:.3}","level":"{level}""#)
+        } else {
+            write!(text, "{now:.0} {level:5}")
         };
         let mut line = Line {
             text,

@@ -35,7 +35,7 @@ pub enum TelemetryError {
     #[error("the metrics cannot be set up: {0}")]
     Metrics(String),
     #[error("the log cannot be started: {0}")]
-    Thread(std::io::Error),
+    ConversationKey(std::io::Error),
     #[error("telemetry is already set up")]
     Twice(#[from] tracing::subscriber::SetGlobalDefaultError),
 }
@@ -51,7 +51,7 @@ impl Telemetry {
         let level =
             otlp::variable("BRAMA_LOG").map_or(Ok(LevelFilter::INFO), |level| level.parse());
         let level = level.map_err(|_| TelemetryError::Level)?;
-        let stderr = Stderr::start().map_err(TelemetryError::Thread)?;
+        let stderr = Stderr::start().map_err(TelemetryError::ConversationKey)?;
         let json = !std::io::stderr().is_terminal();
         // Spans leave from a thread of their own through a bounded queue, which drops what it cannot hold.
         let provider = |exporter| {

@@ -1,7 +1,7 @@
 //! What is said about the actors.
 
 use brama_actors::{
-    ports::{Event, Observer},
+    ports::{ActorEvent, Observer},
     time::utc,
 };
 use brama_store::{Decider, Decision, Store};
@@ -12,9 +12,9 @@ use crate::core::failure;
 pub struct LogObserver(pub std::sync::Arc<Store>);
 
 impl Observer for LogObserver {
-    fn observe(&self, event: Event<'_>) {
+    fn observe(&self, event: ActorEvent<'_>) {
         match event {
-            Event::Blocked {
+            ActorEvent::Blocked {
                 account,
                 block,
                 request,
@@ -33,26 +33,26 @@ impl Observer for LogObserver {
                     "credential_blocked"
                 );
             }
-            Event::Degraded { account, evidence } => warn!(
+            ActorEvent::Degraded { account, evidence } => warn!(
                 account = &*account.id,
                 provider = &*account.provider,
                 model = evidence.target().map(|target| target.model),
                 cause = &*evidence.cause,
                 "account_degraded"
             ),
-            Event::Recovered { account } => {
+            ActorEvent::Recovered { account } => {
                 let (account, provider) = (&*account.id, &*account.provider);
                 info!(account, provider, "account_recovered");
             }
-            Event::CredentialRefused { account, cause } => {
+            ActorEvent::CredentialRefused { account, cause } => {
                 let (account, provider) = (&*account.id, &*account.provider);
                 warn!(account, provider, cause, "credential_needs_reauthorization");
             }
-            Event::CredentialRestored { account } => {
+            ActorEvent::CredentialRestored { account } => {
                 let (account, provider) = (&*account.id, &*account.provider);
                 info!(account, provider, "credential_restored");
             }
-            Event::SignInEnded {
+            ActorEvent::SignInEnded {
                 account,
                 attempt,
                 ordered,
@@ -83,10 +83,10 @@ impl Observer for LogObserver {
                     }
                 }
             }
-            Event::MaintenancePass { woken_by } => {
+            ActorEvent::MaintenancePass { woken_by } => {
                 debug!(woken_by = woken_by.as_str(), "maintenance_pass");
             }
-            Event::Crashed {
+            ActorEvent::Crashed {
                 child,
                 restart_in,
                 quarantined,

@@ -7,25 +7,30 @@ use opentelemetry_sdk::Resource;
 
 pub(super) fn traces() -> Result<Option<SpanExporter>, ExporterBuildError> {
     let builder = SpanExporter::builder();
-    let exporter = wanted("TRACES").map(|protocol_is_set| match protocol_is_set {
-        true => builder.build(),
-        // The standard's default; the crate's own would be JSON.
-        false => builder
-            .with_http()
-            .with_protocol(Protocol::HttpBinary)
-            .build(),
+    let exporter = wanted("TRACES").map(|protocol_is_set| {
+        if protocol_is_set {
+            builder.build()
+        } else {
+            builder
+                .with_http()
+                .with_protocol(Protocol::HttpBinary)
+                .build()
+        }
     });
     exporter.transpose()
 }
 
 pub(super) fn metrics() -> Result<Option<MetricExporter>, ExporterBuildError> {
     let builder = MetricExporter::builder();
-    let exporter = wanted("METRICS").map(|protocol_is_set| match protocol_is_set {
-        true => builder.build(),
-        false => builder
-            .with_http()
-            .with_protocol(Protocol::HttpBinary)
-            .build(),
+    let exporter = wanted("METRICS").map(|protocol_is_set| {
+        if protocol_is_set {
+            builder.build()
+        } else {
+            builder
+                .with_http()
+                .with_protocol(Protocol::HttpBinary)
+                .build()
+        }
     });
     exporter.transpose()
 }
@@ -33,9 +38,10 @@ pub(super) fn metrics() -> Result<Option<MetricExporter>, ExporterBuildError> {
 pub(super) fn resource() -> Resource {
     let in_attributes =
         variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|all| all.contains("service.name="));
-    match in_attributes || variable("OTEL_SERVICE_NAME").is_some() {
-        true => Resource::builder().build(),
-        false => Resource::builder().with_service_name("brama").build(),
+    if in_attributes || variable("OTEL_SERVICE_NAME").is_some() {
+        Resource::builder().build()
+    } else {
+        Resource::builder().with_service_name("brama").build()
     }
 }
 

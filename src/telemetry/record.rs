@@ -101,7 +101,8 @@ pub fn abandoned(request: &RequestInfo, call: Option<(&Route, &AccountId)>, usag
 }
 
 pub fn waiting(request: &RequestInfo, instead_of: &Refusal) {
-    let (code, model) = (instead_of.kind.code(), &*request.model);
+    let code = instead_of.kind.code();
+    let model = &*request.model;
     info!(parent: &*request.span, request_id = %request.id, model, code, "request_waiting");
 }
 

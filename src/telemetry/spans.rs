@@ -181,10 +181,8 @@ pub fn trace_id(request: &RequestInfo) -> Option<String> {
 
 pub fn linked(span: Span, link: Option<TraceLink>) -> Span {
     if let Some(link) = link {
-        let (trace, id) = (
-            TraceId::from_bytes(link.trace),
-            SpanId::from_bytes(link.span),
-        );
+        let trace = TraceId::from_bytes(link.trace);
+        let id = SpanId::from_bytes(link.span);
         span.add_link(SpanContext::new(
             trace,
             id,

@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 
 const GATHER_FOR: Duration = Duration::from_millis(10);
 /// Lines past this are dropped.
-const MOST_WAITING_BYTES: usize = 8 * 1024 * 1024;
+const MAX_WAITING_BYTES: usize = 8 * 1024 * 1024;
 const LAST_WRITE_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl Stderr {
 
     pub fn push(&self, line: &[u8]) {
         let mut queue = self.queue.lock();
-        if queue.lines.len() < MOST_WAITING_BYTES {
+        if queue.lines.len() < MAX_WAITING_BYTES {
             queue.lines.extend_from_slice(line);
         }
         if !std::mem::replace(&mut queue.busy, true) {

@@ -104,8 +104,8 @@ fn any_fault(state: &mut State, asked: &Candidate) -> Fault {
 pub async fn request(world: World, actors: Actors) {
     let (plan, leaves_after) = {
         let mut state = world.state();
-        let patience = state.span(5 * SECOND);
-        (any_plan(&mut state), state.mishap(15).then_some(patience))
+        let time_limit = state.span(5 * SECOND);
+        (any_plan(&mut state), state.mishap(15).then_some(time_limit))
     };
     let caller = Caller {
         walk: Walk::new(RequestId::random(), Arc::new(plan)),
@@ -293,7 +293,7 @@ impl Caller {
         for view in self.steady(asked) {
             let may_be_full = queued && view.spec.max_concurrent.is_some();
             for candidate in &self.walk.plan.candidates {
-                let is_free = |at| view.hindrance(Some(candidate.target()), at).is_none();
+                let is_free = |at| view.unavailable(Some(candidate.target()), at).is_none();
                 if !(is_free(asked.at) && is_free(now)) {
                     continue;
                 }

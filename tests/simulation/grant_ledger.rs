@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, io, time::Duration};
 
 use brama_actors::{AccountId, AccountSpec, TraceLink, ports::Job, time};
 use brama_credentials::{
-    Grant, GrantError, Notes, Seal,
+    Grant, GrantError, Sealer, TokenHistory,
     ports::{GrantLedger, RenewalObserver},
 };
 use brama_store::{DbResult, Decision, GrantRow};
@@ -17,16 +17,16 @@ use crate::world::{SECOND, State, World};
 
 #[derive(Default)]
 pub struct Grants {
-    row: GrantRow<Notes>,
+    row: GrantRow<TokenHistory>,
     /// The row's successor, while the database refuses it. It survives a restart.
-    reserve: Option<GrantRow<Notes>>,
+    reserve: Option<GrantRow<TokenHistory>>,
     claim: Option<(String, Timestamp)>,
     /// Every access token that has been on disk.
     stored: BTreeSet<u32>,
 }
 
-pub fn seal() -> Seal {
-    Seal::new(&"00".repeat(32).into()).unwrap()
+pub fn seal() -> Sealer {
+    Sealer::new(&"00".repeat(32).into()).unwrap()
 }
 
 impl Grants {
@@ -54,7 +54,7 @@ impl Grants {
         self.claim = None;
     }
 
-    fn note_stored(&mut self, account: &AccountId, row: &GrantRow<Notes>) {
+    fn note_stored(&mut self, account: &AccountId, row: &GrantRow<TokenHistory>) {
         let json = seal().open(account, row.sealed.as_ref().unwrap()).unwrap();
         let grant = Grant::parse(json.expose_secret()).unwrap();
         self.stored
@@ -72,7 +72,7 @@ impl State {
 }
 
 impl GrantLedger for World {
-    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<Notes>>> {
+    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<TokenHistory>>> {
         Box::pin(async {
             let mut state = self.state();
             let grants = &state.secrets(account).grants;
@@ -84,7 +84,7 @@ impl GrantLedger for World {
         &'a self,
         account: &'a AccountId,
         read: i64,
-        row: &'a GrantRow<Notes>,
+        row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>> {
         Box::pin(async move {
             self.pause(SECOND / 20).await;
@@ -102,7 +102,7 @@ impl GrantLedger for World {
     fn put_grant_later<'a>(
         &'a self,
         account: &'a AccountId,
-        row: &'a GrantRow<Notes>,
+        row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>> {
         Box::pin(async {
             self.pause(SECOND / 20).await;

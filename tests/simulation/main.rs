@@ -22,7 +22,7 @@ use std::{
 
 const DEFAULT_RUN: Duration = Duration::from_secs(3);
 /// However slow the machine is.
-const FEWEST_SEEDS: u64 = 600;
+const MIN_SEEDS: u64 = 600;
 
 /// A run in which one of these never happens has proved less than it claims.
 const MUST_HAPPEN: [&str; 17] = [
@@ -67,7 +67,7 @@ fn the_invariants_hold_through_random_faults() {
     let (seeds, began) = (number("BRAMA_SEEDS"), Instant::now());
     let wanted = |seed: &u64| match seeds {
         Some(seeds) => *seed < seeds,
-        None => *seed < FEWEST_SEEDS || began.elapsed() < DEFAULT_RUN,
+        None => *seed < MIN_SEEDS || began.elapsed() < DEFAULT_RUN,
     };
     let mut tally = BTreeMap::<_, u64>::new();
     for seed in (0..).take_while(wanted) {
@@ -77,10 +77,7 @@ fn the_invariants_hold_through_random_faults() {
         }
     }
     println!("{tally:#?}");
-    for what in MUST_HAPPEN
-        .iter()
-        .filter(|_| tally["seeds"] >= FEWEST_SEEDS)
-    {
+    for what in MUST_HAPPEN.iter().filter(|_| tally["seeds"] >= MIN_SEEDS) {
         assert!(tally.contains_key(what), "no seed came to '{what}'");
     }
 }

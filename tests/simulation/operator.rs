@@ -2,8 +2,10 @@
 
 use std::{num::NonZeroU32, sync::Arc};
 
-use brama_actors::{AccountId, Actors, Order, Reading, Settings, Window, ports::Credentials, time};
-use brama_credentials::Keyring;
+use brama_actors::{
+    AccountId, Actors, Command, Reading, Settings, Window, ports::Credentials, time,
+};
+use brama_credentials::CredentialStore;
 use jiff::Timestamp;
 
 use crate::{
@@ -19,7 +21,7 @@ pub const SETTINGS: Settings = Settings {
 pub struct Operator<'a> {
     pub world: &'a World,
     pub actors: &'a Actors,
-    pub credentials: &'a Arc<Keyring>,
+    pub credentials: &'a Arc<CredentialStore>,
     pub account: AccountId,
 }
 
@@ -56,8 +58,10 @@ impl Operator<'_> {
     async fn retire(&self) {
         self.log("retire");
         let reason = "unused".into();
-        let order = self.actors.order(&self.account, Order::Retire { reason });
-        if order.await.is_ok() {
+        let command = self
+            .actors
+            .command(&self.account, Command::Retire { reason });
+        if command.await.is_ok() {
             let mut state = self.world.state();
             let stored = !state.disk_fails;
             let bars = &mut state.account(&self.account).bars;
@@ -72,13 +76,13 @@ impl Operator<'_> {
     async fn reinstate(&self) {
         self.log("reinstate");
         self.world.state().account(&self.account).bars.reinstate();
-        let _ = self.actors.order(&self.account, Order::Reinstate).await;
+        let _ = self.actors.command(&self.account, Command::Reinstate).await;
     }
 
     async fn unblock(&self) {
         self.log("unblock");
         let _ = self
-            .lifting(self.actors.order(&self.account, Order::Unblock))
+            .lifting(self.actors.command(&self.account, Command::Unblock))
             .await;
     }
 
@@ -170,7 +174,7 @@ impl Operator<'_> {
         };
         let news = self
             .actors
-            .inform(&self.account, Order::NoteReading(Ok(reading)));
+            .inform(&self.account, Command::NoteReading(Ok(reading)));
         match may_lift {
             true => self.lifting(news).await,
             false => news.await,

@@ -25,7 +25,7 @@ impl Probing {
             view.spec.provider == own.spec.provider
                 && view.spec.max_concurrent.is_none()
                 && [asked_at, now].into_iter().all(|at| {
-                    view.hindrance(Some(target), at).is_none()
+                    view.unavailable(Some(target), at).is_none()
                         && view.health.against(target, at).is_none()
                 })
         };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use brama_actors::{AccountSpec, Actors, Child, Plan, RequestId, Walk, ports::Ports};
-use brama_credentials::Keyring;
+use brama_credentials::CredentialStore;
 use tokio::time::{sleep, timeout};
 
 use crate::{
@@ -81,7 +81,7 @@ fn live(world: &World, is_last: bool) {
             ledger: outside.clone(),
             observer: outside.clone(),
         };
-        let credentials = Arc::new(Keyring::new(ports, seal()));
+        let credentials = Arc::new(CredentialStore::new(ports, seal()));
         credentials.hold(&world.setups()).await.unwrap();
         let ports = Ports {
             clock: outside.clone(),
@@ -114,7 +114,7 @@ fn live(world: &World, is_last: bool) {
     });
 }
 
-async fn turn(world: &World, actors: &Actors, credentials: &Arc<Keyring>) {
+async fn turn(world: &World, actors: &Actors, credentials: &Arc<CredentialStore>) {
     let (choice, account) = {
         let mut state = world.state();
         (state.rng.u8(..100), state.any_account())
@@ -169,7 +169,7 @@ fn switch_disk(state: &mut State) {
 }
 
 /// Once the faults are over, every account must carry as many calls as it ever could.
-async fn recover(world: &World, actors: &Actors, credentials: &Arc<Keyring>) {
+async fn recover(world: &World, actors: &Actors, credentials: &Arc<CredentialStore>) {
     // Longer than a request may take, and then than a quarantine.
     sleep(3 * MINUTE + SECOND).await;
     {

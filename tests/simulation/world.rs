@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use brama_actors::{
     AccountId, AccountSpec, Block, Record, Window,
-    ports::{Clock, Event, Job, Ledger, Observer},
+    ports::{ActorEvent, Clock, Job, Ledger, Observer},
     time,
 };
 use fastrand::Rng;
@@ -219,11 +219,11 @@ impl Ledger for World {
 }
 
 impl Observer for World {
-    fn observe(&self, event: Event<'_>) {
-        if let Event::Blocked { account, block, .. } = event {
+    fn observe(&self, event: ActorEvent<'_>) {
+        if let ActorEvent::Blocked { account, block, .. } = event {
             return self.state().check_block(&account.id, block);
         }
-        let Event::Crashed {
+        let ActorEvent::Crashed {
             child, quarantined, ..
         } = event
         else {

@@ -17,7 +17,6 @@ pub struct Failure {
     pub service: String,
     pub impact: Option<String>,
     pub detail: Option<String>,
-    pub cause: Option<Box<Failure>>,
     pub context: Context,
 }
 
@@ -46,7 +45,6 @@ impl Failure {
             service: service.unwrap_or_else(|| "unknown".to_owned()),
             impact: None,
             detail: None,
-            cause: None,
             context,
         }
     }
@@ -62,13 +60,6 @@ impl Failure {
     #[must_use]
     pub fn detail(mut self, detail: impl Into<String>) -> Self {
         self.detail = trimmed(detail);
-        self
-    }
-
-    /// The failure behind this one, replacing any earlier cause.
-    #[must_use]
-    pub fn caused_by(mut self, cause: Failure) -> Self {
-        self.cause = Some(Box::new(cause));
         self
     }
 
@@ -108,9 +99,6 @@ impl Failure {
         put("retryable", self.retryable().into());
         put("outage", self.outage().into());
         put("detail", self.detail.as_deref().into());
-        if let Some(cause) = &self.cause {
-            put("cause", cause.to_value());
-        }
         if !self.context.is_empty() {
             put("context", self.context.clone().into_iter().collect());
         }

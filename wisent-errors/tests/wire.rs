@@ -38,22 +38,16 @@ fn an_upstream_status_gives_its_code() {
 
 #[test]
 fn a_full_envelope_is_trimmed_and_written_in_order() {
-    let cause = Failure::or_fallback("registry.read", Code::NotFound, "registry")
-        .detail("no key fleet/example-host");
     let failure = Failure::or_fallback(" stado.fleet.enroll ", Code::InfraDown, " stado ")
         .impact("  ")
         .detail(" connect ECONNREFUSED 127.0.0.1:9\n")
-        .with_context("host", "example-host")
-        .caused_by(cause);
+        .with_context("host", "example-host");
     assert_eq!(
         failure.to_json(),
         concat!(
             r#"{"failure_point":"stado.fleet.enroll","error_code":"infra_down","service":"stado","#,
             r#""impact":null,"severity":"critical","retryable":true,"outage":true,"#,
             r#""detail":"connect ECONNREFUSED 127.0.0.1:9","#,
-            r#""cause":{"failure_point":"registry.read","error_code":"not_found","#,
-            r#""service":"registry","impact":null,"severity":"warning","retryable":false,"#,
-            r#""outage":false,"detail":"no key fleet/example-host"},"#,
             r#""context":{"host":"example-host"}}"#,
         )
     );

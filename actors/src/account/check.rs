@@ -48,7 +48,8 @@ pub(super) struct Checks {
 impl Checks {
     /// A refusal from before the start is checked as if it had just come.
     pub fn restart(&mut self, now: Timestamp) {
-        (self.refused_at, self.checked_at) = (Some(now), Some(now));
+        self.refused_at = Some(now);
+        self.checked_at = Some(now);
     }
 
     pub fn reset(&mut self) {
@@ -96,7 +97,8 @@ impl Account {
 
     /// When the refused credential is next checked. A sign-in heals those that have one.
     pub fn recheck_at(&self) -> Option<Timestamp> {
-        let (view, checks) = (&self.view, &self.checks);
+        let view = &self.view;
+        let checks = &self.checks;
         let rejection = view.record.credential.rejection.as_ref()?;
         let is_checked = view.is_rechecked() && (rejection.token_dead || self.trusts_checks());
         let last = checks.checked_at.unwrap_or_default().max(rejection.since);

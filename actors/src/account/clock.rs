@@ -14,7 +14,10 @@ impl Account {
     /// Moves every instant that was read from the clock as far back as the clock went.
     pub fn set_back(&mut self, step: Duration) -> Effect {
         let view = &mut self.view;
-        let retry_at = view.trouble.as_mut().map(|trouble| &mut trouble.retry_at);
+        let retry_at = view
+            .refresh_error
+            .as_mut()
+            .map(|refresh_error| &mut refresh_error.retry_at);
         let in_memory = (view.health.instants())
             .chain(self.checks.instants())
             .chain(&mut self.renewing.forced_at)

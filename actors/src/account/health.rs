@@ -46,7 +46,7 @@ pub struct Evidence {
 }
 
 /// One failed call, as evidence.
-pub(super) struct Failure<'a> {
+pub(super) struct FailedCall<'a> {
     pub call: &'a Call,
     pub class: Class,
     pub cause: Arc<str>,
@@ -105,7 +105,8 @@ impl Evidence {
 
     fn degrade(&mut self, now: Timestamp) {
         if !self.degrades {
-            (self.degrades, self.since) = (true, now);
+            self.degrades = true;
+            self.since = now;
         }
     }
 }
@@ -142,8 +143,8 @@ impl Health {
     }
 
     /// Notes a failure against its own endpoint and model, or against all.
-    pub(super) fn note(&mut self, failure: &Failure<'_>, against_all: bool, now: Timestamp) {
-        let Failure { call, class, .. } = *failure;
+    pub(super) fn note(&mut self, failure: &FailedCall<'_>, against_all: bool, now: Timestamp) {
+        let FailedCall { call, class, .. } = *failure;
         let target = (!against_all).then(|| (call.endpoint, call.model.clone()));
         self.0.retain(|evidence| evidence.is_remembered(call.began));
         let earlier = self.0.iter().position(|known| known.target == target);

@@ -3,12 +3,12 @@
 mod check;
 mod clock;
 mod health;
-mod hindrance;
 mod probe;
 mod quota;
 mod record;
 mod renewal;
 mod rules;
+mod unavailable;
 mod view;
 
 use std::{num::NonZeroU32, sync::Arc};
@@ -19,11 +19,11 @@ use secrecy::SecretString;
 pub use self::{
     check::CheckResult,
     health::{Evidence, Health},
-    hindrance::Hindrance,
     quota::{Reading, Unread, Window},
-    record::{Block, BlockCause, Record, Rejection, Retirement, Standing},
-    renewal::{Renewal, Trouble, Urgency},
-    rules::Order,
+    record::{Block, BlockCause, CredentialStatus, Record, Rejection, Retirement},
+    renewal::{RefreshError, Renewal, Urgency},
+    rules::Command,
+    unavailable::Unavailable,
     view::{Presence, View},
 };
 pub(crate) use self::{

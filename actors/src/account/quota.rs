@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Block, BlockCause, Record,
-    rules::{Account, Effect, LONGEST_STATED_BLOCK},
+    rules::{Account, Effect, MAX_STATED_BLOCK},
 };
 use crate::{Kind, time};
 
-const MOST_WINDOWS: usize = 32;
+const MAX_WINDOWS: usize = 32;
 /// Every answer carries a reading; one that says nothing new is stored only this often.
 const RESTATE_AFTER: Duration = Duration::from_secs(60);
 /// A report lags the calls, so a window this near its end is no proof of room.
@@ -80,9 +80,10 @@ impl Record {
 impl Account {
     /// Keeps the newest reading of each window.
     pub fn note_windows(&mut self, windows: Vec<Window>) -> Option<Effect> {
-        let (known, mut changed) = (&mut self.view.record.windows, false);
+        let known = &mut self.view.record.windows;
+        let mut changed = false;
         for window in windows {
-            let room = known.len() < MOST_WINDOWS;
+            let room = known.len() < MAX_WINDOWS;
             match known.iter_mut().find(|known| known.id == window.id) {
                 Some(known)
                     if known.recorded_at > window.recorded_at || restates(known, &window) =>
@@ -140,7 +141,7 @@ impl Account {
                 cause: BlockCause::RateLimit,
                 reason: format!("its usage report shows the {} window as full", window.id).into(),
                 since: now,
-                until: reset.min(time::after(now, LONGEST_STATED_BLOCK)),
+                until: reset.min(time::after(now, MAX_STATED_BLOCK)),
                 confirmed_at: None,
             });
         }

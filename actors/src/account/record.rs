@@ -5,14 +5,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Kind, SignInFailure, SignIns, Target, Unread, Window};
+use crate::{Kind, SignInAttempt, SignInFailure, SignIns, Target, Unread, Window};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
-const MOST_BLOCKS: usize = 256;
+const MAX_BLOCKS: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
-    pub credential: Standing,
+    pub credential: CredentialStatus,
     pub retirement: Option<Retirement>,
     pub sign_ins: SignIns,
     /// An expired block stays until a success shows that the account works again.
@@ -23,7 +23,7 @@ pub struct Record {
 
 /// What is known about the credential, without the credential.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct CredentialStatus {
     pub fingerprint: Arc<str>,
     pub expires_at: Option<Timestamp>,
     /// When a working credential last took the place of another.
@@ -97,7 +97,7 @@ impl Block {
 
 impl Record {
     /// A failed sign-in stands until the credential is renewed after that attempt began.
-    pub fn standing_failure(&self) -> Option<(&Attempt, &SignInFailure)> {
+    pub fn standing_failure(&self) -> Option<(&SignInAttempt, &SignInFailure)> {
         let attempt = self.sign_ins.last_attempt.as_ref()?;
         let stands = self.credential.renewed_at < Some(attempt.began);
         Some((attempt, attempt.failure.as_ref().filter(|_| stands)?))
@@ -116,7 +116,8 @@ impl Record {
 
     /// The instants at which something that starts a wait happened.
     pub(super) fn events(&mut self) -> impl Iterator<Item = &mut Timestamp> {
-        let (standing, sign_ins) = (&mut self.credential, &mut self.sign_ins);
+        let standing = &mut self.credential;
+        let sign_ins = &mut self.sign_ins;
         let attempt = sign_ins.last_attempt.iter_mut();
         let blocks = self.blocks.iter_mut();
         blocks
@@ -151,7 +152,7 @@ impl Record {
         }
         self.blocks
             .retain(|other| other.until > block.since && !alike(other));
-        if self.blocks.len() >= MOST_BLOCKS {
+        if self.blocks.len() >= MAX_BLOCKS {
             self.blocks
                 .sort_by_key(|block| (block.model.is_none(), block.until));
             self.blocks.remove(0);

@@ -9,7 +9,7 @@ use super::{
     rules::{Account, Call, Effect},
 };
 use crate::{
-    Class, Kind, Standing, TraceLink,
+    Class, CredentialStatus, Kind, TraceLink,
     time::{self, Doubling},
 };
 
@@ -42,7 +42,7 @@ pub enum Urgency {
 
 /// A read or refresh that failed without the provider disowning the grant.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trouble {
+pub struct RefreshError {
     pub cause: Arc<str>,
     pub retry_at: Timestamp,
     /// Trying again will not help until someone supplies a grant.
@@ -62,7 +62,7 @@ pub(super) struct Renewing {
     pub forced_at: Option<Timestamp>,
 }
 
-impl Trouble {
+impl RefreshError {
     /// One that may be gone by the next try.
     pub fn passing(cause: impl Into<Arc<str>>) -> Self {
         Self {
@@ -73,9 +73,10 @@ impl Trouble {
     }
 
     pub const fn kind(&self) -> Kind {
-        match self.needs_person {
-            true => Kind::CredentialUnauthorized,
-            false => Kind::DependencyUnavailable,
+        if self.needs_person {
+            Kind::CredentialUnauthorized
+        } else {
+            Kind::DependencyUnavailable
         }
     }
 }
@@ -113,7 +114,8 @@ impl Account {
         if !self.record_is_about_credential() {
             return None;
         }
-        let (credential, status) = (&self.credential, &mut self.view.record.credential);
+        let credential = &self.credential;
+        let status = &mut self.view.record.credential;
         let before = status.clone();
         status.expires_at = credential.expires_at;
         if let Some(cause) = &credential.disowned {
@@ -143,7 +145,7 @@ impl Account {
         if self.credential.disowned.is_none() {
             status.renewed_at = Some(now);
         }
-        view.trouble = None;
+        view.refresh_error = None;
         view.credential_works = false;
         view.was_rechecked = false;
         view.health.forget(Class::CredentialRefused);
@@ -155,7 +157,7 @@ impl Account {
         }
     }
 
-    fn change_since(&self, before: &Standing) -> Option<Effect> {
+    fn change_since(&self, before: &CredentialStatus) -> Option<Effect> {
         let after = &self.view.record.credential;
         match (&before.rejection, &after.rejection) {
             _ if before == after => None,
@@ -172,7 +174,8 @@ impl Account {
         let is_rejected = self.view.record.credential.rejection.is_some();
         let forces = call.repeatable && !on_probation && !is_rejected;
         if forces {
-            (self.view.lacks_token, self.view.trouble) = (true, None);
+            self.view.lacks_token = true;
+            self.view.refresh_error = None;
             self.renewing.forced_at = Some(now);
         }
         forces
@@ -180,7 +183,8 @@ impl Account {
 
     /// The renewal to start now, if one is due or `ordered`. At most one runs at a time.
     pub fn begin_renewal(&mut self, ordered: Option<Arc<str>>, now: Timestamp) -> Option<Renewal> {
-        let (view, renewing) = (&self.view, &mut self.renewing);
+        let view = &self.view;
+        let renewing = &mut self.renewing;
         let ordered = ordered.or(renewing.deferred.take());
         if renewing.running && renewing.only_reading {
             renewing.deferred.clone_from(&ordered);
@@ -189,9 +193,9 @@ impl Account {
             return None;
         }
         let resting = view
-            .trouble
+            .refresh_error
             .as_ref()
-            .is_some_and(|trouble| now < trouble.retry_at);
+            .is_some_and(|refresh_error| now < refresh_error.retry_at);
         let hopeless = self.credential.disowned.is_some() || view.awaits_sign_in(now).is_some();
         let urgency = match ordered {
             Some(reason) => Urgency::Ordered { reason },
@@ -212,7 +216,7 @@ impl Account {
         })
     }
 
-    pub fn end_renewal(&mut self, outcome: Result<(), Trouble>, now: Timestamp) -> Effect {
+    pub fn end_renewal(&mut self, outcome: Result<(), RefreshError>, now: Timestamp) -> Effect {
         self.renewing.running = false;
         self.view.slow_until = None;
         let failures = std::mem::take(&mut self.renewing.failures);
@@ -223,13 +227,16 @@ impl Account {
             .take()
             .is_some_and(|stale| stale == self.credential.fingerprint)
             && self.credential.disowned.is_none();
-        let futile = futile.then(|| Trouble::passing("the refresh brought no new access token"));
-        self.view.trouble = outcome.err().or(futile).map(|trouble| {
+        let futile =
+            futile.then(|| RefreshError::passing("the refresh brought no new access token"));
+        self.view.refresh_error = outcome.err().or(futile).map(|refresh_error| {
             self.renewing.failures = failures.saturating_add(1);
-            let retry_at = trouble.retry_at.max(time::after(now, RETRY.at(failures)));
-            Trouble {
+            let retry_at = refresh_error
+                .retry_at
+                .max(time::after(now, RETRY.at(failures)));
+            RefreshError {
                 retry_at,
-                ..trouble
+                ..refresh_error
             }
         });
         Effect::Shown
@@ -250,9 +257,12 @@ impl Account {
             .signing_in
             .as_ref()
             .map(|_| "a sign-in is running".into());
-        let trouble = view.trouble.as_ref().map(|trouble| trouble.cause.clone());
+        let refresh_error = view
+            .refresh_error
+            .as_ref()
+            .map(|refresh_error| refresh_error.cause.clone());
         running
-            .or(trouble)
+            .or(refresh_error)
             .or(self.credential.disowned.clone())
             .map_or(Ok(()), Err)
     }

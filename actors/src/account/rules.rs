@@ -6,12 +6,12 @@ use jiff::Timestamp;
 
 use super::{
     AccountSpec, Block, BlockCause, Credential, Health, Presence, Reading, Record, Retirement,
-    Unread, View, check::Checks, health::Failure, renewal::Renewing,
+    Unread, View, check::Checks, health::FailedCall, renewal::Renewing,
 };
-use crate::{Attempt, Class, Fault, RequestId, Run, Scope, Target, TraceLink, time};
+use crate::{Class, Fault, RequestId, Run, Scope, SignInAttempt, Target, TraceLink, time};
 
 const UNSTATED_BALANCE_BLOCK: Duration = Duration::from_mins(15);
-pub(super) const LONGEST_STATED_BLOCK: Duration = Duration::from_hours(35 * 24);
+pub(super) const MAX_STATED_BLOCK: Duration = Duration::from_hours(35 * 24);
 /// A caller who leaves sooner than this gave the provider no chance.
 const MIN_WAIT_BEFORE_LEAVING: Duration = Duration::from_millis(200);
 
@@ -42,7 +42,7 @@ impl Call {
 
 /// What an operator, or a sign-in, does to the record.
 #[derive(Clone, Debug)]
-pub enum Order {
+pub enum Command {
     Retire {
         reason: Arc<str>,
     },
@@ -53,7 +53,7 @@ pub enum Order {
     /// The models that other accounts of its provider list, and it does not.
     NoteLacking(Arc<BTreeSet<Arc<str>>>),
     NoteRun(Run),
-    NoteAttempt(Attempt),
+    NoteAttempt(SignInAttempt),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -94,15 +94,13 @@ impl Account {
 
     /// Takes up what other nodes have stored.
     pub fn import(&mut self, mut stored: Record) -> Option<Effect> {
-        let (own, theirs) = (&self.view.record.credential, &stored.credential);
-        let is_irrelevant = match self.view.spec.holds_grant {
-            // A node that is behind stores an older token's expiry, which must not force a refresh.
-            true => {
-                let expiries = theirs.expires_at.zip(own.expires_at);
-                theirs.rejection.is_none() && expiries.is_some_and(|(theirs, own)| theirs < own)
-            }
-            // While a new key is rolled out, a verdict on the other nodes' says nothing about this one.
-            false => true,
+        let own = &self.view.record.credential;
+        let theirs = &stored.credential;
+        let is_irrelevant = if self.view.spec.holds_grant {
+            let expiries = theirs.expires_at.zip(own.expires_at);
+            theirs.rejection.is_none() && expiries.is_some_and(|(theirs, own)| theirs < own)
+        } else {
+            true
         };
         if is_irrelevant && theirs.fingerprint != own.fingerprint {
             stored.credential = own.clone();
@@ -114,12 +112,14 @@ impl Account {
         })
     }
 
-    pub fn obey(&mut self, order: Order, now: Timestamp) -> Effect {
+    pub fn apply(&mut self, command: Command, now: Timestamp) -> Effect {
         let record = &mut self.view.record;
-        match order {
-            Order::Retire { reason } => record.retirement = Some(Retirement { reason, since: now }),
-            Order::Reinstate => record.retirement = None,
-            Order::Unblock => {
+        match command {
+            Command::Retire { reason } => {
+                record.retirement = Some(Retirement { reason, since: now })
+            }
+            Command::Reinstate => record.retirement = None,
+            Command::Unblock => {
                 record.blocks.clear();
                 record.windows.retain(|window| window.used < Some(1.0));
                 record
@@ -129,16 +129,17 @@ impl Account {
                 self.checks.reset();
                 self.view.health = Health::default();
                 self.view.was_rechecked = false;
-                (self.view.slow_until, self.view.trouble) = (None, None);
+                self.view.slow_until = None;
+                self.view.refresh_error = None;
             }
-            Order::NoteReading(Ok(reading)) => self.note_reading(reading, now),
-            Order::NoteReading(Err(unread)) => record.unread = Some(unread),
-            Order::NoteLacking(models) => {
+            Command::NoteReading(Ok(reading)) => self.note_reading(reading, now),
+            Command::NoteReading(Err(unread)) => record.unread = Some(unread),
+            Command::NoteLacking(models) => {
                 self.view.lacks_models = models;
                 return Effect::Shown;
             }
-            Order::NoteRun(run) => record.sign_ins.last_run = Some(run),
-            Order::NoteAttempt(attempt) => record.sign_ins.last_attempt = Some(attempt),
+            Command::NoteRun(run) => record.sign_ins.last_run = Some(run),
+            Command::NoteAttempt(attempt) => record.sign_ins.last_attempt = Some(attempt),
         }
         Effect::Recorded
     }
@@ -197,12 +198,13 @@ impl Account {
             cause,
             reason: fault.message.clone(),
             since: now,
-            until: time::after(now, span.min(LONGEST_STATED_BLOCK)),
+            until: time::after(now, span.min(MAX_STATED_BLOCK)),
             confirmed_at: None,
         };
-        Some(match self.view.record.impose(block.clone()) {
-            true => Effect::Blocked(block, call.request),
-            false => Effect::Recorded,
+        Some(if self.view.record.impose(block.clone()) {
+            Effect::Blocked(block, call.request)
+        } else {
+            Effect::Recorded
         })
     }
 
@@ -212,7 +214,7 @@ impl Account {
         if waited < MIN_WAIT_BEFORE_LEAVING {
             return None;
         }
-        let failure = Failure {
+        let failure = FailedCall {
             call,
             class: Class::Silence,
             cause: "callers keep leaving before the provider's first output".into(),
@@ -223,13 +225,13 @@ impl Account {
     }
 
     /// Another account served the request that this one failed, so the request was not at fault.
-    pub fn outdone(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
+    pub fn confirmed_fault(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
         let confirmed = self.view.health.confirm(call.target(), now);
         confirmed.then_some(Effect::Shown)
     }
 
     pub(super) fn note_evidence(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Effect {
-        let failure = Failure {
+        let failure = FailedCall {
             call,
             class: fault.class,
             cause: fault.message.clone(),

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, BlockCause, Health, Hindrance, Record, Trouble};
+use super::{AccountSpec, BlockCause, Health, Record, RefreshError, Unavailable};
 use crate::{Progress, Run, Target, TraceLink};
 
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct View {
     pub record: Record,
     pub health: Health,
     /// Why the last read or refresh of its grant failed.
-    pub trouble: Option<Trouble>,
+    pub refresh_error: Option<RefreshError>,
     pub signing_in: Option<Progress>,
     /// Its access token has not been read yet, or was just answered with a 401.
     pub(crate) lacks_token: bool,
@@ -44,7 +44,7 @@ impl View {
             spec,
             presence,
             record,
-            trouble: None,
+            refresh_error: None,
             signing_in: None,
             lacks_token: false,
             refused_during: None,
@@ -57,22 +57,22 @@ impl View {
     }
 
     /// What keeps the account from serving `target`, or with `None` from serving at all.
-    pub fn hindrance(&self, target: Option<Target<'_>>, now: Timestamp) -> Option<Hindrance> {
+    pub fn unavailable(&self, target: Option<Target<'_>>, now: Timestamp) -> Option<Unavailable> {
         // A refused credential comes before a block: no wait reaches such an account.
         if let Some(cause) = self.awaits_sign_in(now) {
-            return Some(Hindrance::AwaitingSignIn { cause });
+            return Some(Unavailable::AwaitingSignIn { cause });
         }
         if let Some(block) = self.record.block_on(target, now) {
-            return Some(Hindrance::Blocked(block.clone()));
+            return Some(Unavailable::Blocked(block.clone()));
         }
-        if let Some(trouble) = &self.trouble
-            && now < trouble.retry_at
+        if let Some(refresh_error) = &self.refresh_error
+            && now < refresh_error.retry_at
             && !self.has_token(now)
         {
-            return Some(Hindrance::Unreadable(trouble.clone()));
+            return Some(Unavailable::Unreadable(refresh_error.clone()));
         }
         match self.presence {
-            Presence::Quarantined { until } => Some(Hindrance::Quarantined { until }),
+            Presence::Quarantined { until } => Some(Unavailable::Quarantined { until }),
             Presence::Running | Presence::Starting => None,
         }
     }
@@ -137,10 +137,10 @@ impl View {
         let refused =
             refused.map(|rejection| format!("its credential was refused: {}", rejection.cause));
         let absent = self
-            .trouble
+            .refresh_error
             .as_ref()
-            .filter(|trouble| trouble.needs_person)
-            .map(|trouble| trouble.cause.to_string());
+            .filter(|refresh_error| refresh_error.needs_person)
+            .map(|refresh_error| refresh_error.cause.to_string());
         let spent = record
             .blocks
             .iter()
@@ -163,7 +163,8 @@ impl View {
 
     /// It has not served `target` since a block or a refusal, so one request at a time tries it.
     pub(crate) fn is_on_trial(&self, target: Target<'_>) -> bool {
-        let (blocks, rejection) = (&self.record.blocks, &self.record.credential.rejection);
+        let blocks = &self.record.blocks;
+        let rejection = &self.record.credential.rejection;
         blocks.iter().any(|block| block.covers(Some(target)))
             || rejection.as_ref().is_some_and(|it| !it.disowned)
     }

@@ -9,7 +9,7 @@ use super::{Revisions, Run, SignInFailure};
 use crate::time;
 
 /// Runs that bring no served request must not follow each other for ever.
-const MOST_FRUITLESS_RUNS: u32 = 3;
+const MAX_FRUITLESS_RUNS: u32 = 3;
 /// These say nothing about the account, and a new request may simply rejoin the run.
 const INCONCLUSIVE: [&str; 3] = [
     SignInFailure::UNCONFIRMED,
@@ -57,9 +57,10 @@ pub(crate) fn check(
         Some(_) if same_source => return cooling,
         Some(_) => {}
     }
-    match automatic && last.fruitless_runs >= MOST_FRUITLESS_RUNS {
-        true => cooling,
-        false => Ok(()),
+    if automatic && last.fruitless_runs >= MAX_FRUITLESS_RUNS {
+        cooling
+    } else {
+        Ok(())
     }
 }
 

@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignIns {
     /// What refusals and reports show.
-    pub last_attempt: Option<Attempt>,
+    pub last_attempt: Option<SignInAttempt>,
     /// What the gate goes by.
     pub last_run: Option<Run>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Attempt {
+pub struct SignInAttempt {
     pub began: Timestamp,
     pub ended: Timestamp,
     pub stages: Vec<Arc<str>>,
@@ -60,7 +60,7 @@ pub struct Progress {
     pub waiting_for: Option<Arc<str>>,
 }
 
-impl Attempt {
+impl SignInAttempt {
     pub const fn result(&self) -> &'static str {
         match self.failure {
             Some(_) => "failed",

@@ -4,8 +4,8 @@ pub(crate) mod gate;
 mod history;
 mod rules;
 
-pub use self::history::{Attempt, Progress, Revisions, Run, SignInFailure, SignIns};
-pub(crate) use self::rules::{Passes, Summons};
+pub use self::history::{Progress, Revisions, Run, SignInAttempt, SignInFailure, SignIns};
+pub(crate) use self::rules::{Passes, WakeReason};
 
 /// Why a maintenance pass runs, from the lightest pass to the most thorough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

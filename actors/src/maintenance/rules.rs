@@ -4,7 +4,7 @@ use super::Wake;
 use crate::TraceLink;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Summons {
+pub(crate) struct WakeReason {
     pub by: Wake,
     /// The refused request that did the waking.
     pub link: Option<TraceLink>,
@@ -13,23 +13,23 @@ pub(crate) struct Summons {
 #[derive(Default)]
 pub(crate) struct Passes {
     running: bool,
-    pending: Option<Summons>,
+    pending: Option<WakeReason>,
 }
 
 impl Passes {
     /// The pass to start now, if any.
-    pub fn wake(&mut self, summons: Summons) -> Option<Summons> {
+    pub fn wake(&mut self, reason: WakeReason) -> Option<WakeReason> {
         if self.running {
-            let pending = self.pending.get_or_insert(summons);
-            pending.by = pending.by.max(summons.by);
-            pending.link = pending.link.or(summons.link);
+            let pending = self.pending.get_or_insert(reason);
+            pending.by = pending.by.max(reason.by);
+            pending.link = pending.link.or(reason.link);
             return None;
         }
         self.running = true;
-        Some(summons)
+        Some(reason)
     }
 
-    pub fn finished(&mut self) -> Option<Summons> {
+    pub fn finished(&mut self) -> Option<WakeReason> {
         self.running = self.pending.is_some();
         self.pending.take()
     }
@@ -41,7 +41,7 @@ mod tests {
 
     #[test]
     fn wakes_during_a_pass_become_one_more_pass() {
-        let by = |by| Summons { by, link: None };
+        let by = |by| WakeReason { by, link: None };
         let mut passes = Passes::default();
         assert_eq!(passes.wake(by(Wake::Timer)), Some(by(Wake::Timer)));
         for wake in [Wake::Refusal, Wake::Operator, Wake::Refusal] {

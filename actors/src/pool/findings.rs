@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Walk, walk::Course};
-use crate::{AccountId, BlockCause, Class, Fault, Hindrance, Target, View};
+use crate::{AccountId, BlockCause, Class, Fault, Target, Unavailable, View};
 
 /// The accounts that a walk may use for each of its candidates, in order of id.
 pub(super) type Legs<'a> = Vec<Vec<&'a View>>;
@@ -45,22 +45,24 @@ pub(super) struct Finding<'a> {
     pub view: &'a View,
     pub answer: Option<&'a Fault>,
     /// What stands against the account now, perhaps because of that answer.
-    pub hindrance: Option<Hindrance>,
+    pub unavailable: Option<Unavailable>,
     pub weight: Weight,
 }
 
 impl Weight {
-    pub fn of(hindrance: &Hindrance) -> Self {
-        match hindrance {
-            Hindrance::Blocked(block) => match block.cause {
+    pub fn of(unavailable: &Unavailable) -> Self {
+        match unavailable {
+            Unavailable::Blocked(block) => match block.cause {
                 BlockCause::RateLimit => Self::RateBlock,
                 BlockCause::SpentBalance => Self::SpentBlock,
                 BlockCause::Suspect => Self::SuspectBlock,
             },
-            Hindrance::AwaitingSignIn { .. } => Self::CredentialRefused,
-            Hindrance::Unreadable(trouble) if trouble.needs_person => Self::Unreadable,
-            Hindrance::Unreadable(_) => Self::UnreadableForNow,
-            Hindrance::Quarantined { .. } => Self::Quarantine,
+            Unavailable::AwaitingSignIn { .. } => Self::CredentialRefused,
+            Unavailable::Unreadable(refresh_error) if refresh_error.needs_person => {
+                Self::Unreadable
+            }
+            Unavailable::Unreadable(_) => Self::UnreadableForNow,
+            Unavailable::Quarantined { .. } => Self::Quarantine,
         }
     }
 
@@ -99,7 +101,7 @@ impl Finding<'_> {
     /// Breaks ties: the fault that says most about the request, then the soonest return.
     pub fn tiebreak(&self) -> impl Ord {
         let class = self.answer.map(|fault| fault.class);
-        let returns = self.hindrance.as_ref().and_then(Hindrance::ends_at);
+        let returns = self.unavailable.as_ref().and_then(Unavailable::ends_at);
         (
             class != Some(Class::ContextTooLong),
             class == Some(Class::Doubtful),
@@ -110,8 +112,8 @@ impl Finding<'_> {
 
     /// `now` for a failure that may be over at any moment.
     pub fn returns_at(&self, now: Timestamp) -> Option<Timestamp> {
-        if let Some(hindrance) = &self.hindrance {
-            return hindrance.ends_at();
+        if let Some(unavailable) = &self.unavailable {
+            return unavailable.ends_at();
         }
         let fault = self.answer?;
         match fault.class {
@@ -136,20 +138,20 @@ pub(super) fn gather<'a>(
         let round = walk.this_round().iter();
         let mut steps = round.filter(|step| step.leg == leg && step.account == view.spec.id);
         let last_call = steps.clone().rfind(|step| step.fault().is_some());
-        let hindrance = view.hindrance(Some(target), now);
-        let hindrance = hindrance.filter(|_| !cut_short || steps.next().is_some());
+        let unavailable = view.unavailable(Some(target), now);
+        let unavailable = unavailable.filter(|_| !cut_short || steps.next().is_some());
         // What became of a refresh says more than the 401 that started it.
-        let answer = last_call.filter(|step| !step.is_excused() || hindrance.is_none());
+        let answer = last_call.filter(|step| !step.is_excused() || unavailable.is_none());
         let answer = answer.and_then(|step| step.fault());
         let weight = match answer {
             Some(fault) => Weight::of_answer(fault, view, target, now),
-            None => Weight::of(hindrance.as_ref()?),
+            None => Weight::of(unavailable.as_ref()?),
         };
         Some(Finding {
             leg,
             view,
             answer,
-            hindrance,
+            unavailable,
             weight,
         })
     };

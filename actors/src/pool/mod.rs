@@ -1,10 +1,10 @@
 //! Routes each request to an account, and folds a failed walk into its most telling refusal.
 
+mod account_queue;
+mod availability;
 mod findings;
-mod outlook;
-mod place;
 mod plan;
-mod rota;
+mod position;
 mod route_health;
 mod rules;
 mod sentences;
@@ -14,12 +14,12 @@ mod verdict;
 mod walk;
 
 pub use self::{
-    outlook::Outlook,
+    availability::Availability,
     plan::{Affinity, Candidate, Gap, Plan, PlanKind},
     rules::Forecast,
     walk::{Outcome, Step, Walk},
 };
 pub(crate) use self::{
-    outlook::outlook,
-    rules::{Decision, Patience, Rotas},
+    availability::availability,
+    rules::{AccountQueues, NextStep, Patience},
 };

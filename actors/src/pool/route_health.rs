@@ -8,7 +8,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::place::Place;
+use super::position::Position;
 use crate::{
     AccountId, Class, Target, View,
     account::{Call, ProbeWatch},
@@ -32,24 +32,25 @@ pub(super) enum RouteState {
     Sound,
     /// This request may find out whether it works again.
     DueForProbe,
-    Degraded(Place),
+    Degraded(Position),
 }
 
 impl RouteState {
     /// No account stands further ahead than its route.
-    pub fn hold_back(self, place: Place) -> Place {
+    pub fn hold_back(self, position: Position) -> Position {
         match self {
-            Self::Degraded(behind) => place.max(behind),
-            Self::Sound | Self::DueForProbe => place,
+            Self::Degraded(behind) => position.max(behind),
+            Self::Sound | Self::DueForProbe => position,
         }
     }
 }
 
 impl RouteHealth {
     pub fn update(&mut self, view: &Arc<View>) {
-        match view.health.is_clean() {
-            true => self.leave(&view.spec.id),
-            false => drop(self.failing.insert(view.spec.id.clone(), view.clone())),
+        if view.health.is_clean() {
+            self.leave(&view.spec.id)
+        } else {
+            drop(self.failing.insert(view.spec.id.clone(), view.clone()))
         }
     }
 
@@ -85,7 +86,7 @@ impl RouteHealth {
         };
         let since = unanswered.iter().map(|it| it.since).min().max(served_at);
         if self.probe.is_running() || now < latest.probe_at_since(since.unwrap_or(now)) {
-            return RouteState::Degraded(Place::behind(latest));
+            return RouteState::Degraded(Position::behind(latest));
         }
         RouteState::DueForProbe
     }

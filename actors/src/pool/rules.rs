@@ -6,21 +6,21 @@ use jiff::Timestamp;
 
 use super::{
     Affinity, Walk,
+    account_queue::{AccountQueue, Pick},
     findings::Legs,
-    place::{Place, Tier},
-    rota::{Pick, Rota},
+    position::{Position, Tier},
     sentences, unasked,
     verdict::verdict,
     walk::Course,
 };
 use crate::{
-    AccountId, AccountSpec, Hindrance, Kind, ProviderId, Refusal, Route, View, account::Probe,
+    AccountId, AccountSpec, Kind, ProviderId, Refusal, Route, Unavailable, View, account::Probe,
 };
 
 #[derive(Default)]
-pub(crate) struct Rotas(HashMap<ProviderId, Rota>);
+pub(crate) struct AccountQueues(HashMap<ProviderId, AccountQueue>);
 
-pub(crate) enum Decision {
+pub(crate) enum NextStep {
     Offer(AccountId, Option<Probe>),
     /// An account of this provider could serve, once it has room.
     Wait(ProviderId),
@@ -39,12 +39,12 @@ pub(crate) enum Patience {
 
 #[derive(Default)]
 pub struct Forecast {
-    pub order: Vec<(Route, AccountId, Option<Hindrance>)>,
+    pub order: Vec<(Route, AccountId, Option<Unavailable>)>,
     pub refusal: Option<Refusal>,
 }
 
-impl Rotas {
-    pub fn of(&mut self, provider: &ProviderId) -> &mut Rota {
+impl AccountQueues {
+    pub fn of(&mut self, provider: &ProviderId) -> &mut AccountQueue {
         self.0.entry(provider.clone()).or_default()
     }
 
@@ -60,76 +60,79 @@ impl Rotas {
         patience: Patience,
         has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
-    ) -> Decision {
+    ) -> NextStep {
         let plan = walk.plan.clone();
-        let open = match walk.is_spent() {
-            true => &[],
-            false => &*plan.candidates,
+        let open = if walk.is_spent() {
+            &[]
+        } else {
+            &*plan.candidates
         };
         let mut best: Option<(Pick, usize)> = None;
-        let mut full: Option<(Place, &ProviderId)> = None;
+        let mut full: Option<(Position, &ProviderId)> = None;
         for (leg, candidate) in open.iter().enumerate() {
             let provider = &candidate.route.provider;
-            let Some(rota) = self.0.get_mut(provider) else {
+            let Some(account_queue) = self.0.get_mut(provider) else {
                 continue;
             };
-            let options = rota.options(walk, leg, candidate, &has_room, now);
+            let options = account_queue.options(walk, leg, candidate, &has_room, now);
             if options.home_is_full && patience == Patience::ForItsAccount {
-                return Decision::Wait(provider.clone());
+                return NextStep::Wait(provider.clone());
             }
-            if let Some(place) = options.full
-                && full.is_none_or(|(better, _)| place.tier() < better.tier())
+            if let Some(position) = options.full
+                && full.is_none_or(|(better, _)| position.tier() < better.tier())
             {
-                full = Some((place, provider));
+                full = Some((position, provider));
             }
             if let Some(pick) = options.best
-                && best.is_none_or(|(better, _)| pick.place.tier() < better.place.tier())
+                && best.is_none_or(|(better, _)| pick.position.tier() < better.position.tier())
             {
                 best = Some((pick, leg));
             }
-            if best.is_some_and(|(pick, _)| pick.place.tier() == Tier::Sound) {
+            if best.is_some_and(|(pick, _)| pick.position.tier() == Tier::Sound) {
                 break;
             }
         }
-        let waits = full.filter(|(place, _)| {
+        let waits = full.filter(|(position, _)| {
             best.is_none_or(|(pick, _)| {
                 patience > Patience::None
-                    && pick.place.tier() == Tier::Silent
-                    && place.tier() < Tier::Silent
+                    && pick.position.tier() == Tier::Silent
+                    && position.tier() < Tier::Silent
             })
         });
         if let Some((_, provider)) = waits {
-            return Decision::Wait(provider.clone());
+            return NextStep::Wait(provider.clone());
         }
         let offer = best.and_then(|(pick, leg)| {
             walk.leg = leg;
             self.0.get_mut(&open[leg].route.provider)?.take(pick, now)
         });
         match offer {
-            Some((account, probe)) => Decision::Offer(account, probe),
-            None => Decision::Refuse(self.refusal(walk, now)),
+            Some((account, probe)) => NextStep::Offer(account, probe),
+            None => NextStep::Refuse(self.refusal(walk, now)),
         }
     }
 
     /// The order in which accounts would be asked, which it leaves as it is.
     pub fn forecast(&self, walk: &Walk, now: Timestamp) -> Forecast {
-        let mut places = Vec::new();
+        let mut positions = Vec::new();
         for (leg, candidate) in walk.plan.candidates.iter().enumerate() {
-            let rota = self.0.get(&candidate.route.provider);
-            let accounts = rota
+            let account_queue = self.0.get(&candidate.route.provider);
+            let accounts = account_queue
                 .into_iter()
-                .flat_map(|rota| rota.places(walk, candidate, now));
+                .flat_map(|account_queue| account_queue.positions(walk, candidate, now));
             let usable = accounts.filter(|(_, view)| walk.admits(candidate, view));
-            places.extend(usable.map(|(place, view)| (leg, place, candidate, view)));
+            positions.extend(usable.map(|(position, view)| (leg, position, candidate, view)));
         }
-        places.sort_by_key(|(leg, place, ..)| (place.tier(), *leg, *place));
-        let order: Vec<_> = (places.into_iter())
+        positions.sort_by_key(|(leg, position, ..)| (position.tier(), *leg, *position));
+        let order: Vec<_> = (positions.into_iter())
             .map(|(_, _, candidate, view)| {
-                let hindrance = view.hindrance(Some(candidate.target()), now);
-                (candidate.route.clone(), view.spec.id.clone(), hindrance)
+                let unavailable = view.unavailable(Some(candidate.target()), now);
+                (candidate.route.clone(), view.spec.id.clone(), unavailable)
             })
             .collect();
-        let refused = order.iter().all(|(_, _, hindrance)| hindrance.is_some());
+        let refused = order
+            .iter()
+            .all(|(_, _, unavailable)| unavailable.is_some());
         Forecast {
             order,
             refusal: refused.then(|| self.refusal(walk, now)),
@@ -150,7 +153,12 @@ impl Rotas {
 
     fn refusal(&self, walk: &Walk, now: Timestamp) -> Refusal {
         let plan = &walk.plan;
-        let pool = |provider: &ProviderId| self.0.get(provider).into_iter().flat_map(Rota::views);
+        let pool = |provider: &ProviderId| {
+            self.0
+                .get(provider)
+                .into_iter()
+                .flat_map(AccountQueue::views)
+        };
         let legs = plan.candidates.iter().map(|candidate| {
             let mut members: Vec<_> = pool(&candidate.route.provider)
                 .filter(|view| walk.admits(candidate, view))
@@ -176,7 +184,8 @@ impl Rotas {
             );
         let another_can = |owner: &AccountId| {
             plan.candidates.iter().any(|candidate| {
-                let is_free = |view: &View| view.hindrance(Some(candidate.target()), now).is_none();
+                let is_free =
+                    |view: &View| view.unavailable(Some(candidate.target()), now).is_none();
                 pool(&candidate.route.provider).any(|view| view.spec.id != *owner && is_free(view))
             })
         };
@@ -194,7 +203,7 @@ impl Rotas {
         let gaps = walk.plan.gaps.iter().flat_map(|gaps| gaps.iter());
         let allowed = gaps.filter(|gap| walk.plan.allows(&gap.account));
         let causes: HashMap<_, _> = allowed.map(|gap| (&gap.account, &gap.cause)).collect();
-        let views = self.0.values().flat_map(Rota::views);
+        let views = self.0.values().flat_map(AccountQueue::views);
         views
             .filter_map(|view| Some((view, (*causes.get(&view.spec.id)?).clone())))
             .collect()

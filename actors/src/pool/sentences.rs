@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Candidate, unasked::Member};
-use crate::{AccountId, Block, Hindrance, Kind, Record, Route, View, time::utc};
+use super::{Candidate, unasked::ListedAccount};
+use crate::{AccountId, Block, Kind, Record, Route, Unavailable, View, time::utc};
 
 /// A list of members stops growing here, however large the pool.
 const LIST_BYTES: usize = 3000;
@@ -23,7 +23,7 @@ pub(super) fn blocked(route: &Route, soonest: &AccountId, block: &Block) -> Stri
     )
 }
 
-pub(super) fn none_can_serve(route: &Route, hindered: &[(&AccountId, &Hindrance)]) -> String {
+pub(super) fn none_can_serve(route: &Route, hindered: &[(&AccountId, &Unavailable)]) -> String {
     let reasons = hindered.iter().map(|(id, why)| format!("{id}: {why}"));
     let provider = &route.provider;
     format!("no '{provider}' account can serve: {}", list(reasons))
@@ -40,7 +40,8 @@ pub(super) fn all_rejected(
             .record
             .block_on(Some(candidate.target()), now)
             .map(|block| {
-                let (until, reason) = (utc(block.until), &block.reason);
+                let until = utc(block.until);
+                let reason = &block.reason;
                 format!(", held until {until} by the provider's answer: {reason}")
             });
         format!(
@@ -70,17 +71,19 @@ pub(super) fn resend_history(field: &str, owner: &AccountId, cause: Option<Kind>
     )
 }
 
-pub(super) fn refused_by_ledger(members: &[Member<'_>]) -> String {
-    let (reasons, ending) = (reasons(members), failed_sign_ins(members));
+pub(super) fn refused_by_ledger(members: &[ListedAccount<'_>]) -> String {
+    let reasons = reasons(members);
+    let ending = failed_sign_ins(members);
     format!("every subscription is refused by the ledger before any is read: {reasons}{ending}")
 }
 
-pub(super) fn undiscovered(members: &[Member<'_>]) -> String {
-    let (reasons, ending) = (reasons(members), failed_sign_ins(members));
+pub(super) fn undiscovered(members: &[ListedAccount<'_>]) -> String {
+    let reasons = reasons(members);
+    let ending = failed_sign_ins(members);
     format!("could not discover native provider models: {reasons}{ending}")
 }
 
-pub(super) fn all_need_sign_in(members: &[Member<'_>]) -> String {
+pub(super) fn all_need_sign_in(members: &[ListedAccount<'_>]) -> String {
     let entries = members.iter().map(|member| {
         let renewal = match member.view.record.standing_failure() {
             Some((_, failure)) => {
@@ -98,17 +101,17 @@ pub(super) fn all_need_sign_in(members: &[Member<'_>]) -> String {
     )
 }
 
-fn reason(member: &Member<'_>) -> Option<String> {
-    let why = member.hindrance.as_ref().map(ToString::to_string);
+fn reason(member: &ListedAccount<'_>) -> Option<String> {
+    let why = member.unavailable.as_ref().map(ToString::to_string);
     let why = why.or(member.undiscovered.as_deref().map(str::to_owned))?;
     Some(format!("{}: {why}", member.view.spec.id))
 }
 
-fn reasons(members: &[Member<'_>]) -> String {
+fn reasons(members: &[ListedAccount<'_>]) -> String {
     list(members.iter().filter_map(reason))
 }
 
-fn failed_sign_ins(members: &[Member<'_>]) -> String {
+fn failed_sign_ins(members: &[ListedAccount<'_>]) -> String {
     let failures = members
         .iter()
         .filter(|member| member.awaits_sign_in())

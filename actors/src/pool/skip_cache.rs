@@ -5,15 +5,15 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{Candidate, rota::Rank, walk::MOST_NOTED_SKIPS};
-use crate::{AccountId, Hindrance, View, time};
+use super::{Candidate, account_queue::Rank, walk::MAX_NOTED_SKIPS};
+use crate::{AccountId, Unavailable, View, time};
 
 /// Callers choose model names.
 const MAX_ENTRIES: usize = 64;
 /// An entry expires, because some hindrances state no end.
 const ENTRY_LIFE: Duration = Duration::from_secs(1);
 
-pub(super) type Skips = Vec<(AccountId, Hindrance)>;
+pub(super) type Skips = Vec<(AccountId, Unavailable)>;
 
 #[derive(Default)]
 pub(super) struct SkipCache(HashMap<(&'static str, Arc<str>), Entry>);
@@ -43,14 +43,14 @@ impl SkipCache {
             holds_until: time::after(now, ENTRY_LIFE),
         });
         for (rank, view) in accounts_from(std::mem::replace(&mut entry.ends_before, Rank::LAST)) {
-            let Some(hindrance) = view.hindrance(Some(candidate.target()), now) else {
+            let Some(unavailable) = view.unavailable(Some(candidate.target()), now) else {
                 entry.ends_before = rank;
                 break;
             };
-            let ends_at = hindrance.ends_at().unwrap_or(Timestamp::MAX);
+            let ends_at = unavailable.ends_at().unwrap_or(Timestamp::MAX);
             entry.holds_until = entry.holds_until.min(ends_at);
-            if entry.skips.len() < MOST_NOTED_SKIPS {
-                entry.skips.push((view.spec.id.clone(), hindrance));
+            if entry.skips.len() < MAX_NOTED_SKIPS {
+                entry.skips.push((view.spec.id.clone(), unavailable));
             }
         }
         let found = (entry.ends_before, entry.skips.clone());

@@ -10,30 +10,30 @@ use super::{
     sentences,
     verdict::reauthorization,
 };
-use crate::{Hindrance, Kind, PlanKind, Refusal, View, refusal::LONGEST_AUTOMATIC_WAIT, time};
+use crate::{Kind, PlanKind, Refusal, Unavailable, View, refusal::MAX_AUTOMATIC_WAIT, time};
 
 /// An account that the request could have used.
-pub(super) struct Member<'a> {
+pub(super) struct ListedAccount<'a> {
     pub view: &'a View,
     /// What keeps it from every candidate; of several, the one that ends first.
-    pub hindrance: Option<Hindrance>,
+    pub unavailable: Option<Unavailable>,
     pub undiscovered: Option<Arc<str>>,
 }
 
-impl Member<'_> {
+impl ListedAccount<'_> {
     /// The ledger's own reasons, known without reading a credential.
-    pub fn refused(&self) -> Option<&Hindrance> {
-        let own = |why: &&Hindrance| {
+    pub fn refused(&self) -> Option<&Unavailable> {
+        let own = |why: &&Unavailable| {
             matches!(
                 why,
-                Hindrance::Blocked(_) | Hindrance::AwaitingSignIn { .. }
+                Unavailable::Blocked(_) | Unavailable::AwaitingSignIn { .. }
             )
         };
-        self.hindrance.as_ref().filter(own)
+        self.unavailable.as_ref().filter(own)
     }
 
     pub fn awaits_sign_in(&self) -> bool {
-        matches!(self.hindrance, Some(Hindrance::AwaitingSignIn { .. }))
+        matches!(self.unavailable, Some(Unavailable::AwaitingSignIn { .. }))
     }
 }
 
@@ -47,16 +47,16 @@ pub(super) fn refusal<'a>(
     let members = members(walk, legs, gaps, now);
     let returns = members
         .iter()
-        .filter_map(|member| member.hindrance.as_ref()?.ends_at())
+        .filter_map(|member| member.unavailable.as_ref()?.ends_at())
         .min();
     let Some(reasons) = members
         .iter()
-        .map(Member::refused)
+        .map(ListedAccount::refused)
         .collect::<Option<Vec<_>>>()
     else {
-        let unread = |member: &Member<'_>| {
+        let unread = |member: &ListedAccount<'_>| {
             member.undiscovered.is_some()
-                || matches!(member.hindrance, Some(Hindrance::Unreadable(_)))
+                || matches!(member.unavailable, Some(Unavailable::Unreadable(_)))
         };
         let failed = members
             .iter()
@@ -68,15 +68,17 @@ pub(super) fn refusal<'a>(
             )
         });
     };
-    let message = match members.iter().all(Member::awaits_sign_in) {
-        true => sentences::all_need_sign_in(&members),
-        false => sentences::refused_by_ledger(&members),
+    let message = if members.iter().all(ListedAccount::awaits_sign_in) {
+        sentences::all_need_sign_in(&members)
+    } else {
+        sentences::refused_by_ledger(&members)
     };
     // A selector goes by its members, except that it too is never final when a short wait will do.
-    let is_soon = returns.is_some_and(|at| time::until(at, now) <= LONGEST_AUTOMATIC_WAIT);
-    let weights: Vec<_> = match walk.plan.kind == PlanKind::Alias || is_soon && !legs.is_empty() {
-        true => route_weights(walk, legs, now).collect(),
-        false => reasons.into_iter().map(Weight::of).collect(),
+    let is_soon = returns.is_some_and(|at| time::until(at, now) <= MAX_AUTOMATIC_WAIT);
+    let weights: Vec<_> = if walk.plan.kind == PlanKind::Alias || is_soon && !legs.is_empty() {
+        route_weights(walk, legs, now).collect()
+    } else {
+        reasons.into_iter().map(Weight::of).collect()
     };
     let refusal = match weights.into_iter().min_by_key(|it| it.among_several())? {
         Weight::SpentBlock => Refusal::new(Kind::ProviderQuotaExhausted, message),
@@ -93,9 +95,8 @@ pub(super) fn refusal<'a>(
 fn route_weights(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> impl Iterator<Item = Weight> {
     let routes = walk.plan.candidates.iter().zip(legs);
     routes.filter_map(move |(candidate, views)| {
-        let hindrances =
-            (views.iter()).filter_map(|it| it.hindrance(Some(candidate.target()), now));
-        hindrances.map(|why| Weight::of(&why)).min()
+        let causes = (views.iter()).filter_map(|it| it.unavailable(Some(candidate.target()), now));
+        causes.map(|why| Weight::of(&why)).min()
     })
 }
 
@@ -105,27 +106,27 @@ fn members<'a>(
     legs: &Legs<'a>,
     gaps: Vec<(&'a View, Option<Arc<str>>)>,
     now: Timestamp,
-) -> Vec<Member<'a>> {
+) -> Vec<ListedAccount<'a>> {
     let mut members = BTreeMap::new();
     for (candidate, views) in walk.plan.candidates.iter().zip(legs) {
         for view in views {
-            let hindrance = view.hindrance(Some(candidate.target()), now);
-            let first = Member {
+            let unavailable = view.unavailable(Some(candidate.target()), now);
+            let first = ListedAccount {
                 view,
-                hindrance: hindrance.clone(),
+                unavailable: unavailable.clone(),
                 undiscovered: None,
             };
-            let known = &mut members.entry(&view.spec.id).or_insert(first).hindrance;
+            let known = &mut members.entry(&view.spec.id).or_insert(first).unavailable;
             *known = known
                 .take()
-                .zip(hindrance)
-                .map(|(a, b)| std::cmp::min_by_key(a, b, Hindrance::ends_at));
+                .zip(unavailable)
+                .map(|(a, b)| std::cmp::min_by_key(a, b, Unavailable::ends_at));
         }
     }
     for (view, cause) in gaps {
-        let first = Member {
+        let first = ListedAccount {
             view,
-            hindrance: view.hindrance(None, now),
+            unavailable: view.unavailable(None, now),
             undiscovered: None,
         };
         let cause = cause.unwrap_or_else(|| "its models have not been read yet".into());

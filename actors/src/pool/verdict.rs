@@ -8,7 +8,7 @@ use super::{
     sentences,
     walk::Course,
 };
-use crate::{Fixer, Hindrance, Kind, Refusal, View};
+use crate::{Fixer, Kind, Refusal, Unavailable, View};
 
 /// Each route is judged as it would be alone, and then the most telling route wins.
 pub(super) fn verdict(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> Refusal {
@@ -52,7 +52,7 @@ fn returns_at(
     let target = walk.plan.candidates[leg].target();
     let is_untried = |view: &&View| {
         !walk.is_done_with(leg, &view.spec.id)
-            && view.hindrance(Some(target), now).is_none()
+            && view.unavailable(Some(target), now).is_none()
             && view.health.against(target, now).is_none()
     };
     if members.iter().any(is_untried) {
@@ -70,10 +70,10 @@ fn state(
 ) -> Refusal {
     let candidate = &walk.plan.candidates[winner.leg];
     let route = &candidate.route;
-    let refusal = match (winner.answer, &winner.hindrance) {
-        (answer, hindrance) if winner.weight == Weight::CredentialRefused => {
+    let refusal = match (winner.answer, &winner.unavailable) {
+        (answer, unavailable) if winner.weight == Weight::CredentialRefused => {
             // A 401 that blocks nothing may be about this request, so its words are told.
-            let words = answer.filter(|_| hindrance.is_none());
+            let words = answer.filter(|_| unavailable.is_none());
             let words = words.map(|fault| &*fault.message);
             let message = sentences::all_rejected(candidate, words, &legs[winner.leg], now);
             return reauthorization(message, legs.iter().flatten().copied());
@@ -82,7 +82,7 @@ fn state(
             fault.refusal(Kind::ProviderFailure)
         }
         (Some(fault), _) => fault.refusal(fault.class.kind()),
-        (None, Some(Hindrance::Blocked(block)))
+        (None, Some(Unavailable::Blocked(block)))
             if block.kind() == Kind::SubscriptionUnavailable =>
         {
             let message = sentences::blocked(route, winner.account(), block);
@@ -90,9 +90,9 @@ fn state(
         }
         (None, why) => {
             let hindered: Vec<_> = (findings.iter())
-                .filter_map(|it| Some((it.account(), it.hindrance.as_ref()?)))
+                .filter_map(|it| Some((it.account(), it.unavailable.as_ref()?)))
                 .collect();
-            let kind = why.as_ref().map_or(Kind::InternalError, Hindrance::kind);
+            let kind = why.as_ref().map_or(Kind::InternalError, Unavailable::kind);
             Refusal::new(kind, sentences::none_can_serve(route, &hindered))
         }
     };

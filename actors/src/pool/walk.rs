@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{Affinity, Candidate, Plan};
 use crate::{
-    AccountId, Class, Fault, Hindrance, Refusal, RequestId, Route, TraceLink, View, account::Call,
+    AccountId, Class, Fault, Refusal, RequestId, Route, TraceLink, Unavailable, View, account::Call,
 };
 
 /// An outage is rarely one account's alone, so asking every account only adds to it.
-const MOST_OUTAGES: usize = 3;
+const MAX_OUTAGES: usize = 3;
 /// Skips noted on the way to an account that serves. A refusal weighs them all.
-pub(super) const MOST_NOTED_SKIPS: usize = 32;
+pub(super) const MAX_NOTED_SKIPS: usize = 32;
 /// A request may wait for days, so only the latest steps of its earlier rounds are kept.
 const MAX_EARLIER_STEPS: usize = 64;
 
@@ -42,7 +42,7 @@ pub struct Step {
 
 #[derive(Clone, Debug)]
 pub enum Outcome {
-    Skipped(Hindrance),
+    Skipped(Unavailable),
     Failed(Fault),
 }
 
@@ -152,7 +152,7 @@ impl Walk {
     }
 
     /// The plain 400s on the current route, which a success shows to be their accounts' fault.
-    pub(crate) fn outdone(&self) -> impl Iterator<Item = (&AccountId, &Call)> {
+    pub(crate) fn confirmed_fault(&self) -> impl Iterator<Item = (&AccountId, &Call)> {
         let doubtful = self.failed_on(self.leg).filter(|step| {
             !step.excused && step.fault().is_some_and(|it| it.class == Class::Doubtful)
         });
@@ -213,13 +213,14 @@ impl Walk {
         &mut self,
         leg: usize,
         route: &Route,
-        skips: &[(AccountId, Hindrance)],
+        skips: &[(AccountId, Unavailable)],
     ) {
         let earlier = self.steps.len();
-        for (account, hindrance) in skips.iter().take(MOST_NOTED_SKIPS.saturating_sub(earlier)) {
+        for (account, unavailable) in skips.iter().take(MAX_NOTED_SKIPS.saturating_sub(earlier)) {
             let known = |step: &Step| step.leg == leg && step.account == *account;
             if !self.steps.iter().take(earlier).any(known) {
-                let (account, outcome) = (account.clone(), Outcome::Skipped(hindrance.clone()));
+                let account = account.clone();
+                let outcome = Outcome::Skipped(unavailable.clone());
                 self.steps.push(Step {
                     account,
                     route: route.clone(),
@@ -233,7 +234,8 @@ impl Walk {
     }
 
     pub(super) fn course(&self, leg: usize) -> Course {
-        let (mut opinions, mut outages) = (0, 0);
+        let mut opinions = 0;
+        let mut outages = 0;
         let settled = self.failed_on(leg).filter(|step| !step.excused);
         for fault in settled.filter_map(Step::fault) {
             match fault.class {
@@ -247,7 +249,7 @@ impl Walk {
             }
         }
         match opinions {
-            _ if outages >= MOST_OUTAGES => Course::Ended,
+            _ if outages >= MAX_OUTAGES => Course::Ended,
             0 => Course::Onward,
             1 => Course::SecondOpinion,
             _ => Course::Ended,

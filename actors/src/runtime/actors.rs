@@ -8,15 +8,15 @@ use ractor::{Actor, ActorRef};
 use tokio::sync::oneshot;
 
 use super::{
-    account::{self, Seat},
+    account::{self, AccountHandle},
     address::Reply,
     maintenance, pool,
     supervisor::{self, Supervisor},
     system::System,
 };
 use crate::{
-    AccountId, AccountSpec, Credential, Forecast, Hindrance, Kind, Lease, Order, Outlook, Refusal,
-    Settings, SignInStart, View, Wake, Walk, maintenance::Summons, ports::Ports,
+    AccountId, AccountSpec, Availability, Command, Credential, Forecast, Kind, Lease, Refusal,
+    Settings, SignInStart, Unavailable, View, Wake, Walk, maintenance::WakeReason, ports::Ports,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +48,7 @@ impl Actors {
             return answer;
         }
         // This request was the first to see the clock go back, so it met waits that were too long.
-        self.ask_all(|looked| account::Message::Look(Some(looked)))
+        self.ask_all(|done| account::Message::Resync(Some(done)))
             .await;
         self.route(walk).await
     }
@@ -77,8 +77,8 @@ impl Actors {
     }
 
     /// Whether waiting would cure the refusal that this walk ended in.
-    pub fn outlook(&self, walk: &Walk) -> Outlook {
-        crate::pool::outlook(walk, self.accounts().iter().map(Arc::as_ref), self.now())
+    pub fn availability(&self, walk: &Walk) -> Availability {
+        crate::pool::availability(walk, self.accounts().iter().map(Arc::as_ref), self.now())
     }
 
     /// A working credential for a call that spends nothing, whatever blocks the account has.
@@ -86,9 +86,10 @@ impl Actors {
         let renewal = self
             .ask(account, |ended| account::Message::Renew(None, ended))
             .await?;
-        let (view, now) = (self.account(account)?, self.now());
+        let view = self.account(account)?;
+        let now = self.now();
         if let Some(cause) = view.awaits_sign_in(now) {
-            let why = Hindrance::AwaitingSignIn { cause };
+            let why = Unavailable::AwaitingSignIn { cause };
             return Err(Refusal::new(why.kind(), why.to_string()));
         }
         if view.spec.holds_grant && !view.has_token(now) {
@@ -101,28 +102,32 @@ impl Actors {
     }
 
     /// Another node has changed the account's record.
-    pub fn look_again(&self, account: &AccountId) {
-        if let Some(seat) = self.system.seat(account) {
-            seat.address.tell(account::Message::Look(None));
+    pub fn resync(&self, account: &AccountId) {
+        if let Some(handle) = self.system.handle(account) {
+            handle.address.tell(account::Message::Resync(None));
         }
     }
 
     /// Tells an account what a read of its provider found.
-    pub async fn inform(&self, account: &AccountId, news: Order) {
+    pub async fn inform(&self, account: &AccountId, news: Command) {
         let _ = self
             .ask(account, |noted| {
-                account::Message::Order(news.clone(), noted)
+                account::Message::Command(news.clone(), noted)
             })
             .await;
     }
 
     /// Every account as it last published itself, in order of id.
     pub fn accounts(&self) -> Vec<Arc<View>> {
-        self.system.seats().iter().map(|seat| seat.view()).collect()
+        self.system
+            .handles()
+            .iter()
+            .map(|handle| handle.view())
+            .collect()
     }
 
     pub fn account(&self, account: &AccountId) -> Result<Arc<View>, Refusal> {
-        Ok(self.seat(account)?.view())
+        Ok(self.handle(account)?.view())
     }
 
     pub fn now(&self) -> Timestamp {
@@ -144,22 +149,24 @@ impl Actors {
 
     /// Runs a maintenance pass, and waits for it and for the refreshes that it started.
     pub async fn maintain(&self) {
-        let summons = Summons {
+        let reason = WakeReason {
             by: Wake::Operator,
             link: None,
         };
         self.system
             .maintenance
-            .ask(|done| maintenance::Message::Wake(summons, Some(done)))
+            .ask(|done| maintenance::Message::Wake(reason, Some(done)))
             .await;
         self.ask_all(|ended| account::Message::Renew(None, ended))
             .await;
     }
 
     /// Returns once the order binds requests and is stored.
-    pub async fn order(&self, account: &AccountId, order: Order) -> Result<(), Refusal> {
-        self.ask(account, |done| account::Message::Order(order.clone(), done))
-            .await?;
+    pub async fn command(&self, account: &AccountId, command: Command) -> Result<(), Refusal> {
+        self.ask(account, |done| {
+            account::Message::Command(command.clone(), done)
+        })
+        .await?;
         self.system.ports.ledger.durable().await;
         self.system.wake(Wake::StateChange, None);
         Ok(())
@@ -171,7 +178,7 @@ impl Actors {
         account: &AccountId,
         reason: Arc<str>,
     ) -> Result<Result<(), Arc<str>>, Refusal> {
-        if !self.seat(account)?.spec().holds_grant {
+        if !self.handle(account)?.spec().holds_grant {
             return Err(conflict(
                 account,
                 "holds an API key, which cannot be refreshed",
@@ -192,30 +199,30 @@ impl Actors {
         account: &AccountId,
         reason: Arc<str>,
     ) -> Result<SignInStart, Refusal> {
-        let seat = self.seat(account)?;
-        if !seat.spec().holds_grant && !seat.spec().signs_in {
+        let handle = self.handle(account)?;
+        if !handle.spec().holds_grant && !handle.spec().signs_in {
             return Err(conflict(account, "holds an API key, which cannot sign in"));
         }
-        if !seat.spec().signs_in {
+        if !handle.spec().signs_in {
             return Err(conflict(
                 account,
                 "has no `sign_in`; use `brama accounts login`",
             ));
         }
-        if seat.view().record.retirement.is_some() {
+        if handle.view().record.retirement.is_some() {
             return Err(conflict(account, "is retired; reinstate it first"));
         }
-        Ok(maintenance::order_sign_in(self.system.clone(), seat, reason).await)
+        Ok(maintenance::order_sign_in(self.system.clone(), handle, reason).await)
     }
 
-    fn seat(&self, account: &AccountId) -> Result<Arc<Seat>, Refusal> {
+    fn handle(&self, account: &AccountId) -> Result<Arc<AccountHandle>, Refusal> {
         let unknown = || {
             Refusal::new(
                 Kind::SubscriptionNotFound,
                 format!("there is no account '{account}'"),
             )
         };
-        self.system.seat(account).ok_or_else(unknown)
+        self.system.handle(account).ok_or_else(unknown)
     }
 
     async fn ask<T>(
@@ -223,13 +230,13 @@ impl Actors {
         account: &AccountId,
         message: impl Fn(Reply<T>) -> account::Message,
     ) -> Result<T, Refusal> {
-        let answer = self.seat(account)?.address.ask(message).await;
+        let answer = self.handle(account)?.address.ask(message).await;
         answer.ok_or_else(|| conflict(account, "is quarantined after repeated crashes"))
     }
 
     async fn ask_all<T>(&self, message: impl Fn(Reply<T>) -> account::Message) {
-        let seats = self.system.seats();
-        join_all(seats.iter().map(|seat| seat.address.ask(&message))).await;
+        let handles = self.system.handles();
+        join_all(handles.iter().map(|handle| handle.address.ask(&message))).await;
     }
 
     pub async fn stop(&self) {
@@ -245,8 +252,8 @@ impl Actors {
             Child::Pool => self.system.pool.tell(pool::Message::Panic),
             Child::Maintenance => self.system.maintenance.tell(maintenance::Message::Panic),
             Child::Account(id) => {
-                if let Some(seat) = self.system.seat(&id) {
-                    seat.address.tell(account::Message::Panic);
+                if let Some(handle) = self.system.handle(&id) {
+                    handle.address.tell(account::Message::Panic);
                 }
             }
         }

@@ -4,7 +4,7 @@ use ractor::{ActorRef, Message};
 use tokio::sync::{Notify, futures::Notified, oneshot, watch};
 
 /// A message that crashes its actor every time must not do so for ever.
-const MOST_ASKS: usize = 4;
+const MAX_ASKS: usize = 4;
 
 pub(crate) type Reply<T> = oneshot::Sender<T>;
 
@@ -62,7 +62,7 @@ impl<M: Message> Address<M> {
     /// `None` when the address is closed, or the actor keeps crashing.
     pub async fn ask<T>(&self, message: impl Fn(Reply<T>) -> M) -> Option<T> {
         let mut lost = 0;
-        while lost < MOST_ASKS {
+        while lost < MAX_ASKS {
             let rebound = self.rebound();
             self.actor.borrow().as_ref()?;
             let (reply, answer) = oneshot::channel();

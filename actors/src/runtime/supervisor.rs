@@ -10,13 +10,13 @@ use std::{
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 
 use super::{
-    account::{self, AccountActor, Seat},
+    account::{self, AccountActor, AccountHandle},
     address::Reply,
     maintenance::MaintenanceActor,
     pool::{self, PoolActor},
     system::System,
 };
-use crate::{AccountSpec, Child, Presence, View, ports::Event, supervision::Crashes, time};
+use crate::{AccountSpec, Child, Presence, View, ports::ActorEvent, supervision::Crashes, time};
 
 pub(crate) enum Message {
     Restart(Child),
@@ -45,9 +45,9 @@ impl Actor for Supervisor {
         let mut children = Children::default();
         let accounts = self
             .0
-            .seats()
+            .handles()
             .into_iter()
-            .map(|seat| Child::Account(seat.id.clone()));
+            .map(|handle| Child::Account(handle.id.clone()));
         for child in accounts.chain([Child::Pool, Child::Maintenance]) {
             self.start(child, &myself, &mut children).await?;
         }
@@ -98,33 +98,34 @@ impl Supervisor {
     fn reconcile(&self, specs: Vec<AccountSpec>, children: &mut Children) -> Vec<Child> {
         let mut gone: BTreeMap<_, _> = self
             .0
-            .seats()
+            .handles()
             .into_iter()
             .map(|s| (s.id.clone(), s))
             .collect();
         let mut new = Vec::new();
         for spec in specs {
             match gone.remove(&spec.id) {
-                Some(seat) if *seat.spec() == spec => {}
-                Some(seat) => {
-                    seat.respecify(spec);
-                    seat.address.tell(account::Message::Reconfigure(None));
+                Some(handle) if *handle.spec() == spec => {}
+                Some(handle) => {
+                    handle.respecify(spec);
+                    handle.address.tell(account::Message::Reconfigure(None));
                 }
                 None => {
                     new.push(Child::Account(spec.id.clone()));
-                    self.0.set_seat(spec.id.clone(), Some(Seat::new(spec)));
+                    self.0
+                        .set_handle(spec.id.clone(), Some(AccountHandle::new(spec)));
                 }
             }
         }
-        for (id, seat) in gone {
+        for (id, handle) in gone {
             let child = Child::Account(id.clone());
             children.running.retain(|_, running| *running != child);
             children.crashes.remove(&child);
-            self.0.set_seat(id.clone(), None);
+            self.0.set_handle(id.clone(), None);
             self.0
                 .pool
-                .tell(pool::Message::Left(seat.view().spec.provider.clone(), id));
-            seat.address.close();
+                .tell(pool::Message::Left(handle.view().spec.provider.clone(), id));
+            handle.address.close();
         }
         new
     }
@@ -139,8 +140,8 @@ impl Supervisor {
         let id = match &child {
             Child::Pool => link(PoolActor(system), myself).await?,
             Child::Maintenance => link(MaintenanceActor(system), myself).await?,
-            Child::Account(id) => match self.0.seat(id) {
-                Some(seat) => link(AccountActor { seat, system }, myself).await?,
+            Child::Account(id) => match self.0.handle(id) {
+                Some(handle) => link(AccountActor { handle, system }, myself).await?,
                 None => return Ok(()),
             },
         };
@@ -150,25 +151,26 @@ impl Supervisor {
 
     fn crashed(&self, child: Child, myself: &ActorRef<Message>, children: &mut Children) {
         let now = self.0.now();
-        let seat = match &child {
-            Child::Account(id) => self.0.seat(id),
+        let handle = match &child {
+            Child::Account(id) => self.0.handle(id),
             Child::Pool | Child::Maintenance => None,
         };
         let crashes = children.crashes.entry(child.clone()).or_default();
-        let restart = crashes.record(seat.is_some(), fastrand::f64(), now);
-        if let Some(seat) = seat {
+        let restart = crashes.record(handle.is_some(), fastrand::f64(), now);
+        if let Some(handle) = handle {
             let until = time::after(now, restart.after);
-            let presence = match restart.quarantined {
-                true => Presence::Quarantined { until },
-                false => Presence::Starting,
+            let presence = if restart.quarantined {
+                Presence::Quarantined { until }
+            } else {
+                Presence::Starting
             };
-            let last = (*seat.view()).clone();
-            seat.publish(View { presence, ..last }, &self.0);
+            let last = (*handle.view()).clone();
+            handle.publish(View { presence, ..last }, &self.0);
             if restart.quarantined {
-                seat.address.close();
+                handle.address.close();
             }
         }
-        self.0.ports.observer.observe(Event::Crashed {
+        self.0.ports.observer.observe(ActorEvent::Crashed {
             child: &child,
             restart_in: restart.after,
             quarantined: restart.quarantined,

@@ -10,11 +10,11 @@ use tokio::{
 };
 
 use super::{
-    account::{self, Seat},
+    account::{self, AccountHandle},
     address::Address,
     maintenance, pool,
 };
-use crate::{AccountId, AccountSpec, TraceLink, Wake, maintenance::Summons, ports::Ports, time};
+use crate::{AccountId, AccountSpec, TraceLink, Wake, maintenance::WakeReason, ports::Ports, time};
 
 /// A smaller step of the wall clock is its ordinary correction.
 const MIN_CLOCK_STEP: Duration = Duration::from_secs(1);
@@ -31,7 +31,7 @@ pub(crate) struct System {
     pub ports: Ports,
     clock: Mutex<ClockReading>,
     settings: watch::Sender<Settings>,
-    seats: RwLock<BTreeMap<AccountId, Arc<Seat>>>,
+    handles: RwLock<BTreeMap<AccountId, Arc<AccountHandle>>>,
     /// One sign-in runs at a time, also across a crash of the maintenance actor.
     pub sign_in_turn: Semaphore,
     pub pool: Address<pool::Message>,
@@ -52,9 +52,9 @@ impl System {
         settings: Settings,
         ports: Ports,
     ) -> Self {
-        let seats = accounts
+        let handles = accounts
             .into_iter()
-            .map(|spec| (spec.id.clone(), Arc::new(Seat::new(spec))))
+            .map(|spec| (spec.id.clone(), Arc::new(AccountHandle::new(spec))))
             .collect();
         let clock = ClockReading {
             wall: ports.clock.now(),
@@ -65,7 +65,7 @@ impl System {
             clock: Mutex::new(clock),
             ports,
             settings: watch::Sender::new(settings),
-            seats: RwLock::new(seats),
+            handles: RwLock::new(handles),
             sign_in_turn: Semaphore::new(1),
             pool: Address::new(),
             maintenance: Address::new(),
@@ -75,15 +75,17 @@ impl System {
     /// The wall clock. The accounts hear of it when it has been set back.
     pub fn now(&self) -> Timestamp {
         let mut last = self.clock.lock();
-        let (monotonic, wall) = (Instant::now(), self.ports.clock.now());
+        let monotonic = Instant::now();
+        let wall = self.ports.clock.now();
         let expected = time::after(last.wall, monotonic - last.monotonic);
         let step = time::until(expected, wall);
-        (last.wall, last.monotonic) = (wall, monotonic);
+        last.wall = wall;
+        last.monotonic = monotonic;
         if step >= MIN_CLOCK_STEP {
             last.set_back += step;
             drop(last);
-            for seat in self.seats() {
-                seat.address.tell(account::Message::Look(None));
+            for handle in self.handles() {
+                handle.address.tell(account::Message::Resync(None));
             }
         }
         wall
@@ -103,25 +105,25 @@ impl System {
             .send_if_modified(|old| std::mem::replace(old, new) != new);
     }
 
-    pub fn seat(&self, account: &AccountId) -> Option<Arc<Seat>> {
-        self.seats.read().get(account).cloned()
+    pub fn handle(&self, account: &AccountId) -> Option<Arc<AccountHandle>> {
+        self.handles.read().get(account).cloned()
     }
 
     /// In order of id.
-    pub fn seats(&self) -> Vec<Arc<Seat>> {
-        self.seats.read().values().cloned().collect()
+    pub fn handles(&self) -> Vec<Arc<AccountHandle>> {
+        self.handles.read().values().cloned().collect()
     }
 
-    pub fn set_seat(&self, account: AccountId, seat: Option<Seat>) {
-        let mut seats = self.seats.write();
-        match seat {
-            Some(seat) => seats.insert(account, Arc::new(seat)),
-            None => seats.remove(&account),
+    pub fn set_handle(&self, account: AccountId, handle: Option<AccountHandle>) {
+        let mut handles = self.handles.write();
+        match handle {
+            Some(handle) => handles.insert(account, Arc::new(handle)),
+            None => handles.remove(&account),
         };
     }
 
     pub fn wake(&self, by: Wake, link: Option<TraceLink>) {
         self.maintenance
-            .tell(maintenance::Message::Wake(Summons { by, link }, None));
+            .tell(maintenance::Message::Wake(WakeReason { by, link }, None));
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use brama_actors::{Class, Fault, Order, Reading, Window};
+use brama_actors::{Class, Command, Fault, Reading, Window};
 use tokio::time::sleep;
 
 use crate::world::{MINUTE, SECOND, World, spec, walk};
@@ -55,7 +55,7 @@ async fn a_reading_from_between_two_refusals_lifts_nothing_though_the_second_was
             recorded_at: asked_at,
             shared: true,
         };
-        Order::NoteReading(Ok(Reading {
+        Command::NoteReading(Ok(Reading {
             asked_at,
             windows: vec![window],
             funds: None,

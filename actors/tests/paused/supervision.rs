@@ -1,6 +1,6 @@
 use std::num::NonZeroU32;
 
-use brama_actors::{AccountSpec, Child, Class, Kind, Order, Presence};
+use brama_actors::{AccountSpec, Child, Class, Command, Kind, Presence};
 use tokio::time::{sleep, timeout};
 
 use crate::world::{MINUTE, SECOND, World, settle, spec, walk};
@@ -84,6 +84,6 @@ async fn a_block_reported_to_a_quarantined_account_is_stored_at_once() {
 async fn an_order_that_meets_the_last_crash_does_not_wait_out_the_quarantine() {
     let world = World::of(&["a"]).await;
     quarantine(&world, "a").await;
-    let answer = timeout(SECOND, world.actors.order(&"a".into(), Order::Unblock)).await;
+    let answer = timeout(SECOND, world.actors.command(&"a".into(), Command::Unblock)).await;
     assert_eq!(answer.unwrap().unwrap_err().kind, Kind::StateConflict);
 }

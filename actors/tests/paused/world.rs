@@ -8,9 +8,9 @@ use std::{
 
 use brama_actors::{
     AccountId, AccountSpec, Actors, Affinity, Candidate, CheckResult, Class, Credential, Fault,
-    Lease, Plan, PlanKind, Record, Refusal, Renewal, RequestId, Route, Scope, Settings,
-    SignInFailure, Target, TraceLink, Trouble, Walk,
-    ports::{Clock, Credentials, Event, Inbox, Job, Ledger, Observer, Ports, SignIn},
+    Lease, Plan, PlanKind, Record, RefreshError, Refusal, Renewal, RequestId, Route, Scope,
+    Settings, SignInFailure, Target, TraceLink, Walk,
+    ports::{ActorEvent, Clock, Credentials, Inbox, Job, Ledger, Observer, Ports, SignIn},
     time,
 };
 use jiff::Timestamp;
@@ -86,7 +86,7 @@ impl Credentials for Outside {
         Box::pin(std::future::ready(*result))
     }
 
-    fn renew(&self, _: &AccountId, _: Renewal) -> Job<'_, Result<(), Trouble>> {
+    fn renew(&self, _: &AccountId, _: Renewal) -> Job<'_, Result<(), RefreshError>> {
         unreachable!("these accounts hold API keys")
     }
 
@@ -100,7 +100,7 @@ impl Credentials for Outside {
 }
 
 impl Observer for Outside {
-    fn observe(&self, _: Event<'_>) {}
+    fn observe(&self, _: ActorEvent<'_>) {}
 }
 
 pub struct World {

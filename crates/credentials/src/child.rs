@@ -13,8 +13,8 @@ use tokio::{
     process::Command,
 };
 
-const LARGEST_COMPLAINT: u64 = 4096;
-const LARGEST_OUTPUT: u64 = 1024 * 1024;
+const MAX_COMPLAINT: u64 = 4096;
+const MAX_OUTPUT: u64 = 1024 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ChildError {
@@ -78,11 +78,14 @@ pub async fn run(
         .stderr(Stdio::piped());
     let mut child = command.process_group(0).spawn()?;
     let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
     let complaints = tokio::spawn(async move {
-        let (mut stderr, mut said) = (stderr?, Vec::new());
+        let mut stderr = stderr?;
+        let mut said = Vec::new();
         (&mut stderr)
-            .take(LARGEST_COMPLAINT)
+            .take(MAX_COMPLAINT)
             .read_to_end(&mut said)
             .await
             .ok()?;
@@ -98,12 +101,9 @@ pub async fn run(
     let collect = async {
         let mut output = String::new();
         if let Some(stdout) = stdout {
-            stdout
-                .take(LARGEST_OUTPUT)
-                .read_to_string(&mut output)
-                .await?;
+            stdout.take(MAX_OUTPUT).read_to_string(&mut output).await?;
         }
-        if output.len() as u64 == LARGEST_OUTPUT {
+        if output.len() as u64 == MAX_OUTPUT {
             return Err(ChildError::Verbose);
         }
         let status = child.wait().await?;

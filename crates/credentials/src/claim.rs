@@ -38,7 +38,8 @@ impl Claim {
         }
         let (extension, extended) = watch::channel(asked);
         let (_release, mut released) = oneshot::channel::<()>();
-        let (ledger, account) = (ledger.clone(), account.clone());
+        let ledger = ledger.clone();
+        let account = account.clone();
         tokio::spawn(async move {
             // From the asking, so that an extension which met silence is repeated at once.
             while timeout_at(asked + EXTEND_EVERY, &mut released)

@@ -34,7 +34,7 @@ pub enum GrantError {
     #[error(transparent)]
     Vault(#[from] VaultError),
     #[error(transparent)]
-    Seal(#[from] SealError),
+    Sealer(#[from] SealError),
     #[error("the ledger is unavailable: {0}")]
     Store(#[from] DbError),
 }

@@ -4,10 +4,10 @@ use brama_actors::{Credential, ports::Inbox};
 use parking_lot::Mutex;
 
 #[derive(Default)]
-pub struct Feed(Mutex<Subscription>);
+pub struct Feed(Mutex<Subscriber>);
 
 #[derive(Default)]
-struct Subscription {
+struct Subscriber {
     inbox: Option<Inbox>,
     /// For an actor that starts later, or starts again.
     last: Option<Credential>,
@@ -16,17 +16,17 @@ struct Subscription {
 impl Feed {
     /// It sends under the lock, so that credentials arrive in the order in which they were made.
     pub fn send(&self, credential: Credential) {
-        let mut subscription = self.0.lock();
-        if let Some(inbox) = &subscription.inbox {
+        let mut subscriber = self.0.lock();
+        if let Some(inbox) = &subscriber.inbox {
             inbox(credential.clone());
         }
-        subscription.last = Some(credential);
+        subscriber.last = Some(credential);
     }
 
     pub fn subscribe(&self, inbox: Inbox) -> Option<Credential> {
-        let mut subscription = self.0.lock();
-        subscription.inbox = Some(inbox);
-        subscription.last.clone()
+        let mut subscriber = self.0.lock();
+        subscriber.inbox = Some(inbox);
+        subscriber.last.clone()
     }
 
     pub fn last(&self) -> Option<Credential> {

@@ -80,7 +80,8 @@ async fn exchange(provider: &Provider, grant: &Grant) -> RefreshOutcome {
 }
 
 fn read(answer: OAuthAnswer, provider: &Provider, grant: &Grant) -> RefreshOutcome {
-    let (status, json) = (answer.status, &answer.json);
+    let status = answer.status;
+    let json = &answer.json;
     if status.is_success()
         && (json["access_token"].is_string() || json["refresh_token"].is_string())
     {

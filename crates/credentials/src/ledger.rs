@@ -5,10 +5,10 @@ use std::time::Duration;
 use brama_actors::{AccountId, ports::Job};
 use brama_store::{DbResult, Decision, GrantRow, Store};
 
-use crate::{Notes, ports::GrantLedger};
+use crate::{TokenHistory, ports::GrantLedger};
 
 impl GrantLedger for Store {
-    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<Notes>>> {
+    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<TokenHistory>>> {
         Box::pin(self.grant(account))
     }
 
@@ -16,7 +16,7 @@ impl GrantLedger for Store {
         &'a self,
         account: &'a AccountId,
         read: i64,
-        row: &'a GrantRow<Notes>,
+        row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>> {
         Box::pin(self.put_grant(account, read, row))
     }
@@ -24,7 +24,7 @@ impl GrantLedger for Store {
     fn put_grant_later<'a>(
         &'a self,
         account: &'a AccountId,
-        row: &'a GrantRow<Notes>,
+        row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>> {
         Box::pin(self.put_grant_later(account, row))
     }

@@ -1,6 +1,6 @@
 //! The accounts' secrets: API keys, and OAuth grants with their rotation and their sign-ins.
 //!
-//! The [`Keyring`] reads and renews credentials, and sends each new one to its account's actor. It
+//! The [`CredentialStore`] reads and renews credentials, and sends each new one to its account's actor. It
 //! reaches the ledger, the providers and the files through [`ports`], so its rules also run in the
 //! simulation.
 
@@ -28,14 +28,14 @@ pub use self::{
     account::{AccountSetup, Source},
     claim::Claim,
     error::GrantError,
-    grant::{Grant, LARGEST_GRANT, NotAGrant, claims},
-    notes::Notes,
-    seal::{Seal, SealError},
+    grant::{Grant, MAX_GRANT, NotAGrant, claims},
+    notes::TokenHistory,
+    seal::{SealError, Sealer},
     secret::{
         SECRET_RULE, SecretError, SecretSource, fingerprint, generated_secret, well_formed_secret,
     },
     sign_in_command::SignInCommand,
-    store::Keyring,
+    store::CredentialStore,
     text_file::read_text,
     vault::Vault,
     weles::Weles,

@@ -11,7 +11,7 @@ const REMEMBERED_SPENT: usize = 64;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Notes {
+pub struct TokenHistory {
     /// Taken over from a file; no copy of that file is taken again.
     pub taken: Vec<Arc<str>>,
     /// Exchanged or replaced, oldest first.
@@ -23,15 +23,15 @@ pub struct Notes {
     pub refreshed_at: Option<Timestamp>,
 }
 
-impl Notes {
+impl TokenHistory {
     pub fn is_spent(&self, grant: &Grant) -> bool {
-        self.spent.contains(&grant.mark())
+        self.spent.contains(&grant.token_hash())
     }
 
     /// Why the grant must never be presented again.
     pub fn disowned(&self, grant: &Grant) -> Option<Arc<str>> {
         match &self.refused {
-            Some((mark, cause)) if *mark == grant.mark() => Some(cause.clone()),
+            Some((token_hash, cause)) if *token_hash == grant.token_hash() => Some(cause.clone()),
             _ => self
                 .is_spent(grant)
                 .then(|| "this is an old copy of the grant, whose refresh token is spent".into()),
@@ -44,8 +44,11 @@ impl Notes {
             self.spent
                 .drain(..self.spent.len().saturating_sub(REMEMBERED_SPENT));
         }
-        self.spent
-            .extend(old.map(Grant::mark).filter(|old| *old != new.mark()));
-        (self.in_doubt, self.refreshed_at) = (None, None);
+        self.spent.extend(
+            old.map(Grant::token_hash)
+                .filter(|old| *old != new.token_hash()),
+        );
+        self.in_doubt = None;
+        self.refreshed_at = None;
     }
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use secrecy::SecretString;
 use tracing::Span;
 
-use crate::{Grant, GrantError, Notes};
+use crate::{Grant, GrantError, TokenHistory};
 
 #[derive(Clone)]
 pub struct Ports {
@@ -22,19 +22,19 @@ pub struct Ports {
 
 /// The part of the ledger that holds grants and claims. [`brama_store::Store`] explains each method.
 pub trait GrantLedger: Send + Sync {
-    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<Notes>>>;
+    fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<TokenHistory>>>;
 
     fn put_grant<'a>(
         &'a self,
         account: &'a AccountId,
         read: i64,
-        row: &'a GrantRow<Notes>,
+        row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>>;
 
     fn put_grant_later<'a>(
         &'a self,
         account: &'a AccountId,
-        row: &'a GrantRow<Notes>,
+        row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>>;
 
     fn has_uncommitted_grant(&self, account: &AccountId) -> bool;

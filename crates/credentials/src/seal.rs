@@ -18,7 +18,7 @@ const NONCE_BYTES: usize = 24;
 const KEY_CHECK: &str = "master_key_check";
 
 #[derive(Clone)]
-pub struct Seal(XChaCha20Poly1305);
+pub struct Sealer(XChaCha20Poly1305);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SealError {
@@ -42,7 +42,7 @@ pub enum SealError {
     Store(#[from] StoreError),
 }
 
-impl Seal {
+impl Sealer {
     pub fn new(key: &SecretString) -> Result<Self, SealError> {
         let key = hex::decode(key.expose_secret()).map_err(|_| SealError::Malformed)?;
         XChaCha20Poly1305::new_from_slice(&key)

@@ -8,24 +8,24 @@ use std::{
 
 use arc_swap::ArcSwap;
 use brama_actors::{
-    AccountId, CheckResult, Credential, Deadline, ProviderId, Renewal, SignInFailure, TraceLink,
-    Trouble,
+    AccountId, CheckResult, Credential, Deadline, ProviderId, RefreshError, Renewal, SignInFailure,
+    TraceLink,
     ports::{Credentials, Inbox, Job, SignIn},
 };
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    AccountSetup, Grant, GrantError, Seal, Source,
+    AccountSetup, Grant, GrantError, Sealer, Source,
     key::ApiKey,
-    manager::{Keeper, Services},
+    manager::{GrantManager, Services},
     ports::Ports,
 };
 
-const MOST_RENEWALS_AT_ONCE: usize = 16;
-const LONGEST_WAIT_FOR_ROTATIONS: Duration = brama_providers::oauth::DEADLINE.saturating_mul(2);
+const MAX_RENEWALS_AT_ONCE: usize = 16;
+const MAX_WAIT_FOR_ROTATIONS: Duration = brama_providers::oauth::DEADLINE.saturating_mul(2);
 
-pub struct Keyring {
+pub struct CredentialStore {
     entries: ArcSwap<HashMap<AccountId, Entry>>,
     services: Arc<Services>,
 }
@@ -33,18 +33,18 @@ pub struct Keyring {
 #[derive(Clone)]
 enum Entry {
     Key(Arc<ApiKey>),
-    Grant(Arc<Keeper>),
+    Grant(Arc<GrantManager>),
 }
 
-impl Keyring {
-    pub fn new(ports: Ports, seal: Seal) -> Self {
+impl CredentialStore {
+    pub fn new(ports: Ports, seal: Sealer) -> Self {
         Self {
             entries: ArcSwap::default(),
             services: Arc::new(Services {
                 ports,
                 seal,
                 rotations: TaskTracker::new(),
-                at_once: Semaphore::new(MOST_RENEWALS_AT_ONCE),
+                at_once: Semaphore::new(MAX_RENEWALS_AT_ONCE),
             }),
         }
     }
@@ -57,16 +57,16 @@ impl Keyring {
         for setup in setups {
             let id = setup.spec.id.clone();
             let entry = if setup.source.is_grant() {
-                let keeper = self.keeper_for(setup).await;
-                Entry::Grant(keeper.map_err(|error| (id.clone(), error))?)
+                let manager = self.manager_for(setup).await;
+                Entry::Grant(manager.map_err(|error| (id.clone(), error))?)
             } else {
                 Entry::Key(self.key_for(setup))
             };
             entries.insert(id, entry);
         }
         for setup in setups {
-            if let Some(Entry::Grant(keeper)) = entries.get(&setup.spec.id) {
-                keeper.setup.store(setup.clone());
+            if let Some(Entry::Grant(manager)) = entries.get(&setup.spec.id) {
+                manager.setup.store(setup.clone());
             }
         }
         self.entries.store(Arc::new(entries));
@@ -82,32 +82,39 @@ impl Keyring {
     }
 
     /// An account keeps its keeper, which may be in the middle of a rotation.
-    async fn keeper_for(&self, setup: &Arc<AccountSetup>) -> Result<Arc<Keeper>, GrantError> {
-        if let Some(keeper) = self
-            .keeper(&setup.spec.id)
-            .filter(|keeper| keeper.setup.load().source.is_same_grant(&setup.source))
+    async fn manager_for(
+        &self,
+        setup: &Arc<AccountSetup>,
+    ) -> Result<Arc<GrantManager>, GrantError> {
+        if let Some(manager) = self
+            .manager(&setup.spec.id)
+            .filter(|manager| manager.setup.load().source.is_same_grant(&setup.source))
         {
-            return Ok(keeper);
+            return Ok(manager);
         }
-        let keeper = Keeper::new(setup.clone(), self.services.clone());
+        let manager = GrantManager::new(setup.clone(), self.services.clone());
         if !matches!(setup.source, Source::Vault(..)) {
-            let taken = keeper.take_over_file().await;
-            keeper.publish(&keeper.load().await?);
-            if keeper.feed.last().is_none() {
+            let taken = manager.take_over_file().await;
+            manager.publish(&manager.load().await?);
+            if manager.feed.last().is_none() {
                 taken?;
             }
         }
-        Ok(keeper)
+        Ok(manager)
     }
 
-    pub fn seal(&self) -> &Seal {
+    pub fn seal(&self) -> &Sealer {
         &self.services.seal
     }
 
     /// Renews an account in place with a grant that a person obtained.
     pub async fn install(&self, account: &AccountId, grant: Grant) -> Result<(), GrantError> {
-        let keeper = self.keeper(account).ok_or(GrantError::Absent)?;
-        let install = async move { keeper.install(Arc::new(keeper.claim().await?), grant).await };
+        let manager = self.manager(account).ok_or(GrantError::Absent)?;
+        let install = async move {
+            manager
+                .install(Arc::new(manager.claim().await?), grant)
+                .await
+        };
         self.services
             .rotations
             .spawn(install)
@@ -116,7 +123,7 @@ impl Keyring {
     }
 
     pub async fn issued_client(&self, account: &AccountId) -> Option<String> {
-        let held = self.keeper(account)?.load().await.ok()?;
+        let held = self.manager(account)?.load().await.ok()?;
         held.grant?.client_id().map(str::to_owned)
     }
 
@@ -126,48 +133,52 @@ impl Keyring {
         provider: &ProviderId,
         wanted: impl Fn(&Grant) -> bool,
     ) -> Option<AccountId> {
-        for keeper in self.keepers() {
-            if keeper.setup.load().spec.provider == *provider
-                && let Ok(held) = keeper.load().await
+        for manager in self.managers() {
+            if manager.setup.load().spec.provider == *provider
+                && let Ok(held) = manager.load().await
                 && held.grant.as_ref().is_some_and(&wanted)
             {
-                return Some(keeper.id.clone());
+                return Some(manager.id.clone());
             }
         }
         None
     }
 
     pub fn holder_of_item(&self, item: &str) -> Option<AccountId> {
-        let holds = |keeper: &Arc<Keeper>| matches!(&keeper.setup.load().source, Source::Vault(_, own) if own == item);
-        self.keepers()
+        let holds = |manager: &Arc<GrantManager>| matches!(&manager.setup.load().source, Source::Vault(_, own) if own == item);
+        self.managers()
             .into_iter()
             .find(holds)
-            .map(|keeper| keeper.id.clone())
+            .map(|manager| manager.id.clone())
     }
 
     /// Reads the grants that another node has replaced.
     pub async fn catch_up(&self) {
         let generations = self.services.ports.ledger.generations().await;
         for (account, generation) in generations.unwrap_or_default() {
-            if let Some(keeper) = self.keeper(&account.as_str().into())
-                && keeper.generation.load(Ordering::Relaxed) < generation
+            if let Some(manager) = self.manager(&account.as_str().into())
+                && manager.generation.load(Ordering::Relaxed) < generation
             {
                 // If this fails, the next refresh reads the row under its claim.
-                let _ = keeper.look().await;
+                let _ = manager.reload().await;
             }
         }
     }
 
     /// Accounts whose newest grant is not yet where it belongs.
     pub fn unsaved(&self) -> Vec<AccountId> {
-        let lags = |keeper: &Arc<Keeper>| {
-            keeper.vault_lags.load(Ordering::Relaxed)
-                || self.services.ports.ledger.has_uncommitted_grant(&keeper.id)
+        let lags = |manager: &Arc<GrantManager>| {
+            manager.vault_lags.load(Ordering::Relaxed)
+                || self
+                    .services
+                    .ports
+                    .ledger
+                    .has_uncommitted_grant(&manager.id)
         };
-        self.keepers()
+        self.managers()
             .into_iter()
             .filter(lags)
-            .map(|keeper| keeper.id.clone())
+            .map(|manager| manager.id.clone())
             .collect()
     }
 
@@ -175,31 +186,31 @@ impl Keyring {
     pub async fn finish(&self) {
         self.services.at_once.close();
         self.services.rotations.close();
-        let mut deadline = Deadline::after(LONGEST_WAIT_FOR_ROTATIONS);
+        let mut deadline = Deadline::after(MAX_WAIT_FOR_ROTATIONS);
         deadline.bound(self.services.rotations.wait()).await;
     }
 
-    fn keeper(&self, account: &AccountId) -> Option<Arc<Keeper>> {
+    fn manager(&self, account: &AccountId) -> Option<Arc<GrantManager>> {
         match self.entries.load().get(account)? {
-            Entry::Grant(keeper) => Some(keeper.clone()),
+            Entry::Grant(manager) => Some(manager.clone()),
             Entry::Key(_) => None,
         }
     }
 
-    fn keepers(&self) -> Vec<Arc<Keeper>> {
+    fn managers(&self) -> Vec<Arc<GrantManager>> {
         self.entries
             .load()
             .keys()
-            .filter_map(|account| self.keeper(account))
+            .filter_map(|account| self.manager(account))
             .collect()
     }
 }
 
-impl Credentials for Keyring {
+impl Credentials for CredentialStore {
     fn subscribe(&self, account: &AccountId, inbox: Inbox) -> Option<Credential> {
         match self.entries.load().get(account)? {
             Entry::Key(key) => key.feed.subscribe(inbox),
-            Entry::Grant(keeper) => keeper.feed.subscribe(inbox),
+            Entry::Grant(manager) => manager.feed.subscribe(inbox),
         }
     }
 
@@ -208,11 +219,11 @@ impl Credentials for Keyring {
         Box::pin(async move {
             match entry {
                 Some(Entry::Key(key)) => key.reread().await,
-                Some(Entry::Grant(keeper)) if thorough => {
+                Some(Entry::Grant(manager)) if thorough => {
                     let _bounded = self.services.at_once.acquire().await;
-                    let _ = (keeper.take_over_file().await, keeper.look().await);
+                    let _ = (manager.take_over_file().await, manager.reload().await);
                 }
-                Some(Entry::Grant(keeper)) => drop(keeper.take_over_file().await),
+                Some(Entry::Grant(manager)) => drop(manager.take_over_file().await),
                 None => {}
             }
         })
@@ -221,7 +232,7 @@ impl Credentials for Keyring {
     fn check(&self, account: &AccountId, credential: Credential) -> Job<'_, CheckResult> {
         let issuer = self.entries.load().get(account).map(|entry| match entry {
             Entry::Key(key) => key.setup.issuer.clone(),
-            Entry::Grant(keeper) => keeper.setup.load().issuer.clone(),
+            Entry::Grant(manager) => manager.setup.load().issuer.clone(),
         });
         Box::pin(async move {
             match issuer {
@@ -231,11 +242,11 @@ impl Credentials for Keyring {
         })
     }
 
-    fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), Trouble>> {
-        let keeper = self
-            .keeper(account)
-            .ok_or_else(|| Trouble::passing(GrantError::Absent.to_string()));
-        Box::pin(async { keeper?.renew(renewal).await })
+    fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), RefreshError>> {
+        let manager = self
+            .manager(account)
+            .ok_or_else(|| RefreshError::passing(GrantError::Absent.to_string()));
+        Box::pin(async { manager?.renew(renewal).await })
     }
 
     fn prepare_sign_in(
@@ -250,7 +261,7 @@ impl Credentials for Keyring {
                 "the account was removed",
             )
         };
-        let keeper = self.keeper(account).ok_or_else(gone);
-        Box::pin(async move { keeper?.prepare_sign_in(link).await })
+        let manager = self.manager(account).ok_or_else(gone);
+        Box::pin(async move { manager?.prepare_sign_in(link).await })
     }
 }

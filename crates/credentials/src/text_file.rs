@@ -6,11 +6,11 @@ use std::{
     path::Path,
 };
 
-const LARGEST_FILE: u64 = 16 * 1024 * 1024;
+const MAX_FILE: u64 = 16 * 1024 * 1024;
 
 /// Without the byte order mark that some editors add.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut file = File::open(path)?.take(LARGEST_FILE);
+    let mut file = File::open(path)?.take(MAX_FILE);
     let text = io::read_to_string(&mut file)?;
     if file.limit() == 0 {
         return Err(io::Error::other("it is larger than 16 MiB"));

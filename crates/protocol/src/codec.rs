@@ -7,16 +7,16 @@ use url::Url;
 
 use crate::{
     endpoint::Endpoint,
-    frames::{Event, FrameDecoder, sse},
+    frames::{FrameDecoder, StreamEvent, sse},
     neutral::{
         Sequence,
-        answer::{self, Answer, Wishes},
-        read::{Dropped, Fields, Misfit},
+        answer::{self, Answer, ResponseOptions},
+        read::{Dropped, Fields, TranslateError},
         request::Request,
         write::{Json, object},
     },
-    quirks::Manners,
-    request::Scanned,
+    quirks::Quirks,
+    request::ScannedRequest,
     summary::Summary,
     upstream::{Body, UpstreamRequest, url_below},
 };
@@ -55,7 +55,7 @@ pub trait Codec: Sync {
     fn headers(&self, callers_headers: &HeaderMap) -> HeaderMap;
 
     /// The body for a provider of the caller's own dialect. It shares the caller's bytes.
-    fn pass_request(&self, request: &Scanned, to: &Destination<'_>) -> Passed {
+    fn pass_request(&self, request: &ScannedRequest, to: &Destination<'_>) -> Passed {
         Passed {
             body: request.with_model(to.model),
             asks_for_usage: false,
@@ -66,14 +66,14 @@ pub trait Codec: Sync {
         &self,
         body: &mut Fields<'a>,
         dropped: &mut Dropped,
-    ) -> Result<Request<'a>, Misfit>;
+    ) -> Result<Request<'a>, TranslateError>;
 
     fn write_request<'a>(
         &self,
         request: Request<'a>,
         to: &Destination<'_>,
         dropped: &mut Dropped,
-    ) -> Result<Json<'a>, Misfit>;
+    ) -> Result<Json<'a>, TranslateError>;
 
     /// Reads a buffered 200; `None` when it is an error, or no answer at all.
     fn summarise(&self, json: &str) -> Option<Summary>;
@@ -82,26 +82,29 @@ pub trait Codec: Sync {
         Box::<sse::Decoder>::default()
     }
 
-    fn inspector(&self) -> Box<dyn Watch>;
+    fn inspector(&self) -> Box<dyn StreamInspector>;
 
     /// Whether its answers hold reasoning that only the issuing account can read.
     fn seals_reasoning(&self) -> bool {
         true
     }
 
-    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>;
+    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError>;
 
-    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>;
+    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError>;
 
-    fn write_answer<'a>(&self, answer: &'a Answer, options: &'a Wishes)
-    -> Result<Json<'a>, Misfit>;
+    fn write_answer<'a>(
+        &self,
+        answer: &'a Answer,
+        options: &'a ResponseOptions,
+    ) -> Result<Json<'a>, TranslateError>;
 
     /// `answer` already includes `event`.
     fn write_event(
         &self,
-        event: &answer::Event,
+        event: &answer::AnswerEvent,
         answer: &Answer,
-        options: &Wishes,
+        options: &ResponseOptions,
         out: &mut Events,
     );
 
@@ -126,7 +129,7 @@ pub struct Destination<'a> {
     pub model: &'a str,
     /// The provider is asked to stream, which some insist on.
     pub stream: bool,
-    pub manners: &'a Manners,
+    pub quirks: &'a Quirks,
 }
 
 pub struct Passed {
@@ -137,7 +140,7 @@ pub struct Passed {
 
 /// What one event means for its stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Beat {
+pub enum EventKind {
     /// It carries no output, so the stream can still be given up unseen.
     Quiet,
     Output,
@@ -151,8 +154,8 @@ pub enum Beat {
 }
 
 /// Follows one stream, event by event.
-pub trait Watch: Send {
-    fn see(&mut self, event: &Event<'_>, summary: &mut Summary) -> Beat;
+pub trait StreamInspector: Send {
+    fn see(&mut self, event: &StreamEvent<'_>, summary: &mut Summary) -> EventKind;
 
     /// Whether the answer is whole even though no terminator came.
     fn may_end_here(&self) -> bool {

@@ -70,7 +70,7 @@ impl Endpoint {
     }
 
     /// Its request is a conversation.
-    pub const fn converses(self) -> bool {
+    pub const fn is_conversation(self) -> bool {
         !matches!(self, Self::Embeddings | Self::Moderations)
     }
 

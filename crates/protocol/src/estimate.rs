@@ -10,19 +10,22 @@ const TOKENS_PER_ATTACHMENT: usize = 1600;
 /// A PDF costs by the page, and its size is the only sign of how many it has.
 const PDF_BYTES_PER_TOKEN: usize = 200;
 const PDF_IN_BASE64: &[u8] = b"JVBER";
-const SHORTEST_ATTACHMENT: usize = 4096;
+const MIN_ATTACHMENT: usize = 4096;
 
 pub fn tokens(request: &[u8]) -> u64 {
-    let (mut text_bytes, mut attached, mut seen) = (request.len(), 0, 0);
+    let mut text_bytes = request.len();
+    let mut attached = 0;
+    let mut seen = 0;
     for at in memmem::find_iter(request, b"data") {
         if at >= seen
             && let Some(file) = attachment(request, at)
         {
             seen = at + file.len();
             text_bytes = text_bytes.saturating_sub(file.len());
-            attached += match file.starts_with(PDF_IN_BASE64) {
-                true => TOKENS_PER_ATTACHMENT.max(file.len() / PDF_BYTES_PER_TOKEN),
-                false => TOKENS_PER_ATTACHMENT,
+            attached += if file.starts_with(PDF_IN_BASE64) {
+                TOKENS_PER_ATTACHMENT.max(file.len() / PDF_BYTES_PER_TOKEN)
+            } else {
+                TOKENS_PER_ATTACHMENT
             };
         }
     }
@@ -43,20 +46,21 @@ pub fn event_tokens(data: &str) -> u64 {
 /// The base64 that follows the word `data` at `at`. Every dialect puts a file in a `data:` URL, or
 /// in a field whose name ends in `data`.
 fn attachment(request: &[u8], at: usize) -> Option<&[u8]> {
-    const LONGEST_MEDIA_TYPE: usize = 256;
-    let (before, after) = (request.get(..at)?, request.get(at + b"data".len()..)?);
+    const MAX_MEDIA_TYPE: usize = 256;
+    let before = request.get(..at)?;
+    let after = request.get(at + b"data".len()..)?;
     let rest = match after.strip_prefix(b"\"") {
         Some(field) => {
             let value = field.trim_ascii_start().strip_prefix(b":")?;
             value.trim_ascii_start().strip_prefix(b"\"")?
         }
         None if before.ends_with(b"\"") && after.starts_with(b":") => {
-            let head = after.get(..LONGEST_MEDIA_TYPE)?;
+            let head = after.get(..MAX_MEDIA_TYPE)?;
             after.get(memmem::find(head, b";base64,")? + b";base64,".len()..)?
         }
         None => return None,
     };
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_\\".contains(byte);
-    let is_file = rest.get(..SHORTEST_ATTACHMENT)?.iter().all(is_base64);
+    let is_file = rest.get(..MIN_ATTACHMENT)?.iter().all(is_base64);
     is_file.then(|| rest.get(..memchr(b'"', rest)?))?
 }

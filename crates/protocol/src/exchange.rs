@@ -5,9 +5,10 @@ use bytes::Bytes;
 use http::HeaderMap;
 
 use crate::{
-    Destination, Dialect, Endpoint, Misfit, Scanned, StreamReader, Summary, UpstreamRequest,
+    Destination, Dialect, Endpoint, ScannedRequest, StreamReader, Summary, TranslateError,
+    UpstreamRequest,
     codec::session_headers,
-    neutral::{answer::Wishes, read::Dropped},
+    neutral::{answer::ResponseOptions, read::Dropped},
     reasoning::{self, Foreign},
     translate::{self, Render, Translation, stream_only},
     upstream::Body,
@@ -20,7 +21,7 @@ pub struct CallerRequest<'a> {
     pub endpoint: Endpoint,
     pub stream: bool,
     pub headers: &'a HeaderMap,
-    pub body: &'a Scanned,
+    pub body: &'a ScannedRequest,
 }
 
 pub struct Exchange {
@@ -33,16 +34,16 @@ pub struct Exchange {
     asks_for_usage: bool,
     dropped: Dropped,
     /// Set when the request was translated.
-    wishes: Option<Wishes>,
+    response_options: Option<ResponseOptions>,
 }
 
 impl Exchange {
     /// In the caller's own dialect nothing is parsed or copied, unless the provider needs it.
-    pub fn new(caller: &CallerRequest<'_>, to: &Destination<'_>) -> Result<Self, Misfit> {
+    pub fn new(caller: &CallerRequest<'_>, to: &Destination<'_>) -> Result<Self, TranslateError> {
         let codec = to.endpoint.dialect().codec();
         let mut dropped = Dropped::default();
         let mut asks_for_usage = false;
-        let mut wishes = None;
+        let mut response_options = None;
         let mut request = if to.endpoint == caller.endpoint {
             let passed = codec.pass_request(caller.body, to);
             asks_for_usage = passed.asks_for_usage;
@@ -50,17 +51,17 @@ impl Exchange {
         } else {
             let from = caller.endpoint.dialect();
             let translated = translate::request(from, caller.body.bytes(), to, &mut dropped)?;
-            wishes = Some(Wishes {
+            response_options = Some(ResponseOptions {
                 spare_id: caller.id.to_string(),
-                ..translated.wishes
+                ..translated.response_options
             });
             // The caller's version and beta headers are about a dialect that is not sent.
             let headers = session_headers(caller.headers);
             codec.upstream_request(to, &headers, Body::of([translated.body]))
         };
-        if to.manners.insists_on_stream(to.endpoint)
+        if to.quirks.insists_on_stream(to.endpoint)
             && let Some(json) =
-                stream_only::conform(&request.body.joined(), to.manners, &mut dropped)?
+                stream_only::conform(&request.body.joined(), to.quirks, &mut dropped)?
         {
             request.body = Body::of([json]);
         }
@@ -72,13 +73,13 @@ impl Exchange {
             caller_streams: caller.stream,
             asks_for_usage,
             dropped,
-            wishes,
+            response_options,
         })
     }
 
     /// The provider's answer is already in the caller's dialect.
     pub const fn passes_through(&self) -> bool {
-        self.wishes.is_none()
+        self.response_options.is_none()
     }
 
     /// The names of what the provider was not sent.
@@ -92,7 +93,7 @@ impl Exchange {
         let mut hashes = body
             .pieces()
             .iter()
-            .flat_map(|piece| reasoning::marks(piece));
+            .flat_map(|piece| reasoning::hashes(piece));
         if hashes.all(&is_own) {
             return Foreign::Nothing;
         }
@@ -121,8 +122,8 @@ impl Exchange {
     }
 
     /// The provider's whole answer as the caller gets it.
-    pub fn answer(&self, body: Bytes, summary: &Summary) -> Result<Bytes, Misfit> {
-        let Some(wishes) = &self.wishes else {
+    pub fn answer(&self, body: Bytes, summary: &Summary) -> Result<Bytes, TranslateError> {
+        let Some(response_options) = &self.response_options else {
             return Ok(body);
         };
         translate::answer(
@@ -130,19 +131,19 @@ impl Exchange {
             self.caller_dialect,
             &body,
             summary,
-            wishes,
+            response_options,
         )
     }
 
     /// `max_bytes` bounds an answer that has to be kept whole.
     pub fn stream_reader(&self, max_bytes: usize) -> StreamReader {
         let from = self.endpoint.dialect();
-        let render: Option<Box<dyn Render>> = match self.wishes.clone() {
-            Some(wishes) => Some(Box::new(Translation::new(
+        let render: Option<Box<dyn Render>> = match self.response_options.clone() {
+            Some(response_options) => Some(Box::new(Translation::new(
                 from,
                 self.caller_dialect,
                 self.caller_streams,
-                wishes,
+                response_options,
                 max_bytes,
             ))),
             None if !self.caller_streams => Some(Box::new(stream_only::Gathering::new(max_bytes))),

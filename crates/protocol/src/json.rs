@@ -71,9 +71,10 @@ impl<'a, F: FnMut(Cow<'a, str>, &'a str)> Visitor<'a> for Members<'a, F> {
             next = map.next_key()?.map(RawValue::get);
             let end = next.map_or(closing_brace, |next| place(self.object, next).start);
             let between = self.object.get(place(self.object, key).end..end);
-            let name = match key.contains('\\') {
-                true => Cow::Owned(serde_json::from_str(key).map_err(A::Error::custom)?),
-                false => Cow::Borrowed(key.trim_matches('"')),
+            let name = if key.contains('\\') {
+                Cow::Owned(serde_json::from_str(key).map_err(A::Error::custom)?)
+            } else {
+                Cow::Borrowed(key.trim_matches('"'))
             };
             (self.each)(name, between.unwrap_or_default().trim_matches(is_separator));
         }

@@ -1,6 +1,6 @@
 //! The wire dialects that Brama speaks, and translation between them. Nothing here does I/O.
 //!
-//! A caller's body is read into a [`Scanned`]. An [`Exchange`] turns that into the
+//! A caller's body is read into a [`ScannedRequest`]. An [`Exchange`] turns that into the
 //! [`UpstreamRequest`] for one provider, and turns the provider's answer back. All that is particular
 //! to a dialect is its [`Codec`], in a folder of its own under `dialects`.
 
@@ -29,10 +29,10 @@ pub use self::{
     error_body::{ErrorBody, Problem},
     exchange::{CallerRequest, Exchange},
     hash::stable_hash,
-    neutral::read::Misfit,
+    neutral::read::TranslateError,
     opening::Opening,
-    quirks::Manners,
-    request::{Scanned, without_model},
+    quirks::Quirks,
+    request::{ScannedRequest, without_model},
     stream_reader::{Interruption, StreamReader, StreamStart},
     summary::{Summary, Usage},
     upstream::{Body, UpstreamRequest, url_below},

@@ -26,7 +26,7 @@ struct Part<'a> {
 #[derive(Default)]
 pub struct Opening {
     /// Of the text alone, because clients move their cache markers from turn to turn.
-    pub mark: u64,
+    pub hash: u64,
     pub is_answered: bool,
 }
 
@@ -43,7 +43,7 @@ impl Opening {
     }
 
     fn add(&mut self, text: &[u8]) {
-        self.mark = stable_hash(&[&self.mark.to_le_bytes(), text]);
+        self.hash = stable_hash(&[&self.hash.to_le_bytes(), text]);
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::endpoint::Endpoint;
 
 #[derive(Debug)]
-pub struct Manners {
+pub struct Quirks {
     /// It is OpenAI's own API: the `developer` role, `max_completion_tokens`, `user`, `prompt_cache_key`.
     pub is_openai: bool,
     /// It wants its `reasoning_content` back in the history; others refuse the field.
@@ -15,7 +15,7 @@ pub struct Manners {
     pub is_stateless: bool,
 }
 
-impl Manners {
+impl Quirks {
     pub const PLAIN: Self = Self {
         is_openai: false,
         takes_reasoning: true,

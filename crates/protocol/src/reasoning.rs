@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::stable_hash;
 
 /// A streamed signature may come in pieces, so a blob is known by its end.
-const MARKED_BYTES: usize = 48;
+const HASHED_BYTES: usize = 48;
 
 static FIELDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::new([r#""encrypted_content""#, r#""signature""#, r#""data""#]).ok()
@@ -25,7 +25,7 @@ pub enum Foreign {
 }
 
 /// The marks of the blobs in a piece of JSON, found without parsing the rest.
-pub fn marks(json: &[u8]) -> impl Iterator<Item = u64> {
+pub fn hashes(json: &[u8]) -> impl Iterator<Item = u64> {
     FIELDS
         .iter()
         .flat_map(move |fields| fields.find_iter(json))
@@ -36,12 +36,12 @@ pub fn marks(json: &[u8]) -> impl Iterator<Item = u64> {
                 .strip_prefix(b":")?;
             let blob =
                 String::deserialize(&mut serde_json::Deserializer::from_slice(value)).ok()?;
-            mark(&blob)
+            hash(&blob)
         })
 }
 
-fn mark(blob: &str) -> Option<u64> {
-    let end = blob.as_bytes().rchunks(MARKED_BYTES).next()?;
+fn hash(blob: &str) -> Option<u64> {
+    let end = blob.as_bytes().rchunks(HASHED_BYTES).next()?;
     Some(stable_hash(&[b"reasoning", end]))
 }
 
@@ -49,7 +49,9 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
     let Ok(mut request) = serde_json::from_slice::<Value>(request) else {
         return Foreign::Nothing;
     };
-    let (mut removed, mut compacted, mut echoed) = (false, false, false);
+    let mut removed = false;
+    let mut compacted = false;
+    let mut echoed = false;
     let mut keeps = |item: &Value| {
         let blob = match item["type"].as_str() {
             Some("reasoning" | "compaction" | "compaction_summary") => &item["encrypted_content"],
@@ -59,7 +61,7 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
         };
         let readable = blob
             .as_str()
-            .is_none_or(|blob| mark(blob).is_some_and(&is_own));
+            .is_none_or(|blob| hash(blob).is_some_and(&is_own));
         removed |= !readable;
         compacted |= !readable
             && item["type"]

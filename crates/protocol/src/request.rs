@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 
 use crate::{Body, json};
 
-const LONGEST_MODEL: usize = 256;
+const MAX_MODEL: usize = 256;
 
 #[derive(Clone)]
-pub struct Scanned {
+pub struct ScannedRequest {
     pub model: Arc<str>,
     pub stream: bool,
     /// It does not say `"store": false`.
@@ -24,7 +24,7 @@ pub struct Scanned {
     previous_response: Option<Range<usize>>,
 }
 
-impl Scanned {
+impl ScannedRequest {
     pub fn new(mut body: Bytes) -> Result<Self, Refusal> {
         if body.starts_with("\u{feff}".as_bytes()) {
             body = body.slice(3..);
@@ -37,7 +37,7 @@ impl Scanned {
             return Err(malformed("the body must be a JSON object".into()));
         }
         // Syntax errors name a position and never quote the text.
-        let mut fields = Fields::default();
+        let mut fields = KnownFields::default();
         json::members(text, |key, value| fields.note(&key, value))
             .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
         if let Some(field) = fields.doubled {
@@ -132,8 +132,8 @@ impl Scanned {
 /// All of a body but its model's name, which is no secret of the caller's.
 pub fn without_model(body: &Body) -> Vec<Bytes> {
     let json = body.joined();
-    match Scanned::new(json.clone()) {
-        Ok(Scanned { body, model_at, .. }) => {
+    match ScannedRequest::new(json.clone()) {
+        Ok(ScannedRequest { body, model_at, .. }) => {
             vec![body.slice(..model_at.start), body.slice(model_at.end..)]
         }
         Err(_) => vec![json],
@@ -147,7 +147,7 @@ fn malformed(message: String) -> Refusal {
 /// The name goes into headers and logs, so it is short and holds no control character.
 fn model_name(raw: &str) -> Result<String, Refusal> {
     let problem = match serde_json::from_str::<Option<String>>(raw) {
-        Ok(Some(name)) if name.len() > LONGEST_MODEL => "`model` is longer than 256 bytes",
+        Ok(Some(name)) if name.len() > MAX_MODEL => "`model` is longer than 256 bytes",
         Ok(Some(name)) if name.contains(char::is_control) => "`model` holds a control character",
         Ok(Some(name)) => return Ok(name),
         Ok(None) => "`model` is required, written as provider/model",
@@ -157,7 +157,7 @@ fn model_name(raw: &str) -> Result<String, Refusal> {
 }
 
 #[derive(Default)]
-struct Fields<'a> {
+struct KnownFields<'a> {
     model: Option<&'a str>,
     stream: Option<&'a str>,
     store: Option<&'a str>,
@@ -168,7 +168,7 @@ struct Fields<'a> {
     doubled: Option<&'static str>,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> KnownFields<'a> {
     fn note(&mut self, key: &str, value: &'a str) {
         let (decisive, slot) = match key {
             // Servers written in Go match keys in any case, so `Model` would override `model`.

@@ -3,8 +3,8 @@
 use bytes::Bytes;
 
 use crate::{
-    Codec, Misfit, Summary,
-    codec::{Beat, Watch},
+    Codec, Summary, TranslateError,
+    codec::{EventKind, StreamInspector},
     estimate,
     frames::{Frame, FrameDecoder},
     translate::Render,
@@ -12,7 +12,7 @@ use crate::{
 
 pub struct StreamReader {
     frames: Box<dyn FrameDecoder>,
-    inspector: Box<dyn Watch>,
+    inspector: Box<dyn StreamInspector>,
     /// With `None` the provider's bytes are passed on as they come.
     render: Option<Box<dyn Render>>,
     seals_reasoning: bool,
@@ -29,7 +29,7 @@ pub struct StreamReader {
 pub enum Interruption {
     /// The data of the provider's error event.
     Error(Bytes),
-    Untranslatable(Misfit),
+    Untranslatable(TranslateError),
 }
 
 pub enum StreamStart {
@@ -93,7 +93,7 @@ impl StreamReader {
     pub fn read_start(&mut self, summary: &mut Summary) -> Result<StreamStart, Interruption> {
         while !self.ended {
             match self.read_event(summary)? {
-                Some(Beat::Output) => return Ok(StreamStart::Output),
+                Some(EventKind::Output) => return Ok(StreamStart::Output),
                 Some(_) => {}
                 None => return Ok(StreamStart::Pending),
             }
@@ -134,19 +134,23 @@ impl StreamReader {
         }
     }
 
-    fn read_event(&mut self, summary: &mut Summary) -> Result<Option<Beat>, Interruption> {
+    fn read_event(&mut self, summary: &mut Summary) -> Result<Option<EventKind>, Interruption> {
         let Some(frame) = self.frames.next_frame() else {
             return Ok(None);
         };
-        let mut kind = Beat::Foreign;
+        let mut kind = EventKind::Foreign;
         if let Frame::Event(event) = frame {
             if self.seals_reasoning {
                 summary.note_reasoning(event.data.as_bytes());
             }
             kind = self.inspector.see(&event, summary);
             match kind {
-                Beat::Output => summary.estimated_output += estimate::event_tokens(&event.data),
-                Beat::Error => return Err(Interruption::Error(event.data.into_owned().into())),
+                EventKind::Output => {
+                    summary.estimated_output += estimate::event_tokens(&event.data)
+                }
+                EventKind::Error => {
+                    return Err(Interruption::Error(event.data.into_owned().into()));
+                }
                 _ => {}
             }
             if let Some(render) = &mut self.render {
@@ -155,11 +159,11 @@ impl StreamReader {
                     .map_err(Interruption::Untranslatable)?;
             }
         }
-        self.spoke_dialect |= kind != Beat::Foreign;
-        self.ended |= kind == Beat::End;
+        self.spoke_dialect |= kind != EventKind::Foreign;
+        self.ended |= kind == EventKind::End;
         // What a cut leaves of an event would only make the client's parser fail.
-        let is_cut = self.closed && kind == Beat::Foreign;
-        if is_cut || self.hides_usage && kind == Beat::Usage {
+        let is_cut = self.closed && kind == EventKind::Foreign;
+        if is_cut || self.hides_usage && kind == EventKind::Usage {
             self.frames.discard();
         } else {
             self.frames.accept();

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use crate::reasoning;
 
 /// These strings come from the provider and go into spans.
-const LONGEST_LABEL: usize = 256;
+const MAX_LABEL: usize = 256;
 const MAX_REASONING_HASHES: usize = 256;
 
 #[derive(Clone, Debug, Default)]
@@ -45,7 +45,7 @@ pub(crate) fn parse<T: DeserializeOwned>(field: Loose<'_>) -> Option<T> {
 }
 
 pub(crate) fn label(field: Loose<'_>) -> Option<String> {
-    parse(field).filter(|text: &String| (1..=LONGEST_LABEL).contains(&text.len()))
+    parse(field).filter(|text: &String| (1..=MAX_LABEL).contains(&text.len()))
 }
 
 pub(crate) fn is_blank(field: Loose<'_>) -> bool {
@@ -55,7 +55,7 @@ pub(crate) fn is_blank(field: Loose<'_>) -> bool {
 impl Summary {
     pub(crate) fn note_reasoning(&mut self, json: &[u8]) {
         let room = MAX_REASONING_HASHES - self.reasoning.len();
-        self.reasoning.extend(reasoning::marks(json).take(room));
+        self.reasoning.extend(reasoning::hashes(json).take(room));
     }
 
     pub(crate) fn identify(&mut self, id: Loose<'_>, model: Loose<'_>) {

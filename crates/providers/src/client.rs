@@ -32,11 +32,11 @@ pub struct Http {
     pub pooled: Client,
     /// It keeps no connection. It is built when first needed, since that loads certificates.
     fresh: Arc<OnceLock<Option<Client>>>,
-    settings: Arc<Settings>,
+    settings: Arc<ClientOptions>,
 }
 
 #[derive(Debug)]
-struct Settings {
+struct ClientOptions {
     is_plain: bool,
     roots: Vec<Certificate>,
     connect_timeout: Duration,
@@ -49,13 +49,13 @@ pub struct SendError {
 }
 
 impl Http {
-    /// A client for `url`. It connects or fails within half of `patience`, so that an address which
+    /// A client for `url`. It connects or fails within half of `time_limit`, so that an address which
     /// never answers is told apart from a provider that took the request and fell silent.
-    pub fn new(url: &Url, roots: Vec<Certificate>, patience: Duration) -> reqwest::Result<Self> {
-        let settings = Settings {
+    pub fn new(url: &Url, roots: Vec<Certificate>, time_limit: Duration) -> reqwest::Result<Self> {
+        let settings = ClientOptions {
             is_plain: url.scheme() == "http",
             roots,
-            connect_timeout: CONNECT_TIMEOUT.min(patience / 2),
+            connect_timeout: CONNECT_TIMEOUT.min(time_limit / 2),
         };
         let note_connecting = MapRequestLayer::new(|address| {
             let _ = CONNECTED.try_with(|connected| connected.set(true));
@@ -112,11 +112,11 @@ pub fn sendable(request: UpstreamRequest) -> Request {
 }
 
 /// For calls that are not a model's.
-pub fn build(url: &Url, roots: Vec<Certificate>, patience: Duration) -> reqwest::Result<Client> {
-    Ok(Http::new(url, roots, patience)?.pooled)
+pub fn build(url: &Url, roots: Vec<Certificate>, time_limit: Duration) -> reqwest::Result<Client> {
+    Ok(Http::new(url, roots, time_limit)?.pooled)
 }
 
-impl Settings {
+impl ClientOptions {
     fn builder(&self) -> ClientBuilder {
         let builder = Client::builder()
             .user_agent(USER_AGENT)
@@ -124,10 +124,10 @@ impl Settings {
             .retry(reqwest::retry::never())
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(Duration::from_secs(50));
-        match self.is_plain {
-            // A proxy would see the credential, and no certificate needs loading.
-            true => builder.no_proxy().tls_certs_only([]),
-            false => builder.tls_certs_merge(self.roots.clone()),
+        if self.is_plain {
+            builder.no_proxy().tls_certs_only([])
+        } else {
+            builder.tls_certs_merge(self.roots.clone())
         }
     }
 }

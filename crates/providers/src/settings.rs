@@ -54,13 +54,13 @@ impl ProviderSettings {
         stream: bool,
     ) -> Destination<'a> {
         let endpoint = self.endpoint_for(endpoint);
-        let manners = &self.profile.manners;
+        let quirks = &self.profile.quirks;
         Destination {
             api_url: &self.api_url,
             endpoint,
             model,
-            stream: stream || manners.insists_on_stream(endpoint),
-            manners,
+            stream: stream || quirks.insists_on_stream(endpoint),
+            quirks,
         }
     }
 

@@ -9,7 +9,7 @@ use brama_providers::{Model, Provider};
 use super::{Inventories, Selection, Selector, gaps};
 
 /// A request makes far fewer calls than this, so more candidates would only be carried along.
-const MOST_CANDIDATES: usize = 64;
+const MAX_CANDIDATES: usize = 64;
 
 impl Selector<'_> {
     pub(super) async fn any(
@@ -18,7 +18,7 @@ impl Selector<'_> {
         wanted: impl Fn(&Provider, &Model) -> bool,
     ) -> Result<Selection, Refusal> {
         let searched = |provider: &Provider| {
-            let is_free = !provider.profile.needs_key || self.live.has_plans(&provider.id);
+            let is_free = !provider.profile.needs_key || self.snapshot.has_plans(&provider.id);
             provider.is_discovered() && is_free && self.reaches(provider, name)
         };
         let mut selection = self.among(name, &self.inventories(searched, false).await, &wanted);
@@ -41,10 +41,15 @@ impl Selector<'_> {
                 ..self.candidate(provider.route(&model.id))
             })
         };
-        let named = self.live.config.named_routes.iter().filter_map(|route| {
-            let provider = self.live.providers.get(&route.provider)?;
-            candidate(provider, &describe(route, discovered), false)
-        });
+        let named = self
+            .snapshot
+            .config
+            .named_routes
+            .iter()
+            .filter_map(|route| {
+                let provider = self.snapshot.providers.get(&route.provider)?;
+                candidate(provider, &describe(route, discovered), false)
+            });
         let found = discovered.iter().flat_map(|(provider, inventory)| {
             let models = inventory.models.iter();
             models.filter_map(|model| candidate(provider, model, provider.profile.needs_key))
@@ -55,7 +60,7 @@ impl Selector<'_> {
             .filter(|one| self.client.may_select(&one.route, name))
             .filter(|one| seen.insert(one.route.clone()));
         Selection {
-            candidates: candidates.take(MOST_CANDIDATES).collect(),
+            candidates: candidates.take(MAX_CANDIDATES).collect(),
             kind: PlanKind::Selector,
             gaps: gaps(discovered),
         }

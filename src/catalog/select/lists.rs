@@ -35,10 +35,10 @@ impl Selector<'_> {
 
     /// The models that passed the task's measurement, then the unmeasured, then those that failed.
     pub(super) async fn task(&self, name: &str, task: &str) -> Result<Selection, Refusal> {
-        let passed = |route: &Route| self.catalog.roster.scores.passed(task, route);
+        let passed = |route: &Route| self.catalog.registry.scores.passed(task, route);
         let measured =
             |provider: &Provider, model: &Model| passed(&provider.route(&model.id)).is_some();
-        let mut selection = match self.live.config.tasks.get(task) {
+        let mut selection = match self.snapshot.config.tasks.get(task) {
             Some(routes) => self.listed(name, routes)?,
             None => self.any(name, measured).await?,
         };

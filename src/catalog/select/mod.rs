@@ -15,7 +15,7 @@ use super::{Catalog, Inventory};
 use crate::{
     clients::Client,
     config::{Alias, is_selector},
-    roster::Live,
+    registry::ConfigSnapshot,
 };
 
 type Inventories<'a> = [(&'a Provider, Arc<Inventory>)];
@@ -31,7 +31,7 @@ pub struct Selection {
 /// Resolves names for one client at one endpoint.
 pub struct Selector<'a> {
     pub catalog: &'a Catalog,
-    pub live: &'a Live,
+    pub snapshot: &'a ConfigSnapshot,
     pub client: &'a Client,
     pub endpoint: Endpoint,
     /// If not, it goes by the lists that are known and calls no provider.
@@ -45,9 +45,10 @@ impl Selector<'_> {
             kind,
             gaps,
         } = self.select(name).await?;
-        let (accounts, limits) = (self.client.terms.accounts.clone(), &self.live.config.limits);
+        let accounts = self.client.limits.accounts.clone();
+        let limits = &self.snapshot.config.limits;
         let usable = |candidate: &Candidate| {
-            let mut pool = self.live.pool(&candidate.route.provider).iter();
+            let mut pool = self.snapshot.pool(&candidate.route.provider).iter();
             accounts
                 .as_ref()
                 .is_none_or(|allowed| pool.any(|account| allowed.contains(&account.id)))
@@ -59,8 +60,8 @@ impl Selector<'_> {
             );
             return Err(Refusal::forbidden("account_not_allowed", message));
         }
-        let is_alias = self.live.config.aliases.contains_key(name);
-        let has_account = |one: &Candidate| !self.live.pool(&one.route.provider).is_empty();
+        let is_alias = self.snapshot.config.aliases.contains_key(name);
+        let has_account = |one: &Candidate| !self.snapshot.pool(&one.route.provider).is_empty();
         if is_alias
             && let Some(Candidate { route, .. }) = candidates.first()
             && !candidates.iter().any(has_account)
@@ -71,7 +72,8 @@ impl Selector<'_> {
             );
             return Err(Refusal::new(Kind::CredentialUnauthorized, message));
         }
-        let (max_attempts, queue_wait) = (limits.max_attempts.get(), limits.queue_wait);
+        let max_attempts = limits.max_attempts.get();
+        let queue_wait = limits.queue_wait;
         Ok(Plan {
             candidates,
             kind,
@@ -85,7 +87,7 @@ impl Selector<'_> {
     }
 
     pub async fn select(&self, name: &str) -> Result<Selection, Refusal> {
-        let config = &self.live.config;
+        let config = &self.snapshot.config;
         match (config.aliases.get(name), name.strip_prefix("task:")) {
             (Some(Alias::Routes(routes)), _) => self.listed(name, routes),
             (Some(Alias::Retired { replaced_by }), _) => Err(invalid(format!(
@@ -109,22 +111,26 @@ impl Selector<'_> {
         insist: bool,
     ) -> Vec<(&Provider, Arc<Inventory>)> {
         let providers = self
-            .live
+            .snapshot
             .providers
             .values()
             .map(Arc::as_ref)
             .filter(|provider| wanted(provider));
-        let inventory = async |provider| match self.discovers {
-            true => (provider, self.catalog.inventory(provider, insist).await),
-            false => (provider, self.known(provider)),
+        let inventory = async |provider| {
+            if self.discovers {
+                (provider, self.catalog.inventory(provider, insist).await)
+            } else {
+                (provider, self.known(provider))
+            }
         };
         join_all(providers.map(inventory)).await
     }
 
     /// With gaps the ledger can still say why there is no candidate.
     fn unless_empty(&self, name: &str, selection: Selection) -> Result<Selection, Refusal> {
-        let (client, path) = (&self.client.name, self.endpoint.path());
-        if !self.endpoint.converses() && is_selector(name) {
+        let client = &self.client.name;
+        let path = self.endpoint.path();
+        if !self.endpoint.is_conversation() && is_selector(name) {
             return Err(invalid(format!(
                 "'{name}' picks chat models; name a model for /v1{path}"
             )));
@@ -139,19 +145,19 @@ impl Selector<'_> {
     }
 
     fn candidate(&self, route: Route) -> Candidate {
-        let provider = self.live.providers.get(&route.provider);
+        let provider = self.snapshot.providers.get(&route.provider);
         let endpoint = provider.map_or(self.endpoint, |it| it.endpoint_for(self.endpoint));
         Candidate::new(route, endpoint.path())
     }
 
     fn known(&self, provider: &Provider) -> Arc<Inventory> {
-        let unread = || Inventory::unread(self.live.pool(&provider.id), None);
+        let unread = || Inventory::unread(self.snapshot.pool(&provider.id), None);
         self.catalog.known(provider).unwrap_or_else(unread)
     }
 
     fn profile(&self, route: &Route) -> Option<&'static Profile> {
         let configured = self
-            .live
+            .snapshot
             .providers
             .get(&route.provider)
             .map(|provider| provider.profile);

@@ -8,9 +8,10 @@ use crate::config::profile_names;
 
 impl Selector<'_> {
     pub(super) fn single(&self, route: Route) -> Result<Selection, Refusal> {
-        match self.client.may_use_route(&route) {
-            true => self.only(route),
-            false => Err(self.forbidden(&route.to_string())),
+        if self.client.may_use_route(&route) {
+            self.only(route)
+        } else {
+            Err(self.forbidden(&route.to_string()))
         }
     }
 
@@ -56,8 +57,9 @@ impl Selector<'_> {
             && !profile.serves(self.endpoint)
         {
             let offered: Vec<_> = profile.endpoints.iter().map(|one| one.path()).collect();
-            let (provider, asked, offered) =
-                (&route.provider, self.endpoint.path(), offered.join(", /v1"));
+            let provider = &route.provider;
+            let asked = self.endpoint.path();
+            let offered = offered.join(", /v1");
             return Err(invalid(format!(
                 "'{provider}' does not serve /v1{asked}; it serves /v1{offered}"
             )));
@@ -77,7 +79,7 @@ impl Selector<'_> {
     }
 
     fn not_found(&self, name: &str, as_route: Option<Route>, asked: &Inventories) -> Refusal {
-        let mut everywhere = self.live.providers.values().map(|one| self.known(one));
+        let mut everywhere = self.snapshot.providers.values().map(|one| self.known(one));
         if everywhere.any(|inventory| inventory.model(name).is_some()) {
             return self.forbidden(name);
         }
@@ -85,7 +87,8 @@ impl Selector<'_> {
             let cause = inventory.gaps.iter().find_map(|gap| gap.cause.as_ref())?;
             Some(format!("{}: {cause}", provider.id))
         });
-        let (fix, known) = ("write `model` as provider/model", self.known_providers());
+        let fix = "write `model` as provider/model";
+        let known = self.known_providers();
         match (as_route, failure) {
             (Some(route), _) => invalid(format!("unknown provider '{}'; {known}", route.provider)),
             (None, Some(failure)) => Refusal::new(
@@ -97,13 +100,14 @@ impl Selector<'_> {
     }
 
     fn known_providers(&self) -> String {
-        let reachable: Vec<&str> = (self.live.providers.keys())
+        let reachable: Vec<&str> = (self.snapshot.providers.keys())
             .filter(|id| self.client.may_reach(id, ""))
             .map(|id| &**id)
             .collect();
-        match reachable.is_empty() {
-            true => format!("none is configured; built in: {}", profile_names()),
-            false => format!("known providers: {}", reachable.join(", ")),
+        if reachable.is_empty() {
+            format!("none is configured; built in: {}", profile_names())
+        } else {
+            format!("known providers: {}", reachable.join(", "))
         }
     }
 }

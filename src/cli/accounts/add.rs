@@ -5,7 +5,7 @@ use std::{
     num::NonZeroU32,
 };
 
-use brama_credentials::{LARGEST_GRANT, SECRET_RULE, well_formed_secret};
+use brama_credentials::{MAX_GRANT, SECRET_RULE, well_formed_secret};
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -54,9 +54,10 @@ impl Addition {
         if self.no_key || self.skarbiec.is_some() {
             return Ok(request);
         }
-        let secret = match io::stdin().is_terminal() {
-            true => rpassword::prompt_password("API key, or grant as one line of JSON: ")?,
-            false => io::read_to_string(io::stdin().take(LARGEST_GRANT as u64))?,
+        let secret = if io::stdin().is_terminal() {
+            rpassword::prompt_password("API key, or grant as one line of JSON: ")?
+        } else {
+            io::read_to_string(io::stdin().take(MAX_GRANT as u64))?
         };
         match secret.trim_start_matches('\u{feff}').trim() {
             "" => return Err(SecretInputError::Empty),

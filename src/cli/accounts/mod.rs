@@ -66,7 +66,8 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
 
 fn show_action(options: &Options, report: &ActionReport) -> bool {
     options.show(report, |report| {
-        let (id, result) = (&report.subscription.id, report.result.replace('_', " "));
+        let id = &report.subscription.id;
+        let result = report.result.replace('_', " ");
         let said = report.detail.as_ref().unwrap_or(&result);
         output::print(output::inert(&format!("{id}: {said}")));
     });

@@ -16,11 +16,15 @@ pub async fn follow(
     target: &Target,
 ) -> Result<ActionReport, CliError> {
     let mut report = remote.act("sign-in", target).await?;
-    let say = |line: String| match options.json {
-        true => eprintln!("{}", output::inert(&line)),
-        false => output::print(output::inert(&line)),
+    let say = |line: String| {
+        if options.json {
+            eprintln!("{}", output::inert(&line))
+        } else {
+            output::print(output::inert(&line))
+        }
     };
-    let (mut stages_shown, mut wait_shown) = (0, None);
+    let mut stages_shown = 0;
+    let mut wait_shown = None;
     while report.result == "started" {
         let sign_in = &report.subscription.automatic_sign_in;
         for stage in sign_in.stages.iter().skip(stages_shown) {

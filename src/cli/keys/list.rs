@@ -21,19 +21,20 @@ pub fn table(list: &KeyList) {
 }
 
 fn row(key: &KeyRow) -> [String; 6] {
-    let terms = &key.terms;
-    let standing = match key.revoked {
-        true => "revoked".into(),
-        false => word(key.source),
+    let limits = &key.limits;
+    let standing = if key.revoked {
+        "revoked".into()
+    } else {
+        word(key.source)
     };
-    let models = terms.models.as_ref().map(|models| models.join(", "));
-    let accounts = terms.accounts.as_ref().map(|ids| {
+    let models = limits.models.as_ref().map(|models| models.join(", "));
+    let accounts = limits.accounts.as_ref().map(|ids| {
         let ids: Vec<&str> = ids.iter().map(|id| &**id).collect();
         ids.join(", ")
     });
-    let rate = terms.requests_per_minute.map(|rate| rate.to_string());
-    let budget = (key.tokens_spent.zip(terms.token_budget))
-        .map(|(spent, budget)| format!("{spent} of {budget} ({})", word(terms.budget_period)));
+    let rate = limits.requests_per_minute.map(|rate| rate.to_string());
+    let budget = (key.tokens_spent.zip(limits.token_budget))
+        .map(|(spent, budget)| format!("{spent} of {budget} ({})", word(limits.budget_period)));
     [
         key.name.clone(),
         standing,

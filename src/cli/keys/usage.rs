@@ -66,9 +66,12 @@ fn cells(row: &UsageRow, columns: &[&str]) -> Vec<String> {
 
 fn csv(columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> io::Result<String> {
     // A spreadsheet would run a name that starts like a formula.
-    let as_text = |cell: String| match cell.starts_with(['=', '+', '-', '@']) {
-        true => format!("'{cell}"),
-        false => cell,
+    let as_text = |cell: String| {
+        if cell.starts_with(['=', '+', '-', '@']) {
+            format!("'{cell}")
+        } else {
+            cell
+        }
     };
     let mut sheet = csv::Writer::from_writer(Vec::new());
     sheet.write_record(columns)?;

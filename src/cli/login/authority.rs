@@ -82,7 +82,8 @@ impl Authority {
         };
         let answer = whole(oauth::post(&self.http(&url)?, url, encoding, &fields).await)?;
 
-        let (status, code) = (answer.status, answer.codes().next());
+        let status = answer.status;
+        let code = answer.codes().next();
         let busy = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
         if busy && code != Some("slow_down") {
             return Err(LoginError::Unavailable(status.as_u16()));

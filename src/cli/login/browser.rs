@@ -11,12 +11,13 @@ use super::{
 
 const CALLBACK: &str = "/callback";
 
-pub async fn sign_in(authority: &Authority, patience: Duration) -> Result<Tokens, LoginError> {
+pub async fn sign_in(authority: &Authority, time_limit: Duration) -> Result<Tokens, LoginError> {
     let oauth = &authority.oauth;
     let authorize_url = AuthUrl::from_url(authority.authorize_url().await?);
-    let (path, mut parameters) = match chatgpt::applies(oauth) {
-        true => (chatgpt::CALLBACK, chatgpt::parameters(oauth)?),
-        false => (CALLBACK, Vec::new()),
+    let (path, mut parameters) = if chatgpt::applies(oauth) {
+        (chatgpt::CALLBACK, chatgpt::parameters(oauth)?)
+    } else {
+        (CALLBACK, Vec::new())
     };
     let listener = Listener::bind(oauth.redirect_port.unwrap_or(0), path).await?;
     let redirect = RedirectUrl::from_url(listener.url().clone());
@@ -39,8 +40,8 @@ pub async fn sign_in(authority: &Authority, patience: Duration) -> Result<Tokens
          ends on a page that does not load.\nPaste that page's address here and press Enter."
     );
 
-    let approval = timeout(patience, listener.wait(state)).await;
-    let approval = approval.map_err(|_| LoginError::TimedOut(patience))??;
+    let approval = timeout(time_limit, listener.wait(state)).await;
+    let approval = approval.map_err(|_| LoginError::TimedOut(time_limit))??;
     let issued = chatgpt::issued_client(oauth, approval.client_id)?;
     let client_id = issued.as_ref().unwrap_or(&oauth.client_id);
 

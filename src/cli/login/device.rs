@@ -13,10 +13,10 @@ use super::{
     tokens::Tokens,
 };
 
-const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
-pub async fn sign_in(authority: &Authority, patience: Duration) -> Result<Tokens, LoginError> {
+pub async fn sign_in(authority: &Authority, time_limit: Duration) -> Result<Tokens, LoginError> {
     let oauth = &authority.oauth;
     let url = DeviceAuthorizationUrl::from_url(authority.device_url().await?);
     let client = authority
@@ -35,7 +35,7 @@ pub async fn sign_in(authority: &Authority, patience: Duration) -> Result<Tokens
 
     let mut polling = client
         .exchange_device_access_token(&offer)
-        .set_max_backoff_interval(LONGEST_BACKOFF);
+        .set_max_backoff_interval(MAX_BACKOFF);
     if let Some(resource) = &oauth.resource {
         polling = polling.add_extra_param("resource", resource);
     }
@@ -44,15 +44,15 @@ pub async fn sign_in(authority: &Authority, patience: Duration) -> Result<Tokens
         let answer = authority.send(request).await;
         answer.inspect_err(|error| eprintln!("warning: {error}; still trying"))
     };
-    let pause = |interval: Duration| sleep(interval.max(SHORTEST_PAUSE));
+    let pause = |interval: Duration| sleep(interval.max(MIN_PAUSE));
     let approval = async {
         pause(offer.interval()).await;
         polling.request_async(&poll, pause, None).await
     };
-    match timeout(patience.min(offer.expires_in()), approval).await {
+    match timeout(time_limit.min(offer.expires_in()), approval).await {
         Ok(tokens) => Ok(tokens?),
-        Err(_) if offer.expires_in() <= patience => Err(LoginError::Expired),
-        Err(_) => Err(LoginError::TimedOut(patience)),
+        Err(_) if offer.expires_in() <= time_limit => Err(LoginError::Expired),
+        Err(_) => Err(LoginError::TimedOut(time_limit)),
     }
 }
 

@@ -27,10 +27,10 @@ use url::{Url, form_urlencoded};
 
 use super::LoginError;
 
-const MOST_CONNECTIONS: usize = 32;
-const CONNECTION_PATIENCE: Duration = Duration::from_secs(10);
+const MAX_CONNECTIONS: usize = 32;
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// Of a pasted line or a request's head, which carries the cookies of every local site.
-const MOST_BYTES: usize = 64 * 1024;
+const MAX_BYTES: usize = 64 * 1024;
 
 pub struct Approval {
     pub code: AuthorizationCode,
@@ -72,9 +72,9 @@ impl Listener {
             let verdict = tokio::select! {
                 Some(line) = lines.recv() => expected.pasted(line.trim()),
                 Some(ended) = connections.join_next() => ended.ok().flatten(),
-                accepted = self.socket.accept(), if connections.len() < MOST_CONNECTIONS => {
+                accepted = self.socket.accept(), if connections.len() < MAX_CONNECTIONS => {
                     if let Ok((socket, _)) = accepted {
-                        connections.spawn(converse(socket, expected.clone()));
+                        connections.spawn(serve_connection(socket, expected.clone()));
                     }
                     None
                 }
@@ -133,7 +133,7 @@ impl Expected {
 }
 
 /// Gives the verdict only once the browser has its page, since the process may then end.
-async fn converse(socket: TcpStream, expected: Arc<Expected>) -> Option<Verdict> {
+async fn serve_connection(socket: TcpStream, expected: Arc<Expected>) -> Option<Verdict> {
     let heard = OnceLock::new();
     let service = service_fn(|request| {
         let verdict = expected.requested(&request);
@@ -145,9 +145,9 @@ async fn converse(socket: TcpStream, expected: Arc<Expected>) -> Option<Verdict>
     });
     let connection = http1::Builder::new()
         .keep_alive(false)
-        .max_buf_size(MOST_BYTES)
+        .max_buf_size(MAX_BYTES)
         .serve_connection(TokioIo::new(socket), service);
-    let _ = timeout(CONNECTION_PATIENCE, connection).await;
+    let _ = timeout(CONNECTION_TIMEOUT, connection).await;
     heard.into_inner()
 }
 
@@ -177,7 +177,7 @@ fn pasted_lines() -> mpsc::Receiver<String> {
         let mut stdin = io::stdin().lock();
         loop {
             let mut line = Vec::new();
-            let mut bounded = stdin.by_ref().take(MOST_BYTES as u64);
+            let mut bounded = stdin.by_ref().take(MAX_BYTES as u64);
             let ended = !matches!(bounded.read_until(b'\n', &mut line), Ok(1..));
             let line = String::from_utf8_lossy(&line).into_owned();
             if ended || sender.blocking_send(line).is_err() {

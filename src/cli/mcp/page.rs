@@ -6,15 +6,15 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-const MOST_ITEMS: u8 = 100;
-const LARGEST_PAGE: usize = 24 * 1024;
-const LONGEST_TEXT: usize = 500;
-const LONGEST_INNER_LIST: usize = 10;
+const MAX_ITEMS: u8 = 100;
+const MAX_PAGE: usize = 24 * 1024;
+const MAX_TEXT: usize = 500;
+const MAX_INNER_LIST: usize = 10;
 
 /// The most items that a list shows; 20 unless given.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "u8")]
-#[schemars(inline, extend("minimum" = 1, "maximum" = MOST_ITEMS))]
+#[schemars(inline, extend("minimum" = 1, "maximum" = MAX_ITEMS))]
 pub struct Limit(u8);
 
 impl Default for Limit {
@@ -28,19 +28,20 @@ impl TryFrom<u8> for Limit {
 
     fn try_from(limit: u8) -> Result<Self, String> {
         match limit {
-            1..=MOST_ITEMS => Ok(Self(limit)),
-            _ => Err(format!("must be from 1 to {MOST_ITEMS}")),
+            1..=MAX_ITEMS => Ok(Self(limit)),
+            _ => Err(format!("must be from 1 to {MAX_ITEMS}")),
         }
     }
 }
 
 /// The items from `offset` on that fit; always at least one, so that paging ends.
 pub fn of<T>(all: &[T], offset: usize, limit: Limit, show: impl Fn(&T) -> Value) -> Value {
-    let (mut items, mut bytes) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut bytes = 0;
     for item in all.iter().skip(offset).take(limit.0.into()) {
         let item = shortened(show(item));
         bytes += item.to_string().len();
-        if bytes > LARGEST_PAGE && !items.is_empty() {
+        if bytes > MAX_PAGE && !items.is_empty() {
             break;
         }
         items.push(item);
@@ -52,12 +53,12 @@ pub fn of<T>(all: &[T], offset: usize, limit: Limit, show: impl Fn(&T) -> Value)
 /// A long text ends in `…`, and a long list `x` gains an `x_omitted` beside it.
 pub fn shortened(value: Value) -> Value {
     match value {
-        Value::String(text) if text.chars().count() > LONGEST_TEXT => {
-            format!("{text:.LONGEST_TEXT$}…").into()
+        Value::String(text) if text.chars().count() > MAX_TEXT => {
+            format!("{text:.MAX_TEXT$}…").into()
         }
         Value::Array(items) => items
             .into_iter()
-            .take(LONGEST_INNER_LIST)
+            .take(MAX_INNER_LIST)
             .map(shortened)
             .collect(),
         Value::Object(fields) => {
@@ -66,7 +67,7 @@ pub fn shortened(value: Value) -> Value {
                 let omitted = value
                     .as_array()
                     .map_or(0, Vec::len)
-                    .saturating_sub(LONGEST_INNER_LIST);
+                    .saturating_sub(MAX_INNER_LIST);
                 if omitted > 0 {
                     short.insert(format!("{name}_omitted"), omitted.into());
                 }

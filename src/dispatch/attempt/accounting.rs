@@ -31,8 +31,11 @@ impl Drop for Attempt {
             Ending::Refused(kind) | Ending::Broken(kind) => kind.code(),
         };
         self.count(false);
-        let (request, route, account) = (&self.errand.info, &self.route, &self.account);
-        let (summary, metrics) = (&self.summary, &self.recorder.metrics);
+        let request = &self.context.info;
+        let route = &self.route;
+        let account = &self.account;
+        let summary = &self.summary;
+        let metrics = &self.recorder.metrics;
         metrics.call(&self.called_route(), account, outcome, &summary.usage);
         self.conversations
             .remember(summary.reasoning.iter().copied(), account, route);
@@ -44,7 +47,7 @@ impl Drop for Attempt {
                 record::served(request, route, account, self.number, &summary.usage);
             }
             Ending::Abandoned => {
-                if self.errand.abandon() {
+                if self.context.abandon() {
                     self.recorder
                         .abandoned(request, Some((route, account)), &summary.usage);
                 }
@@ -71,16 +74,17 @@ impl Attempt {
         CalledRoute {
             route: &self.route,
             exists: has_served || self.summary.usage.input.is_some(),
-            named: &self.live.config.named_routes,
+            named: &self.snapshot.config.named_routes,
         }
     }
 
     /// What is not measured is estimated, so that leaving early saves nothing.
     fn count(&mut self, is_running: bool) {
-        let (errand, stated) = (&self.errand, &self.summary.usage);
+        let context = &self.context;
+        let stated = &self.summary.usage;
         // A refused call spent nothing, so that too is known in full.
         let is_measured = matches!(self.ending, Ending::Refused(_))
-            || errand.info.endpoint.is_measured_by(stated);
+            || context.info.endpoint.is_measured_by(stated);
         let estimate = |stated: Option<u32>, estimate| match stated {
             None if !is_measured => estimate,
             _ => 0,
@@ -88,13 +92,13 @@ impl Attempt {
         let earlier = self.counted.take().map(|counted| counted.usage);
         let bucket = || Bucket {
             hour: Timestamp::now().as_millisecond() / HOUR_MS * HOUR_MS,
-            client: errand.client.name.clone(),
+            client: context.client.name.clone(),
             model: self.recorder.usage_model(&self.called_route()),
             account: self.account.clone(),
         };
         let (bucket, budget_period) = match &earlier {
             Some(earlier) => (earlier.bucket.clone(), earlier.budget_period.clone()),
-            None => (bucket(), errand.client.budget_period()),
+            None => (bucket(), context.client.budget_period()),
         };
         let usage = CallUsage {
             bucket,
@@ -107,7 +111,7 @@ impl Attempt {
                 unmeasured_calls: (!is_measured).into(),
             },
             cached_tokens: stated.cache_read.map_or(0, u64::from),
-            estimated_input: estimate(stated.input, errand.input_estimate),
+            estimated_input: estimate(stated.input, context.input_estimate),
             estimated_output: estimate(stated.output, self.summary.estimated_output),
             is_running,
         };

@@ -13,12 +13,12 @@ use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::Instrument;
 
-use super::{Dispatcher, Errand, Receipt, Recorder};
+use super::{Dispatcher, Receipt, Recorder, RequestContext};
 use crate::{
     config::Limits,
     conversation::Conversations,
     explain,
-    roster::Live,
+    registry::ConfigSnapshot,
     telemetry::{
         record,
         spans::{self, OpenSpan},
@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// A stream's request stays in memory, to redact a late error against, only within these bounds.
-const LARGEST_KEPT_REQUEST: u32 = 1024 * 1024;
+const MAX_KEPT_REQUEST: u32 = 1024 * 1024;
 const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
 
 /// The bytes of requests that running streams may keep.
@@ -40,10 +40,10 @@ impl Default for KeptRequests {
 
 pub(super) struct Attempt {
     pub route: Route,
-    pub errand: Arc<Errand>,
+    pub context: Arc<RequestContext>,
     pub recorder: Arc<Recorder>,
     conversations: Arc<Conversations>,
-    live: Arc<Live>,
+    snapshot: Arc<ConfigSnapshot>,
     pub provider: Arc<Provider>,
     pub credential: Credential,
     pub span: OpenSpan,
@@ -74,8 +74,8 @@ enum Ending {
 impl Attempt {
     pub fn begin(
         dispatcher: &Dispatcher,
-        errand: &Arc<Errand>,
-        live: &Arc<Live>,
+        context: &Arc<RequestContext>,
+        snapshot: &Arc<ConfigSnapshot>,
         provider: Arc<Provider>,
         lease: Lease,
         walk: &Walk,
@@ -85,13 +85,13 @@ impl Attempt {
         let account = lease.account().clone();
         let number = walk.failures() + 1;
         Self {
-            errand: errand.clone(),
+            context: context.clone(),
             recorder: dispatcher.recorder.clone(),
             conversations: dispatcher.conversations.clone(),
-            live: live.clone(),
+            snapshot: snapshot.clone(),
             credential: lease.credential().clone(),
             span: OpenSpan(spans::attempt(
-                &errand.info,
+                &context.info,
                 &provider,
                 &route.model,
                 &account,
@@ -113,12 +113,12 @@ impl Attempt {
     }
 
     pub fn limits(&self) -> &Limits {
-        &self.live.config.limits
+        &self.snapshot.config.limits
     }
 
     pub fn responded(&self, status: StatusCode, headers: &HeaderMap) {
         spans::responded(&self.span, status, headers);
-        self.errand.return_headers(headers);
+        self.context.return_headers(headers);
         if let Some(lease) = &self.lease {
             lease.note_windows(windows_in_headers(headers, Timestamp::now()));
         }
@@ -128,8 +128,9 @@ impl Attempt {
     pub async fn read(&self, status: StatusCode, headers: HeaderMap, body: Bytes) -> Fault {
         let redactor = self.provider.redactor(&self.credential);
         let request = self.request.clone();
-        let (profile, now) = (self.provider.profile, Timestamp::now());
-        let request_tokens = self.errand.input_estimate;
+        let profile = self.provider.profile;
+        let now = Timestamp::now();
+        let request_tokens = self.context.input_estimate;
         // Searching a large request takes long enough to stall other callers.
         let reading = tokio::task::spawn_blocking(move || {
             let redactor = Redactor {
@@ -137,7 +138,8 @@ impl Attempt {
                 request: request.as_ref().map(without_model).unwrap_or_default(),
                 ..redactor
             };
-            let (headers, body) = (&headers, &*body);
+            let headers = &headers;
+            let body = &*body;
             let answer = ErrorAnswer {
                 status,
                 headers,
@@ -157,25 +159,26 @@ impl Attempt {
 
     /// From here on the caller gets this account's answer, whatever becomes of it.
     pub fn served(&mut self, walk: &Walk, exchange: Exchange) -> Receipt {
-        let (errand, conversations) = (&self.errand, &self.conversations);
+        let context = &self.context;
+        let conversations = &self.conversations;
         explain::keep(
             &self.recorder.store,
-            &errand.info,
+            &context.info,
             Some(walk),
             Ok((&self.account, &self.route)),
         );
-        if self.live.account_count() > 1 {
-            conversations.served(errand.thread, &self.account, &self.route);
+        if self.snapshot.account_count() > 1 {
+            conversations.served(context.conversation, &self.account, &self.route);
         }
         self.note_stored(self.summary.id.as_slice());
         if exchange.lacks_foreign_reasoning() {
-            conversations.make_strict(errand.thread, &self.account, &self.route);
-            record::reasoning_dropped(&errand.info, &self.account);
+            conversations.make_strict(context.conversation, &self.account, &self.route);
+            record::reasoning_dropped(&context.info, &self.account);
         }
         if let Some(lease) = &mut self.lease {
             lease.served(walk);
         }
-        if self.errand.info.stream {
+        if self.context.info.stream {
             spans::first_output(&self.span, self.began.elapsed());
             self.recorder
                 .metrics
@@ -191,10 +194,10 @@ impl Attempt {
 
     /// Also with one account, since another may be added while these are stored.
     fn note_stored(&self, ids: &[String]) {
-        let errand = &self.errand;
-        if self.endpoint == Endpoint::Responses && errand.info.endpoint == self.endpoint {
+        let context = &self.context;
+        if self.endpoint == Endpoint::Responses && context.info.endpoint == self.endpoint {
             self.conversations
-                .stored(errand.thread, ids, &self.account, &self.route);
+                .stored(context.conversation, ids, &self.account, &self.route);
         }
     }
 
@@ -202,7 +205,7 @@ impl Attempt {
         let size = self.request.as_ref().map_or(0, Body::size);
         let size = u32::try_from(size)
             .ok()
-            .filter(|size| *size <= LARGEST_KEPT_REQUEST);
+            .filter(|size| *size <= MAX_KEPT_REQUEST);
         self.kept = size.and_then(|size| kept.0.clone().try_acquire_many_owned(size).ok());
         self.request.take_if(|_| self.kept.is_none());
     }
@@ -213,13 +216,14 @@ impl Attempt {
 
     pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
         let answering = self.lease.as_ref().is_some_and(Lease::has_served);
-        self.ending = match answering || fault.maybe_billed {
-            true => Ending::Broken(fault.class.kind()),
-            false => Ending::Refused(fault.class.kind()),
+        self.ending = if answering || fault.maybe_billed {
+            Ending::Broken(fault.class.kind())
+        } else {
+            Ending::Refused(fault.class.kind())
         };
-        self.errand.return_headers(&HeaderMap::new());
+        self.context.return_headers(&HeaderMap::new());
         record::provider_rejected(
-            &self.errand.info,
+            &self.context.info,
             &self.span,
             &self.route,
             &self.account,

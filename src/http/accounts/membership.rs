@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Accounts, Acted, Action, Deed, reason};
+use super::{Accounts, Acted, Action, AuditEntry, reason};
 use crate::{
     http::body::AdminJson,
+    registry::{NewAccount, NewCredential, Stored},
     report::ActionReport,
-    roster::{Brings, Newcomer, Stored},
 };
 
 /// It brings at most one of `api_key`, `grant` and `skarbiec`.
@@ -54,21 +54,21 @@ pub async fn add(
     State(accounts): State<Accounts>,
     AdminJson(addition): AdminJson<Addition>,
 ) -> Acted {
-    let newcomer = Newcomer {
-        brings: addition.brings()?,
+    let new_account = NewAccount {
+        credential: addition.credential()?,
         id: addition.subscription_id.clone(),
         provider: addition.provider.clone(),
         priority: addition.priority,
         max_concurrent: addition.max_concurrent,
     };
-    let (id, stored) = (
-        &addition.subscription_id,
-        accounts.roster.add(newcomer).await?,
-    );
-    let deed = Deed::new("subscription_add", "added", reason(&addition.reason));
-    deed.journal(&accounts.store, id, &addition.provider).await;
+    let id = &addition.subscription_id;
+    let stored = accounts.registry.add(new_account).await?;
+    let entry = AuditEntry::new("subscription_add", "added", reason(&addition.reason));
+    entry.journal(&accounts.store, id, &addition.provider).await;
     stored.in_force()?;
-    Ok(Json(deed.report(&accounts, &*accounts.actors.account(id)?)))
+    Ok(Json(
+        entry.report(&accounts, &*accounts.actors.account(id)?),
+    ))
 }
 
 /// Remove an added account and its secret
@@ -83,12 +83,13 @@ pub async fn remove(
 ) -> Acted {
     let id = &action.subscription_id;
     let account = accounts.actors.account(id)?;
-    let stored = accounts.roster.remove(id).await?;
-    let deed = Deed::new("subscription_remove", "removed", reason(&action.reason));
-    deed.journal(&accounts.store, id, &account.spec.provider)
+    let stored = accounts.registry.remove(id).await?;
+    let entry = AuditEntry::new("subscription_remove", "removed", reason(&action.reason));
+    entry
+        .journal(&accounts.store, id, &account.spec.provider)
         .await;
     stored.in_force()?;
-    Ok(Json(deed.report(&accounts, &account)))
+    Ok(Json(entry.report(&accounts, &account)))
 }
 
 /// Hand over the grant of a person's sign-in, for a new or a known account
@@ -100,28 +101,32 @@ pub async fn remove(
 pub async fn login(State(accounts): State<Accounts>, AdminJson(login): AdminJson<Login>) -> Acted {
     let grant = parse_grant(&login.grant)?;
     let (id, added) = accounts
-        .roster
+        .registry
         .log_in(login.subscription_id, login.provider.clone(), grant)
         .await?;
     let result = if added.is_some() { "added" } else { "renewed" };
-    let deed = Deed::new("subscription_login", result, "brama accounts login".into());
-    deed.journal(&accounts.store, &id, &login.provider).await;
+    let entry = AuditEntry::new("subscription_login", result, "brama accounts login".into());
+    entry.journal(&accounts.store, &id, &login.provider).await;
     added.map_or(Ok(()), Stored::in_force)?;
     Ok(Json(
-        deed.report(&accounts, &*accounts.actors.account(&id)?),
+        entry.report(&accounts, &*accounts.actors.account(&id)?),
     ))
 }
 
 impl Addition {
-    fn brings(&self) -> Result<Brings, Refusal> {
+    fn credential(&self) -> Result<NewCredential, Refusal> {
         match (&self.api_key, &self.grant, &self.skarbiec) {
-            (None, None, None) => Ok(Brings::Nothing),
-            (Some(key), None, None) => well_formed_secret(key).map(Brings::Key).ok_or_else(|| {
-                Refusal::bad_field("api_key", format!("`api_key` must be {SECRET_RULE}"))
-            }),
-            (None, Some(grant), None) => parse_grant(grant).map(Brings::Grant),
+            (None, None, None) => Ok(NewCredential::Nothing),
+            (Some(key), None, None) => {
+                well_formed_secret(key)
+                    .map(NewCredential::Key)
+                    .ok_or_else(|| {
+                        Refusal::bad_field("api_key", format!("`api_key` must be {SECRET_RULE}"))
+                    })
+            }
+            (None, Some(grant), None) => parse_grant(grant).map(NewCredential::Grant),
             (None, None, Some(item)) if Vault::is_item_id(item) => {
-                Ok(Brings::VaultItem(item.clone()))
+                Ok(NewCredential::VaultItem(item.clone()))
             }
             (None, None, Some(_)) => Err(Refusal::bad_field(
                 "skarbiec",

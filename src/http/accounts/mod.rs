@@ -1,8 +1,8 @@
 //! The operator's actions on accounts. Each takes effect before it is answered.
 
+pub mod commands;
 pub mod membership;
 pub mod oauth;
-pub mod orders;
 pub mod renewal;
 
 use std::sync::Arc;
@@ -15,18 +15,18 @@ use utoipa::ToSchema;
 
 use super::{refusal::Refused, state::RouterState};
 use crate::{
+    registry::Registry,
     report::{ActionReport, Subscription},
-    roster::Roster,
 };
 
-const LONGEST_REASON: usize = 500;
+const MAX_REASON: usize = 500;
 const NO_REASON: &str = "no reason given";
 
 type Acted = Result<Json<ActionReport>, Refused>;
 
 /// What an action on accounts works with.
 pub struct Accounts {
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     store: Arc<Store>,
 }
@@ -34,7 +34,7 @@ pub struct Accounts {
 impl FromRef<RouterState> for Accounts {
     fn from_ref(state: &RouterState) -> Self {
         Self {
-            roster: FromRef::from_ref(state),
+            registry: FromRef::from_ref(state),
             actors: FromRef::from_ref(state),
             store: FromRef::from_ref(state),
         }
@@ -49,13 +49,13 @@ pub struct Action {
 }
 
 /// What an operator did, in the journal's words.
-struct Deed {
+struct AuditEntry {
     kind: &'static str,
     result: &'static str,
     reason: Arc<str>,
 }
 
-impl Deed {
+impl AuditEntry {
     const fn new(kind: &'static str, result: &'static str, reason: Arc<str>) -> Self {
         Self {
             kind,
@@ -85,7 +85,7 @@ impl Deed {
         // It binds requests either way, but only what is stored may be vouched for.
         let failure = accounts
             .store
-            .record_trouble()
+            .ledger_error()
             .map(|why| format!("{result}, but {why}"));
         report(accounts, account, result, failure)
     }
@@ -94,7 +94,7 @@ impl Deed {
 fn reason(given: &Option<String>) -> Arc<str> {
     let given = given.as_deref().map(str::trim);
     let reason = given.filter(|text| !text.is_empty()).unwrap_or(NO_REASON);
-    String::from_iter(reason.chars().take(LONGEST_REASON)).into()
+    String::from_iter(reason.chars().take(MAX_REASON)).into()
 }
 
 fn report(

@@ -11,7 +11,7 @@ use brama_providers::oauth::OAuth;
 
 use crate::{
     http::{auth::Admin, refusal::Refused},
-    roster::{self, Roster},
+    registry::{self, Registry},
 };
 
 /// A provider's OAuth settings
@@ -22,14 +22,14 @@ use crate::{
 )]
 pub async fn oauth(
     _: Admin,
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
     Path(id): Path<ProviderId>,
 ) -> Result<Json<OAuth>, Refused> {
-    let provider = roster
+    let provider = registry
         .provider(&id)
-        .ok_or_else(|| roster::unknown_provider(&id))?;
+        .ok_or_else(|| registry::unknown_provider(&id))?;
     let settings = provider.oauth.clone();
-    Ok(Json(settings.ok_or_else(|| roster::no_oauth(&id))?))
+    Ok(Json(settings.ok_or_else(|| registry::no_oauth(&id))?))
 }
 
 /// A provider's OAuth settings, with the client id that it issued to this account, if any
@@ -40,11 +40,11 @@ pub async fn oauth(
 )]
 pub async fn account_oauth(
     admin: Admin,
-    State(roster): State<Arc<Roster>>,
+    State(registry): State<Arc<Registry>>,
     Path((provider, account)): Path<(ProviderId, AccountId)>,
 ) -> Result<Json<OAuth>, Refused> {
-    let mut settings = oauth(admin, State(roster.clone()), Path(provider)).await?;
-    if let Some(issued) = roster.keyring.issued_client(&account).await {
+    let mut settings = oauth(admin, State(registry.clone()), Path(provider)).await?;
+    if let Some(issued) = registry.credentials.issued_client(&account).await {
         settings.client_id = issued;
     }
     Ok(settings)

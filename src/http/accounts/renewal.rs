@@ -16,7 +16,8 @@ pub async fn refresh(
     State(accounts): State<Accounts>,
     AdminJson(action): AdminJson<Action>,
 ) -> Acted {
-    let (actors, id) = (&accounts.actors, &action.subscription_id);
+    let actors = &accounts.actors;
+    let id = &action.subscription_id;
     let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
         Ok(()) => ("refreshed", None),
         Err(cause) => ("failed", Some(cause.to_string())),
@@ -39,7 +40,8 @@ pub async fn sign_in(
     State(accounts): State<Accounts>,
     AdminJson(action): AdminJson<Action>,
 ) -> Acted {
-    let (actors, id) = (&accounts.actors, &action.subscription_id);
+    let actors = &accounts.actors;
+    let id = &action.subscription_id;
     let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
         SignInStart::Started => ("started", None),
         SignInStart::NotRun(why) => ("not_run", Some(why)),

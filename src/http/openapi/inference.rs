@@ -46,9 +46,10 @@ struct Hints {
 }
 
 pub fn route<S>(endpoint: Endpoint, handler: MethodRouter<S>) -> UtoipaMethodRouter<S> {
-    let request = match endpoint.generates() {
-        true => content::<GenerationRequest>(),
-        false => content::<ModelRequest>(),
+    let request = if endpoint.generates() {
+        content::<GenerationRequest>()
+    } else {
+        content::<ModelRequest>()
     };
     let request = RequestBodyBuilder::new()
         .content("application/json", request)

@@ -22,7 +22,7 @@ use super::{
     routes::{self, Routes},
     scope,
 };
-use crate::clients::Terms;
+use crate::clients::ClientLimits;
 
 const REFUSAL: &str = "Refusal";
 
@@ -39,7 +39,7 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| build().to_json().unwrap_or
         (name = "public", description = "Open to anyone"),
     ),
 )]
-struct Frame;
+struct Skeleton;
 
 /// This document
 #[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
@@ -74,7 +74,8 @@ impl Audience {
             Self::Operators => ("operators", Some("admin_token")),
         };
         let schemes = key.map(schemes).into_iter().flatten();
-        let (mut security, api) = (Vec::new(), routes.get_openapi_mut());
+        let mut security = Vec::new();
+        let api = routes.get_openapi_mut();
         for (name, scheme) in schemes {
             security.push(SecurityRequirement::new(&name, [""; 0]));
             api.components
@@ -102,7 +103,7 @@ fn schemes(key: &str) -> [(String, SecurityScheme); 2] {
 }
 
 fn build() -> openapi::OpenApi {
-    let mut api = Frame::openapi().merge_from(routes::all().into_openapi());
+    let mut api = Skeleton::openapi().merge_from(routes::all().into_openapi());
     api.info.license = None;
     for (path, item) in &mut api.paths.paths {
         for (method, operation) in operations(item) {
@@ -123,8 +124,10 @@ fn build() -> openapi::OpenApi {
         .responses
         .insert(REFUSAL.into(), refusal().into());
     // It is only ever one part of an `allOf`, where a closed schema would refuse the other part.
-    if let Some(RefOr::T(Schema::Object(terms))) = components.schemas.get_mut(&*Terms::name()) {
-        terms.additional_properties = None;
+    if let Some(RefOr::T(Schema::Object(limits))) =
+        components.schemas.get_mut(&*ClientLimits::name())
+    {
+        limits.additional_properties = None;
     }
     api
 }

@@ -14,7 +14,7 @@ use crate::{
     runtime::{address::Address, pool, system::System},
 };
 
-pub(crate) struct Seat {
+pub(crate) struct AccountHandle {
     pub id: AccountId,
     pub address: Address<Message>,
     /// Held by the one sign-in job that this account may have, queued or running.
@@ -31,7 +31,7 @@ pub(crate) struct Slot {
     pub probe: Option<Probe>,
 }
 
-impl Seat {
+impl AccountHandle {
     pub fn new(spec: AccountSpec) -> Self {
         let spec = Arc::new(spec);
         let view = View::new(spec.clone(), Presence::Starting, Record::default());

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Message, Seat, Slot, Update};
+use super::{AccountHandle, Message, Slot, Update};
 use crate::{
     AccountId, Credential, Fault, Route, Walk, Window,
     account::{Call, Probe},
@@ -10,12 +10,12 @@ use crate::{
 };
 
 /// Long enough for a restart or a check; actors that have stopped must not hold the request.
-const LONGEST_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
+const MAX_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
 
 /// Dropping a lease frees its slot and counts against nobody.
 pub struct Lease {
     pub(super) system: Arc<System>,
-    pub(super) seat: Arc<Seat>,
+    pub(super) handle: Arc<AccountHandle>,
     pub(super) credential: Credential,
     pub(super) call: Call,
     pub(super) route: Route,
@@ -25,7 +25,7 @@ pub struct Lease {
 
 impl Lease {
     pub fn account(&self) -> &AccountId {
-        &self.seat.id
+        &self.handle.id
     }
 
     pub fn credential(&self) -> &Credential {
@@ -38,7 +38,7 @@ impl Lease {
 
     pub fn note_windows(&self, windows: Vec<Window>) {
         if !windows.is_empty() {
-            self.seat.address.tell(Message::Windows(windows));
+            self.handle.address.tell(Message::Windows(windows));
         }
     }
 
@@ -49,15 +49,15 @@ impl Lease {
     /// The provider is answering. A stream keeps its lease until it ends, and may still fail.
     pub fn served(&mut self, walk: &Walk) {
         self.served = true;
-        self.seat.address.tell(Message::Served(self.call.clone()));
+        self.handle.address.tell(Message::Served(self.call.clone()));
         if self.take_probe().is_some() {
             let provider = self.route.provider.clone();
             let served = pool::Message::ProbeServed(provider, self.call.clone());
             self.system.pool.tell(served);
         }
-        for (account, call) in walk.outdone() {
-            if let Some(seat) = self.system.seat(account) {
-                seat.address.tell(Message::Outdone(call.clone()));
+        for (account, call) in walk.confirmed_fault() {
+            if let Some(handle) = self.system.handle(account) {
+                handle.address.tell(Message::FaultConfirmed(call.clone()));
             }
         }
     }
@@ -67,25 +67,29 @@ impl Lease {
         if !self.served {
             // The probe goes along, so that no other begins before the account has heard.
             let abandoned = Message::Abandoned(self.call.clone(), self.take_probe());
-            self.seat.address.tell(abandoned);
+            self.handle.address.tell(abandoned);
         }
     }
 
     /// Once this returns, whatever the fault does to the account binds the next request.
     pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
         self.served = false;
-        let (system, seat, call) = (self.system.clone(), self.seat.clone(), self.call.clone());
+        let system = self.system.clone();
+        let handle = self.handle.clone();
+        let call = self.call.clone();
         walk.record_failure(
-            seat.id.clone(),
+            handle.id.clone(),
             self.route.clone(),
             call.clone(),
             fault.clone(),
         );
         // In a task of its own, so that a caller who leaves now takes no block with them.
         let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
-            Update::Failed(call, fault).deliver(&seat.id, &system).await;
+            Update::Failed(call, fault)
+                .deliver(&handle.id, &system)
+                .await;
         }));
-        let _ = tokio::time::timeout(LONGEST_WAIT_FOR_ACCOUNT, noted).await;
+        let _ = tokio::time::timeout(MAX_WAIT_FOR_ACCOUNT, noted).await;
     }
 
     fn take_probe(&mut self) -> Option<Probe> {
@@ -98,7 +102,7 @@ impl Drop for Lease {
         if let Some(slot) = self.slot.take() {
             // The slot goes back through the pool, so that its queue is served before newcomers.
             self.system.pool.tell(pool::Message::Returned {
-                seat: self.seat.clone(),
+                handle: self.handle.clone(),
                 slot,
                 served: self.served.then(|| self.call.clone()),
             });

@@ -11,7 +11,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 pub use self::lease::Lease;
 pub(crate) use self::{
-    handle::{Seat, Slot},
+    handle::{AccountHandle, Slot},
     update::Update,
 };
 use super::{
@@ -20,14 +20,15 @@ use super::{
     system::System,
 };
 use crate::{
-    CheckResult, Class, Credential, Fault, Order, Progress, TraceLink, Trouble, Wake, Window,
+    CheckResult, Class, Command, Credential, Fault, Progress, RefreshError, TraceLink, Wake,
+    Window,
     account::{Account, Call, Effect, Probe},
-    ports::Event,
+    ports::ActorEvent,
     time,
 };
 
 /// How long requests wait for a refresh before another account is offered them.
-const PATIENCE_FOR_TOKEN: Duration = Duration::from_secs(5);
+const MAX_WAIT_FOR_TOKEN: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
     /// The pool's choice; the account has the last word.
@@ -37,10 +38,10 @@ pub(crate) enum Message {
     Windows(Vec<Window>),
     Failed(Call, Fault, Reply<()>),
     Abandoned(Call, Option<Probe>),
-    Outdone(Call),
-    Order(Order, Reply<()>),
+    FaultConfirmed(Call),
+    Command(Command, Reply<()>),
     /// Another node may have changed its stored record, or time may have made something due.
-    Look(Option<Reply<()>>),
+    Resync(Option<Reply<()>>),
     /// The operator's accounts have changed, and perhaps this one's spec or its credential's source.
     Reconfigure(Option<Reply<()>>),
     /// A credential that was read, refreshed or signed in, with the subscription that sent it.
@@ -51,7 +52,7 @@ pub(crate) enum Message {
     SignIn(Option<Progress>),
     /// Answered when no renewal is running. With an operator's reason, one is started first.
     Renew(Option<Arc<str>>, Reply<Result<(), Arc<str>>>),
-    Renewed(Result<(), Trouble>),
+    Renewed(Result<(), RefreshError>),
     RenewalDrags,
     CheckDue,
     /// With the fingerprint of the credential that was checked.
@@ -61,7 +62,7 @@ pub(crate) enum Message {
 }
 
 pub(crate) struct AccountActor {
-    pub seat: Arc<Seat>,
+    pub handle: Arc<AccountHandle>,
     pub system: Arc<System>,
 }
 
@@ -91,9 +92,9 @@ impl Actor for AccountActor {
         myself: ActorRef<Message>,
         (): (),
     ) -> Result<State, ActorProcessingErr> {
-        let record = self.system.ports.ledger.record(&self.seat.id);
-        let mut account = Account::new(self.seat.spec(), record);
-        self.seat.address.bind(myself.clone());
+        let record = self.system.ports.ledger.record(&self.handle.id);
+        let mut account = Account::new(self.handle.spec(), record);
+        self.handle.address.bind(myself.clone());
         self.carry_out(account.resume(self.system.now()), &mut account);
         let mut state = State {
             account,
@@ -120,7 +121,8 @@ impl Actor for AccountActor {
         let now = self.system.now();
         self.follow_clock(state);
         let account = &mut state.account;
-        let (mut ordered, mut link) = (None, None);
+        let mut ordered = None;
+        let mut link = None;
         match message {
             Message::Offer(ticket, slot) => {
                 link = ticket.walk.link;
@@ -139,28 +141,30 @@ impl Actor for AccountActor {
             Message::Abandoned(call, _probe) => {
                 self.carry_out(account.abandoned(&call, now), account);
             }
-            Message::Outdone(call) => self.carry_out(account.outdone(&call, now), account),
-            Message::Order(order, obeyed) => {
-                self.carry_out(account.obey(order, now), account);
-                self.reconsider(state);
-                let _ = obeyed.send(());
+            Message::FaultConfirmed(call) => {
+                self.carry_out(account.confirmed_fault(&call, now), account)
             }
-            Message::Look(looked) => {
-                self.look(account);
+            Message::Command(command, done) => {
+                self.carry_out(account.apply(command, now), account);
                 self.reconsider(state);
-                let _ = looked.map(|looked| looked.send(()));
+                let _ = done.send(());
+            }
+            Message::Resync(done) => {
+                self.resync(account);
+                self.reconsider(state);
+                let _ = done.map(|done| done.send(()));
             }
             Message::Reconfigure(done) => {
-                self.look(account);
+                self.resync(account);
                 self.subscribe(&myself, state);
-                state.account.view.spec = self.seat.spec();
+                state.account.view.spec = self.handle.spec();
                 self.carry_out(Effect::Shown, &mut state.account);
                 self.reconsider(state);
                 let _ = done.map(|done| done.send(()));
             }
             Message::Credential(subscription, _) if subscription != state.subscription => {}
             Message::Credential(_, credential) => {
-                self.look(account);
+                self.resync(account);
                 self.carry_out(account.adopt(credential, now), account);
                 self.reconsider(state);
             }
@@ -175,7 +179,7 @@ impl Actor for AccountActor {
                 state.watching.push(ended);
             }
             Message::Renewed(outcome) => {
-                self.look(account);
+                self.resync(account);
                 self.carry_out(account.end_renewal(outcome, now), account);
                 self.reconsider(state);
             }
@@ -203,10 +207,13 @@ impl Actor for AccountActor {
 impl AccountActor {
     /// Answers with a lease, hands the ticket back, or returns it to wait for a token.
     fn consider(&self, ticket: Ticket, slot: Slot, account: &Account) -> Option<(Ticket, Slot)> {
-        let (walk, view, now) = (&ticket.walk, &account.view, self.system.now());
+        let walk = &ticket.walk;
+        let view = &account.view;
+        let now = self.system.now();
         let candidate = walk.candidate()?;
-        let (route, target) = (candidate.route.clone(), candidate.target());
-        if view.spec.provider != route.provider || view.hindrance(Some(target), now).is_some() {
+        let route = candidate.route.clone();
+        let target = candidate.target();
+        if view.spec.provider != route.provider || view.unavailable(Some(target), now).is_some() {
             // The pool chose from an older view; the newer one is ahead of this in its mailbox.
             self.system.pool.tell(pool::Message::Route(ticket));
             return None;
@@ -221,14 +228,14 @@ impl AccountActor {
             fingerprint: account.credential.fingerprint.clone(),
             began: now,
             repeatable: view.spec.holds_grant
-                && !walk.was_unauthorized_at(&self.seat.id)
+                && !walk.was_unauthorized_at(&self.handle.id)
                 && !account.is_unauthorized_for(target, now),
             is_second_opinion: walk.wants_second_opinion(),
             link: walk.link,
         };
         ticket.answer(Ok(Lease {
             system: self.system.clone(),
-            seat: self.seat.clone(),
+            handle: self.handle.clone(),
             credential: account.credential.clone(),
             call,
             route,
@@ -246,15 +253,16 @@ impl AccountActor {
         }
     }
 
-    fn look(&self, account: &mut Account) {
-        let stored = self.system.ports.ledger.record(&self.seat.id);
+    fn resync(&self, account: &mut Account) {
+        let stored = self.system.ports.ledger.record(&self.handle.id);
         self.carry_out(account.import(stored), account);
         self.carry_out(account.note_credential(self.system.now()), account);
     }
 
     fn subscribe(&self, myself: &ActorRef<Message>, state: &mut State) {
         state.subscription += 1;
-        let (myself, subscription) = (myself.clone(), state.subscription);
+        let myself = myself.clone();
+        let subscription = state.subscription;
         let inbox = Box::new(move |credential| {
             // A successor makes a subscription of its own.
             let _ = myself.send_message(Message::Credential(subscription, credential));
@@ -263,7 +271,7 @@ impl AccountActor {
             .system
             .ports
             .credentials
-            .subscribe(&self.seat.id, inbox)
+            .subscribe(&self.handle.id, inbox)
         {
             let account = &mut state.account;
             self.carry_out(account.adopt(credential, self.system.now()), account);
@@ -280,11 +288,12 @@ impl AccountActor {
 
     fn report_health(&self, state: &mut State, now: Timestamp) {
         let view = &state.account.view;
-        let (account, evidence) = (&*view.spec, view.health.degraded(now).next());
+        let account = &*view.spec;
+        let evidence = view.health.degraded(now).next();
         if std::mem::replace(&mut state.was_degraded, evidence.is_some()) != evidence.is_some() {
             self.system.ports.observer.observe(match evidence {
-                Some(evidence) => Event::Degraded { account, evidence },
-                None => Event::Recovered { account },
+                Some(evidence) => ActorEvent::Degraded { account, evidence },
+                None => ActorEvent::Recovered { account },
             });
         }
     }
@@ -314,7 +323,8 @@ impl AccountActor {
     }
 
     fn start_check(&self, credential: Credential, myself: ActorRef<Message>) {
-        let (ports, id) = (self.system.ports.clone(), self.seat.id.clone());
+        let ports = self.system.ports.clone();
+        let id = self.handle.id.clone();
         let fingerprint = credential.fingerprint.clone();
         let job = tokio::spawn(async move { ports.credentials.check(&id, credential).await });
         tokio::spawn(async move {
@@ -341,39 +351,42 @@ impl AccountActor {
         };
         renewal.link = renewal.link.or(link);
         account.view.refused_during = renewal.link;
-        let (system, seat) = (self.system.clone(), self.seat.clone());
+        let system = self.system.clone();
+        let handle = self.handle.clone();
         // Neither a caller's leaving nor this actor's crash cancels the exchange.
         let mut job =
-            tokio::spawn(async move { system.ports.credentials.renew(&seat.id, renewal).await });
-        let seat = self.seat.clone();
+            tokio::spawn(async move { system.ports.credentials.renew(&handle.id, renewal).await });
+        let handle = self.handle.clone();
         tokio::spawn(async move {
-            let outcome = match tokio::time::timeout(PATIENCE_FOR_TOKEN, &mut job).await {
+            let outcome = match tokio::time::timeout(MAX_WAIT_FOR_TOKEN, &mut job).await {
                 Ok(outcome) => outcome,
                 Err(_) => {
                     let _ = myself.send_message(Message::RenewalDrags);
                     job.await
                 }
             };
-            let outcome = outcome.unwrap_or_else(|_| Err(Trouble::passing("the refresh crashed")));
+            let outcome =
+                outcome.unwrap_or_else(|_| Err(RefreshError::passing("the refresh crashed")));
             if myself.send_message(Message::Renewed(outcome)).is_err() {
-                seat.address.tell(Message::Look(None));
+                handle.address.tell(Message::Resync(None));
             }
         });
     }
 
     fn carry_out(&self, effect: impl Into<Option<Effect>>, state: &mut Account) {
         let Some(effect) = effect.into() else { return };
-        let (account, ports) = (&*state.view.spec, &self.system.ports);
+        let account = &*state.view.spec;
+        let ports = &self.system.ports;
         if effect != Effect::Shown {
             ports
                 .ledger
                 .save(&account.id, &state.saved, &state.view.record);
             state.saved.clone_from(&state.view.record);
         }
-        self.seat.publish(state.view.clone(), &self.system);
+        self.handle.publish(state.view.clone(), &self.system);
         match &effect {
             Effect::Blocked(block, request) => {
-                ports.observer.observe(Event::Blocked {
+                ports.observer.observe(ActorEvent::Blocked {
                     account,
                     block,
                     request: *request,
@@ -382,13 +395,13 @@ impl AccountActor {
             Effect::CredentialRefused(cause) => {
                 ports
                     .observer
-                    .observe(Event::CredentialRefused { account, cause });
+                    .observe(ActorEvent::CredentialRefused { account, cause });
                 // A healthy sibling would otherwise hide this account from maintenance.
                 self.system.wake(Wake::StateChange, None);
             }
             Effect::CredentialRestored => ports
                 .observer
-                .observe(Event::CredentialRestored { account }),
+                .observe(ActorEvent::CredentialRestored { account }),
             Effect::Recorded | Effect::Shown => {}
         }
     }

@@ -3,14 +3,14 @@
 
 use super::Message;
 use crate::{
-    AccountId, Fault, Order,
+    AccountId, Command, Fault,
     account::{Account, Call},
     runtime::system::System,
 };
 
 pub(crate) enum Update {
     Failed(Call, Fault),
-    Order(Order),
+    Command(Command),
 }
 
 impl Update {
@@ -18,10 +18,10 @@ impl Update {
     pub async fn deliver(self, id: &AccountId, system: &System) {
         let message = |noted| match &self {
             Self::Failed(call, fault) => Message::Failed(call.clone(), fault.clone(), noted),
-            Self::Order(order) => Message::Order(order.clone(), noted),
+            Self::Command(command) => Message::Command(command.clone(), noted),
         };
-        if let Some(seat) = system.seat(id)
-            && seat.address.ask(message).await.is_none()
+        if let Some(handle) = system.handle(id)
+            && handle.address.ask(message).await.is_none()
         {
             self.store(id, system);
         }
@@ -29,17 +29,20 @@ impl Update {
 
     /// Applies the account's rules to the stored record, which its next actor starts from.
     fn store(self, id: &AccountId, system: &System) {
-        let Some(seat) = system.seat(id) else { return };
-        let (ports, now) = (&system.ports, system.now());
-        let mut account = Account::new(seat.spec(), ports.ledger.record(id));
+        let Some(handle) = system.handle(id) else {
+            return;
+        };
+        let ports = &system.ports;
+        let now = system.now();
+        let mut account = Account::new(handle.spec(), ports.ledger.record(id));
         // The rules go by the fingerprint alone, and the record has the last one that was adopted.
         account.credential.fingerprint = account.saved.credential.fingerprint.clone();
         match self {
             Self::Failed(call, fault) => drop(account.failed(&call, &fault, now)),
-            Self::Order(order) => drop(account.obey(order, now)),
+            Self::Command(command) => drop(account.apply(command, now)),
         }
         ports.ledger.save(id, &account.saved, &account.view.record);
         // That actor may have started meanwhile.
-        seat.address.tell(Message::Look(None));
+        handle.address.tell(Message::Resync(None));
     }
 }

@@ -12,8 +12,8 @@ pub(crate) use self::sign_in::order_sign_in;
 use super::{account, address::Reply, system::System};
 use crate::{
     AccountId, Settings, Wake,
-    maintenance::{Passes, Summons},
-    ports::Event,
+    maintenance::{Passes, WakeReason},
+    ports::ActorEvent,
 };
 
 /// Callers who retry a 503 in a loop must not keep maintenance spinning.
@@ -23,9 +23,9 @@ const REST_AFTER_SIGN_IN_CHECK: Duration = Duration::from_secs(2);
 
 pub(crate) enum Message {
     /// The reply, if any, comes when a pass that began after this wake has ended.
-    Wake(Summons, Option<Reply<()>>),
+    Wake(WakeReason, Option<Reply<()>>),
     /// Every credential has been looked at, so it is clear who needs a sign-in.
-    Scanned(Summons, Vec<Reply<()>>),
+    Scanned(WakeReason, Vec<Reply<()>>),
     Finished,
     #[cfg(feature = "fault-injection")]
     Panic,
@@ -66,8 +66,8 @@ impl Actor for MaintenanceActor {
                 state.waiting.extend(done);
                 state.passes.wake(wake)
             }
-            Message::Scanned(summons, waiting) => {
-                self.start_sign_ins(summons, &mut state.checked);
+            Message::Scanned(reason, waiting) => {
+                self.start_sign_ins(reason, &mut state.checked);
                 for done in waiting {
                     let _ = done.send(());
                 }
@@ -78,13 +78,13 @@ impl Actor for MaintenanceActor {
             #[cfg(feature = "fault-injection")]
             Message::Panic => crate::runtime::supervisor::injected_panic(),
         };
-        if let Some(summons) = due {
-            let scan = tokio::spawn(scan(self.0.clone(), summons.by));
+        if let Some(reason) = due {
+            let scan = tokio::spawn(scan(self.0.clone(), reason.by));
             let waiting = std::mem::take(&mut state.waiting);
             tokio::spawn(async move {
                 // Even a scan that panicked must let the next pass begin.
                 let _ = scan.await;
-                myself.send_message(Message::Scanned(summons, waiting)).ok()
+                myself.send_message(Message::Scanned(reason, waiting)).ok()
             });
         }
         Ok(())
@@ -92,15 +92,15 @@ impl Actor for MaintenanceActor {
 }
 
 impl MaintenanceActor {
-    fn start_sign_ins(&self, summons: Summons, checked: &mut HashMap<AccountId, Instant>) {
-        checked.retain(|_, at| summons.by < Wake::Timer && at.elapsed() < REST_AFTER_SIGN_IN_CHECK);
-        for seat in self.0.seats() {
-            let view = seat.view();
+    fn start_sign_ins(&self, reason: WakeReason, checked: &mut HashMap<AccountId, Instant>) {
+        checked.retain(|_, at| reason.by < Wake::Timer && at.elapsed() < REST_AFTER_SIGN_IN_CHECK);
+        for handle in self.0.handles() {
+            let view = handle.view();
             if !view.wants_sign_in() {
-                checked.remove(&seat.id);
-            } else if !checked.contains_key(&seat.id) {
-                checked.insert(seat.id.clone(), Instant::now());
-                sign_in::start(self.0.clone(), seat, summons.link.or(view.refused_during));
+                checked.remove(&handle.id);
+            } else if !checked.contains_key(&handle.id) {
+                checked.insert(handle.id.clone(), Instant::now());
+                sign_in::start(self.0.clone(), handle, reason.link.or(view.refused_during));
             }
         }
     }
@@ -109,16 +109,19 @@ impl MaintenanceActor {
 /// Has each account take up a replaced credential, and renew its grant if that is due.
 async fn scan(system: Arc<System>, woken_by: Wake) {
     let ports = &system.ports;
-    ports.observer.observe(Event::MaintenancePass { woken_by });
-    let seats = system.seats();
-    let looks = seats.iter().map(|seat| async {
-        let in_trouble = seat.view().record.credential.rejection.is_some();
+    ports
+        .observer
+        .observe(ActorEvent::MaintenancePass { woken_by });
+    let handles = system.handles();
+    let looks = handles.iter().map(|handle| async {
+        let is_refused = handle.view().record.credential.rejection.is_some();
         ports
             .credentials
-            .reread(&seat.id, in_trouble && woken_by >= Wake::Timer)
+            .reread(&handle.id, is_refused && woken_by >= Wake::Timer)
             .await;
-        seat.address
-            .ask(|looked| account::Message::Look(Some(looked)))
+        handle
+            .address
+            .ask(|done| account::Message::Resync(Some(done)))
             .await;
     });
     futures_util::future::join_all(looks).await;
@@ -126,11 +129,11 @@ async fn scan(system: Arc<System>, woken_by: Wake) {
 
 /// Begins with a wake, because a crash loses the pending ones. Ends with the actor.
 async fn tick(actor: ActorRef<Message>, mut settings: watch::Receiver<Settings>) {
-    let summons = Summons {
+    let reason = WakeReason {
         by: Wake::Timer,
         link: None,
     };
-    while actor.send_message(Message::Wake(summons, None)).is_ok() {
+    while actor.send_message(Message::Wake(reason, None)).is_ok() {
         let interval = settings.borrow_and_update().maintenance_interval;
         let _ = tokio::time::timeout(interval, settings.changed()).await;
     }

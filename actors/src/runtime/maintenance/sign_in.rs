@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::{
-    Attempt, Order, Progress, Run, SignInFailure, TraceLink,
+    Command, Progress, Run, SignInAttempt, SignInFailure, TraceLink,
     maintenance::gate,
-    ports::{Event, SignIn},
+    ports::{ActorEvent, SignIn},
     runtime::{
-        account::{Message, Seat, Update},
+        account::{AccountHandle, Message, Update},
         address::Reply,
         system::System,
     },
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// An operator's order does not wait longer than this for another account's sign-in.
-const LONGEST_WAIT_FOR_TURN: Duration = Duration::from_secs(10);
+const MAX_WAIT_FOR_TURN: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub enum SignInStart {
@@ -28,18 +28,18 @@ pub enum SignInStart {
     Failed(SignInFailure),
 }
 
-struct Job {
+struct SignInJob {
     system: Arc<System>,
-    seat: Arc<Seat>,
+    handle: Arc<AccountHandle>,
     /// The operator's reason; `None` when maintenance started it.
     ordered: Option<Arc<str>>,
     started: Option<Reply<SignInStart>>,
 }
 
-pub(super) fn start(system: Arc<System>, seat: Arc<Seat>, link: Option<TraceLink>) {
-    Job {
+pub(super) fn start(system: Arc<System>, handle: Arc<AccountHandle>, link: Option<TraceLink>) {
+    SignInJob {
         system,
-        seat,
+        handle,
         ordered: None,
         started: None,
     }
@@ -48,13 +48,13 @@ pub(super) fn start(system: Arc<System>, seat: Arc<Seat>, link: Option<TraceLink
 
 pub(crate) async fn order_sign_in(
     system: Arc<System>,
-    seat: Arc<Seat>,
+    handle: Arc<AccountHandle>,
     reason: Arc<str>,
 ) -> SignInStart {
     let (started, start) = oneshot::channel();
-    Job {
+    SignInJob {
         system,
-        seat,
+        handle,
         ordered: Some(reason),
         started: Some(started),
     }
@@ -63,32 +63,34 @@ pub(crate) async fn order_sign_in(
     start.await.unwrap_or(SignInStart::Started)
 }
 
-impl Job {
+impl SignInJob {
     fn spawn(mut self, link: Option<TraceLink>) {
-        let queued = self.seat.sign_in_job.clone().try_acquire_owned();
+        let queued = self.handle.sign_in_job.clone().try_acquire_owned();
         // An order that meets a mere check of the gate waits for it, and gets its own answer.
-        if queued.is_err() && (self.ordered.is_none() || self.seat.view().signing_in.is_some()) {
+        if queued.is_err() && (self.ordered.is_none() || self.handle.view().signing_in.is_some()) {
             return;
         }
         tokio::spawn(async move {
-            let (system, seat, asked) = (self.system.clone(), self.seat.clone(), self.system.now());
+            let system = self.system.clone();
+            let handle = self.handle.clone();
+            let asked = self.system.now();
             let turn = async {
                 let queued = match queued {
                     Ok(queued) => Ok(queued),
-                    Err(_) => seat.sign_in_job.clone().acquire_owned().await,
+                    Err(_) => handle.sign_in_job.clone().acquire_owned().await,
                 };
                 (queued, system.sign_in_turn.acquire().await)
             };
             let patience = self
                 .ordered
                 .as_ref()
-                .map_or(Duration::MAX, |_| LONGEST_WAIT_FOR_TURN);
+                .map_or(Duration::MAX, |_| MAX_WAIT_FOR_TURN);
             let Ok(_turn) = tokio::time::timeout(patience, turn).await else {
                 return self.answer(SignInStart::NotRun(
                     "not run: another sign-in is running".into(),
                 ));
             };
-            let last_run = seat.view().record.sign_ins.last_run.clone();
+            let last_run = handle.view().record.sign_ins.last_run.clone();
             if self.is_wanted() && last_run.is_none_or(|run| run.at < asked) {
                 self.attempt(link).await;
             }
@@ -96,16 +98,17 @@ impl Job {
     }
 
     fn is_wanted(&self) -> bool {
-        self.system.seat(&self.seat.id).is_some()
-            && (self.ordered.is_some() || self.seat.view().wants_sign_in())
+        self.system.handle(&self.handle.id).is_some()
+            && (self.ordered.is_some() || self.handle.view().wants_sign_in())
     }
 
     async fn attempt(&mut self, link: Option<TraceLink>) {
-        let (system, began) = (self.system.clone(), self.system.now());
+        let system = self.system.clone();
+        let began = self.system.now();
         let mut sign_in = match system
             .ports
             .credentials
-            .prepare_sign_in(&self.seat.id, link)
+            .prepare_sign_in(&self.handle.id, link)
             .await
         {
             Ok(Some(sign_in)) => sign_in,
@@ -119,12 +122,15 @@ impl Job {
                 return self.answer(SignInStart::Failed(failure));
             }
         };
-        let last = system.ports.ledger.record(&self.seat.id).sign_ins.last_run;
+        let last = system
+            .ports
+            .ledger
+            .record(&self.handle.id)
+            .sign_ins
+            .last_run;
         if let Some(last) = &last {
-            let (automatic, cooldown) = (
-                self.ordered.is_none(),
-                system.settings().borrow().sign_in_cooldown,
-            );
+            let automatic = self.ordered.is_none();
+            let cooldown = system.settings().borrow().sign_in_cooldown;
             if let Err(closed) = gate::check(last, &sign_in.revisions(), automatic, cooldown, began)
             {
                 let why = format!(
@@ -135,7 +141,7 @@ impl Job {
             }
         }
         sign_in.reread().await;
-        self.look().await;
+        self.resync().await;
         if self.is_wanted() {
             self.run(&mut *sign_in, last.map_or(0, |last| last.fruitless_runs))
                 .await;
@@ -155,9 +161,9 @@ impl Job {
             )),
             fruitless_runs: fruitless_runs.saturating_add(1),
         };
-        self.store(Order::NoteRun(run.clone())).await;
-        let running = Running::new(self.seat.clone());
-        self.look().await;
+        self.store(Command::NoteRun(run.clone())).await;
+        let running = Running::new(self.handle.clone());
+        self.resync().await;
         self.answer(SignInStart::Started);
 
         let report = |progress: &Progress| running.report(progress);
@@ -167,7 +173,7 @@ impl Job {
             never = running.repeat_to_successors() => match never {},
         };
         let began = std::mem::replace(&mut run.at, self.system.now());
-        self.store(Order::NoteRun(run.clone())).await;
+        self.store(Command::NoteRun(run.clone())).await;
         let stages = running.progress.lock().stages.clone();
         self.record(began, Some(stages), run.failure).await;
     }
@@ -179,38 +185,39 @@ impl Job {
         stages: Option<Vec<Arc<str>>>,
         failure: Option<SignInFailure>,
     ) {
-        let view = self.seat.view();
+        let view = self.handle.view();
         let standing = view.record.standing_failure().map(|(_, failure)| failure);
         // A check that fails the same way at every pass is news only once.
         if stages.is_none() && self.ordered.is_none() && standing == failure.as_ref() {
             return;
         }
-        let attempt = Attempt {
+        let attempt = SignInAttempt {
             began,
             ended: self.system.now(),
             stages: stages.unwrap_or_default(),
             failure,
         };
-        let (account, ordered) = (&*view.spec, self.ordered.as_deref());
-        self.system.ports.observer.observe(Event::SignInEnded {
+        let account = &*view.spec;
+        let ordered = self.ordered.as_deref();
+        self.system.ports.observer.observe(ActorEvent::SignInEnded {
             account,
             attempt: &attempt,
             ordered,
         });
-        self.store(Order::NoteAttempt(attempt)).await;
+        self.store(Command::NoteAttempt(attempt)).await;
     }
 
-    async fn store(&self, order: Order) {
-        Update::Order(order)
-            .deliver(&self.seat.id, &self.system)
+    async fn store(&self, command: Command) {
+        Update::Command(command)
+            .deliver(&self.handle.id, &self.system)
             .await;
         self.system.ports.ledger.durable().await;
     }
 
-    async fn look(&self) {
-        self.seat
+    async fn resync(&self) {
+        self.handle
             .address
-            .ask(|looked| Message::Look(Some(looked)))
+            .ask(|done| Message::Resync(Some(done)))
             .await;
     }
 
@@ -221,14 +228,14 @@ impl Job {
 
 /// Tells the account how far its sign-in has come, and that it is over once this is dropped.
 struct Running {
-    seat: Arc<Seat>,
+    handle: Arc<AccountHandle>,
     progress: Mutex<Progress>,
 }
 
 impl Running {
-    fn new(seat: Arc<Seat>) -> Self {
+    fn new(handle: Arc<AccountHandle>) -> Self {
         let running = Self {
-            seat,
+            handle,
             progress: Mutex::default(),
         };
         running.report(&Progress::default());
@@ -237,7 +244,7 @@ impl Running {
 
     fn report(&self, progress: &Progress) {
         self.progress.lock().clone_from(progress);
-        self.seat
+        self.handle
             .address
             .tell(Message::SignIn(Some(progress.clone())));
     }
@@ -245,9 +252,9 @@ impl Running {
     /// An actor that is restarted during the run knows nothing of it.
     async fn repeat_to_successors(&self) -> Infallible {
         loop {
-            let rebound = self.seat.address.rebound();
+            let rebound = self.handle.address.rebound();
             let progress = self.progress.lock().clone();
-            self.seat.address.tell(Message::SignIn(Some(progress)));
+            self.handle.address.tell(Message::SignIn(Some(progress)));
             rebound.await;
         }
     }
@@ -255,6 +262,6 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.seat.address.tell(Message::SignIn(None));
+        self.handle.address.tell(Message::SignIn(None));
     }
 }

@@ -8,17 +8,17 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::time::Instant;
 
-use self::queue::Queue;
+use self::queue::WaitQueue;
 pub(crate) use self::ticket::Ticket;
 use super::{
-    account::{self, Seat, Slot},
+    account::{self, AccountHandle, Slot},
     address::Reply,
     system::System,
 };
 use crate::{
     AccountId, AccountSpec, Forecast, Kind, Presence, ProviderId, Refusal, View, Wake, Walk,
     account::{Call, Probe},
-    pool::{Decision, Patience, Rotas},
+    pool::{AccountQueues, NextStep, Patience},
 };
 
 const QUEUED_PER_SLOT: usize = 8;
@@ -29,11 +29,11 @@ pub(crate) enum Message {
     Route(Ticket),
     Forecast(Walk, Reply<Forecast>),
     /// The account published a new view.
-    Changed(Arc<Seat>),
+    Changed(Arc<AccountHandle>),
     /// The account has left this provider's pool.
     Left(ProviderId, AccountId),
     Returned {
-        seat: Arc<Seat>,
+        handle: Arc<AccountHandle>,
         slot: Slot,
         served: Option<Call>,
     },
@@ -48,9 +48,9 @@ pub(crate) struct PoolActor(pub Arc<System>);
 
 #[derive(Default)]
 pub(crate) struct Pool {
-    rotas: Rotas,
+    account_queues: AccountQueues,
     /// Only those in which someone waits.
-    queues: BTreeMap<ProviderId, Queue>,
+    queues: BTreeMap<ProviderId, WaitQueue>,
     sweep_due: bool,
 }
 
@@ -67,8 +67,8 @@ impl Actor for PoolActor {
         // Bound first: a view published from here on also arrives as a message.
         self.0.pool.bind(myself);
         let mut pool = Pool::default();
-        for seat in self.0.seats() {
-            pool.rotas.update(seat.view(), self.0.now());
+        for handle in self.0.handles() {
+            pool.account_queues.update(handle.view(), self.0.now());
         }
         Ok(pool)
     }
@@ -81,26 +81,30 @@ impl Actor for PoolActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Route(ticket) => self.route(ticket, pool),
-            Message::Changed(seat) if self.0.seat(&seat.id).is_some() => {
-                pool.rotas.update(seat.view(), self.0.now())
+            Message::Changed(handle) if self.0.handle(&handle.id).is_some() => {
+                pool.account_queues.update(handle.view(), self.0.now())
             }
             Message::Changed(_) => {}
             Message::Forecast(walk, reply) => {
-                drop(reply.send(pool.rotas.forecast(&walk, self.0.now())))
+                drop(reply.send(pool.account_queues.forecast(&walk, self.0.now())))
             }
-            Message::Left(provider, account) => pool.rotas.of(&provider).leave(&account),
-            Message::Returned { seat, slot, served } => {
+            Message::Left(provider, account) => pool.account_queues.of(&provider).leave(&account),
+            Message::Returned {
+                handle,
+                slot,
+                served,
+            } => {
                 drop(slot);
-                let spec = seat.spec();
+                let spec = handle.spec();
                 if let Some(call) = served {
-                    let rota = pool.rotas.of(&spec.provider);
-                    rota.note_served(&seat.id, &call, self.0.now());
+                    let account_queue = pool.account_queues.of(&spec.provider);
+                    account_queue.note_served(&handle.id, &call, self.0.now());
                 }
-                self.serve_queue(&spec.provider, pool, || seat.has_room(&spec));
+                self.serve_queue(&spec.provider, pool, || handle.has_room(&spec));
             }
             Message::ProbeServed(provider, call) => {
-                let rota = pool.rotas.of(&provider);
-                rota.note_route_served(&call, self.0.now());
+                let account_queue = pool.account_queues.of(&provider);
+                account_queue.note_route_served(&call, self.0.now());
             }
             Message::Sweep => {
                 pool.sweep_due = false;
@@ -123,7 +127,8 @@ impl PoolActor {
     /// Offers the ticket to an account, refuses it, or queues it.
     fn route(&self, ticket: Ticket, pool: &mut Pool) {
         let patience = patience(&ticket);
-        if let Some((ticket, provider)) = self.try_route(ticket, patience, &mut pool.rotas) {
+        if let Some((ticket, provider)) = self.try_route(ticket, patience, &mut pool.account_queues)
+        {
             self.enqueue(ticket, provider, pool);
         }
     }
@@ -133,30 +138,30 @@ impl PoolActor {
         &self,
         mut ticket: Ticket,
         patience: Patience,
-        rotas: &mut Rotas,
+        account_queues: &mut AccountQueues,
     ) -> Option<(Ticket, ProviderId)> {
         let system = &self.0;
         let has_room = |spec: &AccountSpec| {
             spec.max_concurrent.is_none()
                 || system
-                    .seat(&spec.id)
-                    .is_some_and(|seat| seat.has_room(spec))
+                    .handle(&spec.id)
+                    .is_some_and(|handle| handle.has_room(spec))
         };
         while !ticket.abandoned() {
-            match rotas.decide(&mut ticket.walk, patience, has_room, system.now()) {
-                Decision::Offer(account, probe) => {
-                    ticket = self.offer(ticket, &account, probe, rotas)?;
+            match account_queues.decide(&mut ticket.walk, patience, has_room, system.now()) {
+                NextStep::Offer(account, probe) => {
+                    ticket = self.offer(ticket, &account, probe, account_queues)?;
                 }
-                Decision::Refuse(refusal) => {
+                NextStep::Refuse(refusal) => {
                     self.refuse(ticket, refusal);
                     break;
                 }
-                Decision::Wait(provider) if has_waited_enough(&ticket) => {
+                NextStep::Wait(provider) if has_waited_enough(&ticket) => {
                     let why = format!("none came free within {:?}", ticket.walk.plan.queue_wait);
-                    self.give_up(ticket, &provider, &why, rotas);
+                    self.give_up(ticket, &provider, &why, account_queues);
                     break;
                 }
-                Decision::Wait(provider) => return Some((ticket, provider)),
+                NextStep::Wait(provider) => return Some((ticket, provider)),
             }
         }
         None
@@ -168,28 +173,28 @@ impl PoolActor {
         ticket: Ticket,
         account: &AccountId,
         probe: Option<Probe>,
-        rotas: &mut Rotas,
+        account_queues: &mut AccountQueues,
     ) -> Option<Ticket> {
-        let Some(seat) = self.0.seat(account) else {
+        let Some(handle) = self.0.handle(account) else {
             let provider = &ticket.walk.candidate()?.route.provider;
-            rotas.of(provider).leave(account);
+            account_queues.of(provider).leave(account);
             return Some(ticket);
         };
-        let offer = account::Message::Offer(ticket, seat.take_slot(probe));
-        let account::Message::Offer(ticket, _) = seat.address.try_send(offer).err()?? else {
+        let offer = account::Message::Offer(ticket, handle.take_slot(probe));
+        let account::Message::Offer(ticket, _) = handle.address.try_send(offer).err()?? else {
             return None;
         };
         let down = View {
             presence: Presence::Starting,
-            ..(*seat.view()).clone()
+            ..(*handle.view()).clone()
         };
-        rotas.update(Arc::new(down), self.0.now());
+        account_queues.update(Arc::new(down), self.0.now());
         Some(ticket)
     }
 
     fn enqueue(&self, mut ticket: Ticket, provider: ProviderId, pool: &mut Pool) {
         // Without any `max_concurrent` a request waits only for a restart, bounded by admission.
-        let capacity = match pool.rotas.of(&provider).slots() {
+        let capacity = match pool.account_queues.of(&provider).slots() {
             0 => usize::MAX,
             slots => slots * QUEUED_PER_SLOT,
         };
@@ -197,10 +202,10 @@ impl PoolActor {
         let queue = pool.queues.entry(provider).or_default();
         if let Some(surplus) = queue.push(ticket, capacity)
             && let Some((surplus, provider)) =
-                self.try_route(surplus, Patience::None, &mut pool.rotas)
+                self.try_route(surplus, Patience::None, &mut pool.account_queues)
         {
             let why = format!("{capacity} requests are already waiting");
-            self.give_up(surplus, &provider, &why, &pool.rotas);
+            self.give_up(surplus, &provider, &why, &pool.account_queues);
         }
     }
 
@@ -212,7 +217,7 @@ impl PoolActor {
         let mut moved = Vec::new();
         queue.serve(worthwhile, |ticket| {
             let patience = patience(&ticket);
-            let (ticket, waits_for) = self.try_route(ticket, patience, &mut pool.rotas)?;
+            let (ticket, waits_for) = self.try_route(ticket, patience, &mut pool.account_queues)?;
             if waits_for == *provider {
                 return Some(ticket);
             }
@@ -227,9 +232,15 @@ impl PoolActor {
         }
     }
 
-    fn give_up(&self, ticket: Ticket, provider: &ProviderId, why: &str, rotas: &Rotas) {
+    fn give_up(
+        &self,
+        ticket: Ticket,
+        provider: &ProviderId,
+        why: &str,
+        account_queues: &AccountQueues,
+    ) {
         let message = format!("every '{provider}' account that could serve is full, and {why}");
-        let refusal = rotas.give_up(&ticket.walk, message, self.0.now());
+        let refusal = account_queues.give_up(&ticket.walk, message, self.0.now());
         self.refuse(ticket, refusal);
     }
 

@@ -7,9 +7,9 @@ use super::Ticket;
 
 /// One lane a client, oldest request first. The first lane has the next turn, and none is empty.
 #[derive(Default)]
-pub(super) struct Queue(VecDeque<VecDeque<Ticket>>);
+pub(super) struct WaitQueue(VecDeque<VecDeque<Ticket>>);
 
-impl Queue {
+impl WaitQueue {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

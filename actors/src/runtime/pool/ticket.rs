@@ -2,17 +2,17 @@
 
 use crate::{Lease, Refusal, Walk, runtime::address::Reply};
 
-type Answer = (Walk, Result<Lease, Refusal>);
+type TicketReply = (Walk, Result<Lease, Refusal>);
 
 /// Whoever holds it owes the answer.
 pub(crate) struct Ticket {
     pub walk: Walk,
-    reply: Reply<Answer>,
+    reply: Reply<TicketReply>,
     pub(super) queued_at: Option<tokio::time::Instant>,
 }
 
 impl Ticket {
-    pub fn new(walk: Walk, reply: Reply<Answer>) -> Self {
+    pub fn new(walk: Walk, reply: Reply<TicketReply>) -> Self {
         Self {
             walk,
             reply,

@@ -16,9 +16,9 @@ use serde_json::Value;
 use self::identity::Identity;
 use crate::{fingerprint, read_text};
 
-pub const LARGEST_GRANT: usize = 256 * 1024;
+pub const MAX_GRANT: usize = 256 * 1024;
 /// As seconds this is in the year 5138, so a later expiry is in milliseconds.
-const LATEST_IN_SECONDS: f64 = 1e11;
+const MAX_IN_SECONDS: f64 = 1e11;
 /// The claim in OpenAI's tokens that names the workspace.
 const WORKSPACE_CLAIM: &str = "/https:~1~1api.openai.com~1auth/chatgpt_account_id";
 
@@ -81,7 +81,7 @@ pub enum GrantFileError {
 
 impl Grant {
     pub fn parse(text: &str) -> Result<Self, NotAGrant> {
-        if text.len() > LARGEST_GRANT {
+        if text.len() > MAX_GRANT {
             return Err(NotAGrant::TooLarge);
         }
         let document = serde_json::from_str(text.trim_start_matches('\u{feff}'));
@@ -113,7 +113,7 @@ impl Grant {
     }
 
     /// Names the grant by the token that can be spent.
-    pub fn mark(&self) -> Arc<str> {
+    pub fn token_hash(&self) -> Arc<str> {
         fingerprint(
             self.refresh_token()
                 .or(self.access_token())
@@ -242,7 +242,7 @@ fn number(value: &Value) -> Option<f64> {
 /// Seconds or milliseconds since the epoch, or RFC 3339.
 fn instant(value: &Value) -> Option<Timestamp> {
     let ms = match number(value) {
-        Some(ms) if ms > LATEST_IN_SECONDS => ms,
+        Some(ms) if ms > MAX_IN_SECONDS => ms,
         Some(seconds) => seconds * 1000.0,
         None => return value.as_str()?.parse().ok(),
     };

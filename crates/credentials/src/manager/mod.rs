@@ -22,7 +22,7 @@ use tokio_util::task::TaskTracker;
 
 use self::write_back::is_behind;
 use crate::{
-    AccountSetup, Claim, Grant, GrantError, Notes, Seal, Source,
+    AccountSetup, Claim, Grant, GrantError, Sealer, Source, TokenHistory,
     feed::Feed,
     fingerprint,
     ports::{GrantLedger, Ports, RenewalObserver},
@@ -30,20 +30,20 @@ use crate::{
 
 const REFRESH_AHEAD: SignedDuration = SignedDuration::from_mins(5);
 /// For a grant that states no expiry, only when it was last refreshed.
-const LONGEST_UNREFRESHED: Duration = Duration::from_hours(8 * 24);
-const LONGEST_WAIT_FOR_CLAIM: Duration = Duration::from_secs(45);
+const MAX_UNREFRESHED: Duration = Duration::from_hours(8 * 24);
+const MAX_WAIT_FOR_CLAIM: Duration = Duration::from_secs(45);
 
 /// What all grants share.
 pub struct Services {
     pub ports: Ports,
-    pub seal: Seal,
+    pub seal: Sealer,
     /// Work that a shutdown must wait for, or a grant would be lost.
     pub rotations: TaskTracker,
     /// Bounds the vault programs and token calls that run together.
     pub at_once: Semaphore,
 }
 
-pub struct Keeper {
+pub struct GrantManager {
     pub id: AccountId,
     pub setup: ArcSwap<AccountSetup>,
     pub services: Arc<Services>,
@@ -57,12 +57,12 @@ pub struct Keeper {
 
 /// An account's grant, with the row that it was read beside.
 #[derive(Clone)]
-pub struct Held {
+pub struct StoredGrant {
     pub grant: Option<Grant>,
-    pub row: GrantRow<Notes>,
+    pub row: GrantRow<TokenHistory>,
 }
 
-impl Keeper {
+impl GrantManager {
     pub fn new(setup: Arc<AccountSetup>, services: Arc<Services>) -> Arc<Self> {
         Arc::new(Self {
             id: setup.spec.id.clone(),
@@ -92,33 +92,33 @@ impl Keeper {
             return Err(GrantError::Unsaved);
         }
         let claim = Claim::take(self.ledger(), &self.id, &self.local_claim);
-        Ok(tokio::time::timeout(LONGEST_WAIT_FOR_CLAIM, claim)
+        Ok(tokio::time::timeout(MAX_WAIT_FOR_CLAIM, claim)
             .await
             .map_err(|_| GrantError::Busy)??)
     }
 
     /// Reads the grant and sends it to the account, unless a refresh or sign-in is about to anyway.
-    pub async fn look(self: &Arc<Self>) -> Result<(), GrantError> {
+    pub async fn reload(self: &Arc<Self>) -> Result<(), GrantError> {
         if let Ok(_alone) = self.local_claim.try_lock() {
             self.publish(&self.load().await?);
         }
         Ok(())
     }
 
-    pub async fn load(self: &Arc<Self>) -> Result<Held, GrantError> {
-        let row: GrantRow<Notes> = self.ledger().grant(&self.id).await?;
+    pub async fn load(self: &Arc<Self>) -> Result<StoredGrant, GrantError> {
+        let row: GrantRow<TokenHistory> = self.ledger().grant(&self.id).await?;
         let own = self.unseal(&row)?;
         let Source::Vault(vault, item) = &self.setup.load_full().source else {
-            return Ok(Held { grant: own, row });
+            return Ok(StoredGrant { grant: own, row });
         };
         let Some(own) = own else {
             let grant = vault.get(item).await?.grant();
-            return Ok(Held { grant, row });
+            return Ok(StoredGrant { grant, row });
         };
         self.keep_writing_back();
         let in_vault = vault.get(item).await.ok().and_then(|item| item.grant());
         let newer = in_vault.filter(|theirs| !is_behind(theirs, &own, &row.notes));
-        Ok(Held {
+        Ok(StoredGrant {
             grant: newer.or(Some(own)),
             row,
         })
@@ -132,14 +132,16 @@ impl Keeper {
         };
         let read = tokio::task::spawn_blocking(move || Grant::read(&path)).await;
         let grant = read.map_err(|_| GrantError::Absent)??;
-        let is_old = |notes: &Notes| notes.taken.contains(&grant.mark()) || notes.is_spent(&grant);
+        let is_old = |notes: &TokenHistory| {
+            notes.taken.contains(&grant.token_hash()) || notes.is_spent(&grant)
+        };
         if is_old(&self.ledger().grant(&self.id).await?.notes) {
             return Ok(());
         }
         let claim = self.claim().await?;
         let mut held = self.load().await?;
         if !is_old(&held.row.notes) {
-            held.row.notes.taken.push(grant.mark());
+            held.row.notes.taken.push(grant.token_hash());
             self.replace(Arc::new(claim), held, grant, None).await?;
         }
         Ok(())
@@ -150,10 +152,10 @@ impl Keeper {
     pub async fn replace(
         self: &Arc<Self>,
         claim: Arc<Claim>,
-        Held {
+        StoredGrant {
             grant: old,
             mut row,
-        }: Held,
+        }: StoredGrant,
         grant: Grant,
         refreshed_at: Option<Timestamp>,
     ) -> Result<(), GrantError> {
@@ -165,7 +167,7 @@ impl Keeper {
         row.notes.refreshed_at = refreshed_at;
         row.sealed = Some(self.services.seal.seal(&self.id, &grant.to_json())?);
         row.generation += 1;
-        let held = Held {
+        let held = StoredGrant {
             grant: Some(grant),
             row,
         };
@@ -182,24 +184,26 @@ impl Keeper {
                 self.observer().persist_failed(&self.id, &error.into());
                 let is_safe = ledger.put_grant_later(&self.id, &held.row).await?;
                 self.publish(&held);
-                let (keeper, ledger) = (self.clone(), ledger.clone());
+                let manager = self.clone();
+                let ledger = ledger.clone();
                 let settle = async move {
-                    ledger.until_grant_committed(&keeper.id).await;
-                    keeper.hand_to_vault().await;
-                    tracing::info!(account = &*keeper.id, "credential_persisted");
+                    ledger.until_grant_committed(&manager.id).await;
+                    manager.hand_to_vault().await;
+                    tracing::info!(account = &*manager.id, "credential_persisted");
                     drop(claim);
                 };
                 // A stop waits for the rotations.
-                match is_safe {
-                    true => tokio::spawn(settle),
-                    false => self.services.rotations.spawn(settle),
+                if is_safe {
+                    tokio::spawn(settle)
+                } else {
+                    self.services.rotations.spawn(settle)
                 };
             }
         }
         Ok(())
     }
 
-    pub fn unseal(&self, row: &GrantRow<Notes>) -> Result<Option<Grant>, GrantError> {
+    pub fn unseal(&self, row: &GrantRow<TokenHistory>) -> Result<Option<Grant>, GrantError> {
         let Some(sealed) = &row.sealed else {
             return Ok(None);
         };
@@ -208,7 +212,7 @@ impl Keeper {
         grant.map(Some).map_err(GrantError::Sealed)
     }
 
-    pub fn publish(&self, held: &Held) {
+    pub fn publish(&self, held: &StoredGrant) {
         self.generation
             .store(held.row.generation, Ordering::Relaxed);
         let signs_in = self.setup.load().spec.signs_in;
@@ -225,9 +229,10 @@ impl Keeper {
     }
 }
 
-impl Held {
+impl StoredGrant {
     pub fn credential(&self) -> Option<Credential> {
-        let (grant, notes) = (self.grant.as_ref()?, &self.row.notes);
+        let grant = self.grant.as_ref()?;
+        let notes = &self.row.notes;
         let access_token = grant.access_token();
         // A fresh token that is expired by its own account has a wrong date, not a short life.
         let stated = grant
@@ -240,10 +245,13 @@ impl Held {
                 .checked_sub(half_life.unwrap_or(REFRESH_AHEAD).min(REFRESH_AHEAD))
                 .ok()
         });
-        let unrefreshed = || Some(time::after(grant.last_refresh()?, LONGEST_UNREFRESHED));
+        let unrefreshed = || Some(time::after(grant.last_refresh()?, MAX_UNREFRESHED));
         Some(Credential {
             secret: access_token.map(|token| Arc::new(token.into())),
-            fingerprint: fingerprint(&format!("{access_token:?} {} {expires_at:?}", grant.mark())),
+            fingerprint: fingerprint(&format!(
+                "{access_token:?} {} {expires_at:?}",
+                grant.token_hash()
+            )),
             is_grant: true,
             tenant: grant.workspace().map(Arc::from),
             expires_at,

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use brama_actors::{Kind, Renewal, Trouble, Urgency};
+use brama_actors::{Kind, RefreshError, Renewal, Urgency};
 use brama_store::{Decider, Decision};
 use tracing::{Instrument, Span};
 
-use super::{Held, Keeper};
+use super::{GrantManager, StoredGrant};
 use crate::{Claim, GrantError, ports::RefreshOutcome};
 
-impl Keeper {
-    pub async fn renew(self: &Arc<Self>, renewal: Renewal) -> Result<(), Trouble> {
+impl GrantManager {
+    pub async fn renew(self: &Arc<Self>, renewal: Renewal) -> Result<(), RefreshError> {
         let _bounded = self
             .services
             .at_once
             .acquire()
             .await
-            .map_err(|_| Trouble::passing("the gateway is shutting down"))?;
+            .map_err(|_| RefreshError::passing("the gateway is shutting down"))?;
         let renewed = self
             .services
             .rotations
@@ -24,7 +24,7 @@ impl Keeper {
             .await;
         renewed.map_err(|error| {
             self.observer().renewal_failed(&self.id, &error);
-            Trouble {
+            RefreshError {
                 cause: error.to_string().into(),
                 retry_at: error.retry_at().unwrap_or_default(),
                 needs_person: matches!(error, GrantError::Absent),
@@ -48,7 +48,8 @@ impl Keeper {
             Urgency::Ordered { reason } => Decider::Operator(reason),
         };
         // Presenting a token that may be spent can revoke the grant, so that waits until it must.
-        let in_doubt = held.grant.as_ref().map(|grant| grant.mark()) == held.row.notes.in_doubt;
+        let in_doubt =
+            held.grant.as_ref().map(|grant| grant.token_hash()) == held.row.notes.in_doubt;
         if in_doubt && renewal.urgency == Urgency::Early {
             return Err(GrantError::InDoubt(
                 held.credential().and_then(|c| c.expires_at),
@@ -61,7 +62,7 @@ impl Keeper {
     }
 
     /// Publishes what was read, and says whether that makes an exchange needless or pointless.
-    fn is_settled(&self, held: &Held, renewal: &Renewal) -> Result<bool, GrantError> {
+    fn is_settled(&self, held: &StoredGrant, renewal: &Renewal) -> Result<bool, GrantError> {
         self.publish(held);
         let Some(credential) = held.credential() else {
             return self
@@ -84,15 +85,16 @@ impl Keeper {
     pub async fn rotate(
         self: &Arc<Self>,
         claim: Arc<Claim>,
-        mut held: Held,
+        mut held: StoredGrant,
         by: Decider<'_>,
     ) -> Result<(), GrantError> {
-        let (setup, ledger) = (self.setup.load_full(), self.ledger());
+        let setup = self.setup.load_full();
+        let ledger = self.ledger();
         let grant = held.grant.clone().ok_or(GrantError::Absent)?;
         if !setup.issuer.has_token_endpoint() {
             return Err(GrantError::NoOAuth);
         }
-        let earlier_doubt = held.row.notes.in_doubt.replace(grant.mark());
+        let earlier_doubt = held.row.notes.in_doubt.replace(grant.token_hash());
         if !ledger
             .put_grant(&self.id, held.row.generation, &held.row)
             .await?
@@ -103,7 +105,8 @@ impl Keeper {
 
         let outcome = setup.issuer.refresh(&grant).await;
         let journal = |result, detail: Option<&str>| {
-            let (kind, about) = ("subscription_refresh", Decision::about(&setup.spec));
+            let kind = "subscription_refresh";
+            let about = Decision::about(&setup.spec);
             ledger.journal(Decision {
                 kind,
                 about,
@@ -133,7 +136,7 @@ impl Keeper {
             RefreshOutcome::Refused(cause) => {
                 journal("refused", Some(&cause));
                 self.observer().disowned(&self.id, &cause);
-                held.row.notes.refused = Some((grant.mark(), cause.into()));
+                held.row.notes.refused = Some((grant.token_hash(), cause.into()));
                 held.row.notes.in_doubt = None;
                 None
             }

@@ -9,20 +9,20 @@ use brama_actors::{
 use brama_store::Decider;
 use tracing::{Instrument, Span};
 
-use super::Keeper;
+use super::GrantManager;
 use crate::{
     Claim, Grant, GrantError,
     ports::{Delivered, PreparedSignIn},
 };
 
 struct Session {
-    keeper: Arc<Keeper>,
+    manager: Arc<GrantManager>,
     claim: Arc<Claim>,
     prepared: Box<dyn PreparedSignIn>,
     link: Option<TraceLink>,
 }
 
-impl Keeper {
+impl GrantManager {
     pub async fn prepare_sign_in(
         self: Arc<Self>,
         link: Option<TraceLink>,
@@ -35,11 +35,11 @@ impl Keeper {
             claim => Arc::new(claim.map_err(unclaimed)?),
         };
         // The gate must know how the claim's last holder fared, and be able to store this run.
-        if let Err(trouble) = self.ledger().try_flush().await {
+        if let Err(cause) = self.ledger().try_flush().await {
             return Err(SignInFailure::new(
                 "account_claim_unavailable",
                 "admission",
-                trouble,
+                cause,
             ));
         }
         let setup = self.setup.load_full();
@@ -52,7 +52,7 @@ impl Keeper {
             self.observer().span_failed(&span, &failure.code);
         })?;
         Ok(Some(Box::new(Session {
-            keeper: self,
+            manager: self,
             claim,
             prepared,
             link,
@@ -87,8 +87,8 @@ impl SignIn for Session {
 
     fn reread(&mut self) -> Job<'_, ()> {
         Box::pin(async {
-            if let Ok(held) = self.keeper.load().await {
-                self.keeper.publish(&held);
+            if let Ok(held) = self.manager.load().await {
+                self.manager.publish(&held);
             }
         })
     }
@@ -98,18 +98,18 @@ impl SignIn for Session {
         report: &'a (dyn Fn(&Progress) + Sync),
     ) -> Job<'a, Result<(), SignInFailure>> {
         let span = self
-            .keeper
+            .manager
             .observer()
-            .sign_in_span(&self.keeper.setup.load().spec, self.link);
+            .sign_in_span(&self.manager.setup.load().spec, self.link);
         let run = async move {
-            let rotations = &self.keeper.services.rotations;
+            let rotations = &self.manager.services.rotations;
             let ended = match self.prepared.run(report).await {
                 Ok(Delivered::InVault) => rotations.track_future(self.prove()).await,
                 Ok(Delivered::Here(grant)) => rotations.track_future(self.install(grant)).await,
                 Err(failure) => Err(failure),
             };
             ended.inspect_err(|failure| {
-                self.keeper
+                self.manager
                     .observer()
                     .span_failed(&Span::current(), &failure.code)
             })
@@ -131,30 +131,30 @@ impl Session {
                 ),
             )
         };
-        let keeper = &self.keeper;
-        let held = keeper.load().await.map_err(|error| unproved(&error))?;
+        let manager = &self.manager;
+        let held = manager.load().await.map_err(|error| unproved(&error))?;
         if held
             .credential()
             .is_some_and(|credential| credential.disowned.is_none())
         {
             let by = Decider::Brama("proving the grant from a sign-in");
-            let span = keeper
+            let span = manager
                 .observer()
-                .refresh_span(&keeper.setup.load().spec, None);
-            let rotated = keeper
+                .refresh_span(&manager.setup.load().spec, None);
+            let rotated = manager
                 .rotate(self.claim.clone(), held, by)
                 .instrument(span)
                 .await;
             rotated.map_err(|error| unproved(&error))?;
         } else {
-            keeper.publish(&held);
+            manager.publish(&held);
         }
-        let disowned = keeper.feed.last().and_then(|last| last.disowned);
+        let disowned = manager.feed.last().and_then(|last| last.disowned);
         disowned.map_or(Ok(()), |cause| Err(unproved(&cause)))
     }
 
     async fn install(&self, grant: Grant) -> Result<(), SignInFailure> {
-        let installed = self.keeper.install(self.claim.clone(), grant).await;
+        let installed = self.manager.install(self.claim.clone(), grant).await;
         installed.map_err(|error| {
             let code = match error {
                 GrantError::OtherIdentity => "oauth_identity_mismatch",

@@ -8,13 +8,13 @@ use std::{
 
 use brama_store::GrantRow;
 
-use super::Keeper;
-use crate::{Grant, GrantError, Notes, Source};
+use super::GrantManager;
+use crate::{Grant, GrantError, Source, TokenHistory};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
 
-impl Keeper {
+impl GrantManager {
     /// Tries once under the caller's claim, and then in the background.
     pub async fn hand_to_vault(self: &Arc<Self>) {
         if let Err(error) = self.write_back().await {
@@ -28,7 +28,7 @@ impl Keeper {
         let Source::Vault(vault, id) = &self.setup.load_full().source else {
             return Ok(());
         };
-        let mut row: GrantRow<Notes> = self.ledger().grant(&self.id).await?;
+        let mut row: GrantRow<TokenHistory> = self.ledger().grant(&self.id).await?;
         let Some(own) = self.unseal(&row)? else {
             return Ok(());
         };
@@ -50,24 +50,24 @@ impl Keeper {
         if self.vault_lags.swap(true, Ordering::Relaxed) {
             return;
         }
-        let keeper = self.clone();
+        let manager = self.clone();
         tokio::spawn(async move {
             let mut pause = FIRST_PAUSE;
             loop {
-                if let Ok(_claim) = keeper.claim().await
-                    && keeper.write_back().await.is_ok()
+                if let Ok(_claim) = manager.claim().await
+                    && manager.write_back().await.is_ok()
                 {
-                    keeper.vault_lags.store(false, Ordering::Relaxed);
-                    return tracing::info!(account = &*keeper.id, "credential_persisted");
+                    manager.vault_lags.store(false, Ordering::Relaxed);
+                    return tracing::info!(account = &*manager.id, "credential_persisted");
                 }
                 tokio::time::sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
+                pause = MAX_PAUSE.min(pause * 2);
             }
         });
     }
 }
 
 /// The vault's grant is an earlier state of Brama's own, and not one that a sign-in delivered.
-pub fn is_behind(in_vault: &Grant, own: &Grant, notes: &Notes) -> bool {
-    notes.is_spent(in_vault) || in_vault.mark() == own.mark()
+pub fn is_behind(in_vault: &Grant, own: &Grant, notes: &TokenHistory) -> bool {
+    notes.is_spent(in_vault) || in_vault.token_hash() == own.token_hash()
 }

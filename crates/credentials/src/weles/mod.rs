@@ -16,7 +16,7 @@ use url::Url;
 use crate::ports::{Delivered, PreparedSignIn, SignInMethod};
 
 const RESOLVE_DEADLINE: Duration = Duration::from_secs(30);
-const LARGEST_ANSWER: usize = 1024 * 1024;
+const MAX_ANSWER: usize = 1024 * 1024;
 
 #[derive(Debug)]
 pub struct Weles {
@@ -28,7 +28,7 @@ pub struct Weles {
 }
 
 #[derive(Deserialize)]
-struct Identity {
+struct WelesAccount {
     subscription_id: String,
     subscription_item: String,
     login_item: String,
@@ -43,7 +43,7 @@ struct Identity {
 /// An account that Weles has found in the vault.
 struct Resolved {
     weles: Arc<Weles>,
-    identity: Identity,
+    identity: WelesAccount,
 }
 
 /// Weles, for the accounts of one provider.
@@ -88,7 +88,7 @@ impl Weles {
             .await;
         let response = response.map_err(|error| failure::unreachable("identity", error))?;
         let status = response.status();
-        let identity = match client::json(response, LARGEST_ANSWER).await {
+        let identity = match client::json(response, MAX_ANSWER).await {
             None if status.is_server_error() => {
                 let failure = refused(
                     "weles_unreachable",
@@ -104,9 +104,9 @@ impl Weles {
             {
                 return Err(failure::of_resolve(self, status, &answer));
             }
-            answer => answer.and_then(|answer| Identity::deserialize(answer).ok()),
+            answer => answer.and_then(|answer| WelesAccount::deserialize(answer).ok()),
         };
-        let Some(identity) = identity.filter(Identity::is_whole) else {
+        let Some(identity) = identity.filter(WelesAccount::is_whole) else {
             let detail = format!(
                 "Weles answered HTTP {} without a whole identity",
                 status.as_u16()
@@ -148,7 +148,7 @@ impl Weles {
     }
 }
 
-impl Identity {
+impl WelesAccount {
     fn is_whole(&self) -> bool {
         let parts = [
             &self.subscription_item,
@@ -183,10 +183,8 @@ impl Resolved {
         match run::follow(self, report).await {
             Err(failure) if &*failure.code == "google_2fa_material_missing" => {
                 self.enrol_authenticator(&failure).await?;
-                let (provider, account) = (
-                    &self.identity.provider,
-                    self.identity.subscription_id.as_str(),
-                );
+                let provider = &self.identity.provider;
+                let account = self.identity.subscription_id.as_str();
                 run::follow(
                     &self.weles.resolve(provider, &account.into()).await?,
                     report,
@@ -203,10 +201,7 @@ impl Resolved {
                 .request("reauth/enrol-authenticator")
                 .timeout(self.weles.timeout);
             let response = request.send().await.ok()?;
-            Some((
-                response.status(),
-                client::json(response, LARGEST_ANSWER).await?,
-            ))
+            Some((response.status(), client::json(response, MAX_ANSWER).await?))
         };
         let (code, what) = match answer.await {
             Some((status, answer)) if status.is_success() && answer["ok"] == true => return Ok(()),

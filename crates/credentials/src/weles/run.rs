@@ -11,11 +11,11 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio_util::io::StreamReader;
 
-use super::{LARGEST_ANSWER, Resolved, failure};
+use super::{MAX_ANSWER, Resolved, failure};
 
 /// The result line carries the browser process's whole output.
-const LONGEST_LINE: u64 = 32 * 1024 * 1024;
-const MOST_STAGES: usize = 128;
+const MAX_LINE: u64 = 32 * 1024 * 1024;
+const MAX_STAGES: usize = 128;
 const REATTACHMENTS: usize = 2;
 const PAUSE_BEFORE_REATTACHING: Duration = Duration::from_millis(250);
 
@@ -78,10 +78,8 @@ impl Follower<'_> {
             }
             Err(error) => return Err(self.unconfirmed(&client::cause(error))),
         };
-        let (status, kind) = (
-            response.status(),
-            response.headers().get(header::CONTENT_TYPE),
-        );
+        let status = response.status();
+        let kind = response.headers().get(header::CONTENT_TYPE);
         if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-ndjson")) {
             let result = self
                 .read_to_result(response)
@@ -89,7 +87,7 @@ impl Follower<'_> {
                 .map_err(|why| self.unconfirmed(why))?;
             return self.judge(status, &result);
         }
-        match client::json(response, LARGEST_ANSWER).await {
+        match client::json(response, MAX_ANSWER).await {
             Some(result) => self.judge(status, &result),
             None => {
                 let detail = format!(
@@ -111,7 +109,7 @@ impl Follower<'_> {
         loop {
             let mut line = Vec::new();
             let read = (&mut lines)
-                .take(LONGEST_LINE)
+                .take(MAX_LINE)
                 .read_until(b'\n', &mut line)
                 .await;
             if read.is_err() || !line.ends_with(b"\n") {
@@ -147,7 +145,7 @@ impl Follower<'_> {
                 .unwrap_or("Weles waits for a person")
                 .into()
         });
-        if progress.stages.len() < MOST_STAGES {
+        if progress.stages.len() < MAX_STAGES {
             progress.stages.extend(stage.map(Into::into));
         }
         let account = &self.resolved.identity.subscription_id;

@@ -30,20 +30,20 @@ pub trait FrameDecoder: Send {
 }
 
 pub enum Frame<'a> {
-    Event(Event<'a>),
+    Event(StreamEvent<'a>),
     /// It has no data, as a keep-alive comment has none.
     Empty,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Event<'a> {
+pub struct StreamEvent<'a> {
     pub name: Cow<'a, str>,
     pub data: Cow<'a, str>,
 }
 
-impl Event<'_> {
-    fn into_owned(self) -> Event<'static> {
-        Event {
+impl StreamEvent<'_> {
+    fn into_owned(self) -> StreamEvent<'static> {
+        StreamEvent {
             name: self.name.into_owned().into(),
             data: self.data.into_owned().into(),
         }

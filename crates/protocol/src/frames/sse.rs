@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use bytes::{Bytes, BytesMut};
 
-use super::{Event, Frame, FrameDecoder};
+use super::{Frame, FrameDecoder, StreamEvent};
 
 /// `None` for a frame with no data, such as a comment.
-fn parse(frame: &str) -> Option<Event<'_>> {
-    let mut event = Event::default();
+fn parse(frame: &str) -> Option<StreamEvent<'_>> {
+    let mut event = StreamEvent::default();
     for line in frame.trim_start_matches('\u{feff}').lines() {
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);
@@ -25,7 +25,7 @@ fn parse(frame: &str) -> Option<Event<'_>> {
 fn decode(frame: &[u8]) -> Frame<'_> {
     let event = match String::from_utf8_lossy(frame) {
         Cow::Borrowed(text) => parse(text),
-        Cow::Owned(text) => parse(&text).map(Event::into_owned),
+        Cow::Owned(text) => parse(&text).map(StreamEvent::into_owned),
     };
     event.map_or(Frame::Empty, Frame::Event)
 }
@@ -77,7 +77,8 @@ impl FrameDecoder for Decoder {
         self.buffer.copy_within(self.searched.., self.accepted);
         self.buffer
             .truncate(self.buffer.len() - (self.searched - self.accepted));
-        (self.line, self.searched) = (self.accepted, self.accepted);
+        self.line = self.accepted;
+        self.searched = self.accepted;
     }
 
     fn close(&mut self) -> bool {
@@ -118,8 +119,10 @@ mod tests {
 
         #[test]
         fn any_split_of_the_bytes_gives_the_same_events(sizes in prop::collection::vec(1..9usize, 80)) {
-            let (mut frames, mut rest) = (Decoder::default(), STREAM.as_bytes());
-            let (mut events, mut passed) = (Vec::new(), Vec::new());
+            let mut frames = Decoder::default();
+            let mut rest = STREAM.as_bytes();
+            let mut events = Vec::new();
+            let mut passed = Vec::new();
             for size in sizes {
                 frames.push(rest.split_off(..size.min(rest.len())).unwrap());
                 while let Some(frame) = frames.next_frame() {

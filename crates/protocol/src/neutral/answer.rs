@@ -1,22 +1,22 @@
 //! An answer in the neutral form: blocks one after another, each opened, filled and closed.
 
-use super::{seal::Seal, write::Text};
+use super::{seal::ReasoningSeal, write::Text};
 use crate::summary::{Summary, Usage};
 
 #[derive(Clone, Debug)]
-pub enum Event {
+pub enum AnswerEvent {
     Start {
         created: u64,
     },
-    Open(Kind),
+    Open(BlockKind),
     /// More of the open block's text, or of its tool call's arguments.
     More(Text<'static>),
-    Close(Option<Seal>),
+    Close(Option<ReasoningSeal>),
     End(Stop),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum BlockKind {
     Text,
     Refusal,
     Reasoning,
@@ -36,10 +36,10 @@ pub enum Stop {
 }
 
 #[derive(Clone, Debug)]
-pub struct Block {
-    pub kind: Kind,
+pub struct ContentBlock {
+    pub kind: BlockKind,
     pub text: Text<'static>,
-    pub seal: Option<Seal>,
+    pub seal: Option<ReasoningSeal>,
 }
 
 /// The events so far, folded.
@@ -49,14 +49,14 @@ pub struct Answer {
     pub model: String,
     /// Seconds since the epoch; zero where the provider's dialect has none.
     pub created: u64,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<ContentBlock>,
     pub stop: Stop,
     pub usage: Usage,
 }
 
 /// What the caller's request says about the form of its answer.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct ResponseOptions {
     pub usage_chunk: bool,
     /// For an answer that has no id: Claude Code merges turns that share one.
     pub spare_id: String,
@@ -83,29 +83,40 @@ pub struct DisguisedTool {
 }
 
 impl Answer {
-    pub fn absorb(&mut self, event: &Event, summary: &Summary, wishes: &Wishes) {
+    pub fn absorb(
+        &mut self,
+        event: &AnswerEvent,
+        summary: &Summary,
+        response_options: &ResponseOptions,
+    ) {
         self.usage = summary.usage;
         match (event, self.blocks.last_mut()) {
-            (Event::Start { created }, _) => {
-                self.id = summary.id.as_ref().unwrap_or(&wishes.spare_id).clone();
+            (AnswerEvent::Start { created }, _) => {
+                self.id = summary
+                    .id
+                    .as_ref()
+                    .unwrap_or(&response_options.spare_id)
+                    .clone();
                 self.model = summary.model.clone().unwrap_or_default();
                 self.created = *created;
             }
-            (Event::Open(kind), _) => self.blocks.push(Block {
+            (AnswerEvent::Open(kind), _) => self.blocks.push(ContentBlock {
                 kind: kind.clone(),
                 text: Text::default(),
                 seal: None,
             }),
-            (Event::More(text), Some(block)) => block.text.push(text),
-            (Event::Close(seal), Some(block)) => block.seal.clone_from(seal),
-            (Event::End(stop), _) => self.stop = *stop,
-            (Event::More(_) | Event::Close(_), None) => {}
+            (AnswerEvent::More(text), Some(block)) => block.text.push(text),
+            (AnswerEvent::Close(seal), Some(block)) => block.seal.clone_from(seal),
+            (AnswerEvent::End(stop), _) => self.stop = *stop,
+            (AnswerEvent::More(_) | AnswerEvent::Close(_), None) => {}
         }
     }
 
-    pub fn tool_calls(&self) -> impl Iterator<Item = (&Text<'static>, &Text<'static>, &Block)> {
+    pub fn tool_calls(
+        &self,
+    ) -> impl Iterator<Item = (&Text<'static>, &Text<'static>, &ContentBlock)> {
         self.blocks.iter().filter_map(|block| match &block.kind {
-            Kind::ToolCall { id, name } => Some((id, name, block)),
+            BlockKind::ToolCall { id, name } => Some((id, name, block)),
             _ => None,
         })
     }

@@ -8,15 +8,15 @@ use super::write::Text;
 use crate::json;
 
 /// Each one read takes far more memory than its few bytes of JSON.
-const MOST_ENTRIES: usize = 100_000;
+const MAX_ENTRIES: usize = 100_000;
 const TOO_MANY: &str = "has more than 100,000 entries";
-const DEEPEST_PATH: usize = 6;
-const MOST_DROPPED: usize = 32;
+const MAX_PATH_DEPTH: usize = 6;
+const MAX_DROPPED: usize = 32;
 
 /// Content that cannot be read, or that the other dialect cannot carry.
 #[derive(Debug, thiserror::Error)]
 #[error("`{path}` {why}")]
-pub struct Misfit {
+pub struct TranslateError {
     pub path: String,
     why: &'static str,
 }
@@ -27,7 +27,7 @@ pub struct Dropped(pub Vec<String>);
 
 #[derive(Clone, Copy, Default)]
 pub struct Path {
-    steps: [(&'static str, Option<u32>); DEEPEST_PATH],
+    steps: [(&'static str, Option<u32>); MAX_PATH_DEPTH],
     depth: usize,
 }
 
@@ -55,7 +55,7 @@ impl Dropped {
             }
         };
         let name = name.chars().take(64).map(plain).collect();
-        if self.0.len() < MOST_DROPPED && !self.0.contains(&name) {
+        if self.0.len() < MAX_DROPPED && !self.0.contains(&name) {
             self.0.push(name);
         }
     }
@@ -70,12 +70,12 @@ impl Dropped {
 }
 
 impl Path {
-    pub fn misfit(&self, why: &'static str) -> Misfit {
+    pub fn error(&self, why: &'static str) -> TranslateError {
         let steps = self.steps.iter().take(self.depth);
         let steps = steps
             .map(|(key, index)| index.map_or(key.to_string(), |index| format!("{key}[{index}]")));
         let path = steps.reduce(|path, step| format!("{path}.{step}"));
-        Misfit {
+        TranslateError {
             path: path.unwrap_or_else(|| "body".into()),
             why,
         }
@@ -108,10 +108,10 @@ impl Path {
 }
 
 impl<'a> Node<'a> {
-    pub fn root(json: &'a [u8]) -> Result<Self, Misfit> {
+    pub fn root(json: &'a [u8]) -> Result<Self, TranslateError> {
         let path = Path::default();
         Ok(Self {
-            raw: std::str::from_utf8(json).map_err(|_| path.misfit("is not UTF-8"))?,
+            raw: std::str::from_utf8(json).map_err(|_| path.error("is not UTF-8"))?,
             path,
         })
     }
@@ -120,44 +120,46 @@ impl<'a> Node<'a> {
         self.raw.starts_with('"')
     }
 
-    pub fn text(self) -> Result<Text<'a>, Misfit> {
+    pub fn text(self) -> Result<Text<'a>, TranslateError> {
         let escaped = self
             .raw
             .strip_prefix('"')
             .and_then(|raw| raw.strip_suffix('"'));
         escaped
             .map(Text::escaped)
-            .ok_or_else(|| self.path.misfit("must be a string"))
+            .ok_or_else(|| self.path.error("must be a string"))
     }
 
-    pub fn parse<T: Deserialize<'a>>(self) -> Result<T, Misfit> {
-        serde_json::from_str(self.raw).map_err(|_| self.path.misfit("has the wrong type"))
+    pub fn parse<T: Deserialize<'a>>(self) -> Result<T, TranslateError> {
+        serde_json::from_str(self.raw).map_err(|_| self.path.error("has the wrong type"))
     }
 
-    pub fn fields(self) -> Result<Fields<'a>, Misfit> {
-        let (mut entries, path) = (Vec::new(), self.path);
+    pub fn fields(self) -> Result<Fields<'a>, TranslateError> {
+        let mut entries = Vec::new();
+        let path = self.path;
         let read = json::members(self.raw, |key, value| {
-            if entries.len() <= MOST_ENTRIES {
+            if entries.len() <= MAX_ENTRIES {
                 entries.push((key, value));
             }
         });
         match read {
-            Err(_) => Err(path.misfit("must be an object")),
-            Ok(()) if entries.len() > MOST_ENTRIES => Err(path.misfit(TOO_MANY)),
+            Err(_) => Err(path.error("must be an object")),
+            Ok(()) if entries.len() > MAX_ENTRIES => Err(path.error(TOO_MANY)),
             Ok(()) => Ok(Fields { entries, path }),
         }
     }
 
-    pub fn items(self) -> Result<Vec<Self>, Misfit> {
-        let items = json::items(self.raw).ok_or_else(|| self.path.misfit("must be an array"))?;
+    pub fn items(self) -> Result<Vec<Self>, TranslateError> {
+        let items = json::items(self.raw).ok_or_else(|| self.path.error("must be an array"))?;
         let node = |(index, raw)| Self {
             raw,
             path: self.path.index(index),
         };
-        let nodes: Vec<_> = (0..).zip(items).take(MOST_ENTRIES + 1).map(node).collect();
-        match nodes.len() > MOST_ENTRIES {
-            true => Err(self.path.misfit(TOO_MANY)),
-            false => Ok(nodes),
+        let nodes: Vec<_> = (0..).zip(items).take(MAX_ENTRIES + 1).map(node).collect();
+        if nodes.len() > MAX_ENTRIES {
+            Err(self.path.error(TOO_MANY))
+        } else {
+            Ok(nodes)
         }
     }
 }
@@ -175,12 +177,12 @@ impl<'a> Fields<'a> {
         })
     }
 
-    pub fn need(&mut self, key: &'static str) -> Result<Node<'a>, Misfit> {
+    pub fn need(&mut self, key: &'static str) -> Result<Node<'a>, TranslateError> {
         self.take(key)
-            .ok_or_else(|| self.path.key(key).misfit("is required"))
+            .ok_or_else(|| self.path.key(key).error("is required"))
     }
 
-    pub fn text(&mut self, key: &'static str) -> Result<Option<Text<'a>>, Misfit> {
+    pub fn text(&mut self, key: &'static str) -> Result<Option<Text<'a>>, TranslateError> {
         self.take(key).map(Node::text).transpose()
     }
 
@@ -191,12 +193,15 @@ impl<'a> Fields<'a> {
             .map_or("", |word| word.raw.trim_matches('"'))
     }
 
-    pub fn parse<T: Deserialize<'a>>(&mut self, key: &'static str) -> Result<Option<T>, Misfit> {
+    pub fn parse<T: Deserialize<'a>>(
+        &mut self,
+        key: &'static str,
+    ) -> Result<Option<T>, TranslateError> {
         self.take(key).map(Node::parse).transpose()
     }
 
     /// An absent object reads as an empty one.
-    pub fn within(&mut self, key: &'static str) -> Result<Self, Misfit> {
+    pub fn within(&mut self, key: &'static str) -> Result<Self, TranslateError> {
         self.take(key).map_or(
             Ok(Self {
                 entries: Vec::new(),
@@ -207,18 +212,18 @@ impl<'a> Fields<'a> {
     }
 
     /// An absent list reads as an empty one.
-    pub fn objects(&mut self, key: &'static str) -> Result<Vec<Self>, Misfit> {
+    pub fn objects(&mut self, key: &'static str) -> Result<Vec<Self>, TranslateError> {
         let items = self.take(key).map(Node::items).transpose()?;
         items.into_iter().flatten().map(Node::fields).collect()
     }
 
     /// For fields that would change the answer's meaning if they were merely dropped.
-    pub fn refuse(&mut self, keys: &[&'static str]) -> Result<(), Misfit> {
+    pub fn refuse(&mut self, keys: &[&'static str]) -> Result<(), TranslateError> {
         let given = keys
             .iter()
             .filter_map(|key| self.take(key))
             .find(|node| !matches!(node.raw, "false" | "[]"));
-        given.map_or(Ok(()), |node| Err(node.path.misfit(UNCARRIED)))
+        given.map_or(Ok(()), |node| Err(node.path.error(UNCARRIED)))
     }
 
     /// For fields that mean nothing to another provider, and whose loss is no news.
@@ -241,8 +246,8 @@ impl<'a> Fields<'a> {
         self.entries.iter().map(|(name, value)| (&**name, *value))
     }
 
-    pub fn uncarried(&self) -> Misfit {
-        self.path.misfit(UNCARRIED)
+    pub fn uncarried(&self) -> TranslateError {
+        self.path.error(UNCARRIED)
     }
 }
 

@@ -8,7 +8,7 @@ use super::write::Text;
 const UNSEALED: &str = "brama.unsealed.";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Seal {
+pub enum ReasoningSeal {
     /// Messages' `signature` on a thinking block.
     Signature(Text<'static>),
     /// Messages' `redacted_thinking`.
@@ -21,7 +21,7 @@ pub enum Seal {
     Foreign,
 }
 
-impl Seal {
+impl ReasoningSeal {
     pub fn wrap(&self) -> Text<'static> {
         let (kind, original) = match self {
             Self::Signature(original) => ("signature", original),

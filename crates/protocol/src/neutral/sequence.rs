@@ -4,8 +4,8 @@
 use std::collections::VecDeque;
 
 use super::{
-    answer::{Event, Kind, Stop},
-    seal::Seal,
+    answer::{AnswerEvent, BlockKind, Stop},
+    seal::ReasoningSeal,
     write::Text,
 };
 
@@ -16,7 +16,7 @@ pub type Key = u64;
 pub struct Sequence {
     /// The first is passed on as it comes; the others wait for their turn.
     pending: VecDeque<Pending>,
-    ready: Vec<Event>,
+    ready: Vec<AnswerEvent>,
     started: bool,
     pub created: u64,
     pub stop: Stop,
@@ -27,18 +27,18 @@ pub struct Sequence {
 
 struct Pending {
     key: Key,
-    kind: Kind,
+    kind: BlockKind,
     unsent: Text<'static>,
-    seal: Option<Seal>,
+    seal: Option<ReasoningSeal>,
     announced: bool,
     is_empty: bool,
     closed: bool,
 }
 
 impl Sequence {
-    pub fn open(&mut self, key: Key, kind: Kind) {
+    pub fn open(&mut self, key: Key, kind: BlockKind) {
         self.close(key);
-        self.tool_calls += usize::from(matches!(kind, Kind::ToolCall { .. }));
+        self.tool_calls += usize::from(matches!(kind, BlockKind::ToolCall { .. }));
         self.bytes += size_of::<Pending>();
         let unsent = Text::default();
         self.pending.push_back(Pending {
@@ -53,7 +53,7 @@ impl Sequence {
     }
 
     /// The kind of the open block with this key.
-    pub fn kind(&self, key: Key) -> Option<&Kind> {
+    pub fn kind(&self, key: Key) -> Option<&BlockKind> {
         self.pending
             .iter()
             .find(|block| block.key == key && !block.closed)
@@ -65,7 +65,7 @@ impl Sequence {
     }
 
     /// Adds to the block with this key, which is opened first unless it is of this kind.
-    pub fn say(&mut self, key: Key, kind: Kind, text: Option<Text<'_>>) {
+    pub fn say(&mut self, key: Key, kind: BlockKind, text: Option<Text<'_>>) {
         if text.as_ref().is_some_and(|text| !text.is_empty()) && self.kind(key) != Some(&kind) {
             self.open(key, kind);
         }
@@ -81,7 +81,7 @@ impl Sequence {
         }
     }
 
-    pub fn seal(&mut self, key: Key) -> Option<&mut Option<Seal>> {
+    pub fn seal(&mut self, key: Key) -> Option<&mut Option<ReasoningSeal>> {
         Some(&mut self.find(key)?.seal)
     }
 
@@ -97,17 +97,21 @@ impl Sequence {
             .for_each(|block| block.closed = true);
         self.advance();
         let called = self.stop == Stop::Finished && self.tool_calls > 0;
-        self.emit(Event::End(if called { Stop::ToolUse } else { self.stop }));
+        self.emit(AnswerEvent::End(if called {
+            Stop::ToolUse
+        } else {
+            self.stop
+        }));
     }
 
-    pub fn take(&mut self) -> Vec<Event> {
+    pub fn take(&mut self) -> Vec<AnswerEvent> {
         self.advance();
         std::mem::take(&mut self.ready)
     }
 
     fn advance(&mut self) {
         while let Some(mut block) = self.pending.pop_front() {
-            let is_call = matches!(block.kind, Kind::ToolCall { .. });
+            let is_call = matches!(block.kind, BlockKind::ToolCall { .. });
             if is_call && block.closed && block.is_empty {
                 block.unsent = Text::escaped("{}");
             }
@@ -116,23 +120,23 @@ impl Sequence {
                 && (is_call || !block.is_empty || block.closed && block.seal.is_some())
             {
                 block.announced = true;
-                self.emit(Event::Open(block.kind.clone()));
+                self.emit(AnswerEvent::Open(block.kind.clone()));
             }
             if !block.unsent.is_empty() {
-                self.emit(Event::More(std::mem::take(&mut block.unsent)));
+                self.emit(AnswerEvent::More(std::mem::take(&mut block.unsent)));
             }
             if !block.closed {
                 return self.pending.push_front(block);
             }
             if block.announced {
-                self.emit(Event::Close(block.seal));
+                self.emit(AnswerEvent::Close(block.seal));
             }
         }
     }
 
-    fn emit(&mut self, event: Event) {
+    fn emit(&mut self, event: AnswerEvent) {
         if !std::mem::replace(&mut self.started, true) {
-            self.ready.push(Event::Start {
+            self.ready.push(AnswerEvent::Start {
                 created: self.created,
             });
         }

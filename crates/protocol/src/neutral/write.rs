@@ -28,7 +28,7 @@ macro_rules! object {
 pub(crate) use object;
 
 /// The longest tool name or call id that every dialect takes.
-pub const LONGEST_NAME: usize = 64;
+pub const MAX_NAME: usize = 64;
 
 pub const NULL: Json<'static> = Json::Raw(Cow::Borrowed("null"));
 

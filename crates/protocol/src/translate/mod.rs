@@ -7,17 +7,17 @@ use bytes::Bytes;
 
 pub use self::stream::{Render, Translation};
 use crate::{
-    Destination, Dialect, Misfit, Summary,
+    Destination, Dialect, Summary, TranslateError,
     neutral::{
         Sequence,
-        answer::{Answer, Wishes},
+        answer::{Answer, ResponseOptions},
         read::{Dropped, Node},
     },
 };
 
 pub struct Translated {
     pub body: Bytes,
-    pub wishes: Wishes,
+    pub response_options: ResponseOptions,
 }
 
 pub fn request(
@@ -25,12 +25,12 @@ pub fn request(
     body: &[u8],
     to: &Destination<'_>,
     dropped: &mut Dropped,
-) -> Result<Translated, Misfit> {
+) -> Result<Translated, TranslateError> {
     let mut fields = Node::root(body)?.fields()?;
     fields.ignore(&["model", "stream"]);
     let mut request = from.codec().read_request(&mut fields, dropped)?;
     fields.finish(dropped);
-    let wishes = std::mem::take(&mut request.wishes);
+    let response_options = std::mem::take(&mut request.response_options);
     let json = to
         .endpoint
         .dialect()
@@ -38,7 +38,7 @@ pub fn request(
         .write_request(request, to, dropped)?;
     Ok(Translated {
         body: json.to_bytes(body.len()),
-        wishes,
+        response_options,
     })
 }
 
@@ -48,18 +48,18 @@ pub fn answer(
     to: Dialect,
     body: &[u8],
     summary: &Summary,
-    wishes: &Wishes,
-) -> Result<Bytes, Misfit> {
+    response_options: &ResponseOptions,
+) -> Result<Bytes, TranslateError> {
     let mut blocks = Sequence::default();
     from.codec()
         .read_answer(Node::root(body)?.fields()?, &mut blocks)?;
     blocks.finish();
     let mut answer = Answer::default();
     for event in blocks.take() {
-        answer.absorb(&event, summary, wishes);
+        answer.absorb(&event, summary, response_options);
     }
     Ok(to
         .codec()
-        .write_answer(&answer, wishes)?
+        .write_answer(&answer, response_options)?
         .to_bytes(body.len()))
 }

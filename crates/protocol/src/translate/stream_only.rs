@@ -5,20 +5,20 @@ use bytes::Bytes;
 use super::{Render, stream::EventReader};
 use crate::{
     neutral::{
-        read::{Dropped, Fields, Misfit, Node, Path},
+        read::{Dropped, Fields, Node, Path, TranslateError},
         write::{Json, Text, object},
     },
-    quirks::Manners,
+    quirks::Quirks,
     summary::Summary,
 };
 
 /// The request within the provider's rules; `None` if it already is, and can pass as it came.
 pub fn conform(
     body: &[u8],
-    manners: &Manners,
+    quirks: &Quirks,
     dropped: &mut Dropped,
-) -> Result<Option<Bytes>, Misfit> {
-    let Some(removed) = manners.streams_only else {
+) -> Result<Option<Bytes>, TranslateError> {
+    let Some(removed) = quirks.streams_only else {
         return Ok(None);
     };
     let mut fields = Node::root(body)?.fields()?;
@@ -26,10 +26,11 @@ pub fn conform(
     for name in removed {
         changed |= fields.take(name).inspect(|_| dropped.add(name)).is_some();
     }
-    let (stream, store) = (fields.parse("stream")?, fields.parse("store")?);
+    let stream = fields.parse("stream")?;
+    let store = fields.parse("store")?;
     dropped.unless(false, "store", store.filter(|store: &bool| *store));
     changed |= (stream, store) != (Some(true), Some(false));
-    if manners.is_stateless {
+    if quirks.is_stateless {
         fields.refuse(&["previous_response_id"])?;
     }
     let input = match fields.take("input") {
@@ -37,14 +38,15 @@ pub fn conform(
             changed = true;
             vec![object! { "role": "user", "content": text }].into()
         }
-        Some(items) if manners.is_stateless => {
+        Some(items) if quirks.is_stateless => {
             let item = |item: Node<'_>| {
                 item.fields()
                     .is_ok_and(|mut item| item.word("role") == "system")
             };
-            let items = items.items()?.into_iter().map(|node| match item(node) {
-                false => Ok(node.into()),
-                true => {
+            let items = items.items()?.into_iter().map(|node| {
+                if !item(node) {
+                    Ok(node.into())
+                } else {
                     changed = true;
                     let mut message = node.fields()?;
                     message.ignore(&["role"]);
@@ -89,7 +91,7 @@ impl Gathering {
 }
 
 impl Render for Gathering {
-    fn event(&mut self, data: &str, _: &Summary) -> Result<(), Misfit> {
+    fn event(&mut self, data: &str, _: &Summary) -> Result<(), TranslateError> {
         let Some(mut event) = self.reader.read(data)? else {
             return Ok(());
         };
@@ -97,7 +99,7 @@ impl Render for Gathering {
             "response.output_item.done" => {
                 let left = self.bytes_left.checked_sub(data.len());
                 self.bytes_left =
-                    left.ok_or_else(|| Path::default().misfit("is larger than limits.max_body"))?;
+                    left.ok_or_else(|| Path::default().error("is larger than limits.max_body"))?;
                 self.items.push(event.need("item")?.raw.to_owned());
             }
             "response.completed" | "response.incomplete" => {
@@ -122,7 +124,7 @@ impl Render for Gathering {
         Ok(())
     }
 
-    fn finish(&mut self, _: &Summary) -> Result<(), Misfit> {
+    fn finish(&mut self, _: &Summary) -> Result<(), TranslateError> {
         Ok(())
     }
 

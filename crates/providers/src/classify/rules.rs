@@ -71,9 +71,10 @@ fn class(profile: &Profile, parsed: &ParsedError<'_>) -> Class {
     if let Some(class) = by_code(profile, parsed) {
         return class;
     }
-    let status = match parsed.status.is_success() {
-        true => status_within(parsed),
-        false => Some(status),
+    let status = if parsed.status.is_success() {
+        status_within(parsed)
+    } else {
+        Some(status)
     };
     match status {
         Some(401) => Class::CredentialRefused,

@@ -18,7 +18,7 @@ use crate::{
 };
 
 const DEADLINE: Duration = Duration::from_secs(10);
-const LARGEST_DOCUMENT: usize = 16 * 1024 * 1024;
+const MAX_DOCUMENT: usize = 16 * 1024 * 1024;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{detail}")]
@@ -75,15 +75,17 @@ impl Provider {
         let mut request = self.authenticate(request, credential)?;
         *request.timeout_mut() = Some(DEADLINE);
         let mut response = self.http.pooled.execute(request).await.map_err(|error| {
-            let class = match error.is_timeout() {
-                true => Class::Silence,
-                false => Class::Outage,
+            let class = if error.is_timeout() {
+                Class::Silence
+            } else {
+                Class::Outage
             };
             let cause = client::cause(error);
             Fault::new(class, format!("the provider could not be reached: {cause}"))
         })?;
-        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        let body = client::body(response, LARGEST_DOCUMENT)
+        let status = response.status();
+        let headers = std::mem::take(response.headers_mut());
+        let body = client::body(response, MAX_DOCUMENT)
             .await
             .unwrap_or_default();
         let document = serde_json::from_slice::<Value>(&body).ok();

@@ -4,8 +4,8 @@ use brama_actors::{Credential, Kind};
 
 use crate::{Model, Provider, ReadError};
 
-const MOST_PAGES: usize = 100;
-const MOST_MODELS: usize = 10_000;
+const MAX_PAGES: usize = 100;
+const MAX_MODELS: usize = 10_000;
 
 impl Provider {
     /// A list that cannot be read to its end is an error, never a shorter list.
@@ -16,8 +16,9 @@ impl Provider {
                 format!("the provider's model list {why}"),
             )
         };
-        let (mut models, mut after) = (Vec::new(), None::<String>);
-        for _ in 0..MOST_PAGES {
+        let mut models = Vec::new();
+        let mut after = None::<String>;
+        for _ in 0..MAX_PAGES {
             let mut url = self.models_url();
             if let Some(id) = &after {
                 url.query_pairs_mut()
@@ -30,7 +31,7 @@ impl Provider {
                 .or(page.as_array());
             let rows = rows.ok_or_else(|| unreadable("has neither `data` nor `models`"))?;
             models.extend(rows.iter().filter_map(Model::listed));
-            if models.len() > MOST_MODELS {
+            if models.len() > MAX_MODELS {
                 return Err(unreadable("holds more than 10,000 models"));
             }
             if page["has_more"] != true {

@@ -21,14 +21,16 @@ pub(crate) fn gemini(parsed: &ParsedError<'_>, fault: &mut Fault) {
         .filter_map(|violation| violation["quotaId"].as_str())
         .any(|quota| quota.contains("PerDay"));
     let delay = details().find_map(|detail| detail["retryDelay"].as_str());
-    fault.reset = match daily {
-        true => next_pacific_midnight(parsed.now),
-        false => fault.reset.or_else(|| reset::after(delay?, parsed.now)),
+    fault.reset = if daily {
+        next_pacific_midnight(parsed.now)
+    } else {
+        fault.reset.or_else(|| reset::after(delay?, parsed.now))
     };
 }
 
 pub(crate) fn openrouter(parsed: &ParsedError<'_>, fault: &mut Fault) {
-    let (error, now) = (parsed.error, parsed.now);
+    let error = parsed.error;
+    let now = parsed.now;
     // A 403 with reasons is moderation: about the prompt, not the account.
     if fault.class == Class::Forbidden && error["metadata"]["reasons"].is_array() {
         fault.class = Class::BadRequest;

@@ -6,7 +6,7 @@ use brama_actors::{Class, Fault};
 use brama_protocol::{
     Dialect,
     Endpoint::{self, Chat, Compact, CountTokens, Embeddings, Messages, Moderations, Responses},
-    Manners,
+    Quirks,
 };
 
 use super::auth::{Authenticator, HeaderAuth};
@@ -34,7 +34,7 @@ pub struct Profile {
     pub page_cursor: &'static str,
     /// Its free usage report, relative to the base URL.
     pub usage_path: Option<&'static str>,
-    pub manners: Manners,
+    pub quirks: Quirks,
     /// For the first request that Brama suggests.
     pub example_model: &'static str,
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
@@ -62,7 +62,7 @@ const PLAIN: Profile = Profile {
     models_query: &[],
     page_cursor: "after",
     usage_path: None,
-    manners: Manners::PLAIN,
+    quirks: Quirks::PLAIN,
     oauth: KnownOAuth::NONE,
     example_model: "MODEL",
     otel_name: None,
@@ -78,7 +78,7 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.openai.com/v1"),
         endpoints: &[Chat, Responses, Compact, Embeddings, Moderations],
         env_prefix: Some("OPENAI"),
-        manners: Manners::OPENAI,
+        quirks: Quirks::OPENAI,
         example_model: "gpt-5-mini",
         ..PLAIN
     },
@@ -107,9 +107,9 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
         endpoints: &[Chat, Embeddings],
         env_prefix: Some("GEMINI"),
-        manners: Manners {
+        quirks: Quirks {
             takes_reasoning: false,
-            ..Manners::PLAIN
+            ..Quirks::PLAIN
         },
         example_model: "gemini-flash-latest",
         account_statuses: &[401, 402],
@@ -156,9 +156,9 @@ pub static PROFILES: &[Profile] = &[
         name: "groq",
         base_url: Some("https://api.groq.com/openai/v1"),
         env_prefix: Some("GROQ"),
-        manners: Manners {
+        quirks: Quirks {
             takes_reasoning: false,
-            ..Manners::PLAIN
+            ..Quirks::PLAIN
         },
         example_model: "openai/gpt-oss-20b",
         account_statuses: &[401],
@@ -173,10 +173,10 @@ pub static PROFILES: &[Profile] = &[
         base_url: Some("https://api.mistral.ai/v1"),
         endpoints: &[Chat, Embeddings, Moderations],
         env_prefix: Some("MISTRAL"),
-        manners: Manners {
+        quirks: Quirks {
             takes_reasoning: false,
             takes_stream_options: false,
-            ..Manners::PLAIN
+            ..Quirks::PLAIN
         },
         example_model: "mistral-small-latest",
         account_statuses: &[401],
@@ -203,7 +203,7 @@ pub static PROFILES: &[Profile] = &[
         endpoints: &[Chat, Responses, Compact, Embeddings],
         authenticator: &HeaderAuth::key_in("api-key"),
         env_prefix: Some("AZURE_OPENAI"),
-        manners: Manners::OPENAI,
+        quirks: Quirks::OPENAI,
         // It lists base models, where a request names a deployment.
         lists_models: false,
         example_model: "DEPLOYMENT",
@@ -219,7 +219,7 @@ pub static PROFILES: &[Profile] = &[
         name: "chatgpt",
         base_url: Some("https://api.openai.com/v1"),
         endpoints: &[Responses],
-        manners: Manners {
+        quirks: Quirks {
             streams_only: Some(&[
                 "max_output_tokens",
                 "temperature",
@@ -229,7 +229,7 @@ pub static PROFILES: &[Profile] = &[
                 "user",
             ]),
             is_stateless: true,
-            ..Manners::OPENAI
+            ..Quirks::OPENAI
         },
         example_model: "gpt-5",
         oauth: KnownOAuth {
@@ -258,7 +258,7 @@ pub static PROFILES: &[Profile] = &[
             tenant_header: Some("chatgpt-account-id"),
             ..HeaderAuth::BEARER
         },
-        manners: Manners {
+        quirks: Quirks {
             streams_only: Some(&[
                 "max_output_tokens",
                 "temperature",
@@ -266,7 +266,7 @@ pub static PROFILES: &[Profile] = &[
                 "truncation",
                 "user",
             ]),
-            ..Manners::OPENAI
+            ..Quirks::OPENAI
         },
         models_query: &[("client_version", env!("CARGO_PKG_VERSION"))],
         usage_path: Some("../wham/usage"),

@@ -29,10 +29,8 @@ pub fn windows_in_headers(headers: &HeaderMap, now: Timestamp) -> Vec<Window> {
     });
     let unified = ["5h", "7d"].into_iter().map(|which| {
         let part = |part| number(format!("anthropic-ratelimit-unified-{which}-{part}"));
-        let (used, resets_at) = (
-            part("utilization").and_then(|used| fraction(used, 1.0)),
-            part("reset").and_then(epoch),
-        );
+        let used = part("utilization").and_then(|used| fraction(used, 1.0));
+        let resets_at = part("reset").and_then(epoch);
         Window {
             id: which.into(),
             used,

@@ -40,7 +40,8 @@ struct Word {
 
 /// The stretches of `text` to cut. With no `request` to compare, that is every rare word.
 pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<usize>>> {
-    let (mut words, mut cuts) = (Vec::new(), Vec::new());
+    let mut words = Vec::new();
+    let mut cuts = Vec::new();
     for token in TOKEN.find_iter(text.as_bytes()) {
         let bare = text.get(token.range())?.to_ascii_lowercase();
         let is_rare = !ERROR_WORDS.contains(&*bare);
@@ -74,7 +75,8 @@ pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<us
 
 /// JSON with its strings as the provider read them.
 pub(super) fn decoded(json: &[u8]) -> Option<Vec<u8>> {
-    let (mut plain, mut copied) = (Vec::with_capacity(json.len()), 0);
+    let mut plain = Vec::with_capacity(json.len());
+    let mut copied = 0;
     let literals = JSON_STRING.find_iter(json);
     for literal in literals.filter(|literal| literal.as_bytes().contains(&b'\\')) {
         plain.extend_from_slice(&json[copied..=literal.start()]);
@@ -111,7 +113,8 @@ fn needle(run: &[Word]) -> String {
 
 /// Takes in the symbols that touch a cut, since a password has them too.
 fn widen(text: &str, cut: Range<usize>) -> Range<usize> {
-    let (before, after) = (&text.as_bytes()[..cut.start], &text.as_bytes()[cut.end..]);
+    let before = &text.as_bytes()[..cut.start];
+    let after = &text.as_bytes()[cut.end..];
     let is_symbol = |byte: &&u8| byte.is_ascii_punctuation();
     cut.start - before.iter().rev().take_while(is_symbol).count()
         ..cut.end + after.iter().take_while(is_symbol).count()

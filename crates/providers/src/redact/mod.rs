@@ -11,12 +11,12 @@ use secrecy::{ExposeSecret, SecretString};
 
 mod echo;
 
-const MOST_CHARS: usize = 2000;
+const MAX_CHARS: usize = 2000;
 /// Looked at past the cut, so that a secret lying across it is still recognised.
 const LOOKAHEAD_CHARS: usize = 256;
-const SHORTEST_REPEAT: usize = 32;
+const MIN_REPEAT: usize = 32;
 /// So much of a secret in a row is no coincidence.
-const SHORTEST_SECRET_RUN: usize = 12;
+const MIN_SECRET_RUN: usize = 12;
 const MARK: &str = "[redacted]";
 const WITHHELD: &str = "the provider's message is withheld: it may quote the request";
 
@@ -57,7 +57,7 @@ impl Redactor {
     }
 
     pub fn clean(&self, text: &str) -> String {
-        let text: String = text.chars().take(MOST_CHARS + LOOKAHEAD_CHARS).collect();
+        let text: String = text.chars().take(MAX_CHARS + LOOKAHEAD_CHARS).collect();
         let mut cuts: Vec<_> = KEY_SHAPED
             .find_iter(text.as_bytes())
             .map(|m| m.range())
@@ -83,7 +83,7 @@ impl Redactor {
 
     /// The stretches of `text` found in the request, as it was sent or as the provider decoded it.
     fn repeats(&self, text: &str) -> Option<Vec<Range<usize>>> {
-        let stretches = stretches(text, SHORTEST_REPEAT);
+        let stretches = stretches(text, MIN_REPEAT);
         if stretches.is_empty() || self.request_freed {
             return stretches.is_empty().then(Vec::new);
         }
@@ -124,7 +124,7 @@ fn without(text: &str, cuts: Vec<Range<usize>>) -> String {
         hidden[cut].fill(true);
     }
     let mut clean = String::new();
-    for (at, char) in text.char_indices().take(MOST_CHARS) {
+    for (at, char) in text.char_indices().take(MAX_CHARS) {
         if !hidden[at] {
             clean.push(char);
         } else if clean.trim_end().ends_with(MARK) {
@@ -133,16 +133,17 @@ fn without(text: &str, cuts: Vec<Range<usize>>) -> String {
             clean.push_str(MARK);
         }
     }
-    clean.chars().take(MOST_CHARS).collect()
+    clean.chars().take(MAX_CHARS).collect()
 }
 
 /// Where `text` shows the secret: whole, in part, or by its two ends.
 fn echoes(text: &str, secret: &str) -> Vec<Range<usize>> {
-    let (bytes, key) = (text.as_bytes(), secret.as_bytes());
+    let bytes = text.as_bytes();
+    let key = secret.as_bytes();
     let mut cuts = Vec::new();
     // A short key such as `x` would be found inside every other word.
     if secret.len() >= 8 {
-        let runs = stretches(text, secret.len().min(SHORTEST_SECRET_RUN)).into_iter();
+        let runs = stretches(text, secret.len().min(MIN_SECRET_RUN)).into_iter();
         cuts.extend(runs.filter(|at| text.get(at.clone()).is_some_and(|run| secret.contains(run))));
     }
     cuts.extend(MASKED.captures_iter(bytes).filter_map(|masked| {

@@ -14,7 +14,7 @@ use sqlx::{
 use super::{Location, StoreError, format};
 
 /// The check reads every page, so for a larger file most of it is put off until the first write.
-const LARGEST_CHECKED_AT_ONCE: u64 = 1 << 20;
+const MAX_CHECKED_AT_ONCE: u64 = 1 << 20;
 const TABLES_OF_STATE: &str = "SELECT name FROM sqlite_schema WHERE type = 'table'
     AND name NOT IN ('usage_hours', 'spending', 'pins', 'walks', 'journal', 'receipts')";
 
@@ -35,12 +35,14 @@ impl Location {
     /// Takes no longer for a long history than for a short one.
     pub(crate) async fn check_for_start(&self) -> Result<Remainder, StoreError> {
         let is_large = matches!(self, Self::Sqlite(path)
-            if path.metadata().is_ok_and(|file| file.len() > LARGEST_CHECKED_AT_ONCE));
-        let wanted = match is_large {
-            true => Extent::WithoutHistory,
-            false => Extent::Whole,
+            if path.metadata().is_ok_and(|file| file.len() > MAX_CHECKED_AT_ONCE));
+        let wanted = if is_large {
+            Extent::WithoutHistory
+        } else {
+            Extent::Whole
         };
-        let (checked, location) = (self.check_to(wanted).await?, self.clone());
+        let checked = self.check_to(wanted).await?;
+        let location = self.clone();
         let remainder = async move {
             if checked == Extent::Whole {
                 return None;

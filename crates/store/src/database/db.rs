@@ -17,17 +17,17 @@ use sqlx::{
 use tokio::time::timeout;
 
 /// Short enough for a claim to be extended on another connection before it runs out.
-const LONGEST_SHARED_QUERY: Duration = Duration::from_secs(5);
+const MAX_SHARED_QUERY: Duration = Duration::from_secs(5);
 /// It includes the wait for SQLite's one connection, and then for its lock.
-const LONGEST_LOCAL_QUERY: Duration = Duration::from_secs(20);
-const LONGEST_SCAN: Duration = Duration::from_secs(60);
-const LONGEST_RETURN_TO_POOL: Duration = Duration::from_secs(2);
+const MAX_LOCAL_QUERY: Duration = Duration::from_secs(20);
+const MAX_SCAN: Duration = Duration::from_secs(60);
+const MAX_RETURN_TO_POOL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Db {
     pool: AnyPool,
     is_shared: bool,
-    patience: Duration,
+    time_limit: Duration,
 }
 
 /// A connection that is closed if it does not answer on its way back to the pool.
@@ -38,21 +38,22 @@ pub(crate) struct Lent {
 
 impl Db {
     pub const fn new(pool: AnyPool, is_shared: bool) -> Self {
-        let patience = match is_shared {
-            true => LONGEST_SHARED_QUERY,
-            false => LONGEST_LOCAL_QUERY,
+        let time_limit = if is_shared {
+            MAX_SHARED_QUERY
+        } else {
+            MAX_LOCAL_QUERY
         };
         Self {
             pool,
             is_shared,
-            patience,
+            time_limit,
         }
     }
 
     /// For queries whose time grows with the history.
     pub fn for_scans(&self) -> Self {
         Self {
-            patience: LONGEST_SCAN,
+            time_limit: MAX_SCAN,
             ..self.clone()
         }
     }
@@ -67,9 +68,9 @@ impl Db {
 
     /// A write that runs out of time may still take effect.
     pub async fn in_time<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-        let done = Deadline::after(self.patience).bound(work).await;
+        let done = Deadline::after(self.time_limit).bound(work).await;
         done.unwrap_or_else(|| {
-            let silence = format!("no answer within {} s", self.patience.as_secs());
+            let silence = format!("no answer within {} s", self.time_limit.as_secs());
             Err(io::Error::new(io::ErrorKind::TimedOut, silence).into())
         })
     }
@@ -92,7 +93,7 @@ impl Drop for Lent {
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
             let back = self.connection.return_to_pool();
-            runtime.spawn(async { timeout(LONGEST_RETURN_TO_POOL, back).await });
+            runtime.spawn(async { timeout(MAX_RETURN_TO_POOL, back).await });
         }
     }
 }

@@ -16,7 +16,8 @@ pub(crate) const QUERY: &str = "SELECT COUNT(*) FROM _sqlx_migrations";
 /// PostgreSQL's migrations run under a lock, so nodes may start together.
 pub(crate) async fn migrate(db: &AnyPool, format: i64) -> Result<(), MigrateError> {
     let migrations = (1..=format).zip(MIGRATIONS).map(|(version, (name, sql))| {
-        let (name, sql) = ((*name).into(), sql.into_sql_str());
+        let name = (*name).into();
+        let sql = sql.into_sql_str();
         Migration::new(version, name, MigrationType::Simple, sql, false)
     });
     let migrator = Migrator::with_migrations(migrations.collect());

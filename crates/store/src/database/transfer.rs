@@ -60,7 +60,8 @@ async fn fill(
         migrated => migrated.map_err(|error| to.unusable(error))?,
     }
     let tables = tables(format).await?;
-    let (mut snapshot, mut arrival) = (source.begin().await?, target.begin().await?);
+    let mut snapshot = source.begin().await?;
+    let mut arrival = target.begin().await?;
     if source_is_shared {
         snapshot.execute(SNAPSHOT).await?;
     }
@@ -102,16 +103,18 @@ async fn copy_table(
 ) -> sqlx::Result<u64> {
     let names: Vec<_> = columns.iter().map(|column| &*column.name).collect();
     let places: Vec<_> = (1..=columns.len()).map(|nth| format!("${nth}")).collect();
-    let (names, places) = (names.join(", "), places.join(", "));
+    let names = names.join(", ");
+    let places = places.join(", ");
     let insert = format!("INSERT INTO {table} ({names}) VALUES ({places})");
     let mut rows = query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(from);
     let mut copied = 0;
     while let Some(row) = rows.try_next().await? {
         let mut insert = query(AssertSqlSafe(&*insert));
         for (nth, column) in columns.iter().enumerate() {
-            insert = match column.is_text {
-                true => insert.bind(row.try_get::<Option<String>, _>(nth)?),
-                false => insert.bind(row.try_get::<i64, _>(nth)?),
+            insert = if column.is_text {
+                insert.bind(row.try_get::<Option<String>, _>(nth)?)
+            } else {
+                insert.bind(row.try_get::<i64, _>(nth)?)
             };
         }
         copied += insert.execute(&mut *to).await?.rows_affected();

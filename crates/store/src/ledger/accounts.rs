@@ -55,7 +55,7 @@ impl Store {
         );
         let add = add.bind(&**id).bind(definition);
         let grant = grant.bind(&**id).bind(sealed_grant);
-        self.change_roster(add, Some(grant)).await
+        self.change_registry(add, Some(grant)).await
     }
 
     /// Removes the account and its secret. Its usage stays on the books.
@@ -65,7 +65,7 @@ impl Store {
             "UPDATE grants SET sealed = NULL, generation = generation + 1 WHERE account = $1",
         );
         let erase = erase.bind(&**id);
-        self.change_roster(remove, Some(erase)).await.map(drop)
+        self.change_registry(remove, Some(erase)).await.map(drop)
     }
 
     pub async fn holds_sealed_secrets(&self) -> sqlx::Result<bool> {

@@ -10,7 +10,7 @@ use crate::database::{Connection, Db};
 #[derive(Default)]
 pub(super) struct Batch {
     pub id: BatchId,
-    pub vital: Vital,
+    pub critical: CriticalWrites,
     pub totals: totals::Totals,
     pub hours: usage::Hours,
     pub spending: usage::Spending,
@@ -28,7 +28,7 @@ pub(super) struct BatchId {
 
 /// What no crash may lose once it has been reported. It is stored in the reserve in this form.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Vital {
+pub(super) struct CriticalWrites {
     pub facts: facts::Changes,
     pub grants: grants::Successors,
 }
@@ -41,7 +41,7 @@ impl BatchId {
     }
 }
 
-impl Vital {
+impl CriticalWrites {
     pub fn is_empty(&self) -> bool {
         self.facts.is_empty() && self.grants.is_empty()
     }
@@ -49,7 +49,7 @@ impl Vital {
 
 impl Batch {
     pub fn is_empty(&self) -> bool {
-        self.vital.is_empty()
+        self.critical.is_empty()
             && !self.has_usage()
             && self.walks.is_empty()
             && self.entries.is_empty()
@@ -64,9 +64,9 @@ impl Batch {
         let mut connection = db.lend().await?;
         let mut transaction = connection.begin().await?;
         for (topic, changed) in [
-            (Topic::Facts, !self.vital.facts.is_empty()),
+            (Topic::Facts, !self.critical.facts.is_empty()),
             (Topic::Usage, self.has_usage()),
-            (Topic::Grants, !self.vital.grants.is_empty()),
+            (Topic::Grants, !self.critical.grants.is_empty()),
         ] {
             if changed {
                 topic.announce(&mut *transaction).await?;
@@ -75,8 +75,8 @@ impl Batch {
         if !self.sign_receipt(&mut transaction).await? {
             return transaction.rollback().await;
         }
-        facts::write(&mut transaction, &self.vital.facts).await?;
-        grants::write(&mut transaction, &self.vital.grants).await?;
+        facts::write(&mut transaction, &self.critical.facts).await?;
+        grants::write(&mut transaction, &self.critical.grants).await?;
         totals::add(&mut transaction, &self.totals).await?;
         usage::add(&mut transaction, &self.hours, &self.spending).await?;
         pins::write(&mut transaction, &self.pins).await?;

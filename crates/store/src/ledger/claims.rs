@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::Store;
 
 /// Shorter than any outage in which a claim can run out.
-const LONGEST_GAP_IN_CONTACT: Duration = Duration::from_secs(5);
+const MAX_GAP_IN_CONTACT: Duration = Duration::from_secs(5);
 
 /// The first and the last time that this node reached the database, with no gap between.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Contact {
 
     fn since(&self) -> Option<Instant> {
         let (first, last) = self.0?;
-        (last.elapsed() < LONGEST_GAP_IN_CONTACT).then_some(first)
+        (last.elapsed() < MAX_GAP_IN_CONTACT).then_some(first)
     }
 }
 
@@ -40,16 +40,18 @@ impl Store {
         term: Duration,
     ) -> sqlx::Result<bool> {
         // The database's clock, because the nodes' own may differ.
-        let now = match self.is_shared {
-            true => "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
-            false => "CAST(unixepoch('subsec') * 1000 AS BIGINT)",
+        let now = if self.is_shared {
+            "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)"
+        } else {
+            "CAST(unixepoch('subsec') * 1000 AS BIGINT)"
         };
         // A claim that ran out in an outage says nothing about its holder, who may have a new grant
         // to store. So the holder gets a whole term from when the database answers again.
-        let since = self.progress.borrow().contact.since();
+        let since = self.status.borrow().contact.since();
         let may_take_over = !self.is_shared || since.is_some_and(|since| since.elapsed() >= term);
         // Where one process has the database to itself, a claim from another run is a dead one's.
-        let (is_alone, run) = (!self.is_shared, &self.run);
+        let is_alone = !self.is_shared;
+        let run = &self.run;
         let claim = query(AssertSqlSafe(format!(
             "INSERT INTO grants AS held (account, claim_holder, claim_until) VALUES ($1, $2, {now} + $3)
              ON CONFLICT (account) DO UPDATE SET claim_holder = $2, claim_until = {now} + $3

@@ -10,18 +10,18 @@ pub struct StoredKey<Limits> {
     pub name: String,
     /// `None` once revoked.
     pub hash: Option<String>,
-    pub terms: Limits,
+    pub limits: Limits,
 }
 
 impl Store {
     pub async fn client_keys<L: DeserializeOwned>(&self) -> sqlx::Result<Vec<StoredKey<L>>> {
         let rows =
             query_as("SELECT name, hash, terms FROM client_keys ORDER BY name").fetch_all(&self.db);
-        let read = |(name, hash, terms): (String, Option<String>, String)| {
+        let read = |(name, hash, limits): (String, Option<String>, String)| {
             Ok(StoredKey {
                 name,
                 hash,
-                terms: serde_json::from_str(&terms).map_err(undecodable)?,
+                limits: serde_json::from_str(&limits).map_err(undecodable)?,
             })
         };
         rows.await?.into_iter().map(read).collect()
@@ -32,21 +32,23 @@ impl Store {
         &self,
         name: &str,
         hash: &str,
-        terms: &impl Serialize,
+        limits: &impl Serialize,
     ) -> sqlx::Result<bool> {
         let create = query(
             "INSERT INTO client_keys AS held (name, hash, terms) VALUES ($1, $2, $3)
              ON CONFLICT (name) DO UPDATE SET hash = $2, terms = $3 WHERE held.hash IS NULL",
         );
-        let terms = serde_json::to_string(terms).map_err(undecodable)?;
-        let create = create.bind(name).bind(hash).bind(terms);
-        self.change_roster(create, None).await
+        let limits = serde_json::to_string(limits).map_err(undecodable)?;
+        let create = create.bind(name).bind(hash).bind(limits);
+        self.change_registry(create, None).await
     }
 
     pub async fn revoke_key(&self, name: &str) -> sqlx::Result<()> {
         let revoke = query(
             "INSERT INTO client_keys (name, terms) VALUES ($1, '{}') ON CONFLICT (name) DO UPDATE SET hash = NULL",
         );
-        self.change_roster(revoke.bind(name), None).await.map(drop)
+        self.change_registry(revoke.bind(name), None)
+            .await
+            .map(drop)
     }
 }

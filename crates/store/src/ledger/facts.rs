@@ -50,10 +50,8 @@ fn facts(record: &Record) -> Facts {
         fact(format!("block {key}"), block, block.until)
     });
     // Any node that serves edits its copy of the run, which must not undo how that run has ended.
-    let (attempt, run) = (
-        record.sign_ins.last_attempt.as_ref(),
-        record.sign_ins.last_run.as_ref(),
-    );
+    let attempt = record.sign_ins.last_attempt.as_ref();
+    let run = record.sign_ins.last_run.as_ref();
     let now = Timestamp::now();
     let parts = [
         fact("credential", &record.credential, now),
@@ -85,7 +83,8 @@ pub(super) fn record(facts: &Facts) -> serde_json::Result<Record> {
 }
 
 pub(super) fn changes(account: &AccountId, before: &Record, after: &Record) -> Changes {
-    let (mut before, mut changes) = (facts(before), BTreeMap::new());
+    let mut before = facts(before);
+    let mut changes = BTreeMap::new();
     for (name, to) in facts(after) {
         let from = before.remove(&name).map(|fact| fact.json);
         if from.as_ref() != Some(&to.json) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::{AnyExecutor, query, query_as};
 use tokio::time::timeout;
 
-use super::{LONGEST_WAIT_FOR_RESERVE, Store, Topic};
+use super::{MAX_WAIT_FOR_RESERVE, Store, Topic};
 use crate::database::{Connection, undecodable};
 
 /// Each follows the generation before its own, and no other.
@@ -79,12 +79,13 @@ impl Store {
         row: &GrantRow<impl Serialize>,
     ) -> sqlx::Result<bool> {
         {
-            let (row, mut books) = (row.encoded()?, self.books());
-            books.change_vital().grants.insert(account.clone(), row);
-            self.hurry(&mut books);
+            let row = row.encoded()?;
+            let mut cache = self.cache();
+            cache.change_critical().grants.insert(account.clone(), row);
+            self.hurry(&mut cache);
         }
         // The reserve first: the database has just failed, and may take seconds to do so again.
-        let reserved = timeout(LONGEST_WAIT_FOR_RESERVE, self.fill_reserve()).await;
+        let reserved = timeout(MAX_WAIT_FOR_RESERVE, self.fill_reserve()).await;
         let is_reserved = matches!(reserved, Ok(Ok(())));
         if !is_reserved {
             self.durable().await;
@@ -97,7 +98,7 @@ impl Store {
     }
 
     pub async fn until_grant_committed(&self, account: &AccountId) {
-        let mut rounds = self.progress.subscribe();
+        let mut rounds = self.status.subscribe();
         while self.has_uncommitted_grant(account) && rounds.changed().await.is_ok() {}
     }
 
@@ -108,10 +109,10 @@ impl Store {
     }
 
     fn uncommitted_grant(&self, account: &AccountId) -> Option<GrantRow<String>> {
-        let books = self.books();
-        let rows = books
+        let cache = self.cache();
+        let rows = cache
             .uncommitted()
-            .filter_map(|vital| vital.grants.get(account));
+            .filter_map(|critical| critical.grants.get(account));
         rows.last().cloned()
     }
 }

@@ -8,11 +8,11 @@ use sqlx::{query, query_scalar};
 use super::{Store, history_clock, usage::HOUR_MS};
 use crate::database::Connection;
 
-const MOST_WALKS: i64 = 10_000;
+const MAX_WALKS: i64 = 10_000;
 const WALK_LIFE_MS: i64 = 7 * 24 * HOUR_MS;
 const USAGE_LIFE_MS: i64 = 400 * 24 * HOUR_MS;
 /// A storm of refusals keeps this many a write, which is plenty to see what it is about.
-const MOST_UNWRITTEN_WALKS: usize = 1000;
+const MAX_UNWRITTEN_WALKS: usize = 1000;
 
 /// By request id: when each ended, and its JSON.
 pub(super) type Walks = HashMap<String, (i64, String)>;
@@ -21,9 +21,9 @@ pub(super) type Entries = Vec<(i64, String)>;
 
 impl Store {
     pub fn keep_walk(&self, request: RequestId, ended_at_ms: i64, walk: impl FnOnce() -> String) {
-        if self.books().unwritten.walks.len() < MOST_UNWRITTEN_WALKS {
+        if self.cache().unwritten.walks.len() < MAX_UNWRITTEN_WALKS {
             let walk = walk();
-            self.books()
+            self.cache()
                 .unwritten
                 .walks
                 .insert(request.to_string(), (ended_at_ms, walk));
@@ -91,16 +91,14 @@ pub(super) async fn write(
         let surplus = query(
             "DELETE FROM walks WHERE ended_at <= (SELECT ended_at FROM walks ORDER BY ended_at DESC LIMIT 1 OFFSET $1)",
         );
-        surplus.bind(MOST_WALKS).execute(db).await?;
+        surplus.bind(MAX_WALKS).execute(db).await?;
     }
     Ok(())
 }
 
 pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
-    let (db, now) = (
-        store.writable().await?,
-        history_clock::advance(store).await?,
-    );
+    let db = store.writable().await?;
+    let now = history_clock::advance(store).await?;
     let oldest = now.saturating_sub(USAGE_LIFE_MS).max(0);
     for (removal, before) in [
         (

@@ -10,15 +10,15 @@ use crate::database::undecodable;
 
 const SETTING: &str = "history clock";
 /// Anything longer between two expiries is a jump: a wrong clock, or a long time switched off.
-const LONGEST_STEP_MS: i64 = 24 * HOUR_MS;
+const MAX_STEP_MS: i64 = 24 * HOUR_MS;
 /// Anything shorter counts with the next step, so that a mere restart changes nothing.
-const SHORTEST_STORED_STEP_MS: u64 = 30 * 60 * 1000;
+const MIN_STORED_STEP_MS: u64 = 30 * 60 * 1000;
 /// A clock that has not jumped for this long is right.
 const PROBATION_MS: i64 = 30 * 24 * HOUR_MS;
 
 /// In milliseconds since the epoch. This is a stored format.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Clock {
+struct HistoryClock {
     believed: i64,
     /// The system's time when it was last moved on.
     seen: i64,
@@ -26,7 +26,7 @@ struct Clock {
     steady_since: i64,
 }
 
-impl Clock {
+impl HistoryClock {
     const fn at(time: i64) -> Self {
         Self {
             believed: time,
@@ -37,14 +37,16 @@ impl Clock {
 
     fn follow(self, now: i64) -> Self {
         let step = now.saturating_sub(self.seen).saturating_abs();
-        let steady_since = match step > LONGEST_STEP_MS {
-            true => now,
-            false => self.steady_since,
+        let steady_since = if step > MAX_STEP_MS {
+            now
+        } else {
+            self.steady_since
         };
         // At twice the pace, which makes up for the time switched off.
-        let reach = match now.saturating_sub(steady_since) < PROBATION_MS {
-            true => step.saturating_mul(2).min(LONGEST_STEP_MS),
-            false => i64::MAX,
+        let reach = if now.saturating_sub(steady_since) < PROBATION_MS {
+            step.saturating_mul(2).min(MAX_STEP_MS)
+        } else {
+            i64::MAX
         };
         let gap = now.saturating_sub(self.believed);
         Self {
@@ -67,20 +69,20 @@ pub(super) async fn start(store: &Store) -> sqlx::Result<()> {
 /// Moves it on, and returns a time that has surely come.
 pub(super) async fn advance(store: &Store) -> sqlx::Result<i64> {
     let stored = store.setting(SETTING).await?;
-    let stored = stored.and_then(|text| serde_json::from_str::<Clock>(&text).ok());
+    let stored = stored.and_then(|text| serde_json::from_str::<HistoryClock>(&text).ok());
     let now = Timestamp::now().as_millisecond();
     let clock = match stored {
         Some(clock) => clock.follow(now),
         None => from_history(store).await?.follow(now),
     };
-    if stored.is_none_or(|stored| stored.seen.abs_diff(now) >= SHORTEST_STORED_STEP_MS) {
+    if stored.is_none_or(|stored| stored.seen.abs_diff(now) >= MIN_STORED_STEP_MS) {
         let text = serde_json::to_string(&clock).map_err(undecodable)?;
         store.set(SETTING, &text).await?;
     }
     Ok(clock.believed.min(now))
 }
 
-async fn from_history(store: &Store) -> sqlx::Result<Clock> {
+async fn from_history(store: &Store) -> sqlx::Result<HistoryClock> {
     let newest = query_scalar(
         "SELECT COALESCE(MAX(time), $1) FROM (
              SELECT MAX(hour) AS time FROM usage_hours
@@ -90,7 +92,7 @@ async fn from_history(store: &Store) -> sqlx::Result<Clock> {
     );
     let now = Timestamp::now().as_millisecond();
     let newest: i64 = newest.bind(now).fetch_one(&store.db).await?;
-    Ok(Clock::at(newest.min(now)))
+    Ok(HistoryClock::at(newest.min(now)))
 }
 
 #[cfg(test)]
@@ -101,14 +103,14 @@ mod tests {
     const TODAY: i64 = 20_000 * DAY;
 
     /// After an expiry at `start` and at each of the next `hours`.
-    fn run(clock: Clock, start: i64, hours: i64) -> Clock {
+    fn run(clock: HistoryClock, start: i64, hours: i64) -> HistoryClock {
         (0..=hours).fold(clock, |clock, hour| clock.follow(start + hour * HOUR_MS))
     }
 
     #[test]
     fn a_wrong_clock_costs_a_day_and_twice_its_duration_and_is_forgotten() {
         for error in [730 * DAY, -TODAY] {
-            let wrong = run(Clock::at(TODAY), TODAY + error, 5);
+            let wrong = run(HistoryClock::at(TODAY), TODAY + error, 5);
             let drift = (DAY + 10 * HOUR_MS) * error.signum();
             assert_eq!(wrong.believed, TODAY + drift);
             let mended = run(wrong, TODAY + 6 * HOUR_MS, 24);
@@ -118,7 +120,7 @@ mod tests {
 
     #[test]
     fn one_node_with_a_wrong_clock_does_not_drag_the_fleet_along() {
-        let mut clock = Clock::at(TODAY);
+        let mut clock = HistoryClock::at(TODAY);
         for now in (0..2000).map(|hour| TODAY + hour * HOUR_MS) {
             clock = clock.follow(now).follow(now + 730 * DAY);
             assert_eq!(clock.believed, now + DAY);
@@ -128,7 +130,7 @@ mod tests {
     #[test]
     fn it_keeps_up_with_a_gateway_that_runs_in_office_hours() {
         let days = (0..400).filter(|day| day % 7 < 5);
-        let clock = days.fold(Clock::at(TODAY), |clock, day| {
+        let clock = days.fold(HistoryClock::at(TODAY), |clock, day| {
             run(clock, TODAY + day * DAY, 8)
         });
         assert!(clock.seen - clock.believed < 2 * DAY);
@@ -136,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_clock_that_was_first_set_decades_late_is_believed_after_a_month() {
-        let doubted = run(Clock::at(0), TODAY, 30 * 24 - 1);
+        let doubted = run(HistoryClock::at(0), TODAY, 30 * 24 - 1);
         assert!(doubted.believed < 62 * DAY);
         assert_eq!(doubted.follow(TODAY + 30 * DAY).believed, TODAY + 30 * DAY);
     }

@@ -15,7 +15,7 @@ use super::Store;
 use crate::state_dir::private_file;
 
 /// Kept while the disk refuses them.
-const MOST_UNWRITTEN: usize = 10_000;
+const MAX_UNWRITTEN: usize = 10_000;
 
 pub struct Decision<'a> {
     pub kind: &'static str,
@@ -60,23 +60,26 @@ impl Decision<'_> {
 impl Store {
     pub fn journal(&self, decision: Decision<'_>) {
         let now = Timestamp::now();
-        let (line, books) = (decision.line(now), &mut *self.books());
-        let (lines, entries) = (&mut books.unwritten_lines, &mut books.unwritten.entries);
-        if entries.len() < MOST_UNWRITTEN {
+        let line = decision.line(now);
+        let cache = &mut *self.cache();
+        let lines = &mut cache.unwritten_lines;
+        let entries = &mut cache.unwritten.entries;
+        if entries.len() < MAX_UNWRITTEN {
             entries.push((now.as_microsecond(), line.clone()));
         }
-        if lines.len() < MOST_UNWRITTEN {
+        if lines.len() < MAX_UNWRITTEN {
             lines.push(line);
         }
-        self.hurry(books);
+        self.hurry(cache);
     }
 
     pub(super) async fn write_lines(&self, path: &Path) -> io::Result<()> {
-        let lines = self.books().unwritten_lines.clone();
+        let lines = self.cache().unwritten_lines.clone();
         if !lines.is_empty() {
-            let (path, count) = (path.to_owned(), lines.len());
+            let path = path.to_owned();
+            let count = lines.len();
             tokio::task::spawn_blocking(move || append(&path, &lines)).await??;
-            self.books().unwritten_lines.drain(..count);
+            self.cache().unwritten_lines.drain(..count);
         }
         Ok(())
     }

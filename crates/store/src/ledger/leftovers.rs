@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::{
-    Bucket, LONGEST_WAIT_FOR_DISK, Measured, Pin, Store,
-    batch::{Batch, BatchId, Vital},
+    Bucket, MAX_WAIT_FOR_DISK, Measured, Pin, Store,
+    batch::{Batch, BatchId, CriticalWrites},
     history, totals,
 };
 
 /// The rest of the reserve stays free for the next run's blocks and grants.
-const MOST_BYTES: usize = 768 * 1024;
+const MAX_BYTES: usize = 768 * 1024;
 
 /// A batch without its vital part. This is a stored format.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,11 +55,11 @@ impl Store {
     pub(super) async fn reserve_everything(&self) -> Result<(), Lost> {
         let is_filled = || async {
             matches!(
-                timeout(LONGEST_WAIT_FOR_DISK, self.fill_reserve()).await,
+                timeout(MAX_WAIT_FOR_DISK, self.fill_reserve()).await,
                 Ok(Ok(()))
             )
         };
-        let batches = self.books().close_all();
+        let batches = self.cache().close_all();
         let fitting = [
             Extent::Whole,
             Extent::Journal,
@@ -68,26 +68,28 @@ impl Store {
         ]
         .into_iter()
         .map(|extent| Vec::from_iter(batches.iter().map(|batch| Leftover::of(batch, extent))))
-        .find(|all| serde_json::to_vec(all).is_ok_and(|json| json.len() <= MOST_BYTES));
+        .find(|all| serde_json::to_vec(all).is_ok_and(|json| json.len() <= MAX_BYTES));
         if let Some(leftovers) = fitting.filter(|all| !all.is_empty()) {
-            let earlier = self.books().replace_leftovers(leftovers);
+            let earlier = self.cache().replace_leftovers(leftovers);
             if !is_filled().await {
-                self.books().replace_leftovers(earlier);
+                self.cache().replace_leftovers(earlier);
             }
         }
-        let holds_vital = is_filled().await;
+        let holds_critical = is_filled().await;
 
-        let (mut lost, books) = (Lost::default(), self.books());
+        let mut lost = Lost::default();
+        let cache = self.cache();
         for batch in &batches {
-            let kept = books.leftovers().iter().find(|kept| kept.id == batch.id);
+            let kept = cache.leftovers().iter().find(|kept| kept.id == batch.id);
             lost.add(batch, kept);
-            if !holds_vital {
-                lost.add_vital(&batch.vital);
+            if !holds_critical {
+                lost.add_critical(&batch.critical);
             }
         }
-        match lost == Lost::default() {
-            true => Ok(()),
-            false => Err(lost),
+        if lost == Lost::default() {
+            Ok(())
+        } else {
+            Err(lost)
         }
     }
 }
@@ -113,7 +115,7 @@ impl From<Leftover> for Batch {
     fn from(leftover: Leftover) -> Self {
         Self {
             id: leftover.id,
-            vital: Vital::default(),
+            critical: CriticalWrites::default(),
             totals: leftover.totals,
             hours: leftover.hours.into_iter().collect(),
             spending: leftover.spending.into_iter().collect(),
@@ -142,9 +144,9 @@ impl Lost {
         }
     }
 
-    fn add_vital(&mut self, vital: &Vital) {
-        self.records += vital.facts.len() as u64;
-        self.grants += vital.grants.len() as u64;
+    fn add_critical(&mut self, critical: &CriticalWrites) {
+        self.records += critical.facts.len() as u64;
+        self.grants += critical.grants.len() as u64;
     }
 }
 

@@ -3,7 +3,7 @@
 
 mod accounts;
 mod batch;
-mod books;
+mod cache;
 mod claims;
 mod client_keys;
 mod facts;
@@ -12,8 +12,8 @@ mod history;
 mod history_clock;
 mod journal;
 mod leftovers;
-mod news;
 mod pins;
+mod remote_changes;
 mod reserve;
 mod settings;
 mod totals;
@@ -38,14 +38,14 @@ pub use self::{
     grants::GrantRow,
     journal::{Decider, Decision},
     leftovers::Lost,
-    news::Topic,
     pins::Pin,
+    remote_changes::Topic,
     reserve::ensure_reserve_is_empty,
     totals::Measured,
     usage::{Bucket, CallUsage, Grouping, HOUR_MS, Spent, UsageRow},
     writer::Writer,
 };
-use self::{books::Books, reserve::Reserve};
+use self::{cache::StoreCache, reserve::Reserve};
 use crate::{
     Location, StoreError,
     database::{Db, check},
@@ -55,8 +55,8 @@ use crate::{
 /// The setting that ties a reserve to its ledger.
 const LEDGER_ID: &str = "ledger id";
 /// A disk that hangs must not turn every refusal into silence.
-const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
-const LONGEST_WAIT_FOR_RESERVE: Duration = Duration::from_secs(2);
+const MAX_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
+const MAX_WAIT_FOR_RESERVE: Duration = Duration::from_secs(2);
 
 pub struct Store {
     /// For reading. Writes go through [`Self::writable`].
@@ -66,29 +66,29 @@ pub struct Store {
     pub is_shared: bool,
     /// Names this run of the gateway in claims.
     run: String,
-    books: Mutex<Books>,
+    cache: Mutex<StoreCache>,
     reserve: Arc<tokio::sync::Mutex<Reserve>>,
-    has_news: Notify,
+    has_remote_changes: Notify,
     urgent: Notify,
-    progress: watch::Sender<Progress>,
+    status: watch::Sender<WriterStatus>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct WriterStatus {
     saves_written: u64,
     /// Why the last write to the database or to the reserve failed.
-    trouble: Option<String>,
+    ledger_error: Option<String>,
     /// The database refused it, so waiting for the next is in vain.
     refused: bool,
     reserve_fails: bool,
     /// The database has the entries too, so nothing waits for the file.
-    journal_trouble: Option<String>,
+    journal_error: Option<String>,
     contact: claims::Contact,
 }
 
-impl Progress {
-    fn troubles(&self) -> Option<String> {
-        match (&self.trouble, &self.journal_trouble) {
+impl WriterStatus {
+    fn write_errors(&self) -> Option<String> {
+        match (&self.ledger_error, &self.journal_error) {
             (Some(ledger), Some(journal)) => Some(format!("{ledger}; {journal}")),
             (ledger, journal) => ledger.clone().or(journal.clone()),
         }
@@ -105,8 +105,9 @@ impl Store {
         let id = settings::read(&db, LEDGER_ID).await?;
         reserve.ensure_is_for(id.as_deref())?;
         let run = format!("{:016x}", fastrand::u64(..));
-        let (has_leftovers, books) = (!left.is_empty(), Books::read(&db, &run, left).await?);
-        for facts in books.facts.values() {
+        let has_leftovers = !left.is_empty();
+        let cache = StoreCache::read(&db, &run, left).await?;
+        for facts in cache.facts.values() {
             facts::record(facts).map_err(|error| location.damaged(error))?;
         }
         let store = Arc::new(Self {
@@ -114,11 +115,11 @@ impl Store {
             damage,
             is_shared: location.is_shared(),
             run,
-            books: Mutex::new(books),
+            cache: Mutex::new(cache),
             reserve: Arc::new(reserve.into()),
-            has_news: Notify::new(),
+            has_remote_changes: Notify::new(),
             urgent: Notify::new(),
-            progress: watch::Sender::default(),
+            status: watch::Sender::default(),
         });
         store.reserve.lock().await.ledger = match id {
             None => store.take_id().await,
@@ -143,28 +144,28 @@ impl Store {
     }
 
     /// All that cannot be written, for operators to read.
-    pub fn trouble(&self) -> Option<String> {
-        self.progress.borrow().troubles()
+    pub fn write_errors(&self) -> Option<String> {
+        self.status.borrow().write_errors()
     }
 
     /// The part of it that puts an account's record at risk.
-    pub fn record_trouble(&self) -> Option<String> {
-        self.progress.borrow().trouble.clone()
+    pub fn ledger_error(&self) -> Option<String> {
+        self.status.borrow().ledger_error.clone()
     }
 
     /// Ends when all that is in memory is written, and all that other nodes have written is read.
     pub async fn flush(&self) {
-        self.hurry(&mut self.books());
+        self.hurry(&mut self.cache());
         self.durable().await;
     }
 
     /// The same, and why not if the database did not get that far.
     pub async fn try_flush(&self) -> Result<(), String> {
-        let saves = self.hurry(&mut self.books());
+        let saves = self.hurry(&mut self.cache());
         self.durable().await;
-        let progress = self.progress.borrow();
-        match progress.trouble.clone().filter(|_| progress.refused) {
-            _ if progress.saves_written >= saves => Ok(()),
+        let status = self.status.borrow();
+        match status.ledger_error.clone().filter(|_| status.refused) {
+            _ if status.saves_written >= saves => Ok(()),
             refusal => Err(refusal.unwrap_or_else(|| "the ledger does not answer".into())),
         }
     }
@@ -178,20 +179,20 @@ impl Store {
     }
 
     /// Returns the count of saves that includes this one.
-    fn hurry(&self, books: &mut Books) -> u64 {
-        books.saves += 1;
+    fn hurry(&self, cache: &mut StoreCache) -> u64 {
+        cache.saves += 1;
         self.urgent.notify_one();
-        books.saves
+        cache.saves
     }
 
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock()
+    fn cache(&self) -> MutexGuard<'_, StoreCache> {
+        self.cache.lock()
     }
 }
 
 impl Ledger for Store {
     fn record(&self, account: &AccountId) -> Record {
-        self.books()
+        self.cache()
             .facts
             .get(account)
             .and_then(|facts| facts::record(facts).ok())
@@ -199,20 +200,22 @@ impl Ledger for Store {
     }
 
     fn save(&self, account: &AccountId, before: &Record, after: &Record) {
-        let (changes, mut books) = (facts::changes(account, before, after), self.books());
-        facts::apply(&mut books.facts, &changes);
-        facts::chain(&mut books.change_vital().facts, changes);
-        self.hurry(&mut books);
+        let changes = facts::changes(account, before, after);
+        let mut cache = self.cache();
+        facts::apply(&mut cache.facts, &changes);
+        facts::chain(&mut cache.change_critical().facts, changes);
+        self.hurry(&mut cache);
     }
 
     fn durable(&self) -> Job<'_, ()> {
-        let (saves, mut progress) = (self.books().saves, self.progress.subscribe());
+        let saves = self.cache().saves;
+        let mut status = self.status.subscribe();
         Box::pin(async move {
-            let settled = progress.wait_for(|at| at.saves_written >= saves || at.refused);
-            let _ = timeout(LONGEST_WAIT_FOR_DISK, settled).await;
-            let needs_reserve = |at: &Progress| at.saves_written < saves && !at.reserve_fails;
-            if needs_reserve(&self.progress.borrow()) {
-                let _ = timeout(LONGEST_WAIT_FOR_RESERVE, self.fill_reserve()).await;
+            let settled = status.wait_for(|at| at.saves_written >= saves || at.refused);
+            let _ = timeout(MAX_WAIT_FOR_DISK, settled).await;
+            let needs_reserve = |at: &WriterStatus| at.saves_written < saves && !at.reserve_fails;
+            if needs_reserve(&self.status.borrow()) {
+                let _ = timeout(MAX_WAIT_FOR_RESERVE, self.fill_reserve()).await;
             }
         })
     }

@@ -10,7 +10,7 @@ use super::Store;
 use crate::database::{Connection, Db};
 
 /// Pins are a cache, so a ledger that cannot be written loses those past this.
-const MOST_UNWRITTEN: usize = 65_536;
+const MAX_UNWRITTEN: usize = 65_536;
 const MAX_STORED: i64 = 1_000_000;
 
 pub(super) type Changes = HashMap<u64, Pin>;
@@ -35,24 +35,25 @@ impl Store {
         let groups: Vec<(String, String, String)> = groups.await?;
         let mut pins = Vec::new();
         for (account, model, pairs) in groups {
-            let (account, model) = (AccountId::from(&*account), Arc::<str>::from(model));
+            let account = AccountId::from(&*account);
+            let model = Arc::<str>::from(model);
             pins.extend(pairs.split(',').filter_map(|pair| {
-                let (mark, at_ms) = pair.split_once(' ')?;
+                let (hash, at_ms) = pair.split_once(' ')?;
                 let pin = Pin {
                     account: account.clone(),
                     model: model.clone(),
                     at_ms: at_ms.parse().ok()?,
                 };
-                Some((mark.parse::<i64>().ok()?.cast_unsigned(), pin))
+                Some((hash.parse::<i64>().ok()?.cast_unsigned(), pin))
             }));
         }
         pins.sort_by_key(|(_, pin)| pin.at_ms);
         Ok(pins)
     }
 
-    pub async fn pin(&self, mark: u64) -> sqlx::Result<Option<Pin>> {
+    pub async fn pin(&self, hash: u64) -> sqlx::Result<Option<Pin>> {
         let row = query_as("SELECT account, model, used_at FROM pins WHERE mark = $1");
-        let row = row.bind(mark.cast_signed()).fetch_optional(&self.db);
+        let row = row.bind(hash.cast_signed()).fetch_optional(&self.db);
         let row: Option<(String, String, i64)> = row.await?;
         Ok(row.map(|(account, model, at_ms)| Pin {
             account: account.as_str().into(),
@@ -61,21 +62,21 @@ impl Store {
         }))
     }
 
-    pub fn put_pin(&self, mark: u64, pin: Pin) {
-        let unwritten = &mut self.books().unwritten.pins;
-        if unwritten.len() < MOST_UNWRITTEN {
-            unwritten.insert(mark, pin);
+    pub fn put_pin(&self, hash: u64, pin: Pin) {
+        let unwritten = &mut self.cache().unwritten.pins;
+        if unwritten.len() < MAX_UNWRITTEN {
+            unwritten.insert(hash, pin);
         }
     }
 }
 
 pub(super) async fn write(db: &mut Connection, changes: &Changes) -> sqlx::Result<()> {
-    for (mark, pin) in changes {
+    for (hash, pin) in changes {
         let put = query(
             "INSERT INTO pins (mark, account, model, used_at) VALUES ($1, $2, $3, $4)
              ON CONFLICT (mark) DO UPDATE SET account = $2, model = $3, used_at = $4",
         );
-        let put = put.bind(mark.cast_signed()).bind(&*pin.account);
+        let put = put.bind(hash.cast_signed()).bind(&*pin.account);
         put.bind(&*pin.model)
             .bind(pin.at_ms)
             .execute(&mut *db)

@@ -15,7 +15,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Store, batch::Vital, leftovers::Leftover};
+use super::{Store, batch::CriticalWrites, leftovers::Leftover};
 use crate::{
     database::StoreError,
     state_dir::{StateDir, private_file},
@@ -47,7 +47,7 @@ struct Edition {
 /// Each oldest first.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Waiting {
-    pub changes: Vec<Vital>,
+    pub changes: Vec<CriticalWrites>,
     #[serde(default)]
     pub leftovers: Vec<Leftover>,
 }
@@ -61,9 +61,10 @@ impl Waiting {
 /// Fails while changes wait in the reserve, since a copy of the database would lack them.
 pub fn ensure_reserve_is_empty(state: &StateDir) -> Result<(), StoreError> {
     let path = state.file(FILE);
-    match last_edition(&path)?.waiting.is_empty() {
-        true => Ok(()),
-        false => Err(StoreError::Reserved(path)),
+    if last_edition(&path)?.waiting.is_empty() {
+        Ok(())
+    } else {
+        Err(StoreError::Reserved(path))
     }
 }
 
@@ -72,11 +73,11 @@ impl Store {
     pub(super) async fn fill_reserve(&self) -> io::Result<()> {
         let mut reserve = self.reserve.clone().lock_owned().await;
         let (count, lacking) = {
-            let books = self.books();
-            if reserve.reflects == Some(books.vital_changes) {
+            let cache = self.cache();
+            if reserve.reflects == Some(cache.critical_changes) {
                 return Ok(());
             }
-            (books.vital_changes, books.waiting())
+            (cache.critical_changes, cache.waiting())
         };
         tokio::task::spawn_blocking(move || reserve.write(count, lacking)).await?
     }
@@ -124,7 +125,8 @@ impl Reserve {
     }
 
     fn write(&mut self, count: u64, waiting: Waiting) -> io::Result<()> {
-        let (file, number) = (self.with_room()?, self.edition + 1);
+        let file = self.with_room()?;
+        let number = self.edition + 1;
         let holds_changes = !waiting.is_empty();
         let ledger = self.ledger.clone();
         let json = serde_json::to_string(&Edition {
@@ -137,10 +139,13 @@ impl Reserve {
             return Err(io::Error::other("the changes are larger than 1 MiB"));
         }
         // A write that fails may have landed all the same.
-        (self.reflects, self.holds_changes) = (None, true);
+        self.reflects = None;
+        self.holds_changes = true;
         file.write_all_at(text.as_bytes(), number % 2 * HALF)?;
         file.sync_data()?;
-        (self.edition, self.reflects, self.holds_changes) = (number, Some(count), holds_changes);
+        self.edition = number;
+        self.reflects = Some(count);
+        self.holds_changes = holds_changes;
         Ok(())
     }
 
@@ -190,7 +195,7 @@ mod tests {
 
     fn changes(count: usize) -> Waiting {
         Waiting {
-            changes: vec![Vital::default(); count],
+            changes: vec![CriticalWrites::default(); count],
             ..Waiting::default()
         }
     }

@@ -67,7 +67,7 @@ impl Measured {
 
 impl Store {
     pub fn measured(&self, account: &AccountId) -> Measured {
-        let totals = &self.books().totals;
+        let totals = &self.cache().totals;
         totals.get(account).copied().unwrap_or_default()
     }
 }

@@ -13,8 +13,8 @@ use crate::database::{Connection, Db};
 
 pub const HOUR_MS: i64 = 60 * 60 * 1000;
 /// While the ledger cannot be written, further rows are lost; the totals are not.
-const MOST_UNWRITTEN_ROWS: usize = 100_000;
-const MOST_ROWS: i64 = 100_000;
+const MAX_UNWRITTEN_ROWS: usize = 100_000;
+const MAX_ROWS: i64 = 100_000;
 
 pub(super) type Hours = HashMap<Bucket, (Measured, u64)>;
 /// By client and period.
@@ -107,13 +107,14 @@ impl Store {
         let more =
             |of: fn(&CallUsage) -> Measured| of(call).minus(earlier.map(of).unwrap_or_default());
         let more_tokens = |of: fn(&CallUsage) -> u64| of(call).wrapping_sub(earlier.map_or(0, of));
-        let (bucket, books) = (&call.bucket, &mut *self.books());
-        for totals in [&mut books.totals, &mut books.unwritten.totals] {
+        let bucket = &call.bucket;
+        let cache = &mut *self.cache();
+        for totals in [&mut cache.totals, &mut cache.unwritten.totals] {
             let total = totals.entry(bucket.account.clone()).or_default();
             total.add(more(|call| call.measured));
         }
-        if books.unwritten.hours.len() < MOST_UNWRITTEN_ROWS {
-            let (row, cached) = books.unwritten.hours.entry(bucket.clone()).or_default();
+        if cache.unwritten.hours.len() < MAX_UNWRITTEN_ROWS {
+            let (row, cached) = cache.unwritten.hours.entry(bucket.clone()).or_default();
             row.add(more(CallUsage::with_estimates));
             *cached = cached.wrapping_add(more_tokens(|call| call.cached_tokens));
         }
@@ -121,12 +122,12 @@ impl Store {
             return;
         };
         for (spending, tokens) in [
-            (&mut books.spending, more_tokens(CallUsage::tokens)),
+            (&mut cache.spending, more_tokens(CallUsage::tokens)),
             (
-                &mut books.unwritten.spending,
+                &mut cache.unwritten.spending,
                 more_tokens(CallUsage::tokens),
             ),
-            (&mut books.running, more_tokens(CallUsage::running_tokens)),
+            (&mut cache.running, more_tokens(CallUsage::running_tokens)),
         ] {
             merge_spending(
                 spending,
@@ -136,11 +137,12 @@ impl Store {
     }
 
     pub fn spent(&self, client: &Arc<str>, period: String) -> Spent {
-        let (key, books) = ((client.clone(), period), self.books());
+        let key = (client.clone(), period);
+        let cache = self.cache();
         let tokens = |spending: &Spending| spending.get(&key).copied().unwrap_or_default();
-        let running = tokens(&books.running);
+        let running = tokens(&cache.running);
         Spent {
-            settled: tokens(&books.spending).saturating_sub(running),
+            settled: tokens(&cache.spending).saturating_sub(running),
             running,
         }
     }
@@ -161,7 +163,7 @@ impl Store {
             });
         let rows = rows
             .bind(since_ms - HOUR_MS)
-            .bind(MOST_ROWS)
+            .bind(MAX_ROWS)
             .fetch_all(&self.db.for_scans())
             .await?;
         let rows = rows.iter().map(|row| {

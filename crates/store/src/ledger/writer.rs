@@ -12,18 +12,18 @@ use tokio::{
     time::{Instant, interval_at, sleep, timeout},
 };
 
-use super::{Lost, Progress, Store, history, history_clock, news::Revisions};
+use super::{Lost, Store, WriterStatus, history, history_clock, remote_changes::TopicRevisions};
 use crate::state_dir::JOURNAL;
 
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 const SHARE_EVERY: Duration = Duration::from_millis(250);
 /// A network that drops everything never says so.
-const LONGEST_ROUND: Duration = Duration::from_secs(20);
+const MAX_ROUND: Duration = Duration::from_secs(20);
 /// A stop that takes longer than this to commit turns to the reserve, and then waits on.
 const USUAL_LAST_WRITE: Duration = Duration::from_secs(1);
-const LONGEST_LAST_WRITE: Duration = Duration::from_secs(5);
-const LONGEST_CLOSE: Duration = Duration::from_secs(5);
+const MAX_LAST_WRITE: Duration = Duration::from_secs(5);
+const MAX_CLOSE: Duration = Duration::from_secs(5);
 
 pub struct Writer {
     store: Arc<Store>,
@@ -39,7 +39,7 @@ impl Writer {
                 _ = stopped => {}
                 () = keep_writing(&own, &journal) => {}
             }
-            if !matches!(timeout(LONGEST_CLOSE, close(&own)).await, Ok(Ok(()))) {
+            if !matches!(timeout(MAX_CLOSE, close(&own)).await, Ok(Ok(()))) {
                 // Closing a damaged file would rewrite it.
                 std::mem::forget(own.db.clone());
             }
@@ -57,19 +57,21 @@ impl Writer {
             // Before the wait, which a kill may cut short.
             let _judged_below = store.reserve_everything().await;
             tracing::warn!("waiting_for_ledger");
-            let _ = timeout(LONGEST_LAST_WRITE, commit_the_rest(&store)).await;
+            let _ = timeout(MAX_LAST_WRITE, commit_the_rest(&store)).await;
         }
         drop(self.stop);
         let _ = self.task.await;
 
-        let lines = store.books().unwritten_lines.len();
+        let lines = store.cache().unwritten_lines.len();
         if lines > 0 {
             tracing::error!(lines, "journal_file_incomplete");
         }
         let reserved = store.reserve_everything().await;
         match &reserved {
-            Err(lost) => tracing::error!(%lost, detail = store.trouble(), "ledger_changes_lost"),
-            Ok(()) if store.books().is_all_committed() => {}
+            Err(lost) => {
+                tracing::error!(%lost, detail = store.write_errors(), "ledger_changes_lost")
+            }
+            Ok(()) if store.cache().is_all_committed() => {}
             Ok(()) => tracing::warn!("ledger_changes_reserved"),
         }
         reserved
@@ -77,11 +79,13 @@ impl Writer {
 }
 
 async fn keep_writing(store: &Store, journal: &Path) {
-    let pause = match store.is_shared {
-        true => SHARE_EVERY,
-        false => WRITE_EVERY,
+    let pause = if store.is_shared {
+        SHARE_EVERY
+    } else {
+        WRITE_EVERY
     };
-    let (mut known, mut has_clock) = (Revisions::new(), false);
+    let mut known = TopicRevisions::new();
+    let mut has_clock = false;
     // Not at once, so that the first answers do not share the database with it.
     let mut expiries = interval_at(Instant::now() + pause, EXPIRE_EVERY);
     loop {
@@ -96,11 +100,11 @@ async fn keep_writing(store: &Store, journal: &Path) {
 }
 
 async fn commit_the_rest(store: &Store) {
-    let mut rounds = store.progress.subscribe();
-    let saves = store.hurry(&mut store.books());
+    let mut rounds = store.status.subscribe();
+    let saves = store.hurry(&mut store.cache());
     while rounds.changed().await.is_ok() {
         let is_written = rounds.borrow().saves_written >= saves;
-        if is_written && store.books().is_all_committed() {
+        if is_written && store.cache().is_all_committed() {
             return;
         }
     }
@@ -111,8 +115,8 @@ async fn close(store: &Store) -> sqlx::Result<()> {
     Ok(())
 }
 
-async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
-    let saves = store.books().saves;
+async fn round(store: &Store, journal: &Path, known: &mut TopicRevisions) {
+    let saves = store.cache().saves;
     let lines = store.write_lines(journal).await;
     let mut rows = in_time(commit_all(store)).await;
     let reserve = match rows {
@@ -120,24 +124,25 @@ async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
         Err(_) => store.fill_reserve().await,
     };
     if store.is_shared && rows.is_ok() {
-        rows = in_time(store.read_news(known)).await;
+        rows = in_time(store.read_remote_changes(known)).await;
     }
 
-    let failing = |at: &Progress| (at.refused, at.reserve_fails, at.journal_trouble.is_some());
-    let earlier = failing(&store.progress.borrow());
-    store.progress.send_modify(|progress| {
-        (progress.refused, progress.reserve_fails) = (rows.is_err(), reserve.is_err());
+    let failing = |at: &WriterStatus| (at.refused, at.reserve_fails, at.journal_error.is_some());
+    let earlier = failing(&store.status.borrow());
+    store.status.send_modify(|status| {
+        status.refused = rows.is_err();
+        status.reserve_fails = reserve.is_err();
         if rows.is_ok() {
-            progress.saves_written = saves;
-            progress.contact.renew();
+            status.saves_written = saves;
+            status.contact.renew();
         }
-        progress.trouble = describe(rows, reserve);
-        progress.journal_trouble = lines.err().map(|error| {
+        status.ledger_error = describe(rows, reserve);
+        status.journal_error = lines.err().map(|error| {
             format!("{JOURNAL} cannot be written, so its lines wait in memory: {error}")
         });
     });
-    if failing(&store.progress.borrow()) != earlier {
-        match store.trouble() {
+    if failing(&store.status.borrow()) != earlier {
+        match store.write_errors() {
             None => tracing::info!("ledger_recovered"),
             Some(detail) => tracing::error!(detail, "ledger_failing"),
         }
@@ -147,15 +152,16 @@ async fn round(store: &Store, journal: &Path, known: &mut Revisions) {
 /// No batch is closed behind one that fails, so that what waits stays within its limits.
 async fn commit_all(store: &Store) -> sqlx::Result<()> {
     commit_closed(store).await?;
-    store.books().close_batch();
+    store.cache().close_batch();
     commit_closed(store).await
 }
 
 async fn commit_closed(store: &Store) -> sqlx::Result<()> {
-    let (db, oldest) = (store.writable().await?, || store.books().oldest_closed());
+    let db = store.writable().await?;
+    let oldest = || store.cache().oldest_closed();
     while let Some(batch) = oldest() {
         batch.commit(db).await?;
-        store.books().note_committed(&batch);
+        store.cache().note_committed(&batch);
     }
     Ok(())
 }
@@ -176,7 +182,7 @@ fn describe(written: Result<(), String>, reserve: std::io::Result<()>) -> Option
 }
 
 async fn in_time(work: impl Future<Output = sqlx::Result<()>>) -> Result<(), String> {
-    let done = timeout(LONGEST_ROUND, work).await;
+    let done = timeout(MAX_ROUND, work).await;
     let done = done.unwrap_or(Err(sqlx::Error::PoolTimedOut));
     done.map_err(|error| error.to_string())
 }

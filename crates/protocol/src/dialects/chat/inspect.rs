@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    codec::{Beat, Watch},
+    codec::{EventKind, StreamInspector},
     frames, json,
     summary::{Loose, Summary, Usage, is_blank, label, parse},
 };
@@ -104,26 +104,26 @@ pub fn summarise(json: &str) -> Option<Summary> {
 }
 
 #[derive(Default)]
-pub struct Stream {
+pub struct Inspector {
     begun: bool,
     seen: BTreeSet<u8>,
     finished: BTreeSet<u8>,
 }
 
-impl Watch for Stream {
-    fn see(&mut self, event: &frames::Event<'_>, summary: &mut Summary) -> Beat {
+impl StreamInspector for Inspector {
+    fn see(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
         if event.data.trim() == "[DONE]" {
-            return Beat::End;
+            return EventKind::End;
         }
         let chunk = match json::parse_object::<Completion>(&event.data) {
-            _ if event.name == "error" => return Beat::Error,
-            Some(chunk) if chunk.failed() => return Beat::Error,
+            _ if event.name == "error" => return EventKind::Error,
+            Some(chunk) if chunk.failed() => return EventKind::Error,
             Some(chunk) => chunk,
-            None => return Beat::Foreign,
+            None => return EventKind::Foreign,
         };
         chunk.add_to(summary);
         if chunk.choices().is_empty() && chunk.usage.is_some() {
-            return Beat::Usage;
+            return EventKind::Usage;
         }
         for choice in chunk.choices() {
             let index = choice.index.unwrap_or_default();
@@ -134,9 +134,9 @@ impl Watch for Stream {
             self.begun = self.begun || !self.finished.is_empty() || has_content(choice.delta);
         }
         if self.begun {
-            Beat::Output
+            EventKind::Output
         } else {
-            Beat::Quiet
+            EventKind::Quiet
         }
     }
 

@@ -12,13 +12,13 @@ use http::HeaderMap;
 use serde_json::json;
 
 use crate::{
-    Codec, Destination, Endpoint, Misfit, Scanned, Summary,
-    codec::{Events, Passed, Watch, forwarded_headers},
+    Codec, Destination, Endpoint, ScannedRequest, Summary, TranslateError,
+    codec::{Events, Passed, StreamInspector, forwarded_headers},
     error_body::ErrorObject,
     frames::sse,
     neutral::{
         Sequence,
-        answer::{Answer, Event, Wishes},
+        answer::{Answer, AnswerEvent, ResponseOptions},
         read::{Dropped, Fields},
         request::Request,
         write::Json,
@@ -33,8 +33,8 @@ impl Codec for Chat {
     }
 
     /// A Chat stream reports its usage only when asked.
-    fn pass_request(&self, request: &Scanned, to: &Destination<'_>) -> Passed {
-        let can_ask = to.endpoint == Endpoint::Chat && to.stream && to.manners.takes_stream_options;
+    fn pass_request(&self, request: &ScannedRequest, to: &Destination<'_>) -> Passed {
+        let can_ask = to.endpoint == Endpoint::Chat && to.stream && to.quirks.takes_stream_options;
         let asking = can_ask
             .then(|| request.asking_for_usage(to.model))
             .flatten();
@@ -48,7 +48,7 @@ impl Codec for Chat {
         &self,
         body: &mut Fields<'a>,
         dropped: &mut Dropped,
-    ) -> Result<Request<'a>, Misfit> {
+    ) -> Result<Request<'a>, TranslateError> {
         read_request::read(body, dropped)
     }
 
@@ -57,7 +57,7 @@ impl Codec for Chat {
         request: Request<'a>,
         to: &Destination<'_>,
         dropped: &mut Dropped,
-    ) -> Result<Json<'a>, Misfit> {
+    ) -> Result<Json<'a>, TranslateError> {
         write_request::write(request, to, dropped)
     }
 
@@ -65,27 +65,33 @@ impl Codec for Chat {
         inspect::summarise(json)
     }
 
-    fn inspector(&self) -> Box<dyn Watch> {
-        Box::<inspect::Stream>::default()
+    fn inspector(&self) -> Box<dyn StreamInspector> {
+        Box::<inspect::Inspector>::default()
     }
 
-    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
         read_answer::whole(answer, blocks)
     }
 
-    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
         read_answer::event(event, blocks)
     }
 
     fn write_answer<'a>(
         &self,
         answer: &'a Answer,
-        options: &'a Wishes,
-    ) -> Result<Json<'a>, Misfit> {
+        options: &'a ResponseOptions,
+    ) -> Result<Json<'a>, TranslateError> {
         write_answer::whole(answer, options)
     }
 
-    fn write_event(&self, event: &Event, answer: &Answer, options: &Wishes, out: &mut Events) {
+    fn write_event(
+        &self,
+        event: &AnswerEvent,
+        answer: &Answer,
+        options: &ResponseOptions,
+        out: &mut Events,
+    ) {
         write_answer::event(event, answer, options, out);
     }
 

@@ -2,20 +2,20 @@
 
 use crate::neutral::{
     Sequence,
-    answer::{Kind, Stop},
-    read::{Fields, Misfit, Node},
-    seal::Seal,
+    answer::{BlockKind, Stop},
+    read::{Fields, Node, TranslateError},
+    seal::ReasoningSeal,
     write::Text,
 };
 
 /// Reasoning, text and refusals share one key, so that each closes the one before it.
 const PROSE: u64 = u64::MAX;
 
-pub fn whole(answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+pub fn whole(answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     read(answer, "message", blocks)
 }
 
-pub fn event(chunk: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+pub fn event(chunk: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     read(chunk, "delta", blocks)
 }
 
@@ -23,7 +23,7 @@ fn read(
     mut completion: Fields<'_>,
     holder: &'static str,
     blocks: &mut Sequence,
-) -> Result<(), Misfit> {
+) -> Result<(), TranslateError> {
     blocks.created = completion
         .parse("created")
         .ok()
@@ -34,7 +34,7 @@ fn read(
         return if holder == "delta" {
             Ok(())
         } else {
-            Err(completion.path.misfit("holds no choice"))
+            Err(completion.path.error("holds no choice"))
         };
     };
     let mut message = choice.within(holder)?;
@@ -42,12 +42,16 @@ fn read(
         .into_iter()
         .flatten()
         .find(Node::is_text);
-    blocks.say(PROSE, Kind::Reasoning, thought.map(Node::text).transpose()?);
+    blocks.say(
+        PROSE,
+        BlockKind::Reasoning,
+        thought.map(Node::text).transpose()?,
+    );
     match message.take("content") {
-        Some(parts) if !parts.is_text() => content_parts(parts, Kind::Text, blocks)?,
-        text => blocks.say(PROSE, Kind::Text, text.map(Node::text).transpose()?),
+        Some(parts) if !parts.is_text() => content_parts(parts, BlockKind::Text, blocks)?,
+        text => blocks.say(PROSE, BlockKind::Text, text.map(Node::text).transpose()?),
     }
-    blocks.say(PROSE, Kind::Refusal, message.text("refusal")?);
+    blocks.say(PROSE, BlockKind::Refusal, message.text("refusal")?);
     for call in message.objects("tool_calls")? {
         tool_call(call, &id, holder == "message", blocks)?;
     }
@@ -60,11 +64,15 @@ fn read(
 }
 
 /// Mistral answers in parts, with its reasoning nested among them.
-fn content_parts(parts: Node<'_>, kind: Kind, blocks: &mut Sequence) -> Result<(), Misfit> {
+fn content_parts(
+    parts: Node<'_>,
+    kind: BlockKind,
+    blocks: &mut Sequence,
+) -> Result<(), TranslateError> {
     for part in parts.items()? {
         let mut part = part.fields()?;
-        if let Some(thinking) = part.take("thinking").filter(|_| kind == Kind::Text) {
-            content_parts(thinking, Kind::Reasoning, blocks)?;
+        if let Some(thinking) = part.take("thinking").filter(|_| kind == BlockKind::Text) {
+            content_parts(thinking, BlockKind::Reasoning, blocks)?;
         }
         blocks.say(PROSE, kind.clone(), part.text("text")?);
     }
@@ -76,17 +84,15 @@ fn tool_call(
     answer: &str,
     is_whole: bool,
     blocks: &mut Sequence,
-) -> Result<(), Misfit> {
+) -> Result<(), TranslateError> {
     let mut function = call.within("function")?;
-    let (id, name) = (
-        call.text("id")?.unwrap_or_default(),
-        function.text("name")?.unwrap_or_default(),
-    );
+    let id = call.text("id")?.unwrap_or_default();
+    let name = function.text("name")?.unwrap_or_default();
     // Some providers give no index, or the same one to every call; a new id tells them apart.
     let index = call.parse::<u32>("index")?;
     let key = index.map_or(0, u64::from);
     let is_new = match blocks.kind(key) {
-        Some(Kind::ToolCall { id: open, .. }) if !id.is_empty() => *open != id,
+        Some(BlockKind::ToolCall { id: open, .. }) if !id.is_empty() => *open != id,
         Some(_) => !name.is_empty() && (is_whole || index.is_none()),
         None => true,
     };
@@ -97,10 +103,10 @@ fn tool_call(
             .within("google")?
             .text("thought_signature")?
         {
-            blocks.open(PROSE, Kind::Reasoning);
+            blocks.open(PROSE, BlockKind::Reasoning);
             blocks
                 .seal(PROSE)
-                .map(|seal| seal.insert(Seal::Thought(signature.owned())));
+                .map(|seal| seal.insert(ReasoningSeal::Thought(signature.owned())));
             blocks.close(PROSE);
         }
         // The other dialects match a result to its call by id, so a call must have one.
@@ -111,7 +117,7 @@ fn tool_call(
         };
         blocks.open(
             key,
-            Kind::ToolCall {
+            BlockKind::ToolCall {
                 id,
                 name: name.owned(),
             },

@@ -1,15 +1,18 @@
 //! From a Chat request to the neutral form.
 
 use crate::neutral::{
-    read::{Dropped, Fields, Misfit, Node, UNCARRIED},
+    read::{Dropped, Fields, Node, TranslateError, UNCARRIED},
     request::{Content, Format, Part, Request, Role, Tool, ToolChoice, arguments},
-    seal::Seal,
+    seal::ReasoningSeal,
 };
 
-pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<'a>, Misfit> {
+pub fn read<'a>(
+    body: &mut Fields<'a>,
+    dropped: &mut Dropped,
+) -> Result<Request<'a>, TranslateError> {
     body.refuse(&["audio", "functions"])?;
     if let Some(choices) = body.take("n").filter(|choices| choices.raw != "1") {
-        return Err(choices.path.misfit(UNCARRIED));
+        return Err(choices.path.error(UNCARRIED));
     }
     let mut request = Request::sampled(body);
     for message in body.need("messages")?.items()? {
@@ -50,7 +53,7 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
     request.effort = body.parse("reasoning_effort")?;
     request.cache_key = body.text("prompt_cache_key")?;
     request.user = body.text("safety_identifier")?.or(body.text("user")?);
-    request.wishes.usage_chunk =
+    request.response_options.usage_chunk =
         body.within("stream_options")?.parse("include_usage")? == Some(true);
     dropped.unless(
         false,
@@ -63,9 +66,10 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
 fn read_message<'a>(
     mut message: Fields<'a>,
     dropped: &mut Dropped,
-) -> Result<(Role, Vec<Part<'a>>), Misfit> {
+) -> Result<(Role, Vec<Part<'a>>), TranslateError> {
     message.refuse(&["audio", "function_call"])?;
-    let (role, path) = (Role::read(&mut message)?, message.path);
+    let role = Role::read(&mut message)?;
+    let path = message.path;
     let mut parts = reasoning(&mut message)?;
     parts.extend(Part::list(message.take("content"), dropped, part)?);
     parts.extend(
@@ -75,7 +79,8 @@ fn read_message<'a>(
     );
     for mut call in message.objects("tool_calls")? {
         let mut function = call.need("function")?.fields()?;
-        let (id, name) = (call.need("id")?.text()?, function.need("name")?.text()?);
+        let id = call.need("id")?.text()?;
+        let name = function.need("name")?.text()?;
         let content = Content::ToolCall {
             id,
             name,
@@ -109,13 +114,12 @@ fn read_message<'a>(
     Ok((role, parts))
 }
 
-fn reasoning<'a>(message: &mut Fields<'a>) -> Result<Vec<Part<'a>>, Misfit> {
-    let (plain, mut parts) = (message.text("reasoning_content")?, Vec::new());
+fn reasoning<'a>(message: &mut Fields<'a>) -> Result<Vec<Part<'a>>, TranslateError> {
+    let plain = message.text("reasoning_content")?;
+    let mut parts = Vec::new();
     for mut detail in message.objects("reasoning_details")? {
-        let (text, seal) = (
-            detail.text("text")?.unwrap_or_default(),
-            Seal::of_wrapped(detail.text("signature")?),
-        );
+        let text = detail.text("text")?.unwrap_or_default();
+        let seal = ReasoningSeal::of_wrapped(detail.text("signature")?);
         parts.push(Part::new(Content::Reasoning { text, seal }, detail.path));
     }
     if let Some(text) = plain.filter(|text| parts.is_empty() && !text.is_empty()) {
@@ -127,7 +131,7 @@ fn reasoning<'a>(message: &mut Fields<'a>) -> Result<Vec<Part<'a>>, Misfit> {
     Ok(parts)
 }
 
-fn part<'a>(part: &mut Fields<'a>, _: &mut Dropped) -> Result<Content<'a>, Misfit> {
+fn part<'a>(part: &mut Fields<'a>, _: &mut Dropped) -> Result<Content<'a>, TranslateError> {
     Ok(match part.word("type") {
         "text" => Content::Text(part.need("text")?.text()?),
         "refusal" => Content::Text(part.need("refusal")?.text()?),

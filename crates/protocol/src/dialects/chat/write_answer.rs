@@ -3,14 +3,14 @@
 use crate::{
     codec::Events,
     neutral::{
-        answer::{Answer, Block, Event, Kind, Stop, Wishes},
-        read::Misfit,
+        answer::{Answer, AnswerEvent, BlockKind, ContentBlock, ResponseOptions, Stop},
+        read::TranslateError,
         write::{Json, NULL, Text, object},
     },
 };
 
-pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> {
-    let text_of = |kind: Kind| {
+pub fn whole<'a>(answer: &'a Answer, _: &'a ResponseOptions) -> Result<Json<'a>, TranslateError> {
+    let text_of = |kind: BlockKind| {
         let blocks = answer
             .blocks
             .iter()
@@ -25,9 +25,9 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> 
         .map(|(index, block)| detail(index, block));
     let message = object! {
         "role": "assistant",
-        "content": Json::from(text_of(Kind::Text)).or_null(),
-        "refusal": text_of(Kind::Refusal),
-        "reasoning_content": text_of(Kind::Reasoning),
+        "content": Json::from(text_of(BlockKind::Text)).or_null(),
+        "refusal": text_of(BlockKind::Refusal),
+        "reasoning_content": text_of(BlockKind::Reasoning),
         "reasoning_details": Json::list(details.collect()),
         "tool_calls": Json::list(calls.collect()),
     };
@@ -37,28 +37,37 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> 
         .and(object! { "choices": vec![choice], "usage": usage(answer) }))
 }
 
-pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) {
+pub fn event(
+    event: &AnswerEvent,
+    answer: &Answer,
+    response_options: &ResponseOptions,
+    out: &mut Events,
+) {
     let calls = |call: Json<'_>| -> Json<'static> {
         let call = object! { "index": answer.tool_calls().count().saturating_sub(1) }.and(call);
         object! { "tool_calls": vec![Json::Raw(call.to_string().into())] }
     };
     let delta = match (event, answer.blocks.last()) {
-        (Event::Start { .. }, _) => object! { "role": "assistant" },
-        (Event::Open(Kind::ToolCall { id, name }), _) => calls(call(id, name, "".into())),
-        (Event::More(text), Some(block)) => match block.kind {
-            Kind::Text => object! { "content": text },
-            Kind::Refusal => object! { "refusal": text },
-            Kind::Reasoning => object! { "reasoning_content": text },
-            Kind::ToolCall { .. } => calls(object! { "function": object! { "arguments": text } }),
+        (AnswerEvent::Start { .. }, _) => object! { "role": "assistant" },
+        (AnswerEvent::Open(BlockKind::ToolCall { id, name }), _) => {
+            calls(call(id, name, "".into()))
+        }
+        (AnswerEvent::More(text), Some(block)) => match block.kind {
+            BlockKind::Text => object! { "content": text },
+            BlockKind::Refusal => object! { "refusal": text },
+            BlockKind::Reasoning => object! { "reasoning_content": text },
+            BlockKind::ToolCall { .. } => {
+                calls(object! { "function": object! { "arguments": text } })
+            }
         },
-        (Event::Close(Some(_)), Some(block)) => {
+        (AnswerEvent::Close(Some(_)), Some(block)) => {
             object! { "reasoning_details": vec![detail(sealed(answer).count().saturating_sub(1), block)] }
         }
-        (Event::End(_), _) => object! {},
+        (AnswerEvent::End(_), _) => object! {},
         _ => return,
     };
     let chunk = |rest| head(answer, "chat.completion.chunk").and(rest);
-    let ends = matches!(event, Event::End(_));
+    let ends = matches!(event, AnswerEvent::End(_));
     let reason = if ends {
         finish_reason(answer.stop).into()
     } else {
@@ -66,7 +75,7 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
     };
     out.push(None, chunk(object! { "choices": vec![object! { "index": 0u32, "delta": delta, "finish_reason": reason }] }));
     if ends {
-        if let Some(usage) = usage(answer).filter(|_| wishes.usage_chunk) {
+        if let Some(usage) = usage(answer).filter(|_| response_options.usage_chunk) {
             out.push(
                 None,
                 chunk(object! { "choices": Vec::new(), "usage": usage }),
@@ -84,12 +93,12 @@ fn call<'a>(id: &'a Text<'_>, name: &'a Text<'_>, arguments: Json<'a>) -> Json<'
     object! { "id": id, "type": "function", "function": object! { "name": name, "arguments": arguments } }
 }
 
-fn sealed(answer: &Answer) -> impl Iterator<Item = &Block> {
+fn sealed(answer: &Answer) -> impl Iterator<Item = &ContentBlock> {
     answer.blocks.iter().filter(|block| block.seal.is_some())
 }
 
 /// It holds the text again, because a signature is only good with the exact text that it signs.
-fn detail(index: usize, block: &Block) -> Json<'_> {
+fn detail(index: usize, block: &ContentBlock) -> Json<'_> {
     let signature = block.seal.as_ref().map(|seal| seal.wrap());
     object! { "index": index, "type": "reasoning.text", "text": &block.text, "signature": signature }
 }

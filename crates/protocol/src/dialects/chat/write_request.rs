@@ -3,40 +3,36 @@
 use crate::{
     codec::Destination,
     neutral::{
-        read::{Dropped, Misfit, UNCARRIED},
+        read::{Dropped, TranslateError, UNCARRIED},
         request::{Content, Part, Request, Role, Turn},
-        seal::Seal,
+        seal::ReasoningSeal,
         write::{Json, Text, object},
     },
-    quirks::Manners,
+    quirks::Quirks,
 };
 
 /// OpenAI's own limits; other providers' are wider.
-const MOST_STOPS: usize = 4;
-const LONGEST_CALL_ID: usize = 40;
+const MAX_STOPS: usize = 4;
+const MAX_CALL_ID: usize = 40;
 
 pub fn write<'a>(
     mut request: Request<'a>,
     target: &Destination<'_>,
     dropped: &mut Dropped,
-) -> Result<Json<'a>, Misfit> {
-    let manners = target.manners;
+) -> Result<Json<'a>, TranslateError> {
+    let quirks = target.quirks;
     request.limit_cache_markers(0, dropped);
-    if manners.is_openai && request.stop.len() > MOST_STOPS {
-        request.stop.truncate(MOST_STOPS);
+    if quirks.is_openai && request.stop.len() > MAX_STOPS {
+        request.stop.truncate(MAX_STOPS);
         dropped.add("stop");
     }
     let mut messages = Vec::new();
     for Turn { role, parts } in request.turns {
         match role {
-            Role::User => user(parts, &mut messages, manners, dropped)?,
-            Role::Assistant => messages.push(assistant(parts, manners, dropped)?),
+            Role::User => user(parts, &mut messages, quirks, dropped)?,
+            Role::Assistant => messages.push(assistant(parts, quirks, dropped)?),
             Role::System | Role::Developer => {
-                let role = if manners.is_openai {
-                    role
-                } else {
-                    Role::System
-                };
+                let role = if quirks.is_openai { role } else { Role::System };
                 messages.push(object! { "role": role.name(), "content": Part::only_text(parts)? });
             }
         }
@@ -48,7 +44,7 @@ pub fn write<'a>(
         .map(|tool| object! { "type": "function", "function": tool.function() });
     let named =
         |name: Text<'a>| object! { "type": "function", "function": object! { "name": name } };
-    let fits_user = manners.is_openai && request.user.as_ref().is_some_and(|user| user.len() <= 64);
+    let fits_user = quirks.is_openai && request.user.as_ref().is_some_and(|user| user.len() <= 64);
     Ok(object! {
         "model": Text::plain(target.model),
         "messages": messages,
@@ -59,12 +55,12 @@ pub fn write<'a>(
         "stop": Json::list(request.stop.into_iter().map(Json::from).collect()),
         "temperature": request.temperature,
         "top_p": request.top_p,
-        (manners.output_limit()): request.max_output,
+        (quirks.output_limit()): request.max_output,
         "reasoning_effort": request.effort,
-        "prompt_cache_key": dropped.unless(manners.is_openai, "prompt_cache_key", request.cache_key),
+        "prompt_cache_key": dropped.unless(quirks.is_openai, "prompt_cache_key", request.cache_key),
         "user": dropped.unless(fits_user, "user", request.user),
         "stream": target.stream.then_some(true),
-        "stream_options": (target.stream && manners.takes_stream_options).then(|| object! { "include_usage": true }),
+        "stream_options": (target.stream && quirks.takes_stream_options).then(|| object! { "include_usage": true }),
     })
 }
 
@@ -73,9 +69,9 @@ pub fn write<'a>(
 fn user<'a>(
     parts: Vec<Part<'a>>,
     messages: &mut Vec<Json<'a>>,
-    manners: &Manners,
+    quirks: &Quirks,
     dropped: &mut Dropped,
-) -> Result<(), Misfit> {
+) -> Result<(), TranslateError> {
     let mut own = Vec::new();
     for part in parts {
         let Content::ToolResult { id, parts, failed } = part.content else {
@@ -87,7 +83,7 @@ fn user<'a>(
             .into_iter()
             .partition(|part| matches!(part.content, Content::Text(_)));
         messages.push(
-            object! { "role": "tool", "tool_call_id": call_id(id, manners), "content": Part::only_text(texts)? },
+            object! { "role": "tool", "tool_call_id": call_id(id, quirks), "content": Part::only_text(texts)? },
         );
         own.extend(attachments);
     }
@@ -105,7 +101,7 @@ fn user<'a>(
     Ok(())
 }
 
-fn user_part(part: Part<'_>) -> Result<Json<'_>, Misfit> {
+fn user_part(part: Part<'_>) -> Result<Json<'_>, TranslateError> {
     Ok(match part.content {
         Content::Text(text) => object! { "type": "text", "text": text },
         Content::Image { url, detail } => {
@@ -115,30 +111,32 @@ fn user_part(part: Part<'_>) -> Result<Json<'_>, Misfit> {
             let file = object! { "filename": name.unwrap_or(Text::escaped("document.pdf")), "file_data": url };
             object! { "type": "file", "file": file }
         }
-        _ => return Err(part.path.misfit(UNCARRIED)),
+        _ => return Err(part.path.error(UNCARRIED)),
     })
 }
 
 fn assistant<'a>(
     parts: Vec<Part<'a>>,
-    manners: &Manners,
+    quirks: &Quirks,
     dropped: &mut Dropped,
-) -> Result<Json<'a>, Misfit> {
-    let (mut texts, mut thoughts, mut calls, mut signature) =
-        (Vec::new(), Vec::new(), Vec::new(), None);
+) -> Result<Json<'a>, TranslateError> {
+    let mut texts = Vec::new();
+    let mut thoughts = Vec::new();
+    let mut calls = Vec::new();
+    let mut signature = None;
     for part in parts {
         match part.content {
             Content::Text(text) => texts.push(text),
-            Content::Reasoning { text, seal: None } if manners.takes_reasoning => thoughts.push(text),
-            Content::Reasoning { seal: Some(Seal::Thought(thought)), .. } => signature = Some(thought),
+            Content::Reasoning { text, seal: None } if quirks.takes_reasoning => thoughts.push(text),
+            Content::Reasoning { seal: Some(ReasoningSeal::Thought(thought)), .. } => signature = Some(thought),
             Content::Reasoning { .. } => dropped.add("reasoning"),
             Content::ToolCall { id, name, arguments } => calls.push(object! {
-                "id": call_id(id, manners),
+                "id": call_id(id, quirks),
                 "type": "function",
                 "function": object! { "name": name, "arguments": arguments },
                 "extra_content": signature.take().map(|thought| object! { "google": object! { "thought_signature": thought } }),
             }),
-            _ => return Err(part.path.misfit(UNCARRIED)),
+            _ => return Err(part.path.error(UNCARRIED)),
         }
     }
     Ok(object! {
@@ -149,9 +147,9 @@ fn assistant<'a>(
     })
 }
 
-fn call_id<'a>(id: Text<'a>, manners: &Manners) -> Text<'a> {
-    if manners.is_openai {
-        id.fitted(LONGEST_CALL_ID)
+fn call_id<'a>(id: Text<'a>, quirks: &Quirks) -> Text<'a> {
+    if quirks.is_openai {
+        id.fitted(MAX_CALL_ID)
     } else {
         id
     }

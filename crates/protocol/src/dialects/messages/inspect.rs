@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    codec::{Beat, Watch},
+    codec::{EventKind, StreamInspector},
     frames, json,
     summary::{Loose, Summary, Usage, is_blank, label, parse},
 };
@@ -22,17 +22,17 @@ struct Message<'a> {
 }
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct WireEvent<'a> {
     #[serde(rename = "type", borrow, default)]
     kind: Cow<'a, str>,
     message: Option<Message<'a>>,
-    content_block: Option<Block<'a>>,
+    content_block: Option<WireBlock<'a>>,
     delta: Option<Delta<'a>>,
     usage: Loose<'a>,
 }
 
 #[derive(Deserialize)]
-struct Block<'a> {
+struct WireBlock<'a> {
     #[serde(rename = "type", borrow, default)]
     kind: Cow<'a, str>,
     text: Loose<'a>,
@@ -112,20 +112,20 @@ pub fn summarise(json: &str) -> Option<Summary> {
 }
 
 #[derive(Default)]
-pub struct Stream {
+pub struct Inspector {
     tokens: Tokens,
 }
 
-impl Watch for Stream {
-    fn see(&mut self, event: &frames::Event<'_>, summary: &mut Summary) -> Beat {
-        let data = match json::parse_object::<Event>(&event.data) {
-            _ if event.name == "error" => return Beat::Error,
+impl StreamInspector for Inspector {
+    fn see(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
+        let data = match json::parse_object::<WireEvent>(&event.data) {
+            _ if event.name == "error" => return EventKind::Error,
             Some(data) => data,
-            None => return Beat::Foreign,
+            None => return EventKind::Foreign,
         };
         match &*data.kind {
-            "error" => Beat::Error,
-            "message_stop" => Beat::End,
+            "error" => EventKind::Error,
+            "message_stop" => EventKind::End,
             "message_start" => {
                 if let Some(message) = data.message {
                     summary.identify(message.id, message.model);
@@ -134,25 +134,27 @@ impl Watch for Stream {
                     self.tokens.output_tokens = None;
                     summary.usage = self.tokens.usage();
                 }
-                Beat::Quiet
+                EventKind::Quiet
             }
             "message_delta" => {
                 summary.finish_reason = data.delta.and_then(|delta| label(delta.stop_reason));
                 self.tokens = self.tokens.updated(parse(data.usage).unwrap_or_default());
                 summary.usage = self.tokens.usage();
-                Beat::Output
+                EventKind::Output
             }
-            "content_block_start" if data.content_block.as_ref().is_some_and(Block::is_empty) => {
-                Beat::Quiet
+            "content_block_start"
+                if data.content_block.as_ref().is_some_and(WireBlock::is_empty) =>
+            {
+                EventKind::Quiet
             }
-            "ping" => Beat::Quiet,
-            "" => Beat::Foreign,
-            _ => Beat::Output,
+            "ping" => EventKind::Quiet,
+            "" => EventKind::Foreign,
+            _ => EventKind::Output,
         }
     }
 }
 
-impl Block<'_> {
+impl WireBlock<'_> {
     fn is_empty(&self) -> bool {
         matches!(&*self.kind, "text" | "thinking") && is_blank(self.text) && is_blank(self.thinking)
     }

@@ -2,13 +2,13 @@
 
 use crate::neutral::{
     Sequence,
-    answer::{Kind, Stop},
-    read::{Fields, Misfit, Node},
-    seal::Seal,
+    answer::{BlockKind, Stop},
+    read::{Fields, Node, TranslateError},
+    seal::ReasoningSeal,
     write::Text,
 };
 
-pub fn whole(mut message: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+pub fn whole(mut message: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     for block in message.need("content")?.items()? {
         open(0, block.fields()?, blocks)?;
         blocks.close(0);
@@ -17,7 +17,7 @@ pub fn whole(mut message: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfi
     Ok(())
 }
 
-pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     let key = event.parse("index")?.unwrap_or_default();
     match event.word("type") {
         "content_block_start" => open(key, event.within("content_block")?, blocks)?,
@@ -40,18 +40,16 @@ pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>
 }
 
 /// A hosted tool's blocks open nothing, since no translated request can ask for one.
-fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     let (kind, text) = match block.word("type") {
-        "text" => (Kind::Text, block.text("text")?),
-        "thinking" | "redacted_thinking" => (Kind::Reasoning, block.text("thinking")?),
+        "text" => (BlockKind::Text, block.text("text")?),
+        "thinking" | "redacted_thinking" => (BlockKind::Reasoning, block.text("thinking")?),
         "tool_use" => {
-            let (id, name) = (
-                block.need("id")?.text()?.owned(),
-                block.need("name")?.text()?.owned(),
-            );
+            let id = block.need("id")?.text()?.owned();
+            let name = block.need("name")?.text()?.owned();
             let given = |input: &Node<'_>| input.raw.split_whitespace().ne(["{}"]);
             (
-                Kind::ToolCall { id, name },
+                BlockKind::ToolCall { id, name },
                 block
                     .take("input")
                     .filter(given)
@@ -64,15 +62,15 @@ fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), Mi
     blocks.more(key, text);
     sign(key, block.text("signature")?, blocks);
     if let Some((data, seal)) = block.text("data")?.zip(blocks.seal(key)) {
-        *seal = Some(Seal::Redacted(data.owned()));
+        *seal = Some(ReasoningSeal::Redacted(data.owned()));
     }
     Ok(())
 }
 
 fn sign(key: u64, more: Option<Text<'_>>, blocks: &mut Sequence) {
     match more.filter(|more| !more.is_empty()).zip(blocks.seal(key)) {
-        Some((more, Some(Seal::Signature(signature)))) => signature.push(&more),
-        Some((more, seal)) => *seal = Some(Seal::Signature(more.owned())),
+        Some((more, Some(ReasoningSeal::Signature(signature)))) => signature.push(&more),
+        Some((more, seal)) => *seal = Some(ReasoningSeal::Signature(more.owned())),
         None => {}
     }
 }

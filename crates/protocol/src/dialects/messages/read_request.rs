@@ -2,13 +2,16 @@
 
 use super::effort;
 use crate::neutral::{
-    read::{Dropped, Fields, Misfit, Node},
+    read::{Dropped, Fields, Node, TranslateError},
     request::{Content, Format, Part, Request, Role, Tool, ToolChoice},
-    seal::Seal,
+    seal::ReasoningSeal,
     write::Text,
 };
 
-pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<'a>, Misfit> {
+pub fn read<'a>(
+    body: &mut Fields<'a>,
+    dropped: &mut Dropped,
+) -> Result<Request<'a>, TranslateError> {
     body.refuse(&["container", "mcp_servers"])?;
     let mut request = Request::sampled(body);
     let system = Part::list(body.take("system"), dropped, block)?;
@@ -50,7 +53,8 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
         request.choose_tool(chosen, choice.path)?;
     }
 
-    let (mut output, mut thinking) = (body.within("output_config")?, body.within("thinking")?);
+    let mut output = body.within("output_config")?;
+    let mut thinking = body.within("thinking")?;
     if let Some(format) = output.take("format").or(body.take("output_format")) {
         let mut format = format.fields()?;
         request.format = Format::read(format.word("type"), &mut format)?;
@@ -77,15 +81,15 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
     Ok(request)
 }
 
-fn block<'a>(block: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Content<'a>, Misfit> {
+fn block<'a>(block: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Content<'a>, TranslateError> {
     Ok(match block.word("type") {
         "thinking" => Content::Reasoning {
             text: block.need("thinking")?.text()?,
-            seal: Seal::of_wrapped(block.text("signature")?),
+            seal: ReasoningSeal::of_wrapped(block.text("signature")?),
         },
         "redacted_thinking" => Content::Reasoning {
             text: Text::default(),
-            seal: Seal::of_wrapped(block.text("data")?),
+            seal: ReasoningSeal::of_wrapped(block.text("data")?),
         },
         "tool_use" => Content::ToolCall {
             id: block.need("id")?.text()?,
@@ -104,7 +108,7 @@ fn block<'a>(block: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Content<'a
 }
 
 /// What a tool result may hold too.
-fn plain<'a>(kind: &str, block: &mut Fields<'a>) -> Result<Content<'a>, Misfit> {
+fn plain<'a>(kind: &str, block: &mut Fields<'a>) -> Result<Content<'a>, TranslateError> {
     if kind == "text" {
         block.ignore(&["parsed_output"]);
         return Ok(Content::Text(block.need("text")?.text()?));
@@ -118,10 +122,8 @@ fn plain<'a>(kind: &str, block: &mut Fields<'a>) -> Result<Content<'a>, Misfit> 
         ("document", "text") => return Ok(Content::Text(source.need("data")?.text()?)),
         ("image" | "document", "url") => source.need("url")?.text()?,
         ("image" | "document", "base64") => {
-            let (media_type, data) = (
-                source.need("media_type")?.text()?,
-                source.need("data")?.text()?,
-            );
+            let media_type = source.need("media_type")?.text()?;
+            let data = source.need("data")?.text()?;
             Text::escaped(format!("data:{};base64,{}", &*media_type, &*data))
         }
         _ => return Err(block.uncarried()),

@@ -3,22 +3,22 @@
 use crate::{
     codec::Events,
     neutral::{
-        answer::{Answer, Event, Kind, Stop, Wishes},
-        read::{Misfit, Path},
-        seal::Seal,
+        answer::{Answer, AnswerEvent, BlockKind, ResponseOptions, Stop},
+        read::{Path, TranslateError},
+        seal::ReasoningSeal,
         write::{Json, NULL, Text, object},
     },
 };
 
-pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> {
+pub fn whole<'a>(answer: &'a Answer, _: &'a ResponseOptions) -> Result<Json<'a>, TranslateError> {
     let mut content = Vec::new();
     for each in &answer.blocks {
         let input = match (&each.kind, each.text.as_object()) {
-            (Kind::ToolCall { .. }, Some(input)) => input,
+            (BlockKind::ToolCall { .. }, Some(input)) => input,
             // Half a call cannot be written as an object; the stop reason says why it is missing.
-            (Kind::ToolCall { .. }, None) if answer.stop == Stop::Length => continue,
-            (Kind::ToolCall { .. }, None) => {
-                return Err(Path::default().misfit("has tool arguments that are not a JSON object"));
+            (BlockKind::ToolCall { .. }, None) if answer.stop == Stop::Length => continue,
+            (BlockKind::ToolCall { .. }, None) => {
+                return Err(Path::default().error("has tool arguments that are not a JSON object"));
             }
             _ => Json::Absent,
         };
@@ -26,13 +26,13 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a Wishes) -> Result<Json<'a>, Misfit> 
             &each.kind,
             (&each.text).into(),
             input,
-            Seal::wrap_or_mark(each.seal.as_ref()),
+            ReasoningSeal::wrap_or_mark(each.seal.as_ref()),
         ));
     }
     Ok(message(answer, content, stop_reason(answer.stop).into()))
 }
 
-pub fn event(event: &Event, answer: &Answer, _: &Wishes, out: &mut Events) {
+pub fn event(event: &AnswerEvent, answer: &Answer, _: &ResponseOptions, out: &mut Events) {
     let index = answer.blocks.len().saturating_sub(1);
     let kind = answer.blocks.last().map(|block| &block.kind);
     let mut delta = |delta: Json<'_>| {
@@ -42,33 +42,33 @@ pub fn event(event: &Event, answer: &Answer, _: &Wishes, out: &mut Events) {
         )
     };
     match event {
-        Event::Start { .. } => out.push_typed(
+        AnswerEvent::Start { .. } => out.push_typed(
             "message_start",
             object! { "message": message(answer, Vec::new(), NULL) },
         ),
-        Event::Open(kind) => {
+        AnswerEvent::Open(kind) => {
             let empty = block(kind, "".into(), object! {}, Text::default());
             out.push_typed(
                 "content_block_start",
                 object! { "index": index, "content_block": empty },
             );
         }
-        Event::More(text) => delta(match kind {
-            Some(Kind::Reasoning) => object! { "type": "thinking_delta", "thinking": text },
-            Some(Kind::ToolCall { .. }) => {
+        AnswerEvent::More(text) => delta(match kind {
+            Some(BlockKind::Reasoning) => object! { "type": "thinking_delta", "thinking": text },
+            Some(BlockKind::ToolCall { .. }) => {
                 object! { "type": "input_json_delta", "partial_json": text }
             }
             _ => object! { "type": "text_delta", "text": text },
         }),
-        Event::Close(seal) => {
-            if kind == Some(&Kind::Reasoning) {
+        AnswerEvent::Close(seal) => {
+            if kind == Some(&BlockKind::Reasoning) {
                 delta(
-                    object! { "type": "signature_delta", "signature": Seal::wrap_or_mark(seal.as_ref()) },
+                    object! { "type": "signature_delta", "signature": ReasoningSeal::wrap_or_mark(seal.as_ref()) },
                 );
             }
             out.push_typed("content_block_stop", object! { "index": index });
         }
-        Event::End(stop) => {
+        AnswerEvent::End(stop) => {
             let delta = object! { "stop_reason": stop_reason(*stop), "stop_sequence": NULL };
             out.push_typed(
                 "message_delta",
@@ -92,13 +92,18 @@ fn message<'a>(answer: &Answer, content: Vec<Json<'a>>, stop_reason: Json<'a>) -
     }
 }
 
-fn block<'a>(kind: &'a Kind, text: Json<'a>, input: Json<'a>, signature: Text<'a>) -> Json<'a> {
+fn block<'a>(
+    kind: &'a BlockKind,
+    text: Json<'a>,
+    input: Json<'a>,
+    signature: Text<'a>,
+) -> Json<'a> {
     match kind {
-        Kind::Text | Kind::Refusal => object! { "type": "text", "text": text },
-        Kind::Reasoning => {
+        BlockKind::Text | BlockKind::Refusal => object! { "type": "text", "text": text },
+        BlockKind::Reasoning => {
             object! { "type": "thinking", "thinking": text, "signature": signature }
         }
-        Kind::ToolCall { id, name } => {
+        BlockKind::ToolCall { id, name } => {
             object! { "type": "tool_use", "id": id, "name": name, "input": input }
         }
     }

@@ -4,22 +4,22 @@ use super::effort;
 use crate::{
     codec::Destination,
     neutral::{
-        read::{Dropped, Misfit, Path, UNCARRIED},
+        read::{Dropped, Path, TranslateError, UNCARRIED},
         request::{Content, Format, Part, Request, Role, Tool, ToolChoice, Turn},
-        seal::Seal,
-        write::{Json, LONGEST_NAME, Text, object},
+        seal::ReasoningSeal,
+        write::{Json, MAX_NAME, Text, object},
     },
 };
 
 /// Messages requires a limit, where the other dialects default to the model's own.
 const UNSTATED_LIMIT: u32 = 32_000;
-const MOST_CACHE_MARKERS: usize = 4;
+const MAX_CACHE_MARKERS: usize = 4;
 
 pub fn write<'a>(
     mut request: Request<'a>,
     target: &Destination<'_>,
     dropped: &mut Dropped,
-) -> Result<Json<'a>, Misfit> {
+) -> Result<Json<'a>, TranslateError> {
     let limit = request.max_output.unwrap_or(UNSTATED_LIMIT);
     let (thinking, effort) = thinking(&request, target.model, limit, dropped);
     // Thinking allows no sampling, and temperature ends at 1.
@@ -32,7 +32,7 @@ pub fn write<'a>(
     let takes_top_p = samples && !(temperature.is_some() && target.model.starts_with("claude-"));
     let blank_stops = request.stop.extract_if(.., |stop| stop.is_blank());
     dropped.unless(false, "stop", blank_stops.last());
-    request.limit_cache_markers(MOST_CACHE_MARKERS, dropped);
+    request.limit_cache_markers(MAX_CACHE_MARKERS, dropped);
     let format = match request.format.take() {
         Some(Format::Schema { schema, .. }) => {
             Some(object! { "type": "json_schema", "schema": schema })
@@ -41,7 +41,8 @@ pub fn write<'a>(
     };
     dropped.unless(false, "prompt_cache_key", request.cache_key.take());
 
-    let (mut system, mut turns) = (Vec::new(), Vec::<(Role, Vec<Json<'a>>)>::new());
+    let mut system = Vec::new();
+    let mut turns = Vec::<(Role, Vec<Json<'a>>)>::new();
     for Turn { role, parts } in std::mem::take(&mut request.turns) {
         let blocks = blocks(parts, dropped)?;
         match (role, turns.last_mut()) {
@@ -127,7 +128,7 @@ fn loop_lacks_thinking(request: &Request<'_>) -> bool {
         matches!(
             part.content,
             Content::Reasoning {
-                seal: Some(Seal::Signature(_) | Seal::Redacted(_)),
+                seal: Some(ReasoningSeal::Signature(_) | ReasoningSeal::Redacted(_)),
                 ..
             }
         )
@@ -159,7 +160,10 @@ fn tool(tool: Tool<'_>) -> Json<'_> {
     }
 }
 
-fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a>>, Misfit> {
+fn blocks<'a>(
+    parts: Vec<Part<'a>>,
+    dropped: &mut Dropped,
+) -> Result<Vec<Json<'a>>, TranslateError> {
     let mut written = Vec::new();
     for Part {
         content,
@@ -180,12 +184,12 @@ fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a
             }
             Content::Reasoning {
                 text,
-                seal: Some(Seal::Signature(signature)),
+                seal: Some(ReasoningSeal::Signature(signature)),
             } => {
                 object! { "type": "thinking", "thinking": text, "signature": signature }
             }
             Content::Reasoning {
-                seal: Some(Seal::Redacted(data)),
+                seal: Some(ReasoningSeal::Redacted(data)),
                 ..
             } => object! { "type": "redacted_thinking", "data": data },
             Content::Reasoning { .. } => {
@@ -199,12 +203,12 @@ fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a
             } => {
                 let input = arguments
                     .as_object()
-                    .ok_or_else(|| path.misfit("has `arguments` that are not a JSON object"))?;
-                object! { "type": "tool_use", "id": id.fitted(LONGEST_NAME), "name": name, "input": input }
+                    .ok_or_else(|| path.error("has `arguments` that are not a JSON object"))?;
+                object! { "type": "tool_use", "id": id.fitted(MAX_NAME), "name": name, "input": input }
             }
             Content::ToolResult { id, parts, failed } => object! {
                 "type": "tool_result",
-                "tool_use_id": id.fitted(LONGEST_NAME),
+                "tool_use_id": id.fitted(MAX_NAME),
                 "content": Json::list(blocks(parts, dropped)?),
                 "is_error": failed.then_some(true),
             },
@@ -214,14 +218,14 @@ fn blocks<'a>(parts: Vec<Part<'a>>, dropped: &mut Dropped) -> Result<Vec<Json<'a
     Ok(written)
 }
 
-fn source(url: Text<'_>, path: Path) -> Result<Json<'_>, Misfit> {
+fn source(url: Text<'_>, path: Path) -> Result<Json<'_>, TranslateError> {
     if url.starts_with("http") {
         return Ok(object! { "type": "url", "url": url });
     }
     let parts = url
         .strip_prefix("data:")
         .and_then(|data| data.split_once(";base64,"));
-    let (media_type, data) = parts.ok_or_else(|| path.misfit(UNCARRIED))?;
+    let (media_type, data) = parts.ok_or_else(|| path.error(UNCARRIED))?;
     Ok(
         object! { "type": "base64", "media_type": Text::escaped(media_type.to_owned()), "data": Text::escaped(data.to_owned()) },
     )

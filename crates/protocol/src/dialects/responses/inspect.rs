@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use crate::{
-    codec::{Beat, Watch},
+    codec::{EventKind, StreamInspector},
     frames, json,
     summary::{Loose, Summary, Usage, is_blank, label, parse},
 };
@@ -30,7 +30,7 @@ struct Item {
 }
 
 #[derive(Deserialize)]
-struct Event<'a> {
+struct WireEvent<'a> {
     #[serde(rename = "type", borrow, default)]
     kind: Cow<'a, str>,
     sequence_number: Option<u64>,
@@ -87,34 +87,34 @@ pub fn summarise(json: &str) -> Option<Summary> {
 }
 
 #[derive(Default)]
-pub struct Stream {
+pub struct Inspector {
     next_sequence: u64,
 }
 
-impl Watch for Stream {
-    fn see(&mut self, event: &frames::Event<'_>, summary: &mut Summary) -> Beat {
-        let data = match json::parse_object::<Event>(&event.data) {
-            _ if event.name == "error" => return Beat::Error,
+impl StreamInspector for Inspector {
+    fn see(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
+        let data = match json::parse_object::<WireEvent>(&event.data) {
+            _ if event.name == "error" => return EventKind::Error,
             Some(data) => data,
-            None => return Beat::Foreign,
+            None => return EventKind::Foreign,
         };
         if let Some(response) = &data.response {
             response.add_to(summary);
         }
-        let beat = match &*data.kind {
-            _ if !is_blank(data.error) => return Beat::Error,
-            "error" | "response.failed" => return Beat::Error,
-            "response.completed" | "response.incomplete" => Beat::End,
-            "response.created" | "response.queued" | "response.in_progress" => Beat::Quiet,
+        let kind = match &*data.kind {
+            _ if !is_blank(data.error) => return EventKind::Error,
+            "error" | "response.failed" => return EventKind::Error,
+            "response.completed" | "response.incomplete" => EventKind::End,
+            "response.created" | "response.queued" | "response.in_progress" => EventKind::Quiet,
             // An item or part is announced empty; its content comes in deltas.
-            added if added.ends_with(".added") => Beat::Quiet,
-            output if output.starts_with("response.") => Beat::Output,
-            "" => Beat::Foreign,
-            _ => Beat::Quiet,
+            added if added.ends_with(".added") => EventKind::Quiet,
+            output if output.starts_with("response.") => EventKind::Output,
+            "" => EventKind::Foreign,
+            _ => EventKind::Quiet,
         };
         let sequence = data.sequence_number.unwrap_or(self.next_sequence);
         self.next_sequence = sequence.saturating_add(1);
-        beat
+        kind
     }
 
     fn next_sequence(&self) -> u64 {

@@ -12,13 +12,13 @@ use http::HeaderMap;
 use serde_json::json;
 
 use crate::{
-    Codec, Destination, Misfit, Summary,
-    codec::{Events, Watch, forwarded_headers},
+    Codec, Destination, Summary, TranslateError,
+    codec::{Events, StreamInspector, forwarded_headers},
     error_body::ErrorObject,
     frames::sse,
     neutral::{
         Sequence,
-        answer::{Answer, Event, Wishes},
+        answer::{Answer, AnswerEvent, ResponseOptions},
         read::{Dropped, Fields},
         request::Request,
         write::Json,
@@ -36,7 +36,7 @@ impl Codec for Responses {
         &self,
         body: &mut Fields<'a>,
         dropped: &mut Dropped,
-    ) -> Result<Request<'a>, Misfit> {
+    ) -> Result<Request<'a>, TranslateError> {
         read_request::read(body, dropped)
     }
 
@@ -45,7 +45,7 @@ impl Codec for Responses {
         request: Request<'a>,
         to: &Destination<'_>,
         dropped: &mut Dropped,
-    ) -> Result<Json<'a>, Misfit> {
+    ) -> Result<Json<'a>, TranslateError> {
         write_request::write(request, to, dropped)
     }
 
@@ -53,27 +53,33 @@ impl Codec for Responses {
         inspect::summarise(json)
     }
 
-    fn inspector(&self) -> Box<dyn Watch> {
-        Box::<inspect::Stream>::default()
+    fn inspector(&self) -> Box<dyn StreamInspector> {
+        Box::<inspect::Inspector>::default()
     }
 
-    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
         read_answer::whole(answer, blocks)
     }
 
-    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
         read_answer::event(event, blocks)
     }
 
     fn write_answer<'a>(
         &self,
         answer: &'a Answer,
-        options: &'a Wishes,
-    ) -> Result<Json<'a>, Misfit> {
+        options: &'a ResponseOptions,
+    ) -> Result<Json<'a>, TranslateError> {
         write_answer::whole(answer, options)
     }
 
-    fn write_event(&self, event: &Event, answer: &Answer, options: &Wishes, out: &mut Events) {
+    fn write_event(
+        &self,
+        event: &AnswerEvent,
+        answer: &Answer,
+        options: &ResponseOptions,
+        out: &mut Events,
+    ) {
         write_answer::event(event, answer, options, out);
     }
 

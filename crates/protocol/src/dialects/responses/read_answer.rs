@@ -2,20 +2,20 @@
 
 use crate::neutral::{
     Sequence,
-    answer::{Kind, Stop},
-    read::{Fields, Misfit},
-    seal::Seal,
+    answer::{BlockKind, Stop},
+    read::{Fields, TranslateError},
+    seal::ReasoningSeal,
     write::Text,
 };
 
-pub fn whole(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+pub fn whole(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     for item in response.need("output")?.items()? {
         done(0, item.fields()?, blocks)?;
     }
     note(response, blocks)
 }
 
-pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     let key = event.parse("output_index")?.unwrap_or_default();
     match event.word("type").trim_start_matches("response.") {
         "created" | "completed" | "incomplete" => note(event.within("response")?, blocks)?,
@@ -25,10 +25,10 @@ pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>
                 blocks.open(key, call(&mut item)?);
             }
         }
-        "output_text.delta" => blocks.say(key, Kind::Text, event.text("delta")?),
-        "refusal.delta" => blocks.say(key, Kind::Refusal, event.text("delta")?),
+        "output_text.delta" => blocks.say(key, BlockKind::Text, event.text("delta")?),
+        "refusal.delta" => blocks.say(key, BlockKind::Refusal, event.text("delta")?),
         "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-            blocks.say(key, Kind::Reasoning, event.text("delta")?)
+            blocks.say(key, BlockKind::Reasoning, event.text("delta")?)
         }
         "reasoning_summary_part.added" if !blocks.is_empty(key) => {
             blocks.more(key, Some(Text::escaped(r"\n\n")))
@@ -41,13 +41,13 @@ pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit>
 }
 
 /// A finished item. Its content counts only if no delta has brought it.
-fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     let unseen = blocks.is_empty(key);
     match item.word("type") {
         "message" if unseen => {
             for mut part in item.objects("content")? {
-                blocks.say(key, Kind::Text, part.text("text")?);
-                blocks.say(key, Kind::Refusal, part.text("refusal")?);
+                blocks.say(key, BlockKind::Text, part.text("text")?);
+                blocks.say(key, BlockKind::Refusal, part.text("refusal")?);
             }
         }
         "reasoning" => {
@@ -57,11 +57,11 @@ fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), Mis
                     .into_iter()
                     .chain(item.objects("content")?);
                 let texts = pieces.filter_map(|mut piece| piece.text("text").ok()?);
-                blocks.open(key, Kind::Reasoning);
+                blocks.open(key, BlockKind::Reasoning);
                 blocks.more(key, Text::join(texts, r"\n\n"));
             }
             if let Some((sealed, seal)) = item.text("encrypted_content")?.zip(blocks.seal(key)) {
-                *seal = Some(Seal::Encrypted(sealed.owned()));
+                *seal = Some(ReasoningSeal::Encrypted(sealed.owned()));
             }
         }
         "function_call" if unseen => {
@@ -76,14 +76,14 @@ fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), Mis
     Ok(())
 }
 
-fn call(item: &mut Fields<'_>) -> Result<Kind, Misfit> {
-    Ok(Kind::ToolCall {
+fn call(item: &mut Fields<'_>) -> Result<BlockKind, TranslateError> {
+    Ok(BlockKind::ToolCall {
         id: item.need("call_id")?.text()?.owned(),
         name: item.need("name")?.text()?.owned(),
     })
 }
 
-fn note(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), Misfit> {
+fn note(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     blocks.created = response
         .parse::<f64>("created_at")
         .ok()

@@ -2,16 +2,19 @@
 
 use crate::neutral::{
     answer::{DisguisedTool, Echo},
-    read::{Dropped, Fields, Misfit, Node},
+    read::{Dropped, Fields, Node, TranslateError},
     request::{Content, Format, Part, Request, Role, Tool, ToolChoice, arguments},
-    seal::Seal,
-    write::{LONGEST_NAME, Text, object},
+    seal::ReasoningSeal,
+    write::{MAX_NAME, Text, object},
 };
 
 const FREEFORM_SCHEMA: &str =
     r#"{"type":"object","properties":{"input":{"type":"string"}},"required":["input"]}"#;
 
-pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<'a>, Misfit> {
+pub fn read<'a>(
+    body: &mut Fields<'a>,
+    dropped: &mut Dropped,
+) -> Result<Request<'a>, TranslateError> {
     body.refuse(&[
         "previous_response_id",
         "conversation",
@@ -40,7 +43,8 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
             }
         }
     }
-    let (tools, choice) = (body.take("tools"), body.take("tool_choice"));
+    let tools = body.take("tools");
+    let choice = body.take("tool_choice");
     for tool in tools.map(Node::items).transpose()?.into_iter().flatten() {
         read_tool(tool.fields()?, None, &mut request, dropped)?;
     }
@@ -51,7 +55,8 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
         )?;
     }
 
-    let (mut text, mut reasoning) = (body.within("text")?, body.within("reasoning")?);
+    let mut text = body.within("text")?;
+    let mut reasoning = body.within("reasoning")?;
     let mut format = text.within("format")?;
     request.format = Format::read(format.word("type"), &mut format)?;
     request.effort = reasoning.parse("effort")?;
@@ -61,7 +66,7 @@ pub fn read<'a>(body: &mut Fields<'a>, dropped: &mut Dropped) -> Result<Request<
     request.parallel_tools = body.parse("parallel_tool_calls")?;
     // An event's data is one line, and JSON has line breaks only between its values.
     let one_line = |given: Node<'_>| given.raw.replace(['\n', '\r'], " ");
-    request.wishes.echo = Echo {
+    request.response_options.echo = Echo {
         tools: tools.map(one_line),
         tool_choice: choice.map(one_line),
         parallel_tools: request.parallel_tools,
@@ -90,7 +95,7 @@ fn read_item<'a>(
     kind: &str,
     mut item: Fields<'a>,
     dropped: &mut Dropped,
-) -> Result<(Role, Vec<Part<'a>>), Misfit> {
+) -> Result<(Role, Vec<Part<'a>>), TranslateError> {
     let (role, content) = match kind {
         "" | "message" => {
             return Ok((
@@ -111,7 +116,7 @@ fn read_item<'a>(
                 Role::Assistant,
                 Content::Reasoning {
                     text,
-                    seal: Seal::of_wrapped(item.text("encrypted_content")?),
+                    seal: ReasoningSeal::of_wrapped(item.text("encrypted_content")?),
                 },
             )
         }
@@ -120,7 +125,8 @@ fn read_item<'a>(
                 "function_call" => item.text("arguments")?.unwrap_or_default(),
                 _ => Text::plain(&object! { "input": item.need("input")? }.to_string()),
             };
-            let (id, name) = (item.need("call_id")?.text()?, function_name(&mut item)?);
+            let id = item.need("call_id")?.text()?;
+            let name = function_name(&mut item)?;
             (
                 Role::Assistant,
                 Content::ToolCall {
@@ -131,10 +137,8 @@ fn read_item<'a>(
             )
         }
         "function_call_output" | "custom_tool_call_output" => {
-            let (id, parts) = (
-                item.need("call_id")?.text()?,
-                Part::list(item.take("output"), dropped, part)?,
-            );
+            let id = item.need("call_id")?.text()?;
+            let parts = Part::list(item.take("output"), dropped, part)?;
             (
                 Role::User,
                 Content::ToolResult {
@@ -155,7 +159,7 @@ fn read_item<'a>(
     ))
 }
 
-fn part<'a>(part: &mut Fields<'a>, _: &mut Dropped) -> Result<Content<'a>, Misfit> {
+fn part<'a>(part: &mut Fields<'a>, _: &mut Dropped) -> Result<Content<'a>, TranslateError> {
     part.refuse(&["file_id"])?;
     part.ignore(&["parsed"]);
     Ok(match part.word("type") {
@@ -185,7 +189,7 @@ fn read_tool<'a>(
     namespace: Option<&Text<'a>>,
     request: &mut Request<'a>,
     dropped: &mut Dropped,
-) -> Result<(), Misfit> {
+) -> Result<(), TranslateError> {
     let freeform = match tool.word("type") {
         "function" => false,
         "custom" => true,
@@ -206,20 +210,24 @@ fn read_tool<'a>(
         let name = function.name.owned();
         function.name = qualified(namespace, function.name);
         function.schema = freeform.then_some(FREEFORM_SCHEMA).or(function.schema);
-        let (function, namespace) = (function.name.owned(), namespace.map(Text::owned));
-        request.wishes.disguised_tools.push(DisguisedTool {
-            function,
-            name,
-            namespace,
-            freeform,
-        });
+        let function = function.name.owned();
+        let namespace = namespace.map(Text::owned);
+        request
+            .response_options
+            .disguised_tools
+            .push(DisguisedTool {
+                function,
+                name,
+                namespace,
+                freeform,
+            });
     }
     request.tools.push(function);
     tool.finish(dropped);
     Ok(())
 }
 
-fn function_name<'a>(holder: &mut Fields<'a>) -> Result<Text<'a>, Misfit> {
+fn function_name<'a>(holder: &mut Fields<'a>) -> Result<Text<'a>, TranslateError> {
     Ok(qualified(
         holder.text("namespace")?.as_ref(),
         holder.need("name")?.text()?,
@@ -228,7 +236,6 @@ fn function_name<'a>(holder: &mut Fields<'a>) -> Result<Text<'a>, Misfit> {
 
 fn qualified<'a>(namespace: Option<&Text<'_>>, name: Text<'a>) -> Text<'a> {
     namespace.map_or(name.clone(), |namespace| {
-        Text::escaped(format!("{}__{}", namespace.trim_end_matches('_'), &*name))
-            .fitted(LONGEST_NAME)
+        Text::escaped(format!("{}__{}", namespace.trim_end_matches('_'), &*name)).fitted(MAX_NAME)
     })
 }

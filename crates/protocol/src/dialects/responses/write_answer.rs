@@ -3,9 +3,11 @@
 use crate::{
     codec::Events,
     neutral::{
-        answer::{Answer, Block, DisguisedTool, Event, Kind, Stop, Wishes},
-        read::{Misfit, Node},
-        seal::Seal,
+        answer::{
+            Answer, AnswerEvent, BlockKind, ContentBlock, DisguisedTool, ResponseOptions, Stop,
+        },
+        read::{Node, TranslateError},
+        seal::ReasoningSeal,
         write::{Json, NULL, Text, object},
     },
 };
@@ -14,23 +16,31 @@ use crate::{
 struct Item<'a> {
     index: usize,
     id: String,
-    block: &'a Block,
+    block: &'a ContentBlock,
     disguise: Option<&'a DisguisedTool>,
     /// The output limit ended it, though its text may look whole.
     is_cut: bool,
 }
 
-pub fn whole<'a>(answer: &'a Answer, wishes: &'a Wishes) -> Result<Json<'a>, Misfit> {
+pub fn whole<'a>(
+    answer: &'a Answer,
+    response_options: &'a ResponseOptions,
+) -> Result<Json<'a>, TranslateError> {
     // Messages writes a call that the limit cut short as one with fewer arguments.
     let cut = answer
         .blocks
         .len()
         .checked_sub(1)
         .filter(|_| answer.stop == Stop::Length);
-    Ok(finished(answer, wishes, cut))
+    Ok(finished(answer, response_options, cut))
 }
 
-pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) {
+pub fn event(
+    event: &AnswerEvent,
+    answer: &Answer,
+    response_options: &ResponseOptions,
+    out: &mut Events,
+) {
     let mut send = |kind: &str, fields: Json<'_>| {
         out.push_typed(
             &format!("response.{kind}"),
@@ -41,26 +51,26 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
         .blocks
         .len()
         .checked_sub(1)
-        .map(|index| Item::new(answer, index, wishes));
+        .map(|index| Item::new(answer, index, response_options));
     match (event, last) {
-        (Event::Start { .. }, _) => {
+        (AnswerEvent::Start { .. }, _) => {
             for kind in ["created", "in_progress"] {
                 send(
                     kind,
-                    object! { "response": response(answer, wishes, "in_progress", Vec::new()) },
+                    object! { "response": response(answer, response_options, "in_progress", Vec::new()) },
                 );
             }
         }
-        (Event::End(stop), _) => send(
+        (AnswerEvent::End(stop), _) => send(
             status(*stop),
-            object! { "response": finished(answer, wishes, None) },
+            object! { "response": finished(answer, response_options, None) },
         ),
-        (Event::Open(kind), Some(item)) => {
+        (AnswerEvent::Open(kind), Some(item)) => {
             send(
                 "output_item.added",
                 object! { "output_index": item.index, "item": item.json(false) },
             );
-            if !matches!(kind, Kind::ToolCall { .. }) {
+            if !matches!(kind, BlockKind::ToolCall { .. }) {
                 send(
                     &format!("{}.added", item.part_event()),
                     item.place().and(object! { "part": item.part() }),
@@ -68,16 +78,16 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
             }
         }
         // Free text is only known once the JSON around it is whole.
-        (Event::More(_), Some(item)) if item.is_freeform() => {}
-        (Event::More(text), Some(item)) => {
-            let logprobs = (item.block.kind == Kind::Text).then(Vec::new);
+        (AnswerEvent::More(_), Some(item)) if item.is_freeform() => {}
+        (AnswerEvent::More(text), Some(item)) => {
+            let logprobs = (item.block.kind == BlockKind::Text).then(Vec::new);
             send(
                 &format!("{}.delta", item.text_event().0),
                 item.place()
                     .and(object! { "delta": text, "logprobs": logprobs }),
             );
         }
-        (Event::Close(_), Some(item)) => {
+        (AnswerEvent::Close(_), Some(item)) => {
             if item.is_freeform() {
                 send(
                     "custom_tool_call_input.delta",
@@ -86,7 +96,7 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
             }
             let ((event, field), logprobs) = (
                 item.text_event(),
-                (item.block.kind == Kind::Text).then(Vec::new),
+                (item.block.kind == BlockKind::Text).then(Vec::new),
             );
             send(
                 &format!("{event}.done"),
@@ -108,10 +118,14 @@ pub fn event(event: &Event, answer: &Answer, wishes: &Wishes, out: &mut Events) 
     }
 }
 
-fn finished<'a>(answer: &'a Answer, wishes: &'a Wishes, cut: Option<usize>) -> Json<'a> {
+fn finished<'a>(
+    answer: &'a Answer,
+    response_options: &'a ResponseOptions,
+    cut: Option<usize>,
+) -> Json<'a> {
     let item = |index| Item {
         is_cut: cut == Some(index),
-        ..Item::new(answer, index, wishes)
+        ..Item::new(answer, index, response_options)
     };
     let output = (0..answer.blocks.len()).map(|index| item(index).json(true));
     let reason = match answer.stop {
@@ -128,16 +142,22 @@ fn finished<'a>(answer: &'a Answer, wishes: &'a Wishes, cut: Option<usize>) -> J
         "total_tokens": input.saturating_add(output),
     });
     let ending = object! { "incomplete_details": object! { "reason": reason }.if_any().or_null(), "usage": counts };
-    response(answer, wishes, status(answer.stop), output.collect()).and(ending)
+    response(
+        answer,
+        response_options,
+        status(answer.stop),
+        output.collect(),
+    )
+    .and(ending)
 }
 
 fn response<'a>(
     answer: &Answer,
-    wishes: &'a Wishes,
+    response_options: &'a ResponseOptions,
     status: &str,
     output: Vec<Json<'a>>,
 ) -> Json<'a> {
-    let echo = &wishes.echo;
+    let echo = &response_options.echo;
     object! {
         "id": &*answer.id,
         "object": "response",
@@ -160,17 +180,17 @@ const fn status(stop: Stop) -> &'static str {
 }
 
 impl<'a> Item<'a> {
-    fn new(answer: &'a Answer, index: usize, wishes: &'a Wishes) -> Self {
+    fn new(answer: &'a Answer, index: usize, response_options: &'a ResponseOptions) -> Self {
         let block = &answer.blocks[index];
-        let disguise = wishes.disguised_tools.iter().find(
-            |tool| matches!(&block.kind, Kind::ToolCall { name, .. } if *name == tool.function),
+        let disguise = response_options.disguised_tools.iter().find(
+            |tool| matches!(&block.kind, BlockKind::ToolCall { name, .. } if *name == tool.function),
         );
         // OpenAI checks the prefix when the item comes back as history.
         let prefix = match block.kind {
-            Kind::Text | Kind::Refusal => "msg",
-            Kind::Reasoning => "rs",
-            Kind::ToolCall { .. } if disguise.is_some_and(|tool| tool.freeform) => "ctc",
-            Kind::ToolCall { .. } => "fc",
+            BlockKind::Text | BlockKind::Refusal => "msg",
+            BlockKind::Reasoning => "rs",
+            BlockKind::ToolCall { .. } if disguise.is_some_and(|tool| tool.freeform) => "ctc",
+            BlockKind::ToolCall { .. } => "fc",
         };
         Self {
             index,
@@ -187,7 +207,7 @@ impl<'a> Item<'a> {
 
     fn name(&self) -> Option<&'a Text<'static>> {
         match &self.block.kind {
-            Kind::ToolCall { name, .. } => Some(self.disguise.map_or(name, |tool| &tool.name)),
+            BlockKind::ToolCall { name, .. } => Some(self.disguise.map_or(name, |tool| &tool.name)),
             _ => None,
         }
     }
@@ -214,16 +234,16 @@ impl<'a> Item<'a> {
     /// The name of the events that carry its text, and the field in which the last one does.
     fn text_event(&self) -> (&'static str, &'static str) {
         match self.block.kind {
-            Kind::Text => ("output_text", "text"),
-            Kind::Refusal => ("refusal", "refusal"),
-            Kind::Reasoning => ("reasoning_summary_text", "text"),
-            Kind::ToolCall { .. } if self.is_freeform() => ("custom_tool_call_input", "input"),
-            Kind::ToolCall { .. } => ("function_call_arguments", "arguments"),
+            BlockKind::Text => ("output_text", "text"),
+            BlockKind::Refusal => ("refusal", "refusal"),
+            BlockKind::Reasoning => ("reasoning_summary_text", "text"),
+            BlockKind::ToolCall { .. } if self.is_freeform() => ("custom_tool_call_input", "input"),
+            BlockKind::ToolCall { .. } => ("function_call_arguments", "arguments"),
         }
     }
 
     fn part_event(&self) -> &'static str {
-        if self.block.kind == Kind::Reasoning {
+        if self.block.kind == BlockKind::Reasoning {
             "reasoning_summary_part"
         } else {
             "content_part"
@@ -233,16 +253,16 @@ impl<'a> Item<'a> {
     fn place(&self) -> Json<'a> {
         let part = object! { "item_id": &*self.id, "output_index": self.index };
         match self.block.kind {
-            Kind::Text | Kind::Refusal => part.and(object! { "content_index": 0u32 }),
-            Kind::Reasoning => part.and(object! { "summary_index": 0u32 }),
-            Kind::ToolCall { .. } => part,
+            BlockKind::Text | BlockKind::Refusal => part.and(object! { "content_index": 0u32 }),
+            BlockKind::Reasoning => part.and(object! { "summary_index": 0u32 }),
+            BlockKind::ToolCall { .. } => part,
         }
     }
 
     fn part(&self) -> Json<'a> {
         match self.block.kind {
-            Kind::Reasoning => object! { "type": "summary_text", "text": self.text() },
-            Kind::Refusal => object! { "type": "refusal", "refusal": self.text() },
+            BlockKind::Reasoning => object! { "type": "summary_text", "text": self.text() },
+            BlockKind::Refusal => object! { "type": "refusal", "refusal": self.text() },
             _ => object! { "type": "output_text", "text": self.text(), "annotations": Vec::new() },
         }
     }
@@ -251,7 +271,7 @@ impl<'a> Item<'a> {
         let status = match self.block.kind {
             _ if !is_done => "in_progress",
             _ if self.is_cut => "incomplete",
-            Kind::ToolCall { .. }
+            BlockKind::ToolCall { .. }
                 if !self.is_freeform() && self.block.text.as_object().is_none() =>
             {
                 "incomplete"
@@ -260,13 +280,13 @@ impl<'a> Item<'a> {
         };
         let parts = vec![Json::from(is_done.then(|| self.part()))];
         let fields = match &self.block.kind {
-            Kind::Text | Kind::Refusal => {
+            BlockKind::Text | BlockKind::Refusal => {
                 object! { "type": "message", "status": status, "role": "assistant", "content": parts }
             }
-            Kind::Reasoning => {
-                object! { "type": "reasoning", "summary": parts, "encrypted_content": is_done.then(|| Seal::wrap_or_mark(self.block.seal.as_ref())) }
+            BlockKind::Reasoning => {
+                object! { "type": "reasoning", "summary": parts, "encrypted_content": is_done.then(|| ReasoningSeal::wrap_or_mark(self.block.seal.as_ref())) }
             }
-            Kind::ToolCall { id, .. } => object! {
+            BlockKind::ToolCall { id, .. } => object! {
                 "type": if self.is_freeform() { "custom_tool_call" } else { "function_call" },
                 "status": status,
                 "call_id": id,

@@ -3,10 +3,10 @@
 use crate::{
     codec::Destination,
     neutral::{
-        read::{Dropped, Misfit, UNCARRIED},
+        read::{Dropped, TranslateError, UNCARRIED},
         request::{Content, Part, Request, Role, Tool, Turn},
-        seal::Seal,
-        write::{Json, LONGEST_NAME, Text, object},
+        seal::ReasoningSeal,
+        write::{Json, MAX_NAME, Text, object},
     },
 };
 
@@ -17,7 +17,7 @@ pub fn write<'a>(
     mut request: Request<'a>,
     target: &Destination<'_>,
     dropped: &mut Dropped,
-) -> Result<Json<'a>, Misfit> {
+) -> Result<Json<'a>, TranslateError> {
     request.limit_cache_markers(0, dropped);
     dropped.unless(false, "stop", request.stop.first());
     let mut turns = request.turns.into_iter().peekable();
@@ -32,7 +32,7 @@ pub fn write<'a>(
 
     // A model that does not reason refuses to be asked for its reasoning.
     let reasons = request.effort.is_some_and(|effort| effort != "none");
-    let seals = reasons || request.shows_reasoning || target.manners.streams_only.is_some();
+    let seals = reasons || request.shows_reasoning || target.quirks.streams_only.is_some();
     let summary = (reasons && request.shows_reasoning).then_some("auto");
     // Unlike the other dialects' tools, these are strict unless told otherwise.
     let tool = |tool: Tool<'a>| {
@@ -73,11 +73,12 @@ fn items<'a>(
     Turn { role, parts }: Turn<'a>,
     input: &mut Vec<Json<'a>>,
     dropped: &mut Dropped,
-) -> Result<(), Misfit> {
+) -> Result<(), TranslateError> {
     let mut said = Vec::new();
-    let message = |said: &mut Vec<_>| match said.is_empty() {
-        true => Json::Absent,
-        false => {
+    let message = |said: &mut Vec<_>| {
+        if said.is_empty() {
+            Json::Absent
+        } else {
             object! { "type": "message", "role": role.name(), "content": std::mem::take(said) }
         }
     };
@@ -85,7 +86,7 @@ fn items<'a>(
         let item = match part.content {
             Content::Reasoning {
                 text,
-                seal: Some(Seal::Encrypted(sealed)),
+                seal: Some(ReasoningSeal::Encrypted(sealed)),
             } => {
                 let summary =
                     (!text.is_empty()).then(|| object! { "type": "summary_text", "text": text });
@@ -100,22 +101,23 @@ fn items<'a>(
                 name,
                 arguments,
             } => {
-                object! { "type": "function_call", "call_id": id.fitted(LONGEST_NAME), "name": name, "arguments": arguments }
+                object! { "type": "function_call", "call_id": id.fitted(MAX_NAME), "name": name, "arguments": arguments }
             }
             Content::ToolResult { id, parts, failed } => {
                 dropped.unless(false, "is_error", failed.then_some(()));
-                let output: Json<'_> = match parts
+                let output: Json<'_> = if parts
                     .iter()
                     .all(|part| matches!(part.content, Content::Text(_)))
                 {
-                    true => Part::only_text(parts)?.into(),
-                    false => parts
+                    Part::only_text(parts)?.into()
+                } else {
+                    parts
                         .into_iter()
                         .map(|part| content(part, role))
                         .collect::<Result<Vec<_>, _>>()?
-                        .into(),
+                        .into()
                 };
-                object! { "type": "function_call_output", "call_id": id.fitted(LONGEST_NAME), "output": output }
+                object! { "type": "function_call_output", "call_id": id.fitted(MAX_NAME), "output": output }
             }
             Content::Text(ref text) if text.is_empty() && role == Role::Assistant => continue,
             _ => {
@@ -129,7 +131,7 @@ fn items<'a>(
     Ok(())
 }
 
-fn content(part: Part<'_>, role: Role) -> Result<Json<'_>, Misfit> {
+fn content(part: Part<'_>, role: Role) -> Result<Json<'_>, TranslateError> {
     Ok(match (part.content, role) {
         (Content::Text(text), Role::Assistant) => object! { "type": "output_text", "text": text },
         (Content::Text(text), _) => object! { "type": "input_text", "text": text },
@@ -142,6 +144,6 @@ fn content(part: Part<'_>, role: Role) -> Result<Json<'_>, Misfit> {
         (Content::Document { url, name }, Role::User) => {
             object! { "type": "input_file", "filename": name.unwrap_or(Text::escaped("document.pdf")), "file_data": url }
         }
-        _ => return Err(part.path.misfit(UNCARRIED)),
+        _ => return Err(part.path.error(UNCARRIED)),
     })
 }

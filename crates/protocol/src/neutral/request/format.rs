@@ -1,7 +1,7 @@
 //! The shape that a caller asks the answer to have.
 
 use crate::neutral::{
-    read::{Fields, Misfit},
+    read::{Fields, TranslateError},
     write::{Json, Text, object},
 };
 
@@ -16,7 +16,7 @@ pub enum Format<'a> {
 }
 
 impl<'a> Format<'a> {
-    pub fn read(kind: &str, fields: &mut Fields<'a>) -> Result<Option<Self>, Misfit> {
+    pub fn read(kind: &str, fields: &mut Fields<'a>) -> Result<Option<Self>, TranslateError> {
         Ok(match kind {
             "" | "text" => None,
             "json_object" => Some(Self::Json),

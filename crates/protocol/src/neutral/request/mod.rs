@@ -10,8 +10,8 @@ pub use self::{
     turns::{Content, Part, Role, Turn},
 };
 use super::{
-    answer::Wishes,
-    read::{Dropped, Fields, Misfit, Node, Path},
+    answer::ResponseOptions,
+    read::{Dropped, Fields, Node, Path, TranslateError},
     write::Text,
 };
 
@@ -34,7 +34,7 @@ pub struct Request<'a> {
     pub cache: Option<Node<'a>>,
     pub cache_key: Option<Text<'a>>,
     pub user: Option<Text<'a>>,
-    pub wishes: Wishes,
+    pub response_options: ResponseOptions,
 }
 
 impl<'a> Request<'a> {
@@ -62,7 +62,7 @@ impl<'a> Request<'a> {
     }
 
     /// A choice among tools that were all dropped cannot be honoured.
-    pub fn choose_tool(&mut self, choice: ToolChoice<'a>, at: Path) -> Result<(), Misfit> {
+    pub fn choose_tool(&mut self, choice: ToolChoice<'a>, at: Path) -> Result<(), TranslateError> {
         let possible = match &choice {
             ToolChoice::Auto | ToolChoice::None => true,
             ToolChoice::Required => !self.tools.is_empty(),
@@ -71,7 +71,7 @@ impl<'a> Request<'a> {
         self.tool_choice = Some(choice).filter(|_| !self.tools.is_empty());
         possible
             .then_some(())
-            .ok_or_else(|| at.misfit("asks for a tool that this provider cannot be given"))
+            .ok_or_else(|| at.error("asks for a tool that this provider cannot be given"))
     }
 
     /// Keeps the last `most` cache markers, which cover the longest prefixes.

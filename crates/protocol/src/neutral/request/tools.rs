@@ -1,7 +1,7 @@
 //! Tools, and the choice among them. Chat and Responses spell these alike, only nested differently.
 
 use crate::neutral::{
-    read::{Fields, Misfit, Node, UNCARRIED},
+    read::{Fields, Node, TranslateError, UNCARRIED},
     write::{Json, Text, object},
 };
 
@@ -21,7 +21,7 @@ pub enum ToolChoice<'a> {
 }
 
 impl<'a> Tool<'a> {
-    pub fn read_function(function: &mut Fields<'a>) -> Result<Self, Misfit> {
+    pub fn read_function(function: &mut Fields<'a>) -> Result<Self, TranslateError> {
         Ok(Self {
             name: function.need("name")?.text()?,
             description: function.text("description")?,
@@ -41,8 +41,8 @@ impl<'a> ToolChoice<'a> {
     /// A bare word, or an object in which `named` finds the tool.
     pub fn read(
         choice: Node<'a>,
-        named: impl Fn(Fields<'a>) -> Result<Text<'a>, Misfit>,
-    ) -> Result<Self, Misfit> {
+        named: impl Fn(Fields<'a>) -> Result<Text<'a>, TranslateError>,
+    ) -> Result<Self, TranslateError> {
         match choice.raw {
             "\"auto\"" => Ok(Self::Auto),
             "\"none\"" => Ok(Self::None),
@@ -51,7 +51,7 @@ impl<'a> ToolChoice<'a> {
                 .fields()
                 .and_then(named)
                 .map(Self::Named)
-                .map_err(|_| choice.path.misfit(UNCARRIED)),
+                .map_err(|_| choice.path.error(UNCARRIED)),
         }
     }
 

@@ -1,8 +1,8 @@
 //! Who said what.
 
 use crate::neutral::{
-    read::{Dropped, Fields, Misfit, Node, Path, UNCARRIED},
-    seal::Seal,
+    read::{Dropped, Fields, Node, Path, TranslateError, UNCARRIED},
+    seal::ReasoningSeal,
     write::Text,
 };
 
@@ -39,7 +39,7 @@ pub enum Content<'a> {
     },
     Reasoning {
         text: Text<'a>,
-        seal: Option<Seal>,
+        seal: Option<ReasoningSeal>,
     },
     /// `arguments` spells a JSON object.
     ToolCall {
@@ -82,8 +82,8 @@ impl<'a> Part<'a> {
     pub fn list(
         content: Option<Node<'a>>,
         dropped: &mut Dropped,
-        read: impl Fn(&mut Fields<'a>, &mut Dropped) -> Result<Content<'a>, Misfit>,
-    ) -> Result<Vec<Self>, Misfit> {
+        read: impl Fn(&mut Fields<'a>, &mut Dropped) -> Result<Content<'a>, TranslateError>,
+    ) -> Result<Vec<Self>, TranslateError> {
         match content {
             None => Ok(Vec::new()),
             Some(text) if text.is_text() => {
@@ -104,26 +104,26 @@ impl<'a> Part<'a> {
     }
 
     /// The parts as one text, for a place that takes nothing else.
-    pub fn only_text(parts: Vec<Self>) -> Result<Text<'a>, Misfit> {
+    pub fn only_text(parts: Vec<Self>) -> Result<Text<'a>, TranslateError> {
         let texts = parts.into_iter().map(|part| match part.content {
             Content::Text(text) => Ok(text),
             _ => Err(part
                 .path
-                .misfit("must be text here for this provider's dialect")),
+                .error("must be text here for this provider's dialect")),
         });
         Ok(Text::join(texts.collect::<Result<Vec<_>, _>>()?, r"\n\n").unwrap_or_default())
     }
 }
 
 impl Role {
-    pub fn read(message: &mut Fields<'_>) -> Result<Self, Misfit> {
+    pub fn read(message: &mut Fields<'_>) -> Result<Self, TranslateError> {
         let role = message.need("role")?;
         match role.raw.trim_matches('"') {
             "system" => Ok(Self::System),
             "developer" => Ok(Self::Developer),
             "user" | "tool" => Ok(Self::User),
             "assistant" => Ok(Self::Assistant),
-            _ => Err(role.path.misfit(UNCARRIED)),
+            _ => Err(role.path.error(UNCARRIED)),
         }
     }
 

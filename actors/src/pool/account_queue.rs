@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::{
     Candidate, Walk,
-    place::{Asking, Place},
+    position::{Asking, Position},
     route_health::{RouteHealth, RouteState},
     skip_cache::SkipCache,
-    walk::{Course, MOST_NOTED_SKIPS},
+    walk::{Course, MAX_NOTED_SKIPS},
 };
 use crate::{
     AccountId, AccountSpec, Presence, View,
@@ -36,7 +36,7 @@ enum Quota {
     Unknown,
 }
 
-struct Member {
+struct QueuedAccount {
     view: Arc<View>,
     asked: bool,
     last_served: Option<u64>,
@@ -44,8 +44,8 @@ struct Member {
 }
 
 #[derive(Default)]
-pub(crate) struct Rota {
-    members: BTreeMap<Rank, Member>,
+pub(crate) struct AccountQueue {
+    members: BTreeMap<Rank, QueuedAccount>,
     ranks: HashMap<AccountId, Rank>,
     skips: SkipCache,
     routes: RouteHealth,
@@ -58,7 +58,7 @@ pub(crate) struct Rota {
 pub(super) struct Options {
     pub best: Option<Pick>,
     /// The best place of an account that could serve, but is full or restarting.
-    pub full: Option<Place>,
+    pub full: Option<Position>,
     /// The conversation's own account is one of those.
     pub home_is_full: bool,
 }
@@ -66,7 +66,7 @@ pub(super) struct Options {
 #[derive(Clone, Copy)]
 pub(super) struct Pick {
     rank: Rank,
-    pub place: Place,
+    pub position: Position,
     probes_account: bool,
     probes_route: bool,
 }
@@ -84,15 +84,15 @@ impl Rank {
     };
 }
 
-impl Rota {
+impl AccountQueue {
     pub fn update(&mut self, view: Arc<View>, now: Timestamp) {
         self.slots += slots(&view);
         self.routes.update(&view);
         let (turn, member) = match self.remove(&view.spec.id) {
-            Some((turn, member)) => (turn, Member { view, ..member }),
+            Some((turn, member)) => (turn, QueuedAccount { view, ..member }),
             None => (
                 self.next_turn(),
-                Member {
+                QueuedAccount {
                     view,
                     asked: false,
                     last_served: None,
@@ -100,7 +100,7 @@ impl Rota {
                 },
             ),
         };
-        self.place(member, turn, now);
+        self.position(member, turn, now);
     }
 
     pub fn leave(&mut self, account: &AccountId) {
@@ -114,7 +114,8 @@ impl Rota {
 
     pub fn note_served(&mut self, account: &AccountId, call: &Call, now: Timestamp) {
         self.note_route_served(call, now);
-        let (turn, rank) = (self.next_turn(), self.ranks.get(account));
+        let turn = self.next_turn();
+        let rank = self.ranks.get(account);
         if let Some(member) = rank.and_then(|rank| self.members.get_mut(rank)) {
             member.last_served = Some(turn);
         }
@@ -130,12 +131,12 @@ impl Rota {
     }
 
     /// Each account with its place for a new conversation, in the order of their ranks.
-    pub(super) fn places<'a>(
+    pub(super) fn positions<'a>(
         &'a self,
         walk: &Walk,
         candidate: &'a Candidate,
         now: Timestamp,
-    ) -> impl Iterator<Item = (Place, &'a View)> {
+    ) -> impl Iterator<Item = (Position, &'a View)> {
         let route = self.route_state(walk, candidate, now);
         self.members.values().map(move |member| {
             let asking = Asking {
@@ -144,8 +145,8 @@ impl Rota {
                 is_home: false,
                 may_probe: !member.probe.is_running(),
             };
-            let (place, _) = Place::of(&member.view, asking, now);
-            (route.hold_back(place), &*member.view)
+            let (position, _) = Position::of(&member.view, asking, now);
+            (route.hold_back(position), &*member.view)
         })
     }
 
@@ -158,31 +159,35 @@ impl Rota {
         has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
     ) -> Options {
-        let (course, mut options) = (walk.course(leg), Options::default());
+        let course = walk.course(leg);
+        let mut options = Options::default();
         if course == Course::Ended {
             return options;
         }
         let is_first_try = walk.failed_on(leg).next().is_none();
-        let route = match is_first_try {
-            true => self.route_state(walk, candidate, now),
-            false => RouteState::Sound,
+        let route = if is_first_try {
+            self.route_state(walk, candidate, now)
+        } else {
+            RouteState::Sound
         };
         let members = &self.members;
         let from = |start| members.range(start..).map(|(rank, it)| (*rank, &*it.view));
         let (start, mut skips) = self.skips.skip(candidate, from, now);
-        let (repeats, home) = (walk.repeats(leg), walk.home());
+        let repeats = walk.repeats(leg);
+        let home = walk.home();
         let favourite = repeats.or(home);
         let favourite = favourite.and_then(|id| members.get_key_value(self.ranks.get(id)?));
 
         let mut best_merit = None;
         for (rank, member) in favourite.into_iter().chain(members.range(start..)) {
-            let (view, account) = (&member.view, &member.view.spec.id);
+            let view = &member.view;
+            let account = &member.view.spec.id;
             if walk.is_done_with(leg, account) || !walk.admits(candidate, view) {
                 continue;
             }
-            if let Some(hindrance) = view.hindrance(Some(candidate.target()), now) {
-                if skips.len() < MOST_NOTED_SKIPS && !skips.iter().any(|(id, _)| id == account) {
-                    skips.push((account.clone(), hindrance));
+            if let Some(unavailable) = view.unavailable(Some(candidate.target()), now) {
+                if skips.len() < MAX_NOTED_SKIPS && !skips.iter().any(|(id, _)| id == account) {
+                    skips.push((account.clone(), unavailable));
                 }
                 continue;
             }
@@ -192,14 +197,15 @@ impl Rota {
                 is_home: home == Some(account),
                 may_probe: !member.probe.is_running(),
             };
-            let (own_place, probes_account) = match repeats == Some(account) {
-                true => (Place::Front, false),
-                false => Place::of(view, asking, now),
+            let (own_place, probes_account) = if repeats == Some(account) {
+                (Position::Front, false)
+            } else {
+                Position::of(view, asking, now)
             };
-            let place = route.hold_back(own_place);
+            let position = route.hold_back(own_place);
             if view.presence != Presence::Running || !has_room(&view.spec) {
-                options.full = Some(options.full.map_or(place, |best| best.min(place)));
-                options.home_is_full |= asking.is_home && place == Place::Front;
+                options.full = Some(options.full.map_or(position, |best| best.min(position)));
+                options.home_is_full |= asking.is_home && position == Position::Front;
                 continue;
             }
             let is_due = matches!(route, RouteState::DueForProbe);
@@ -215,12 +221,12 @@ impl Rota {
                 best_merit = Some(merit);
                 options.best = Some(Pick {
                     rank: *rank,
-                    place,
+                    position,
                     probes_account,
                     probes_route: is_due,
                 });
             }
-            if (own_place, merit.1, &course) == (Place::Front, false, &Course::Onward) {
+            if (own_place, merit.1, &course) == (Position::Front, false, &Course::Onward) {
                 break;
             }
         }
@@ -248,8 +254,9 @@ impl Rota {
             }
         }
         member.asked = true;
-        let (account, turn) = (member.view.spec.id.clone(), self.next_turn());
-        self.place(member, turn, now);
+        let account = member.view.spec.id.clone();
+        let turn = self.next_turn();
+        self.position(member, turn, now);
         Some((account, probe))
     }
 
@@ -261,7 +268,7 @@ impl Rota {
         }
     }
 
-    fn place(&mut self, member: Member, turn: u64, now: Timestamp) {
+    fn position(&mut self, member: QueuedAccount, turn: u64, now: Timestamp) {
         let quota = match member.view.record.next_reset(now) {
             Some(reset) => Quota::ExpiresAt(reset.as_second() / 60),
             None if member.asked => Quota::Unknown,
@@ -277,7 +284,7 @@ impl Rota {
         self.members.insert(rank, member);
     }
 
-    fn remove(&mut self, account: &AccountId) -> Option<(u64, Member)> {
+    fn remove(&mut self, account: &AccountId) -> Option<(u64, QueuedAccount)> {
         let rank = self.ranks.remove(account)?;
         let member = self.members.remove(&rank)?;
         self.skips.invalidate(rank);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
-use brama_actors::{AccountId, Actors, Gap, Hindrance, Order, ProviderId};
+use brama_actors::{AccountId, Actors, Command, Gap, ProviderId, Unavailable};
 use brama_credentials::fingerprint;
 use brama_providers::{Model, Provider};
 use brama_store::Store;
@@ -17,15 +17,15 @@ use tokio::{sync::Mutex, time::Instant};
 use super::Inventory;
 use crate::{
     core::failure::{self, Dated, Point},
-    roster::Roster,
+    registry::Registry,
     telemetry::record,
 };
 
 const DISCOVERIES_AT_ONCE: usize = 16;
 
-pub(super) struct Shelf {
+pub(super) struct ModelCache {
     provider: ProviderId,
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     actors: Actors,
     store: Arc<Store>,
     /// With the revision of the accounts that it was made for.
@@ -42,16 +42,16 @@ struct Listing {
     failure: Option<Dated>,
 }
 
-impl Shelf {
+impl ModelCache {
     pub fn new(
         provider: ProviderId,
-        roster: Arc<Roster>,
+        registry: Arc<Registry>,
         actors: Actors,
         store: Arc<Store>,
     ) -> Arc<Self> {
         Arc::new(Self {
             provider,
-            roster,
+            registry,
             actors,
             store,
             inventory: ArcSwapOption::empty(),
@@ -62,7 +62,7 @@ impl Shelf {
     /// `None` once the accounts have changed, so that no request goes by the old lists alone.
     pub fn inventory(&self) -> Option<Arc<Inventory>> {
         let (revision, inventory) = &*self.inventory.load_full()?;
-        (*revision == self.roster.revision()).then(|| inventory.clone())
+        (*revision == self.registry.revision()).then(|| inventory.clone())
     }
 
     pub fn is_being_read(&self) -> bool {
@@ -71,9 +71,9 @@ impl Shelf {
 
     /// Lets later requests go on at once while a first discovery still hangs.
     pub fn give_up_waiting(&self) -> Arc<Inventory> {
-        let revision = self.roster.revision();
+        let revision = self.registry.revision();
         let cause = "its model list has not come yet";
-        let unread = Inventory::unread(self.roster.live().pool(&self.provider), Some(cause));
+        let unread = Inventory::unread(self.registry.snapshot().pool(&self.provider), Some(cause));
         self.inventory.rcu(|held| {
             let current = held.clone().filter(|held| held.0 >= revision);
             current.or_else(|| Some(Arc::new((revision, unread.clone()))))
@@ -84,9 +84,9 @@ impl Shelf {
     /// Reads the lists that are older than these ages.
     pub async fn refresh(self: Arc<Self>, good_for: Duration, failed_for: Duration) {
         let mut listings = self.listings.lock().await;
-        let revision = self.roster.revision();
-        let live = self.roster.live();
-        let Some(provider) = live
+        let revision = self.registry.revision();
+        let snapshot = self.registry.snapshot();
+        let Some(provider) = snapshot
             .providers
             .get(&self.provider)
             .filter(|provider| provider.is_discovered())
@@ -94,7 +94,7 @@ impl Shelf {
             return self.inventory.store(None);
         };
         let mut former = std::mem::take(&mut *listings);
-        for spec in live.pool(&self.provider) {
+        for spec in snapshot.pool(&self.provider) {
             let key = format!(
                 "models {} {}",
                 spec.id,
@@ -114,14 +114,14 @@ impl Shelf {
             } else {
                 good_for
             };
-            let hindrance = self
+            let unavailable = self
                 .actors
                 .account(account)
                 .ok()
-                .and_then(|view| view.hindrance(None, now));
+                .and_then(|view| view.unavailable(None, now));
             let refused = matches!(
-                hindrance,
-                Some(Hindrance::Blocked(_) | Hindrance::AwaitingSignIn { .. })
+                unavailable,
+                Some(Unavailable::Blocked(_) | Unavailable::AwaitingSignIn { .. })
             );
             !refused && listing.asked_at.is_none_or(|at| at.elapsed() >= age)
         });
@@ -139,7 +139,7 @@ impl Shelf {
         let inventory = union(&listings);
         for (account, listing) in listings.iter() {
             self.actors
-                .inform(account, Order::NoteLacking(listing.lacks(&inventory)))
+                .inform(account, Command::NoteLacking(listing.lacks(&inventory)))
                 .await;
         }
         self.inventory
@@ -179,7 +179,8 @@ impl Listing {
                         .set(&self.key, &serde_json::json!(models).to_string())
                         .await;
                 }
-                (self.models, self.failure) = (Some(models), None);
+                self.models = Some(models);
+                self.failure = None;
             }
             Err(error) => {
                 let failure = Dated::new(

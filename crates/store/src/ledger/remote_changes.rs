@@ -14,20 +14,20 @@ pub enum Topic {
     Usage,
     Grants,
     /// Added accounts, client keys and task scores.
-    Roster,
+    Registry,
 }
 
 /// What the rest of the gateway has yet to take up.
 #[derive(Default)]
-pub struct News {
+pub struct RemoteChanges {
     /// Their records in the store are already the new ones.
     pub accounts: Vec<AccountId>,
     pub usage: bool,
     pub grants: bool,
-    pub roster: bool,
+    pub registry: bool,
 }
 
-pub(super) type Revisions = HashMap<String, i64>;
+pub(super) type TopicRevisions = HashMap<String, i64>;
 
 impl Topic {
     const fn name(self) -> &'static str {
@@ -35,7 +35,7 @@ impl Topic {
             Self::Facts => "facts",
             Self::Usage => "usage",
             Self::Grants => "grants",
-            Self::Roster => "roster",
+            Self::Registry => "roster",
         }
     }
 
@@ -56,7 +56,7 @@ impl Store {
     }
 
     /// One transaction. False, and nothing is changed, if the first statement changes no row.
-    pub(super) async fn change_roster(
+    pub(super) async fn change_registry(
         &self,
         first: Query<'_, Any, AnyArguments>,
         then: Option<Query<'_, Any, AnyArguments>>,
@@ -65,7 +65,7 @@ impl Store {
         db.in_time(async {
             let mut connection = db.lend().await?;
             let mut transaction = connection.begin().await?;
-            Topic::Roster.announce(&mut *transaction).await?;
+            Topic::Registry.announce(&mut *transaction).await?;
             if first.execute(&mut *transaction).await?.rows_affected() == 0 {
                 return transaction.rollback().await.map(|()| false);
             }
@@ -77,50 +77,49 @@ impl Store {
         .await
     }
 
-    pub async fn next_news(&self) -> News {
-        self.has_news.notified().await;
-        std::mem::take(&mut self.books().news)
+    pub async fn next_remote_changes(&self) -> RemoteChanges {
+        self.has_remote_changes.notified().await;
+        std::mem::take(&mut self.cache().remote_changes)
     }
 
     /// Only the writer calls this, once its batches are committed, so that all that is not in the database is
     /// among the unwritten.
-    pub(super) async fn read_news(&self, known: &mut Revisions) -> sqlx::Result<()> {
+    pub(super) async fn read_remote_changes(&self, known: &mut TopicRevisions) -> sqlx::Result<()> {
         let rows: Vec<(String, i64)> = query_as("SELECT topic, revision FROM revisions")
             .fetch_all(&self.db)
             .await?;
-        let current: Revisions = rows.into_iter().collect();
+        let current: TopicRevisions = rows.into_iter().collect();
         if current == *known {
             return Ok(());
         }
         let changed = |topic: Topic| current.get(topic.name()) != known.get(topic.name());
         if changed(Topic::Facts) {
             let mut stored = facts::read(&self.db).await?;
-            let books = &mut *self.books();
-            facts::apply(&mut stored, &books.unwritten.vital.facts);
+            let cache = &mut *self.cache();
+            facts::apply(&mut stored, &cache.unwritten.critical.facts);
             let differing = stored
                 .iter()
-                .filter(|(account, facts)| books.facts.get(*account) != Some(facts));
-            books
-                .news
+                .filter(|(account, facts)| cache.facts.get(*account) != Some(facts));
+            cache
+                .remote_changes
                 .accounts
                 .extend(differing.map(|(account, _)| account.clone()));
-            books.facts = stored;
+            cache.facts = stored;
         }
         if changed(Topic::Usage) {
-            let (mut totals, mut spending) = (
-                totals::read(&self.db).await?,
-                usage::read_spending(&self.db).await?,
-            );
-            let books = &mut *self.books();
-            totals::merge(&mut totals, books.unwritten.totals.clone());
-            usage::merge_spending(&mut spending, books.unwritten.spending.clone());
-            (books.totals, books.spending) = (totals, spending);
+            let mut totals = totals::read(&self.db).await?;
+            let mut spending = usage::read_spending(&self.db).await?;
+            let cache = &mut *self.cache();
+            totals::merge(&mut totals, cache.unwritten.totals.clone());
+            usage::merge_spending(&mut spending, cache.unwritten.spending.clone());
+            cache.totals = totals;
+            cache.spending = spending;
         }
-        let news = &mut self.books().news;
-        news.usage |= changed(Topic::Usage);
-        news.grants |= changed(Topic::Grants);
-        news.roster |= changed(Topic::Roster);
-        self.has_news.notify_one();
+        let remote_changes = &mut self.cache().remote_changes;
+        remote_changes.usage |= changed(Topic::Usage);
+        remote_changes.grants |= changed(Topic::Grants);
+        remote_changes.registry |= changed(Topic::Registry);
+        self.has_remote_changes.notify_one();
         *known = current;
         Ok(())
     }

@@ -5,23 +5,23 @@ use std::{collections::HashMap, sync::Arc};
 use brama_actors::AccountId;
 
 use super::{
-    batch::{Batch, BatchId, Vital},
+    batch::{Batch, BatchId, CriticalWrites},
     facts,
     leftovers::Leftover,
-    news,
+    remote_changes,
     reserve::Waiting,
     totals, usage,
 };
 use crate::database::Db;
 
 #[derive(Default)]
-pub(super) struct Books {
+pub(super) struct StoreCache {
     pub facts: HashMap<AccountId, facts::Facts>,
     pub totals: totals::Totals,
     pub spending: usage::Spending,
     /// The part of it that this node's running streams are estimated at.
     pub running: usage::Spending,
-    pub news: news::News,
+    pub remote_changes: remote_changes::RemoteChanges,
     /// For the journal's file.
     pub unwritten_lines: Vec<String>,
     pub unwritten: Batch,
@@ -33,13 +33,13 @@ pub(super) struct Books {
     /// Counts the changes that someone may wait for.
     pub saves: u64,
     /// Counts the changes to [`Self::waiting`].
-    pub vital_changes: u64,
+    pub critical_changes: u64,
 }
 
-impl Books {
+impl StoreCache {
     /// `left` is what the last run could not commit.
     pub async fn read(db: &Db, run: &str, left: Waiting) -> sqlx::Result<Self> {
-        let mut books = Self {
+        let mut cache = Self {
             facts: facts::read(db).await?,
             totals: totals::read(db).await?,
             spending: usage::read_spending(db).await?,
@@ -49,33 +49,33 @@ impl Books {
             },
             ..Self::default()
         };
-        for vital in left.changes {
-            facts::apply(&mut books.facts, &vital.facts);
-            *books.change_vital() = vital;
-            books.close_batch();
+        for critical in left.changes {
+            facts::apply(&mut cache.facts, &critical.facts);
+            *cache.change_critical() = critical;
+            cache.close_batch();
         }
         for leftover in left.leftovers {
             if !leftover.id.is_committed(db).await? {
                 let batch = Batch::from(leftover.clone());
-                totals::merge(&mut books.totals, batch.totals.clone());
-                usage::merge_spending(&mut books.spending, batch.spending.clone());
-                books.closed.push(Arc::new(batch));
-                books.leftovers.push(leftover);
+                totals::merge(&mut cache.totals, batch.totals.clone());
+                usage::merge_spending(&mut cache.spending, batch.spending.clone());
+                cache.closed.push(Arc::new(batch));
+                cache.leftovers.push(leftover);
             }
         }
-        Ok(books)
+        Ok(cache)
     }
 
-    pub fn change_vital(&mut self) -> &mut Vital {
-        self.vital_changes += 1;
-        &mut self.unwritten.vital
+    pub fn change_critical(&mut self) -> &mut CriticalWrites {
+        self.critical_changes += 1;
+        &mut self.unwritten.critical
     }
 
     /// Oldest first.
-    pub fn uncommitted(&self) -> impl Iterator<Item = &Vital> {
+    pub fn uncommitted(&self) -> impl Iterator<Item = &CriticalWrites> {
         let batches = self.closed.iter().map(Arc::as_ref).chain([&self.unwritten]);
-        let vitals = batches.map(|batch| &batch.vital);
-        vitals.filter(|vital| !vital.is_empty())
+        let writes = batches.map(|batch| &batch.critical);
+        writes.filter(|critical| !critical.is_empty())
     }
 
     /// What belongs in the reserve.
@@ -91,7 +91,7 @@ impl Books {
     }
 
     pub fn replace_leftovers(&mut self, leftovers: Vec<Leftover>) -> Vec<Leftover> {
-        self.vital_changes += 1;
+        self.critical_changes += 1;
         std::mem::replace(&mut self.leftovers, leftovers)
     }
 
@@ -122,6 +122,6 @@ impl Books {
     pub fn note_committed(&mut self, batch: &Batch) {
         self.closed.retain(|closed| closed.id != batch.id);
         self.leftovers.retain(|leftover| leftover.id != batch.id);
-        self.vital_changes += 1;
+        self.critical_changes += 1;
     }
 }

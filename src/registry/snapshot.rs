@@ -6,15 +6,15 @@ use std::{
 };
 
 use brama_actors::{AccountId, AccountSpec, ProviderId};
-use brama_credentials::{AccountSetup, GrantError, Keyring, Source};
+use brama_credentials::{AccountSetup, CredentialStore, GrantError, Source};
 use brama_providers::Provider;
 use brama_store::{Definition, Holds, Store, state_dir::StateDir};
 
-use super::RosterError;
+use super::RegistryError;
 use crate::{Config, clients::Keys, config, resources::Resources};
 
 /// It never changes: a reload or an added account makes a new one.
-pub struct Live {
+pub struct ConfigSnapshot {
     pub config: Arc<Config>,
     pub resources: Arc<Resources>,
     /// The configured providers, and the built-in ones that added accounts use.
@@ -31,20 +31,20 @@ struct Pool {
     has_plans: bool,
 }
 
-impl Live {
+impl ConfigSnapshot {
     /// Readies every account's provider and secret. The keyring is changed last, and only on success.
     pub async fn gather(
         resources: Arc<Resources>,
         store: &Store,
         state: &StateDir,
-        keyring: &Keyring,
-    ) -> Result<Self, RosterError> {
+        credentials: &CredentialStore,
+    ) -> Result<Self, RegistryError> {
         let config = resources.config.clone();
         let unusable = |account: AccountId, cause| {
             let place = config
                 .account(&account)
                 .map_or("the ledger".into(), |account| account.place.to_string());
-            RosterError::Credential {
+            RegistryError::Credential {
                 place,
                 account,
                 cause,
@@ -69,11 +69,11 @@ impl Live {
             };
             providers.insert(provider.id.clone(), provider.clone());
             setups.push(
-                setup(&id, definition, provider, &resources, keyring)
+                setup(&id, definition, provider, &resources, credentials)
                     .map_err(|cause| unusable(id, cause))?,
             );
         }
-        keyring
+        credentials
             .hold(&setups)
             .await
             .map_err(|(id, cause)| unusable(id, cause))?;
@@ -128,12 +128,12 @@ fn setup(
     definition: Definition,
     provider: Arc<Provider>,
     resources: &Resources,
-    keyring: &Keyring,
+    credentials: &CredentialStore,
 ) -> Result<Arc<AccountSetup>, GrantError> {
     let source = match definition.holds {
         Holds::Nothing => Source::Nothing,
         Holds::SealedKey(sealed) => Source::Key {
-            value: keyring.seal().open(id, &sealed)?,
+            value: credentials.seal().open(id, &sealed)?,
             file: None,
         },
         Holds::Grant => Source::Own,

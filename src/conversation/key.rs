@@ -2,12 +2,12 @@
 
 use axum::http::HeaderMap;
 use brama_actors::AccountId;
-use brama_protocol::{Opening, SESSION_HEADERS, Scanned, json, stable_hash};
+use brama_protocol::{Opening, SESSION_HEADERS, ScannedRequest, json, stable_hash};
 use memchr::memmem;
 use serde::Deserialize;
 
 #[derive(Clone, Copy, Default)]
-pub struct Thread {
+pub struct ConversationKey {
     /// The conversation's mark, which no other client shares.
     pub(super) key: Option<u64>,
     /// The same as older ledgers have it, without the client.
@@ -22,7 +22,7 @@ pub struct Thread {
 /// Something that a provider stores for one account, and that the request names by its id.
 #[derive(Clone, Copy)]
 pub(super) struct Reference {
-    pub mark: u64,
+    pub hash: u64,
     pub field: &'static str,
 }
 
@@ -32,9 +32,9 @@ struct Item<'a> {
     id: Option<&'a str>,
 }
 
-impl Thread {
+impl ConversationKey {
     /// With a single account there is no choice to make, so the opening is not read.
-    pub fn of(client: &str, headers: &HeaderMap, body: &Scanned, has_choice: bool) -> Self {
+    pub fn of(client: &str, headers: &HeaderMap, body: &ScannedRequest, has_choice: bool) -> Self {
         let session = SESSION_HEADERS
             .iter()
             .find_map(|name| headers.get(*name))
@@ -45,7 +45,7 @@ impl Thread {
             .map(|name| stable_hash(&[b"session", name]));
         let turns = body.turns().filter(|_| has_choice && named.is_none());
         let opening = turns.map(Opening::of);
-        let shared_key = named.or(opening.as_ref().map(|opening| opening.mark));
+        let shared_key = named.or(opening.as_ref().map(|opening| opening.hash));
         Self {
             key: shared_key.map(|key| stable_hash(&[client.as_bytes(), &key.to_le_bytes()])),
             shared_key,
@@ -67,19 +67,19 @@ impl Thread {
 }
 
 impl Reference {
-    fn of(body: &Scanned) -> Option<Self> {
+    fn of(body: &ScannedRequest) -> Option<Self> {
         let previous = body.previous_response();
         let previous = previous.and_then(|raw| serde_json::from_slice(raw).ok());
         let (field, id) = match previous {
             Some(id) => ("previous_response_id", id),
             None => ("item_reference", last_item_reference(body.turns()?)?),
         };
-        let mark = stored_mark(id);
-        Some(Self { mark, field })
+        let hash = stored_hash(id);
+        Some(Self { hash, field })
     }
 }
 
-pub(super) fn stored_mark(id: &str) -> u64 {
+pub(super) fn stored_hash(id: &str) -> u64 {
     stable_hash(&[b"response", id.as_bytes()])
 }
 

@@ -1,11 +1,11 @@
 //! Retiring, reinstating and unblocking: one account, or a provider's as they were counted.
 
 use axum::{Json, extract::State};
-use brama_actors::{AccountId, Actors, Kind, Order, ProviderId, Refusal};
+use brama_actors::{AccountId, Actors, Command, Kind, ProviderId, Refusal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Accounts, Deed, reason};
+use super::{Accounts, AuditEntry, reason};
 use crate::{
     http::{body::AdminJson, refusal::Refused},
     report::{self, ActionReport, GroupReport},
@@ -24,85 +24,92 @@ pub struct Targets {
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
-pub enum Obeyed {
+#[schema(as = Obeyed)]
+pub enum CommandReport {
     One(Box<ActionReport>),
     Group(GroupReport),
 }
 
-type Answer = Result<Json<Obeyed>, Refused>;
+type CommandResult = Result<Json<CommandReport>, Refused>;
 
 /// Take accounts out of service, keeping their credentials
 #[utoipa::path(
     post, path = "/v1/admin/subscription-pool/retire",
     request_body = Targets,
-    responses((status = OK, body = Obeyed)),
+    responses((status = OK, body = CommandReport)),
 )]
 pub async fn retire(
     State(accounts): State<Accounts>,
     AdminJson(targets): AdminJson<Targets>,
-) -> Answer {
-    let deed = Deed::new("subscription_retire", "retired", reason(&targets.reason));
-    let reason = deed.reason.clone();
-    obey(&accounts, targets, Order::Retire { reason }, deed).await
+) -> CommandResult {
+    let entry = AuditEntry::new("subscription_retire", "retired", reason(&targets.reason));
+    let reason = entry.reason.clone();
+    apply(&accounts, targets, Command::Retire { reason }, entry).await
 }
 
 /// Put retired accounts back in service
 #[utoipa::path(
     post, path = "/v1/admin/subscription-pool/reinstate",
     request_body = Targets,
-    responses((status = OK, body = Obeyed)),
+    responses((status = OK, body = CommandReport)),
 )]
 pub async fn reinstate(
     State(accounts): State<Accounts>,
     AdminJson(targets): AdminJson<Targets>,
-) -> Answer {
-    let deed = Deed::new(
+) -> CommandResult {
+    let entry = AuditEntry::new(
         "subscription_reinstate",
         "reinstated",
         reason(&targets.reason),
     );
-    obey(&accounts, targets, Order::Reinstate, deed).await
+    apply(&accounts, targets, Command::Reinstate, entry).await
 }
 
 /// Lift accounts' blocks, and give refused keys another try
 #[utoipa::path(
     post, path = "/v1/admin/subscription-pool/unblock",
     request_body = Targets,
-    responses((status = OK, body = Obeyed)),
+    responses((status = OK, body = CommandReport)),
 )]
 pub async fn unblock(
     State(accounts): State<Accounts>,
     AdminJson(targets): AdminJson<Targets>,
-) -> Answer {
-    let deed = Deed::new("subscription_unblock", "unblocked", reason(&targets.reason));
-    obey(&accounts, targets, Order::Unblock, deed).await
+) -> CommandResult {
+    let entry = AuditEntry::new("subscription_unblock", "unblocked", reason(&targets.reason));
+    apply(&accounts, targets, Command::Unblock, entry).await
 }
 
-async fn obey(accounts: &Accounts, targets: Targets, order: Order, deed: Deed) -> Answer {
+async fn apply(
+    accounts: &Accounts,
+    targets: Targets,
+    command: Command,
+    entry: AuditEntry,
+) -> CommandResult {
     // Of two operators who counted the same group, only the first may act on it.
-    let _alone = accounts.roster.changing.lock().await;
-    let obey_one = async |id: &AccountId| {
-        accounts.actors.order(id, order.clone()).await?;
+    let _alone = accounts.registry.changing.lock().await;
+    let apply_to_one = async |id: &AccountId| {
+        accounts.actors.command(id, command.clone()).await?;
         let account = accounts.actors.account(id)?;
-        deed.journal(&accounts.store, id, &account.spec.provider)
+        entry
+            .journal(&accounts.store, id, &account.spec.provider)
             .await;
-        Ok::<_, Refusal>(deed.report(accounts, &account))
+        Ok::<_, Refusal>(entry.report(accounts, &account))
     };
     match (&targets.subscription_id, &targets.provider) {
-        (Some(id), _) => Ok(Json(Obeyed::One(Box::new(obey_one(id).await?)))),
+        (Some(id), _) => Ok(Json(CommandReport::One(Box::new(apply_to_one(id).await?)))),
         (None, Some(provider)) => {
             let group = counted_group(&accounts.actors, provider, targets.revision.as_deref())?;
             // One account that cannot obey must not cut the others' orders short.
-            let reports = futures_util::future::join_all(group.iter().map(&obey_one)).await;
+            let reports = futures_util::future::join_all(group.iter().map(&apply_to_one)).await;
             let reports = reports.into_iter().collect::<Result<Vec<_>, _>>()?;
             let ok = reports.iter().all(|report| report.ok);
             let subscriptions = reports
                 .into_iter()
                 .map(|report| report.subscription)
                 .collect();
-            Ok(Json(Obeyed::Group(GroupReport {
+            Ok(Json(CommandReport::Group(GroupReport {
                 ok,
-                result: deed.result.into(),
+                result: entry.result.into(),
                 subscriptions,
             })))
         }
@@ -122,7 +129,8 @@ fn counted_group(
         let message = "an action on a group names the `revision` that the pool report gave for it";
         return Err(Refusal::bad_field("revision", message));
     };
-    let (all, now) = (actors.accounts(), actors.now());
+    let all = actors.accounts();
+    let now = actors.now();
     let group: Vec<_> = all
         .iter()
         .filter(|view| view.spec.provider == *provider)

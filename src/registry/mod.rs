@@ -3,8 +3,8 @@
 mod accounts;
 mod change;
 mod keys;
-mod live;
 mod scores;
+mod snapshot;
 
 use std::sync::{
     Arc,
@@ -13,24 +13,24 @@ use std::sync::{
 
 use arc_swap::ArcSwap;
 use brama_actors::{AccountId, Actors, Kind, ProviderId, Refusal};
-use brama_credentials::{GrantError, Keyring, SecretError};
+use brama_credentials::{CredentialStore, GrantError, SecretError};
 use brama_providers::Provider;
 use brama_store::{DbError, DbResult, Store, state_dir::StateDir};
 use tokio::sync::{Mutex, Notify};
 
 pub use self::{
-    accounts::{Brings, Newcomer, no_oauth, unknown_provider},
+    accounts::{NewAccount, NewCredential, no_oauth, unknown_provider},
     change::Stored,
-    live::Live,
     scores::Scores,
+    snapshot::ConfigSnapshot,
 };
 use crate::{ConfigError, config::Limits, resources::Resources};
 
-pub struct Roster {
-    live: ArcSwap<Live>,
+pub struct Registry {
+    snapshot: ArcSwap<ConfigSnapshot>,
     store: Arc<Store>,
     state: StateDir,
-    pub keyring: Arc<Keyring>,
+    pub credentials: Arc<CredentialStore>,
     pub scores: Scores,
     actors: Actors,
     /// The limits that the gateway started with, some of which only a restart changes.
@@ -44,7 +44,7 @@ pub struct Roster {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum RosterError {
+pub enum RegistryError {
     #[error("{place}: account '{account}' has no usable credential: {cause}")]
     Credential {
         place: String,
@@ -59,32 +59,32 @@ pub enum RosterError {
     Store(#[from] DbError),
 }
 
-impl From<RosterError> for Refusal {
-    fn from(error: RosterError) -> Self {
+impl From<RegistryError> for Refusal {
+    fn from(error: RegistryError) -> Self {
         let kind = match error {
-            RosterError::Credential { .. } | RosterError::Config(_) => Kind::InvalidRequest,
-            RosterError::Secret(_) | RosterError::Store(_) => Kind::DependencyUnavailable,
+            RegistryError::Credential { .. } | RegistryError::Config(_) => Kind::InvalidRequest,
+            RegistryError::Secret(_) | RegistryError::Store(_) => Kind::DependencyUnavailable,
         };
         Self::new(kind, error.to_string())
     }
 }
 
-impl Roster {
-    /// `actors` run the accounts of `live`.
+impl Registry {
+    /// `actors` run the accounts of `snapshot`.
     pub async fn new(
-        live: Live,
+        snapshot: ConfigSnapshot,
         store: Arc<Store>,
         state: StateDir,
-        keyring: Arc<Keyring>,
+        credentials: Arc<CredentialStore>,
         actors: Actors,
     ) -> DbResult<Self> {
         Ok(Self {
             scores: Scores::load(&store).await?,
-            started_with: live.config.limits,
-            live: ArcSwap::from_pointee(live),
+            started_with: snapshot.config.limits,
+            snapshot: ArcSwap::from_pointee(snapshot),
             store,
             state,
-            keyring,
+            credentials,
             actors,
             revision: AtomicU64::new(0),
             changed: Notify::new(),
@@ -97,21 +97,22 @@ impl Roster {
         self.revision.load(Ordering::Acquire)
     }
 
-    pub fn live(&self) -> Arc<Live> {
-        self.live.load_full()
+    pub fn snapshot(&self) -> Arc<ConfigSnapshot> {
+        self.snapshot.load_full()
     }
 
     /// A provider in use, or a built-in one that needs no settings.
     pub fn provider(&self, id: &ProviderId) -> Option<Arc<Provider>> {
-        let live = self.live();
-        live.providers
+        let snapshot = self.snapshot();
+        snapshot
+            .providers
             .get(id)
             .cloned()
-            .or_else(|| live.resources.built_in(id))
+            .or_else(|| snapshot.resources.built_in(id))
     }
 
     /// Reads the config again; a bad one changes nothing. Returns the changed keys that take a restart.
-    pub async fn reload(&self) -> Result<Vec<&'static str>, RosterError> {
+    pub async fn reload(&self) -> Result<Vec<&'static str>, RegistryError> {
         let _alone = self.changing.lock().await;
         let reloaded = self.reread().await;
         match &reloaded {
@@ -123,8 +124,9 @@ impl Roster {
         reloaded
     }
 
-    async fn reread(&self) -> Result<Vec<&'static str>, RosterError> {
-        let (running, started_with) = (self.live().resources.clone(), self.started_with);
+    async fn reread(&self) -> Result<Vec<&'static str>, RegistryError> {
+        let running = self.snapshot().resources.clone();
+        let started_with = self.started_with;
         let path = running.config.file.clone().unwrap_or_default();
         let (resources, needs_restart) =
             tokio::task::spawn_blocking(move || running.reloaded(&started_with))
@@ -137,12 +139,13 @@ impl Roster {
         Ok(needs_restart)
     }
 
-    async fn apply(&self, resources: Arc<Resources>) -> Result<(), RosterError> {
-        let live =
-            Arc::new(Live::gather(resources, &self.store, &self.state, &self.keyring).await?);
-        self.live.store(live.clone());
+    async fn apply(&self, resources: Arc<Resources>) -> Result<(), RegistryError> {
+        let snapshot = Arc::new(
+            ConfigSnapshot::gather(resources, &self.store, &self.state, &self.credentials).await?,
+        );
+        self.snapshot.store(snapshot.clone());
         self.actors
-            .reconcile(live.specs(), live.config.settings())
+            .reconcile(snapshot.specs(), snapshot.config.settings())
             .await;
         self.revision.fetch_add(1, Ordering::Release);
         self.changed.notify_one();

@@ -8,57 +8,57 @@ use brama_providers::Provider;
 use brama_store::{Definition, Holds};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Roster, Stored, conflict};
+use super::{Registry, Stored, conflict};
 use crate::config::{self, DEFAULT_PRIORITY};
 
-pub struct Newcomer {
+pub struct NewAccount {
     pub id: AccountId,
     pub provider: ProviderId,
     pub priority: Option<u32>,
     pub max_concurrent: Option<NonZeroU32>,
-    pub brings: Brings,
+    pub credential: NewCredential,
 }
 
-pub enum Brings {
+pub enum NewCredential {
     Nothing,
     Key(SecretString),
     Grant(Grant),
     VaultItem(String),
 }
 
-impl Roster {
-    pub async fn add(&self, newcomer: Newcomer) -> Result<Stored, Refusal> {
+impl Registry {
+    pub async fn add(&self, new_account: NewAccount) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
-        let Newcomer { id, brings, .. } = &newcomer;
+        let NewAccount { id, credential, .. } = &new_account;
         if !config::is_name(id) {
             return Err(Refusal::bad_field("subscription_id", config::NAME_RULE));
         }
         let provider = self
-            .provider(&newcomer.provider)
-            .ok_or_else(|| unknown_provider(&newcomer.provider))?;
+            .provider(&new_account.provider)
+            .ok_or_else(|| unknown_provider(&new_account.provider))?;
         let seal = |secret: &str| {
-            self.keyring
+            self.credentials
                 .seal()
                 .seal(id, secret)
                 .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))
         };
-        let (holds, sealed_grant) = match brings {
-            Brings::Nothing => (Holds::Nothing, None),
-            Brings::Key(key) => (Holds::SealedKey(seal(key.expose_secret())?), None),
-            Brings::Grant(grant) => (Holds::Grant, Some(seal(&grant.to_json())?)),
-            Brings::VaultItem(item) => (Holds::VaultItem(item.clone()), None),
+        let (holds, sealed_grant) = match credential {
+            NewCredential::Nothing => (Holds::Nothing, None),
+            NewCredential::Key(key) => (Holds::SealedKey(seal(key.expose_secret())?), None),
+            NewCredential::Grant(grant) => (Holds::Grant, Some(seal(&grant.to_json())?)),
+            NewCredential::VaultItem(item) => (Holds::VaultItem(item.clone()), None),
         };
-        self.check_fit(brings, &provider).await?;
+        self.check_fit(credential, &provider).await?;
         let definition = Definition {
             provider: provider.id.clone(),
-            priority: newcomer.priority.unwrap_or(DEFAULT_PRIORITY),
-            max_concurrent: newcomer.max_concurrent,
+            priority: new_account.priority.unwrap_or(DEFAULT_PRIORITY),
+            max_concurrent: new_account.max_concurrent,
             holds,
         };
         let add = self
             .store
             .add_account(id, &definition, sealed_grant.as_deref());
-        if self.live().config.account(id).is_some() || !self.write(add).await? {
+        if self.snapshot().config.account(id).is_some() || !self.write(add).await? {
             return Err(conflict(format!("there already is an account '{id}'")));
         }
         self.store.forget(id);
@@ -67,7 +67,7 @@ impl Roster {
 
     pub async fn remove(&self, id: &AccountId) -> Result<Stored, Refusal> {
         let _alone = self.changing.lock().await;
-        if let Some(config::AccountConfig { place, .. }) = self.live().config.account(id) {
+        if let Some(config::AccountConfig { place, .. }) = self.snapshot().config.account(id) {
             return Err(conflict(format!(
                 "account '{id}' comes from the config ({place}); remove it there, or retire it"
             )));
@@ -86,7 +86,7 @@ impl Roster {
         grant: Grant,
     ) -> Result<(AccountId, Option<Stored>), Refusal> {
         let owner = self
-            .keyring
+            .credentials
             .holder_of(&provider, |own| own.identity().matches(&grant.identity()))
             .await;
         if let Some((named, owner)) = named
@@ -102,22 +102,22 @@ impl Roster {
             .or(owner)
             .unwrap_or_else(|| suggested_id(&provider, &grant));
         let Ok(existing) = self.actors.account(&id) else {
-            let brings = Brings::Grant(grant);
-            let newcomer = Newcomer {
+            let credential = NewCredential::Grant(grant);
+            let new_account = NewAccount {
                 id: id.clone(),
                 provider,
                 priority: None,
                 max_concurrent: None,
-                brings,
+                credential,
             };
-            return Ok((id, Some(self.add(newcomer).await?)));
+            return Ok((id, Some(self.add(new_account).await?)));
         };
         if existing.spec.provider != provider || !existing.spec.holds_grant {
             return Err(conflict(format!(
                 "account '{id}' does not hold a grant from '{provider}'"
             )));
         }
-        let installed = self.keyring.install(&id, grant).await;
+        let installed = self.credentials.install(&id, grant).await;
         installed
             .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
         self.actors.maintain().await;
@@ -125,22 +125,26 @@ impl Roster {
     }
 
     /// Two accounts on one grant would spend each other's refresh token.
-    async fn check_fit(&self, brings: &Brings, provider: &Provider) -> Result<(), Refusal> {
-        let twin = match brings {
-            Brings::Nothing if provider.profile.needs_key => {
+    async fn check_fit(
+        &self,
+        credential: &NewCredential,
+        provider: &Provider,
+    ) -> Result<(), Refusal> {
+        let twin = match credential {
+            NewCredential::Nothing if provider.profile.needs_key => {
                 return Err(Refusal::bad_field(
                     "api_key",
                     format!("an account at '{}' needs a key or a grant", provider.id),
                 ));
             }
-            Brings::Nothing | Brings::Key(_) => return Ok(()),
+            NewCredential::Nothing | NewCredential::Key(_) => return Ok(()),
             _ if provider.oauth.is_none() => return Err(no_oauth(&provider.id)),
-            Brings::Grant(grant) => {
-                self.keyring
-                    .holder_of(&provider.id, |own| own.mark() == grant.mark())
+            NewCredential::Grant(grant) => {
+                self.credentials
+                    .holder_of(&provider.id, |own| own.token_hash() == grant.token_hash())
                     .await
             }
-            Brings::VaultItem(item) => self.keyring.holder_of_item(item),
+            NewCredential::VaultItem(item) => self.credentials.holder_of_item(item),
         };
         twin.map_or(Ok(()), |twin| {
             Err(conflict(format!(
@@ -155,7 +159,7 @@ fn suggested_id(provider: &ProviderId, grant: &Grant) -> AccountId {
     let identity = grant.identity();
     let owner = identity.subject.clone().or(identity.email.clone());
     let organisation = identity.organisation.unwrap_or_default();
-    let distinct = owner.map_or(grant.mark(), |owner| {
+    let distinct = owner.map_or(grant.token_hash(), |owner| {
         fingerprint(&format!("{provider} {owner} {organisation}"))
     });
     let name = identity

@@ -6,7 +6,7 @@ use crate::{Class, Evidence, Target, View};
 
 /// Lower is asked sooner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum Position {
     Front,
     /// Another account is likelier to serve.
     Spare,
@@ -37,7 +37,7 @@ pub(super) struct Asking<'a> {
     pub may_probe: bool,
 }
 
-impl Place {
+impl Position {
     pub const fn tier(self) -> Tier {
         match self {
             Self::Front | Self::Spare | Self::JustFailed(_) => Tier::Sound,
@@ -60,9 +60,10 @@ impl Place {
         let evidence = evidence.filter(|it| !asking.is_home || it.moves_conversations());
         if let Some(evidence) = evidence {
             let is_due = asking.may_probe && asking.is_first_try && evidence.probe_at() <= now;
-            return match is_due {
-                true => (Self::Front, true),
-                false => (Self::behind(evidence), false),
+            return if is_due {
+                (Self::Front, true)
+            } else {
+                (Self::behind(evidence), false)
             };
         }
         let is_on_trial = view.is_on_trial(target);

@@ -45,7 +45,7 @@ impl Scores {
             scores.insert(name.clone(), passed);
             scores
         });
-        store.announce(Topic::Roster).await
+        store.announce(Topic::Registry).await
     }
 }
 

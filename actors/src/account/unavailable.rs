@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Block, Trouble};
+use super::{Block, RefreshError};
 use crate::{Kind, time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hindrance {
+pub enum Unavailable {
     Blocked(Block),
     AwaitingSignIn { cause: Arc<str> },
-    Unreadable(Trouble),
+    Unreadable(RefreshError),
     Quarantined { until: Timestamp },
 }
 
-impl Hindrance {
+impl Unavailable {
     /// What a caller is told when this is all that stands in the way.
     pub fn kind(&self) -> Kind {
         match self {
             Self::Blocked(block) => block.kind(),
             Self::AwaitingSignIn { .. } => Kind::ReauthorizationRequired,
-            Self::Unreadable(trouble) => trouble.kind(),
+            Self::Unreadable(refresh_error) => refresh_error.kind(),
             Self::Quarantined { .. } => Kind::InternalError,
         }
     }
@@ -30,13 +30,15 @@ impl Hindrance {
     pub fn ends_at(&self) -> Option<Timestamp> {
         match self {
             Self::Blocked(Block { until, .. }) | Self::Quarantined { until } => Some(*until),
-            Self::Unreadable(trouble) => (!trouble.needs_person).then_some(trouble.retry_at),
+            Self::Unreadable(refresh_error) => {
+                (!refresh_error.needs_person).then_some(refresh_error.retry_at)
+            }
             Self::AwaitingSignIn { .. } => None,
         }
     }
 }
 
-impl std::fmt::Display for Hindrance {
+impl std::fmt::Display for Unavailable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         use super::BlockCause::{RateLimit, SpentBalance, Suspect};
         match self {
@@ -49,7 +51,7 @@ impl std::fmt::Display for Hindrance {
                 write!(f, "{state} {}: {}", time::utc(block.until), block.reason)
             }
             Self::AwaitingSignIn { cause } => write!(f, "awaiting sign-in: {cause}"),
-            Self::Unreadable(trouble) => f.write_str(&trouble.cause),
+            Self::Unreadable(refresh_error) => f.write_str(&refresh_error.cause),
             Self::Quarantined { until } => {
                 let until = time::utc(*until);
                 write!(f, "quarantined after repeated crashes until {until}")

@@ -10,13 +10,13 @@ use std::{
 
 use axum::http::HeaderMap;
 use brama_actors::RequestId;
-use brama_protocol::{Endpoint, Scanned};
+use brama_protocol::{Endpoint, ScannedRequest};
 use parking_lot::Mutex;
 
 use crate::{
-    admission::Room,
+    admission::BufferPermit,
     clients::{Client, Reservation},
-    conversation::Thread,
+    conversation::ConversationKey,
     telemetry::RequestInfo,
 };
 
@@ -24,12 +24,12 @@ use crate::{
 const RETURNED_HEADERS: [&str; 1] = ["x-codex-turn-state"];
 
 /// It lasts as long as the answer does.
-pub struct Errand {
+pub struct RequestContext {
     pub info: RequestInfo,
     pub client: Arc<Client>,
     /// How long the caller would rather wait than be refused.
     pub wait: Duration,
-    pub thread: Thread,
+    pub conversation: ConversationKey,
     /// In tokens.
     pub input_estimate: u64,
     /// Present if the client has a token budget.
@@ -42,9 +42,9 @@ pub struct Errand {
 
 /// What the caller sent. It is dropped once an account serves.
 pub struct Payload {
-    pub body: Scanned,
+    pub body: ScannedRequest,
     pub headers: HeaderMap,
-    pub _room: Room,
+    pub _buffer_permit: BufferPermit,
 }
 
 impl Payload {
@@ -53,13 +53,13 @@ impl Payload {
     }
 }
 
-impl Errand {
+impl RequestContext {
     pub fn new(id: RequestId, client: Arc<Client>, endpoint: Endpoint) -> Self {
         Self {
             info: RequestInfo::new(id, client.name.clone(), endpoint),
             client,
             wait: Duration::ZERO,
-            thread: Thread::default(),
+            conversation: ConversationKey::default(),
             input_estimate: 0,
             reservation: None,
             returned_headers: Mutex::default(),

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::{Step, Walk, walk::Course};
-use crate::{Class, Evidence, Fault, Hindrance, Scope, Target, View};
+use crate::{Class, Evidence, Fault, Scope, Target, Unavailable, View};
 
 /// Soonest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outlook {
+pub enum Availability {
     /// An account can be asked.
     Now,
     /// A key that was refused a moment ago is about to be checked.
@@ -18,15 +18,15 @@ pub enum Outlook {
     Never,
 }
 
-pub(crate) fn outlook<'a>(
+pub(crate) fn availability<'a>(
     walk: &Walk,
     accounts: impl Iterator<Item = &'a View>,
     now: Timestamp,
-) -> Outlook {
+) -> Availability {
     if walk.maybe_billed() {
-        return Outlook::Never;
+        return Availability::Never;
     }
-    let mut soonest = Outlook::Never;
+    let mut soonest = Availability::Never;
     for view in accounts {
         let legs = walk.plan.candidates.iter().enumerate();
         let usable = legs.filter(|(_, candidate)| {
@@ -40,8 +40,8 @@ pub(crate) fn outlook<'a>(
                 Some(fault) => after_failure(view, candidate.target(), fault, now),
                 // `max_attempts` ended the walk, and the next must not meet the same failures at once.
                 None if walk.is_spent() => {
-                    let outlook = of_account(view, Some(candidate.target()), now);
-                    outlook.max(at_next_probe(view, candidate.target(), now))
+                    let availability = of_account(view, Some(candidate.target()), now);
+                    availability.max(at_next_probe(view, candidate.target(), now))
                 }
                 None => of_account(view, Some(candidate.target()), now),
             });
@@ -57,37 +57,43 @@ pub(crate) fn outlook<'a>(
     soonest
 }
 
-fn after_failure(view: &View, target: Target<'_>, fault: &Fault, now: Timestamp) -> Outlook {
-    let outlook = of_account(view, Some(target), now);
+fn after_failure(view: &View, target: Target<'_>, fault: &Fault, now: Timestamp) -> Availability {
+    let availability = of_account(view, Some(target), now);
     match fault.class {
         // The request is larger than the account's whole allowance.
-        Class::RateLimit if fault.scope == Scope::Request => Outlook::Never,
+        Class::RateLimit if fault.scope == Scope::Request => Availability::Never,
         // With no block to wait out, a waiter comes back at the pace of the probes.
-        Class::RateLimit if outlook == Outlook::Now => at_next_probe(view, target, now),
-        Class::RateLimit => outlook,
+        Class::RateLimit if availability == Availability::Now => at_next_probe(view, target, now),
+        Class::RateLimit => availability,
         // This request has had the answer that a direct call would have had.
-        Class::CredentialRefused if outlook == Outlook::Checking => Outlook::Never,
+        Class::CredentialRefused if availability == Availability::Checking => Availability::Never,
         Class::SpentBalance | Class::CredentialRefused
-            if outlook != Outlook::Now || view.health.against(target, now).is_none() =>
+            if availability != Availability::Now || view.health.against(target, now).is_none() =>
         {
-            outlook
+            availability
         }
-        _ => Outlook::Never,
+        _ => Availability::Never,
     }
 }
 
-fn at_next_probe(view: &View, target: Target<'_>, now: Timestamp) -> Outlook {
+fn at_next_probe(view: &View, target: Target<'_>, now: Timestamp) -> Availability {
     let probe_at = view.health.against(target, now).map(Evidence::probe_at);
     probe_at
         .filter(|at| *at > now)
-        .map_or(Outlook::Now, Outlook::At)
+        .map_or(Availability::Now, Availability::At)
 }
 
-fn of_account(view: &View, target: Option<Target<'_>>, now: Timestamp) -> Outlook {
-    match view.hindrance(target, now) {
-        None => Outlook::Now,
-        Some(Hindrance::AwaitingSignIn { .. }) if view.sign_in_is_imminent() => Outlook::Healing,
-        Some(Hindrance::AwaitingSignIn { .. }) if view.awaits_first_check() => Outlook::Checking,
-        Some(hindrance) => hindrance.ends_at().map_or(Outlook::Never, Outlook::At),
+fn of_account(view: &View, target: Option<Target<'_>>, now: Timestamp) -> Availability {
+    match view.unavailable(target, now) {
+        None => Availability::Now,
+        Some(Unavailable::AwaitingSignIn { .. }) if view.sign_in_is_imminent() => {
+            Availability::Healing
+        }
+        Some(Unavailable::AwaitingSignIn { .. }) if view.awaits_first_check() => {
+            Availability::Checking
+        }
+        Some(unavailable) => unavailable
+            .ends_at()
+            .map_or(Availability::Never, Availability::At),
     }
 }

@@ -6,13 +6,13 @@ use std::{sync::Arc, time::Duration};
 use brama_actors::{Kind, Refusal};
 use brama_store::DbResult;
 
-use super::{Roster, RosterError};
+use super::{Registry, RegistryError};
 
 const TRY_AGAIN_EVERY: Duration = Duration::from_secs(1);
 
 /// A change that the ledger has, and that belongs in the journal whether or not it is in force yet.
 #[must_use]
-pub struct Stored(Result<(), RosterError>);
+pub struct Stored(Result<(), RegistryError>);
 
 impl Stored {
     pub fn in_force(self) -> Result<(), Refusal> {
@@ -24,7 +24,7 @@ impl Stored {
     }
 }
 
-impl Roster {
+impl Registry {
     /// The ledger may hold accounts, keys or scores that the live roster lacks.
     pub fn fall_behind(&self) {
         self.behind.notify_one();
@@ -47,18 +47,18 @@ impl Roster {
     pub(super) async fn write<T>(
         &self,
         write: impl Future<Output = DbResult<T>>,
-    ) -> Result<T, RosterError> {
+    ) -> Result<T, RegistryError> {
         Ok(write.await.inspect_err(|_| self.fall_behind())?)
     }
 
     pub(super) async fn apply_stored(&self) -> Stored {
-        let applied = self.apply(self.live().resources.clone()).await;
+        let applied = self.apply(self.snapshot().resources.clone()).await;
         Stored(applied.inspect_err(|_| self.fall_behind()))
     }
 
-    async fn catch_up(&self) -> Result<(), RosterError> {
+    async fn catch_up(&self) -> Result<(), RegistryError> {
         let _alone = self.changing.lock().await;
         self.scores.catch_up(&self.store).await?;
-        self.apply(self.live().resources.clone()).await
+        self.apply(self.snapshot().resources.clone()).await
     }
 }

@@ -3,20 +3,25 @@
 use brama_actors::{Kind, Refusal};
 use brama_store::state_dir::random_secret;
 
-use super::{Roster, Stored, conflict};
+use super::{Registry, Stored, conflict};
 use crate::{
-    clients::{self, Origin, Terms},
+    clients::{self, ClientLimits, Origin},
     config,
 };
 
-impl Roster {
+impl Registry {
     /// Returns the key, which is never seen again.
-    pub async fn create_key(&self, name: &str, terms: &Terms) -> Result<(String, Stored), Refusal> {
-        let (_alone, live) = (self.changing.lock().await, self.live());
+    pub async fn create_key(
+        &self,
+        name: &str,
+        limits: &ClientLimits,
+    ) -> Result<(String, Stored), Refusal> {
+        let _alone = self.changing.lock().await;
+        let snapshot = self.snapshot();
         if !config::is_name(name) {
             return Err(Refusal::bad_field("name", config::NAME_RULE));
         }
-        if let Some(unknown) = terms
+        if let Some(unknown) = limits
             .accounts
             .iter()
             .flat_map(|all| all.iter())
@@ -30,8 +35,8 @@ impl Roster {
         let key = random_secret("brama-")
             .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))?;
         let hash = hex::encode(clients::hash(&key));
-        let create = self.store.create_key(name, &hash, terms);
-        if live.keys.named(name).is_some() || !self.write(create).await? {
+        let create = self.store.create_key(name, &hash, limits);
+        if snapshot.keys.named(name).is_some() || !self.write(create).await? {
             return Err(conflict(format!(
                 "there already is a client '{name}'; revoke it first"
             )));
@@ -40,8 +45,9 @@ impl Roster {
     }
 
     pub async fn revoke_key(&self, name: &str) -> Result<Stored, Refusal> {
-        let (_alone, live) = (self.changing.lock().await, self.live());
-        let Some(key) = live.keys.all().find(|key| *key.client.name == *name) else {
+        let _alone = self.changing.lock().await;
+        let snapshot = self.snapshot();
+        let Some(key) = snapshot.keys.all().find(|key| *key.client.name == *name) else {
             // The name is not repeated: it may be the key itself, given by mistake.
             let message = "there is no client of this name; `brama keys list` has them";
             return Err(Refusal::new(Kind::UnknownRecord, message));
