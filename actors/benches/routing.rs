@@ -53,9 +53,11 @@ async fn pool(accounts: u32, blocked: u32) -> World {
 
 /// The median round.
 async fn measure(world: &World) -> (f64, usize) {
-    let (plan, mut rounds) = (walk("m"), Vec::new());
+    let plan = walk("m");
+    let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        let (region, began) = (Region::new(ALLOCATOR), Instant::now());
+        let region = Region::new(ALLOCATOR);
+        let began = Instant::now();
         for _ in 0..REQUESTS {
             let mut walk = plan.clone();
             world.actors.next(&mut walk).await.unwrap().served(&walk);

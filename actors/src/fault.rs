@@ -45,7 +45,7 @@ impl Class {
     }
 }
 
-/// How much an answer speaks for.
+/// What a failure applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// Only this request, so it leaves the account as it was.
@@ -62,7 +62,7 @@ pub struct Fault {
     pub scope: Scope,
     /// What happened, with nothing of the request in it: it is logged, stored and shown to others.
     pub message: Arc<str>,
-    /// The provider's fuller sentence, for the caller that sent the request.
+    /// The provider's full message, which only the caller that sent the request sees.
     pub for_caller: Option<Arc<str>>,
     /// The HTTP status that carried the refusal; `None` inside a 200 or with no answer.
     pub status: Option<u16>,
@@ -70,7 +70,7 @@ pub struct Fault {
     pub reset: Option<Timestamp>,
     /// The provider may have charged for the call, so the request is not sent again.
     pub maybe_billed: bool,
-    /// The request's field that cannot be put to this provider.
+    /// The request field that cannot be translated for this provider.
     pub field: Option<Arc<str>>,
 }
 

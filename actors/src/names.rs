@@ -1,4 +1,4 @@
-//! The names that things go by. All are cheap to clone.
+//! Identifiers. All are cheap to clone.
 
 use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
 

@@ -38,7 +38,7 @@ impl Clock for WallClock {
     }
 }
 
-/// The stored truth that an account starts from, also after a crash.
+/// The stored records that accounts start from, also after a crash.
 pub trait Ledger: Send + Sync {
     /// The record last saved, whether or not it has reached the disk.
     fn record(&self, account: &AccountId) -> Record;
@@ -51,8 +51,8 @@ pub trait Ledger: Send + Sync {
 }
 
 pub trait Credentials: Send + Sync {
-    /// Sends each of the account's later credentials to `inbox`, in order, and no longer to an earlier
-    /// inbox. Returns the one to begin with; `None` until its source has been read.
+    /// Sends the account's future credentials to `inbox`, in order, replacing any earlier inbox.
+    /// Returns the current credential; `None` until its source has been read.
     fn subscribe(&self, account: &AccountId, inbox: Inbox) -> Option<Credential>;
 
     /// Looks for a credential that someone else has put in place. A vault is asked only if
@@ -62,7 +62,7 @@ pub trait Credentials: Send + Sync {
     /// Presents the credential to the provider in a call that costs nothing.
     fn check(&self, account: &AccountId, credential: Credential) -> Job<'_, CheckResult>;
 
-    /// Before `Ok`, the inbox gets a credential that is usable and not the stale one, or disowned.
+    /// Before this returns `Ok`, the inbox gets either a new usable credential or a disowned one.
     fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), RefreshError>>;
 
     /// Claims the account, so that no refresh runs, and looks it up without starting a run.
@@ -81,7 +81,7 @@ pub trait SignIn: Send {
     /// Reads the credential's source, where an earlier run may have delivered after all.
     fn reread(&mut self) -> Job<'_, ()>;
 
-    /// Ends once the new grant is proved, and sent to the inbox.
+    /// Ends once the new grant has been verified and sent to the inbox.
     fn run<'a>(
         &'a mut self,
         report: &'a (dyn Fn(&Progress) + Sync),

@@ -121,7 +121,7 @@ pub struct Refusal {
     pub kind: Kind,
     /// It holds nothing of the request, so it may be logged and stored.
     pub message: String,
-    /// What the caller is told in its place, where that says more.
+    /// A fuller message, which the caller gets instead of `message`.
     pub for_caller: Option<Box<str>>,
     pub fixer: Fixer,
     /// Provider calls made; `None` when the refusal came before any dispatch.
@@ -165,7 +165,7 @@ impl Refusal {
         }
     }
 
-    /// Brama itself is out of room; that passes quickly.
+    /// Brama itself is at capacity, which is usually brief.
     pub fn overloaded(message: impl Into<String>) -> Self {
         Self {
             retry_after: Some(Duration::from_secs(1)),

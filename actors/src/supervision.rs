@@ -29,7 +29,7 @@ impl fmt::Display for Child {
 
 const BACKOFF: Doubling = Doubling {
     first: Duration::from_millis(10),
-    longest: Duration::from_secs(1),
+    max: Duration::from_secs(1),
 };
 const RESTART_BUDGET: usize = 5;
 const BUDGET_WINDOW: Duration = Duration::from_secs(60);
@@ -45,12 +45,12 @@ pub(crate) struct Restart {
 }
 
 impl Crashes {
-    /// `jitter` is in `0..1`. An actor that is not `dispensable` is never quarantined.
-    pub fn record(&mut self, dispensable: bool, jitter: f64, now: Timestamp) -> Restart {
+    /// `jitter` is in `0..1`.
+    pub fn record(&mut self, may_quarantine: bool, jitter: f64, now: Timestamp) -> Restart {
         self.0.retain(|at| time::until(now, *at) < BUDGET_WINDOW);
         let backoff = BACKOFF.at(self.0.len() as u32).mul_f64(0.5 + jitter / 2.0);
         self.0.push_back(now);
-        let quarantined = dispensable && self.0.len() > RESTART_BUDGET;
+        let quarantined = may_quarantine && self.0.len() > RESTART_BUDGET;
         let after = if quarantined { QUARANTINE } else { backoff };
         Restart { after, quarantined }
     }
@@ -60,11 +60,11 @@ impl Crashes {
 mod tests {
     use super::*;
 
-    fn crash_every(gap: i64, dispensable: bool) -> Vec<Restart> {
+    fn crash_every(gap: i64, may_quarantine: bool) -> Vec<Restart> {
         let mut crashes = Crashes::default();
         let at = |nth| Timestamp::from_second(nth * gap).unwrap();
         (0..10)
-            .map(|nth| crashes.record(dispensable, 0.5, at(nth)))
+            .map(|nth| crashes.record(may_quarantine, 0.5, at(nth)))
             .collect()
     }
 

@@ -19,21 +19,21 @@ pub fn utc(instant: Timestamp) -> String {
     format!("{instant:.0}")
 }
 
-/// A wait that doubles from `first` up to `longest`.
+/// A backoff that doubles from `first` up to `max`.
 #[derive(Clone, Copy)]
 pub(crate) struct Doubling {
     pub first: Duration,
-    pub longest: Duration,
+    pub max: Duration,
 }
 
 impl Doubling {
     pub fn at(self, level: u32) -> Duration {
         let factor = 2u32.saturating_pow(level);
-        self.first.saturating_mul(factor).min(self.longest)
+        self.first.saturating_mul(factor).min(self.max)
     }
 
     /// The next wait, when the earlier ones have `lasted` this long together.
     pub fn after(self, lasted: Duration) -> Duration {
-        self.first.saturating_add(lasted).min(self.longest)
+        self.first.saturating_add(lasted).min(self.max)
     }
 }

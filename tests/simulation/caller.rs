@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use tokio::time::timeout;
 
 use crate::{
-    bars::Cause,
+    exclusions::Cause,
     order::Probing,
     world::{MINUTE, SECOND, State, World},
 };
@@ -29,7 +29,7 @@ const ANSWERS: [(Class, usize); 11] = [
     (Class::ContextTooLong, 1),
     (Class::BadRequest, 1),
 ];
-/// A request that has lost its place this often is taken to be the cause of the crashes.
+/// A request whose ticket is lost in this many crashes is taken to be their cause.
 const CRASHES_TO_GIVE_UP: u32 = 4;
 
 pub fn plan(routes: &[&str], endpoint: &'static str) -> Plan {
@@ -59,7 +59,7 @@ fn any_plan(state: &mut State) -> Plan {
         .choice(["/chat", "/chat", "/chat", "/count"])
         .unwrap();
     Plan {
-        accounts: state.mishap(10).then(|| Arc::new(allowed.into())),
+        accounts: state.fault_occurs(10).then(|| Arc::new(allowed.into())),
         affinity: match state.rng.u8(..10) {
             0 => Affinity::Needs(state.any_account(), "previous_response_id"),
             1 | 2 => Affinity::Prefers(state.any_account()),
@@ -76,9 +76,9 @@ fn any_fault(state: &mut State, asked: &Candidate) -> Fault {
     let weighted = ANSWERS.map(|(class, weight)| vec![class; weight]).concat();
     let class = state.rng.choice(weighted).unwrap();
     let reset = time::after(state.now(), state.span(4 * MINUTE));
-    let reset = state.mishap(60).then_some(reset);
+    let reset = state.fault_occurs(60).then_some(reset);
     let scope = match class {
-        Class::RateLimit if state.mishap(10) => Scope::Request,
+        Class::RateLimit if state.fault_occurs(10) => Scope::Request,
         Class::RateLimit | Class::SpentBalance | Class::CredentialRefused if state.rng.bool() => {
             Scope::Account
         }
@@ -105,7 +105,10 @@ pub async fn request(world: World, actors: Actors) {
     let (plan, leaves_after) = {
         let mut state = world.state();
         let time_limit = state.span(5 * SECOND);
-        (any_plan(&mut state), state.mishap(15).then_some(time_limit))
+        (
+            any_plan(&mut state),
+            state.fault_occurs(15).then_some(time_limit),
+        )
     };
     let caller = Caller {
         walk: Walk::new(RequestId::random(), Arc::new(plan)),
@@ -118,7 +121,7 @@ pub async fn request(world: World, actors: Actors) {
         Err(_) if leaves_after.is_some() => world.state().log("caller leaves", ""),
         Err(_) => world
             .state()
-            .breaks("every request is answered", "not in 3 min"),
+            .violates("every request is answered", "not in 3 min"),
     }
 }
 
@@ -133,7 +136,7 @@ struct Caller {
 struct Asked {
     at: Timestamp,
     views: Vec<Arc<View>>,
-    bars: Vec<(AccountId, u32)>,
+    exclusions: Vec<(AccountId, u32)>,
     crashes: u32,
     used_keys: BTreeMap<AccountId, u32>,
 }
@@ -170,7 +173,7 @@ impl Caller {
             self.world.pause(3 * SECOND).await;
             let mut lease = running.lease.take().unwrap();
             running.probing = None;
-            if self.world.state().mishap(55) {
+            if self.world.state().fault_occurs(55) {
                 drop(running);
                 self.fail(lease).await;
                 continue;
@@ -186,7 +189,7 @@ impl Caller {
         candidates.find(|one| one.route == *route).unwrap()
     }
 
-    /// Those that did not change while the request asked, and so are what the pool went by.
+    /// The views that did not change while the request asked, so the pool must have used them.
     fn steady<'a>(&self, asked: &'a Asked) -> impl Iterator<Item = &'a View> {
         let is_steady = |view: &&Arc<View>| {
             let latest = self.actors.account(&view.spec.id);
@@ -198,22 +201,28 @@ impl Caller {
     fn note(&self) -> Asked {
         let state = self.world.state();
         let accounts = state.accounts.iter();
-        let bars = accounts.flat_map(|(id, one)| one.bars.told().map(|bar| (id.clone(), bar)));
+        let exclusions = accounts.flat_map(|(id, one)| {
+            one.exclusions
+                .told()
+                .map(|exclusion| (id.clone(), exclusion))
+        });
         Asked {
             at: state.now(),
             views: self.actors.accounts(),
-            bars: bars.collect(),
+            exclusions: exclusions.collect(),
             crashes: state.crashes,
             used_keys: state.used_keys(),
         }
     }
 
     async fn fail(&mut self, lease: Lease) {
-        let (id, route) = (lease.account().clone(), lease.route().clone());
-        let (fault, bar) = {
+        let id = lease.account().clone();
+        let route = lease.route().clone();
+        let (fault, exclusion) = {
             let mut state = self.world.state();
             let fault = any_fault(&mut state, self.candidate(&route));
-            let (class, reset) = (fault.class, fault.reset);
+            let class = fault.class;
+            let reset = fault.reset;
             state.log("fails", format_args!("{id} {route} {class:?} {reset:?}"));
             let account = state.account(&id);
             let same_customer =
@@ -223,21 +232,23 @@ impl Caller {
                 "all" => Some(None),
                 _ => Some(Some(self.candidate(&route).clone())),
             };
-            let bar = cause
+            let exclusion = cause
                 .zip(reset)
                 .filter(|_| same_customer && account.configured);
-            let bar = bar.map(|(what, until)| account.bars.raise(Cause::Block(what), until));
-            (fault, bar)
+            let exclusion =
+                exclusion.map(|(what, until)| account.exclusions.raise(Cause::Block(what), until));
+            (fault, exclusion)
         };
         self.calls.push((id.clone(), route, fault.clone()));
         lease.failed(fault, &mut self.walk).await;
-        if let Some(bar) = bar {
-            self.world.state().account(&id).bars.tell(bar);
+        if let Some(exclusion) = exclusion {
+            self.world.state().account(&id).exclusions.tell(exclusion);
         }
     }
 
     fn check_call(&self, lease: Lease, asked: &Asked) -> Running {
-        let (id, route) = (lease.account(), lease.route());
+        let id = lease.account();
+        let route = lease.route();
         let candidate = self.candidate(route);
         let is_free_choice = self.calls.is_empty()
             && self.walk.plan.accounts.is_none()
@@ -247,19 +258,25 @@ impl Caller {
         let mut state = self.world.state();
         state.log("call", format_args!("{id} {route}"));
         state.check_credential(id, lease.credential(), asked.used_keys[id]);
-        let (now, account) = (state.now(), state.account(id));
+        let now = state.now();
+        let account = state.account(id);
         account.calls_running += 1;
-        let crowded = account.calls_running > account.most_calls;
-        let mut bars = asked.bars.iter().filter(|(barred, _)| barred == id);
-        if let Some(bar) = bars.find_map(|(_, bar)| account.bars.against(*bar, candidate, now)) {
-            let how = format!("{id} despite {bar:?}");
-            state.breaks("no call goes to a blocked account", how);
+        let crowded = account.calls_running > account.max_calls;
+        let mut exclusions = asked
+            .exclusions
+            .iter()
+            .filter(|(excluded, _)| excluded == id);
+        if let Some(exclusion) = exclusions
+            .find_map(|(_, exclusion)| account.exclusions.against(*exclusion, candidate, now))
+        {
+            let how = format!("{id} despite {exclusion:?}");
+            state.violates("no call goes to a blocked account", how);
         }
         if crowded {
-            state.breaks("max_concurrent holds", id);
+            state.violates("max_concurrent holds", id);
         }
         if self.is_spent() || !self.admits(id) {
-            state.breaks("a walk keeps within its bounds", id);
+            state.violates("a walk keeps within its bounds", id);
         }
         Running {
             world: self.world.clone(),
@@ -274,7 +291,7 @@ impl Caller {
         state.log("refused", refusal.kind.code());
         if refusal.attempts != Some(self.calls.len() as u32) {
             let how = format!("{:?} for {}", refusal.attempts, self.calls.len());
-            state.breaks("attempts equals the calls made", how);
+            state.violates("attempts equals the calls made", how);
         }
         // The last crash may not have been observed yet.
         if refusal.kind == Kind::InternalError
@@ -283,12 +300,13 @@ impl Caller {
             return;
         }
         if !state.disk_fails {
-            for (id, bar) in &asked.bars {
-                state.account(id).bars.acknowledge(*bar);
+            for (id, exclusion) in &asked.exclusions {
+                state.account(id).exclusions.acknowledge(*exclusion);
             }
         }
-        let (now, queued) = (state.now(), refusal.kind == Kind::GatewayOverloaded);
-        // A 400 whose second opinion queued in vain is answered as the 400.
+        let now = state.now();
+        let queued = refusal.kind == Kind::GatewayOverloaded;
+        // A 400 whose second opinion got no slot in time is answered as the 400.
         let queued = queued || self.count(None, &[Class::Doubtful]) > 0;
         for view in self.steady(asked) {
             let may_be_full = queued && view.spec.max_concurrent.is_some();
@@ -299,11 +317,11 @@ impl Caller {
                 }
                 if !may_be_full && self.is_open(view, &candidate.route) {
                     let how = format!("{} could, yet {refusal}", view.spec.id);
-                    state.breaks("no refusal while an account could serve", how);
+                    state.violates("no refusal while an account could serve", how);
                 }
                 if !refusal.should_retry() && self.may_pass(view, &candidate.route) {
                     let how = format!("{} may, yet {refusal}", view.spec.id);
-                    state.breaks("a failure that may pass is worth a retry", how);
+                    state.violates("a failure that may pass is worth a retry", how);
                 }
             }
         }

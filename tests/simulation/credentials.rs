@@ -1,4 +1,4 @@
-//! What the credential store finds outside: key files, and a provider whose token endpoint takes each
+//! The credential store's outside world: key files, and a provider whose token endpoint takes each
 //! refresh token once.
 
 use std::{
@@ -34,7 +34,7 @@ pub struct Secrets {
     used: u32,
     /// The refresh tokens that the endpoint has taken.
     spent: BTreeSet<u32>,
-    /// Those of them for which this process was given a successor.
+    /// The spent tokens for which this process received a new grant.
     answered: BTreeSet<u32>,
     pub exchanging: bool,
     pub grants: Grants,
@@ -88,14 +88,15 @@ impl State {
         credential: &Credential,
         used_before: u32,
     ) {
-        let (secrets, presented) = (self.secrets(account), number(credential));
+        let secrets = self.secrets(account);
+        let presented = number(credential);
         if !credential.is_grant {
             secrets.used = secrets.used.max(presented);
             if presented < used_before {
-                self.breaks("a replaced key never comes back", account);
+                self.violates("a replaced key never comes back", account);
             }
         } else if !secrets.grants.has_stored(presented) {
-            self.breaks("a grant is stored before it is used", account);
+            self.violates("a grant is stored before it is used", account);
         }
     }
 
@@ -108,7 +109,7 @@ impl State {
 }
 
 impl World {
-    /// The configured accounts. Only those with no reading of the config yet are read now.
+    /// The configured accounts. Each setup is cached until [`Self::edit_config`].
     pub fn setups(&self) -> Vec<Arc<AccountSetup>> {
         let mut state = self.state();
         let configured = state.accounts.values_mut().filter(|one| one.configured);
@@ -163,7 +164,7 @@ impl Issuer for Outside {
         Box::pin(async {
             self.world.pause(SECOND).await;
             let mut state = self.world.state();
-            if !state.mishap(70) {
+            if !state.fault_occurs(70) {
                 return Accepted;
             }
             state
@@ -179,7 +180,7 @@ impl Issuer for Outside {
 
     fn refresh<'a>(&'a self, grant: &'a Grant) -> Job<'a, RefreshOutcome> {
         Box::pin(async {
-            if self.world.state().mishap(15) {
+            if self.world.state().fault_occurs(15) {
                 let cause = "the request was not sent".into();
                 return RefreshOutcome::Failed {
                     cause,
@@ -198,28 +199,30 @@ impl Issuer for Outside {
 impl Outside {
     /// Says whether the endpoint accepts the refresh token.
     fn present(&self, token: u32) -> bool {
-        let (mut state, account) = (self.world.state(), &self.account);
+        let mut state = self.world.state();
+        let account = &self.account;
         state.log("token presented", account);
         if state.secrets(account).login.is_running {
-            state.breaks("a refresh and a sign-in never overlap", account);
+            state.violates("a refresh and a sign-in never overlap", account);
         }
         if std::mem::replace(&mut state.secrets(account).exchanging, true) {
-            state.breaks("two refreshes never overlap", account);
+            state.violates("two refreshes never overlap", account);
         }
         if state.secrets(account).answered.contains(&token) {
-            state.breaks("no refresh token is replayed", account);
+            state.violates("no refresh token is replayed", account);
         }
-        state.secrets(account).spent.insert(token) && !state.mishap(25)
+        state.secrets(account).spent.insert(token) && !state.fault_occurs(25)
     }
 
     fn answer(&self, token: u32, is_accepted: bool) -> RefreshOutcome {
-        let (mut state, account) = (self.world.state(), &self.account);
+        let mut state = self.world.state();
+        let account = &self.account;
         state.secrets(account).exchanging = false;
         if !is_accepted {
             state.log("grant disowned", account);
             return RefreshOutcome::Refused("invalid_grant".into());
         }
-        if state.mishap(10) {
+        if state.fault_occurs(10) {
             state.log("answer lost", account);
             return RefreshOutcome::Unknown("no answer came".into());
         }

@@ -25,14 +25,14 @@ pub struct Grants {
     stored: BTreeSet<u32>,
 }
 
-pub fn seal() -> Sealer {
+pub fn sealer() -> Sealer {
     Sealer::new(&"00".repeat(32).into()).unwrap()
 }
 
 impl Grants {
     pub fn holding(account: &AccountId, grant: &Grant) -> Self {
         let row = GrantRow {
-            sealed: Some(seal().seal(account, &grant.to_json()).unwrap()),
+            sealed: Some(sealer().seal(account, &grant.to_json()).unwrap()),
             ..GrantRow::default()
         };
         let mut grants = Self::default();
@@ -55,7 +55,9 @@ impl Grants {
     }
 
     fn note_stored(&mut self, account: &AccountId, row: &GrantRow<TokenHistory>) {
-        let json = seal().open(account, row.sealed.as_ref().unwrap()).unwrap();
+        let json = sealer()
+            .open(account, row.sealed.as_ref().unwrap())
+            .unwrap();
         let grant = Grant::parse(json.expose_secret()).unwrap();
         self.stored
             .insert(grant.access_token().unwrap().parse().unwrap());
@@ -83,14 +85,14 @@ impl GrantLedger for World {
     fn put_grant<'a>(
         &'a self,
         account: &'a AccountId,
-        read: i64,
+        expected: i64,
         row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>> {
         Box::pin(async move {
             self.pause(SECOND / 20).await;
             let mut state = self.state();
             let grants = state.writable(account)?;
-            let is_unchanged = grants.row.generation == read;
+            let is_unchanged = grants.row.generation == expected;
             if is_unchanged {
                 grants.note_stored(account, row);
                 grants.row = row.clone();

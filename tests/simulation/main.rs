@@ -5,9 +5,9 @@
 
 #![expect(clippy::unwrap_used, reason = "a test stops at the first surprise")]
 
-mod bars;
 mod caller;
 mod credentials;
+mod exclusions;
 mod grant_ledger;
 mod operator;
 mod order;
@@ -64,21 +64,22 @@ fn the_invariants_hold_through_random_faults() {
     if let Some(seed) = number("BRAMA_SEED") {
         return check(seed).iter().for_each(|line| println!("{line}"));
     }
-    let (seeds, began) = (number("BRAMA_SEEDS"), Instant::now());
+    let seeds = number("BRAMA_SEEDS");
+    let began = Instant::now();
     let wanted = |seed: &u64| match seeds {
         Some(seeds) => *seed < seeds,
         None => *seed < MIN_SEEDS || began.elapsed() < DEFAULT_RUN,
     };
-    let mut tally = BTreeMap::<_, u64>::new();
+    let mut counts = BTreeMap::<_, u64>::new();
     for seed in (0..).take_while(wanted) {
-        *tally.entry("seeds").or_default() += 1;
+        *counts.entry("seeds").or_default() += 1;
         for line in check(seed) {
-            *tally.entry(line.what).or_default() += 1;
+            *counts.entry(line.what).or_default() += 1;
         }
     }
-    println!("{tally:#?}");
-    for what in MUST_HAPPEN.iter().filter(|_| tally["seeds"] >= MIN_SEEDS) {
-        assert!(tally.contains_key(what), "no seed came to '{what}'");
+    println!("{counts:#?}");
+    for what in MUST_HAPPEN.iter().filter(|_| counts["seeds"] >= MIN_SEEDS) {
+        assert!(counts.contains_key(what), "no seed came to '{what}'");
     }
 }
 

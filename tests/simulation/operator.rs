@@ -9,7 +9,7 @@ use brama_credentials::CredentialStore;
 use jiff::Timestamp;
 
 use crate::{
-    bars::Cause,
+    exclusions::Cause,
     world::{MINUTE, SECOND, World},
 };
 
@@ -27,7 +27,8 @@ pub struct Operator<'a> {
 
 impl Operator<'_> {
     pub async fn act(&self) {
-        let (actors, id) = (self.actors.clone(), self.account.clone());
+        let actors = self.actors.clone();
+        let id = self.account.clone();
         let choice = self.world.state().rng.u8(..14);
         match choice {
             0 => self.retire().await,
@@ -64,18 +65,22 @@ impl Operator<'_> {
         if command.await.is_ok() {
             let mut state = self.world.state();
             let stored = !state.disk_fails;
-            let bars = &mut state.account(&self.account).bars;
-            let bar = bars.raise(Cause::Retirement, Timestamp::MAX);
-            bars.tell(bar);
+            let exclusions = &mut state.account(&self.account).exclusions;
+            let exclusion = exclusions.raise(Cause::Retirement, Timestamp::MAX);
+            exclusions.tell(exclusion);
             if stored {
-                bars.acknowledge(bar);
+                exclusions.acknowledge(exclusion);
             }
         }
     }
 
     async fn reinstate(&self) {
         self.log("reinstate");
-        self.world.state().account(&self.account).bars.reinstate();
+        self.world
+            .state()
+            .account(&self.account)
+            .exclusions
+            .reinstate();
         let _ = self.actors.command(&self.account, Command::Reinstate).await;
     }
 
@@ -116,10 +121,12 @@ impl Operator<'_> {
         self.log("respecify");
         {
             let mut state = self.world.state();
-            let (priority, most) = (state.rng.u32(..2), NonZeroU32::new(state.rng.u32(..3)));
+            let priority = state.rng.u32(..2);
+            let max = NonZeroU32::new(state.rng.u32(..3));
             let account = state.account(&self.account);
-            (account.spec.priority, account.spec.max_concurrent) = (priority, most);
-            account.most_calls = account.most_calls.max(most.map_or(u32::MAX, u32::from));
+            account.spec.priority = priority;
+            account.spec.max_concurrent = max;
+            account.max_calls = account.max_calls.max(max.map_or(u32::MAX, u32::from));
         }
         self.world.edit_config(&self.account);
         self.reconcile().await;
@@ -130,9 +137,9 @@ impl Operator<'_> {
             let mut state = self.world.state();
             let account = state.account(&self.account);
             account.configured ^= true;
-            account.bars.remove();
+            account.exclusions.remove();
             // Calls that outlive a removal do not count against the account that is added.
-            account.most_calls = u32::MAX;
+            account.max_calls = u32::MAX;
             let what = if account.configured { "add" } else { "remove" };
             state.log(what, &self.account);
         }
@@ -172,12 +179,13 @@ impl Operator<'_> {
                     .any(|block| block.last_refused_at() < asked_at),
             )
         };
-        let news = self
+        let inform = self
             .actors
             .inform(&self.account, Command::NoteReading(Ok(reading)));
-        match may_lift {
-            true => self.lifting(news).await,
-            false => news.await,
+        if may_lift {
+            self.lifting(inform).await;
+        } else {
+            inform.await;
         }
     }
 
@@ -191,10 +199,14 @@ impl Operator<'_> {
         self.world
             .state()
             .account(&self.account)
-            .bars
+            .exclusions
             .begin_lifting();
         let done = edit.await;
-        self.world.state().account(&self.account).bars.end_lifting();
+        self.world
+            .state()
+            .account(&self.account)
+            .exclusions
+            .end_lifting();
         done
     }
 

@@ -57,7 +57,7 @@ impl SignInMethod for Outside {
     ) -> Job<'a, Result<Box<dyn PreparedSignIn>, SignInFailure>> {
         Box::pin(async {
             let mut state = self.world.state();
-            if state.mishap(10) {
+            if state.fault_occurs(10) {
                 return Err(SignInFailure::new("weles_unreachable", "admission", ""));
             }
             let login = &state.secrets(&self.account).login;
@@ -79,27 +79,30 @@ struct Session {
 
 impl Session {
     fn begin(&self) {
-        let (mut state, account) = (self.outside.world.state(), &self.outside.account);
+        let mut state = self.outside.world.state();
+        let account = &self.outside.account;
         state.log("sign-in runs", account);
         if state
             .accounts
             .values()
             .any(|one| one.secrets.login.is_running)
         {
-            state.breaks("one sign-in runs at a time", account);
+            state.violates("one sign-in runs at a time", account);
         }
         if state.secrets(account).exchanging {
-            state.breaks("a refresh and a sign-in never overlap", account);
+            state.violates("a refresh and a sign-in never overlap", account);
         }
         if state.secrets(account).login.rejected.is_some() {
-            state.breaks("a wrong password is tried once", account);
+            state.violates("a wrong password is tried once", account);
         }
         state.secrets(account).login.is_running = true;
     }
 
     fn end(&self) -> Result<Delivered, SignInFailure> {
-        let (mut state, account) = (self.outside.world.state(), &self.outside.account);
-        let (at, on_disk) = (state.now(), !state.disk_fails);
+        let mut state = self.outside.world.state();
+        let account = &self.outside.account;
+        let at = state.now();
+        let on_disk = !state.disk_fails;
         let Account {
             configured,
             secrets,
@@ -116,7 +119,7 @@ impl Session {
                 ..SignInFailure::new("GOOGLE_PASSWORD_REJECTED", "password", "")
             });
         }
-        if state.mishap(20) {
+        if state.fault_occurs(20) {
             return Err(SignInFailure::new("page_timeout", "consent", ""));
         }
         state.log("signed in", account);

@@ -1,4 +1,4 @@
-//! One seed: up to three lives of a gateway, each cut short but the last, which must recover.
+//! One seed: up to three runs of a gateway. All but the last are killed, and the last must recover.
 
 use std::{
     num::NonZeroU32,
@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use crate::{
     caller,
     credentials::Secrets,
-    grant_ledger::{Grants, seal},
+    grant_ledger::{Grants, sealer},
     operator::{Operator, SETTINGS},
     world::{Account, Line, MINUTE, SECOND, State, World},
 };
@@ -26,10 +26,10 @@ pub fn play(seed: u64) -> (Vec<Line>, Option<String>) {
     add_accounts(&mut world.state());
     let restarts = world.state().rng.u8(..3);
     for _ in 0..restarts {
-        live(&world, false);
+        run_gateway(&world, false);
         world.state().restart();
     }
-    live(&world, true);
+    run_gateway(&world, true);
     let mut state = world.state();
     // Each account's setup refers back to the world.
     state.accounts.clear();
@@ -70,18 +70,19 @@ fn add_accounts(state: &mut State) {
 }
 
 /// Dropping the runtime ends every task where it stands, as a kill does.
-fn live(world: &World, is_last: bool) {
+fn run_gateway(world: &World, is_last: bool) {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build().unwrap();
     runtime.block_on(async {
         world.state().start_clock();
-        let (outside, specs) = (Arc::new(world.clone()), world.state().specs());
+        let outside = Arc::new(world.clone());
+        let specs = world.state().specs();
         let ports = brama_credentials::ports::Ports {
             clock: outside.clone(),
             ledger: outside.clone(),
             observer: outside.clone(),
         };
-        let credentials = Arc::new(CredentialStore::new(ports, seal()));
+        let credentials = Arc::new(CredentialStore::new(ports, sealer()));
         credentials.hold(&world.setups()).await.unwrap();
         let ports = Ports {
             clock: outside.clone(),
@@ -98,7 +99,7 @@ fn live(world: &World, is_last: bool) {
             {
                 world
                     .state()
-                    .breaks("every order is answered", "not in 2 min");
+                    .violates("every order is answered", "not in 2 min");
             }
         }
         if is_last
@@ -108,7 +109,7 @@ fn live(world: &World, is_last: bool) {
         {
             world
                 .state()
-                .breaks("every request is answered", "not after the faults");
+                .violates("every request is answered", "not after the faults");
         }
         world.state().stop_clock();
     });
@@ -135,7 +136,8 @@ async fn turn(world: &World, actors: &Actors, credentials: &Arc<CredentialStore>
         85..89 => crash(world, actors, Child::Pool),
         89..91 => crash(world, actors, Child::Maintenance),
         91..93 => {
-            let (world, actors) = (world.clone(), actors.clone());
+            let world = world.clone();
+            let actors = actors.clone();
             tokio::spawn(async move {
                 for _ in 0..7 {
                     crash(&world, &actors, Child::Account(account.clone()));
@@ -175,7 +177,8 @@ async fn recover(world: &World, actors: &Actors, credentials: &Arc<CredentialSto
     {
         let mut state = world.state();
         state.log("calm", "");
-        (state.calm, state.disk_fails) = (true, false);
+        state.calm = true;
+        state.disk_fails = false;
         state.flush();
     }
     // Longer than the pause between a refused key's checks.
@@ -188,7 +191,7 @@ async fn recover(world: &World, actors: &Actors, credentials: &Arc<CredentialSto
             let id = &view.spec.id;
             world
                 .state()
-                .breaks("a key that works again comes back", id);
+                .violates("a key that works again comes back", id);
         }
     }
     let specs = world.state().specs();
@@ -215,7 +218,7 @@ async fn recover(world: &World, actors: &Actors, credentials: &Arc<CredentialSto
                     let how = format!("{}: {refusal}", spec.id);
                     world
                         .state()
-                        .breaks("no permit leaks, and no account stays out", how);
+                        .violates("no permit leaks, and no account stays out", how);
                 }
             }
         }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep};
 
-use crate::{bars::Bars, credentials::Secrets};
+use crate::{credentials::Secrets, exclusions::Exclusions};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_secs(60);
@@ -39,11 +39,11 @@ pub struct Account {
     pub spec: AccountSpec,
     pub configured: bool,
     pub secrets: Secrets,
-    pub bars: Bars,
+    pub exclusions: Exclusions,
     pub calls_running: u32,
     pub probes_running: u32,
     /// The most calls that any `max_concurrent` it has had allows.
-    pub most_calls: u32,
+    pub max_calls: u32,
     pub record: Record,
     on_disk: Record,
 }
@@ -64,11 +64,11 @@ impl fmt::Display for Line {
 impl Account {
     pub fn new(spec: AccountSpec, secrets: Secrets) -> Self {
         Self {
-            most_calls: spec.max_concurrent.map_or(u32::MAX, u32::from),
+            max_calls: spec.max_concurrent.map_or(u32::MAX, u32::from),
             spec,
             configured: true,
             secrets,
-            bars: Bars::default(),
+            exclusions: Exclusions::default(),
             calls_running: 0,
             probes_running: 0,
             record: Record::default(),
@@ -96,8 +96,8 @@ impl World {
         self.0.lock()
     }
 
-    pub async fn pause(&self, longest: Duration) {
-        let span = self.state().span(longest);
+    pub async fn pause(&self, max: Duration) {
+        let span = self.state().span(max);
         sleep(span).await;
     }
 }
@@ -123,7 +123,7 @@ impl State {
         for account in self.accounts.values_mut() {
             account.record = account.on_disk.clone();
             account.calls_running = 0;
-            account.bars.restart();
+            account.exclusions.restart();
             account.secrets.restart(now);
         }
     }
@@ -141,22 +141,23 @@ impl State {
         self.rng.choice(self.accounts.keys()).unwrap().clone()
     }
 
-    pub fn mishap(&mut self, percent: u32) -> bool {
+    pub fn fault_occurs(&mut self, percent: u32) -> bool {
         !self.calm && self.rng.u32(..100) < percent
     }
 
-    /// Mostly short and often zero, so that events meet.
-    pub fn span(&mut self, longest: Duration) -> Duration {
-        let millis = self.rng.u64(..=longest.as_millis() as u64);
+    /// A random duration: mostly short and often zero, so that events coincide.
+    pub fn span(&mut self, max: Duration) -> Duration {
+        let millis = self.rng.u64(..=max.as_millis() as u64);
         Duration::from_millis(millis >> self.rng.choice([0, 0, 3, 6, 63]).unwrap())
     }
 
     pub fn log(&mut self, what: &'static str, detail: impl ToString) {
-        let (at, detail) = (self.now(), detail.to_string());
+        let at = self.now();
+        let detail = detail.to_string();
         self.lines.push(Line { at, what, detail });
     }
 
-    pub fn breaks(&mut self, invariant: &str, how: impl fmt::Display) {
+    pub fn violates(&mut self, invariant: &str, how: impl fmt::Display) {
         let broken = format!("{invariant}: {how}");
         self.log("BROKEN", &broken);
         self.broken.get_or_insert(broken);
@@ -171,7 +172,7 @@ impl State {
         let is_full = |it: &Window| it.used == Some(1.0) && it.resets_at == Some(block.until);
         if *block.reason != covers && !windows.iter().any(is_full) {
             let how = format!("{id} for {covers}, where {} was stated", block.reason);
-            self.breaks("only what a provider states is blocked", how);
+            self.violates("only what a provider states is blocked", how);
         }
     }
 
@@ -240,7 +241,7 @@ impl Observer for World {
         );
         state.crashes += 1;
         if state.crashes > state.panics_injected {
-            state.breaks("no actor crashes by itself", child);
+            state.violates("no actor crashes by itself", child);
         }
     }
 }

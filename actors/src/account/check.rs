@@ -17,12 +17,12 @@ use crate::{
 
 const RECHECK: Doubling = Doubling {
     first: Duration::from_secs(2),
-    longest: Duration::from_mins(15),
+    max: Duration::from_mins(15),
 };
-/// How long a check explains further 401s from the same endpoint and model.
+/// After a check, further 401s from the same endpoint and model start no new one for this long.
 const CHECK_HOLDS_FOR: Duration = Duration::from_secs(60);
 
-/// What a free call with a credential found.
+/// The result of checking a credential with a free call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckResult {
     Accepted,
@@ -36,17 +36,17 @@ pub enum CheckResult {
 #[derive(Default)]
 pub(super) struct Checks {
     running: bool,
-    /// The provider's sentence for a 401 that a check is to explain.
-    doubt: Option<Arc<str>>,
+    /// The message of an ambiguous 401. A check will tell whether the credential caused it.
+    unexplained_401: Option<Arc<str>>,
     /// The first refusal since the account last served.
     refused_at: Option<Timestamp>,
     checked_at: Option<Timestamp>,
-    /// The free call has disagreed with real ones about this credential, so only those count.
-    misleads: bool,
+    /// Checks have disagreed with real calls about this credential, so only real calls count.
+    is_unreliable: bool,
 }
 
 impl Checks {
-    /// A refusal from before the start is checked as if it had just come.
+    /// Restarts the backoff, so that a refusal stored by an earlier run is checked like a new one.
     pub fn restart(&mut self, now: Timestamp) {
         self.refused_at = Some(now);
         self.checked_at = Some(now);
@@ -69,19 +69,19 @@ impl Account {
     pub(super) fn unauthorized(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Effect {
         self.view.refused_during = call.link;
         if self.view.lacks_token || self.force_refresh(call, now) {
-            return Effect::Shown;
+            return Effect::ViewChanged;
         }
         let is_rejected = self.view.record.credential.rejection.is_some();
         if fault.scope == Scope::Account {
-            self.checks.misleads |= !is_rejected && self.checks.refused_at.is_some();
+            self.checks.is_unreliable |= !is_rejected && self.checks.refused_at.is_some();
             return self.reject(fault.message.clone(), true, now);
         }
         let checked = self.checks.checked_at;
         let is_explained = self.is_unauthorized_for(call.target(), now)
             && checked.is_some_and(|at| now < time::after(at, CHECK_HOLDS_FOR));
-        let can_check = self.view.spec.holds_grant || !(is_rejected || self.checks.misleads);
+        let can_check = self.view.spec.holds_grant || !(is_rejected || self.checks.is_unreliable);
         if can_check && !is_explained {
-            self.checks.doubt = Some(fault.message.clone());
+            self.checks.unexplained_401 = Some(fault.message.clone());
         }
         self.note_evidence(call, fault, now)
     }
@@ -91,11 +91,11 @@ impl Account {
         evidence.is_some_and(|evidence| evidence.class == Class::CredentialRefused)
     }
 
-    pub fn has_doubt(&self) -> bool {
-        self.checks.doubt.is_some()
+    pub fn has_unexplained_401(&self) -> bool {
+        self.checks.unexplained_401.is_some()
     }
 
-    /// When the refused credential is next checked. A sign-in heals those that have one.
+    /// When the refused credential is next checked. Never for an account that can sign in again.
     pub fn recheck_at(&self) -> Option<Timestamp> {
         let view = &self.view;
         let checks = &self.checks;
@@ -106,13 +106,14 @@ impl Account {
         (is_checked && !checks.running).then(|| time::after(last, RECHECK.after(lasted)))
     }
 
-    /// Whether to make the free call now. Without one, a due check lets a real request try.
+    /// Whether to start a check now. Where checks are not trusted, a due one puts the account on
+    /// trial instead, and `Err` carries that effect.
     pub fn begin_check(&mut self, now: Timestamp) -> Result<bool, Effect> {
         let is_due = self.recheck_at().is_some_and(|at| at <= now);
         if is_due && !self.trusts_checks() {
             return Err(self.put_on_trial(now));
         }
-        let begins = !self.checks.running && (is_due || self.has_doubt());
+        let begins = !self.checks.running && (is_due || self.has_unexplained_401());
         self.checks.running |= begins;
         Ok(begins)
     }
@@ -120,16 +121,16 @@ impl Account {
     pub fn end_check(&mut self, fingerprint: &str, result: CheckResult, now: Timestamp) -> Effect {
         self.checks.running = false;
         if *fingerprint != *self.credential.fingerprint {
-            return Effect::Shown;
+            return Effect::ViewChanged;
         }
         self.checks.checked_at = Some(now);
         self.view.credential_works = result == CheckResult::Accepted;
-        if let Some(cause) = self.checks.doubt.take() {
+        if let Some(cause) = self.checks.unexplained_401.take() {
             // A grant has been refreshed already, so only a sign-in is left to try.
             let is_dead = self.view.spec.holds_grant || result == CheckResult::Refused;
             return match result {
-                CheckResult::Accepted => Effect::Shown,
-                CheckResult::Inconclusive if !is_dead => Effect::Shown,
+                CheckResult::Accepted => Effect::ViewChanged,
+                CheckResult::Inconclusive if !is_dead => Effect::ViewChanged,
                 _ => self.reject(cause, is_dead, now),
             };
         }
@@ -137,7 +138,7 @@ impl Account {
         let rejection = &mut self.view.record.credential.rejection;
         match result {
             CheckResult::Accepted if rejection.take().is_some() => Effect::CredentialRestored,
-            CheckResult::Accepted | CheckResult::Refused => Effect::Shown,
+            CheckResult::Accepted | CheckResult::Refused => Effect::ViewChanged,
             CheckResult::Unauthorized | CheckResult::Inconclusive => self.put_on_trial(now),
         }
     }
@@ -151,13 +152,14 @@ impl Account {
             self.view.was_rechecked = false;
         }
         if disproved.is_some() {
-            self.checks.misleads = true;
+            self.checks.is_unreliable = true;
             self.view.credential_works = true;
         }
         disproved.is_some()
     }
 
-    /// Unless `is_dead`, the refusal is only inferred, and the account is still called.
+    /// Records the credential as refused. Unless `is_dead`, the refusal is only inferred, and the
+    /// account is still called.
     fn reject(&mut self, cause: Arc<str>, is_dead: bool, now: Timestamp) -> Effect {
         self.view.credential_works = false;
         self.checks.refused_at.get_or_insert(now);
@@ -165,7 +167,7 @@ impl Account {
             Some(rejection) => {
                 rejection.since = now;
                 rejection.token_dead |= is_dead;
-                Effect::Recorded
+                Effect::RecordChanged
             }
             none => {
                 *none = Some(Rejection {
@@ -179,17 +181,18 @@ impl Account {
         }
     }
 
+    /// Lets real requests try the refused credential again, one at a time.
     fn put_on_trial(&mut self, now: Timestamp) -> Effect {
         self.checks.checked_at = Some(now);
         self.view.was_rechecked = true;
         if let Some(rejection) = &mut self.view.record.credential.rejection {
             rejection.token_dead = false;
         }
-        Effect::Recorded
+        Effect::RecordChanged
     }
 
     /// A refused grant is not refreshed, so its token expires and a free call would tell nothing.
     fn trusts_checks(&self) -> bool {
-        !self.view.spec.holds_grant && !self.checks.misleads
+        !self.view.spec.holds_grant && !self.checks.is_unreliable
     }
 }

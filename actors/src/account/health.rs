@@ -1,4 +1,5 @@
-//! What Brama infers about an account. Evidence never blocks: it only changes the order. Pure.
+//! Evidence: what Brama infers about an account from its failures. It never blocks the account, and
+//! only changes the order in which accounts are tried. Pure.
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,12 +13,12 @@ use crate::{
 
 const PROBE: Doubling = Doubling {
     first: Duration::from_secs(2),
-    longest: Duration::from_secs(60),
+    max: Duration::from_secs(60),
 };
-/// Slower, because such a probe may cost its caller the answer.
+/// A longer backoff, because probing a silent account may make the probing request time out.
 const PROBE_AFTER_SILENCE: Doubling = Doubling {
     first: Duration::from_secs(30),
-    longest: Duration::from_mins(15),
+    max: Duration::from_mins(15),
 };
 /// How long evidence is kept when no request comes to probe it.
 const FORGET_AFTER: Duration = Duration::from_mins(15);
@@ -41,7 +42,7 @@ pub struct Evidence {
     counted_at: Timestamp,
     /// Another account served a request that this one answered with a plain 400.
     confirmed: bool,
-    /// The account goes to the back.
+    /// Strong enough that the account is tried last.
     degrades: bool,
 }
 
@@ -50,7 +51,7 @@ pub(super) struct FailedCall<'a> {
     pub call: &'a Call,
     pub class: Class,
     pub cause: Arc<str>,
-    /// The caller is the likelier cause, so one such failure degrades nothing.
+    /// The caller is the likelier cause, so a single such failure does not degrade the account.
     pub is_weak: bool,
 }
 
@@ -68,7 +69,7 @@ impl Evidence {
         self.probe_at_since(self.since)
     }
 
-    /// The same, for trouble that began at `since`.
+    /// Like [`Self::probe_at`], for failures that began at `since`.
     pub(crate) fn probe_at_since(&self, since: Timestamp) -> Timestamp {
         let lasted = time::until(self.last_at, since);
         let wait = match self.class {
@@ -80,13 +81,14 @@ impl Evidence {
         time::after(self.last_at, wait)
     }
 
-    /// It has gone on for long enough to tell a person.
+    /// The failures have lasted long enough to alert an operator.
     pub fn is_lasting(&self) -> bool {
         let repeated = self.failures >= LASTING_FAILURES || self.class == Class::Silence;
         repeated && time::until(self.last_at, self.since) >= LASTING_AFTER
     }
 
-    /// A conversation loses its prompt cache when it moves, which one quick failure is not worth.
+    /// Whether pinned conversations should leave the account. Moving loses the prompt cache, so one
+    /// quick failure is not enough.
     pub(crate) fn moves_conversations(&self) -> bool {
         self.class == Class::Silence || self.failures > 1 && !self.may_be_the_requests_fault()
     }
@@ -112,18 +114,19 @@ impl Evidence {
 }
 
 impl Health {
-    /// What reports show. A model that does not exist says nothing about an account, and neither
-    /// do a few bad requests that have stopped.
+    /// The evidence that reports show. It leaves out unknown models, and bad requests that have
+    /// stopped, because neither says anything about the account.
     pub fn degraded(&self, now: Timestamp) -> impl Iterator<Item = &Evidence> {
         self.remembered(now).filter(move |evidence| {
-            let has_stopped = now > time::after(evidence.last_at, PROBE.longest);
+            let has_stopped = now > time::after(evidence.last_at, PROBE.max);
             evidence.degrades
                 && evidence.class != Class::NotFound
                 && !(evidence.may_be_the_requests_fault() && has_stopped)
         })
     }
 
-    /// What sends the account to the back for `target`; of several, the one probed last.
+    /// The evidence that degrades the account for `target`; of several, the one whose probe is due
+    /// last.
     pub fn against(&self, target: Target<'_>, now: Timestamp) -> Option<&Evidence> {
         self.remembered(now)
             .filter(|evidence| evidence.degrades && evidence.covers(target))
@@ -162,7 +165,7 @@ impl Health {
             confirmed: false,
             degrades: false,
         });
-        // A second opinion is only ever asked about a request that is probably bad.
+        // A second account's plain 400 is not counted, because the request itself is probably bad.
         let agrees = call.is_second_opinion && class == Class::Doubtful;
         if call.began >= evidence.counted_at && !agrees {
             evidence.failures = evidence.failures.saturating_add(1);
@@ -194,9 +197,9 @@ impl Health {
 
     /// Says whether there was anything to clear.
     pub(super) fn clear(&mut self, target: Target<'_>) -> bool {
-        let held = self.0.len();
+        let count_before = self.0.len();
         self.0.retain(|evidence| !evidence.covers(target));
-        self.0.len() < held
+        self.0.len() < count_before
     }
 
     pub(super) fn forget(&mut self, class: Class) {

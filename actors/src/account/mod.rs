@@ -32,7 +32,7 @@ pub(crate) use self::{
 };
 use crate::{AccountId, ProviderId};
 
-/// What the operator said about an account.
+/// An account's configuration.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AccountSpec {
     pub id: AccountId,
@@ -46,14 +46,14 @@ pub struct AccountSpec {
     pub signs_in: bool,
 }
 
-/// What a provider call presents.
+/// The credential that a provider call sends.
 #[derive(Clone, Debug, Default)]
 pub struct Credential {
     /// `None` for a local server that takes no key.
     pub secret: Option<Arc<SecretString>>,
     /// It is an access token, and so always a bearer token.
     pub is_grant: bool,
-    /// Tells one value from another without revealing either.
+    /// A hash that tells credentials apart without revealing them.
     pub fingerprint: Arc<str>,
     /// The workspace that a grant belongs to, where the provider wants it named on each call.
     pub tenant: Option<Arc<str>>,

@@ -12,9 +12,9 @@ use super::{
 use crate::{Kind, time};
 
 const MAX_WINDOWS: usize = 32;
-/// Every answer carries a reading; one that says nothing new is stored only this often.
-const RESTATE_AFTER: Duration = Duration::from_secs(60);
-/// A report lags the calls, so a window this near its end is no proof of room.
+/// Every response reports its windows, so an unchanged window is stored only this often.
+const STORE_UNCHANGED_AFTER: Duration = Duration::from_secs(60);
+/// Usage reports lag behind the calls, so a window this full does not prove that quota is left.
 const NEARLY_FULL: f64 = 0.99;
 const NEARLY_EMPTY: f64 = 0.05;
 
@@ -32,7 +32,8 @@ pub struct Window {
 /// A provider's usage report.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    /// Only what was asked for after a block can end it.
+    /// When the report was requested. Only one requested after a block's last refusal can end that
+    /// block.
     pub asked_at: Timestamp,
     pub windows: Vec<Window>,
     /// Whether there is money to spend, if the report says.
@@ -68,7 +69,7 @@ impl Record {
         full.filter_map(|window| window.resets_at).max()
     }
 
-    /// When quota that is still there first expires.
+    /// The next reset of a shared window, at which unused quota is lost. `None` while one is full.
     pub(crate) fn next_reset(&self, now: Timestamp) -> Option<Timestamp> {
         let open = self.windows.iter().filter(|window| window.counts(now));
         open.filter_map(|window| window.resets_at)
@@ -86,7 +87,7 @@ impl Account {
             let room = known.len() < MAX_WINDOWS;
             match known.iter_mut().find(|known| known.id == window.id) {
                 Some(known)
-                    if known.recorded_at > window.recorded_at || restates(known, &window) =>
+                    if known.recorded_at > window.recorded_at || is_unchanged(known, &window) =>
                 {
                     continue;
                 }
@@ -96,7 +97,7 @@ impl Account {
             }
             changed = true;
         }
-        changed.then_some(Effect::Recorded)
+        changed.then_some(Effect::RecordChanged)
     }
 
     pub(super) fn note_reading(&mut self, reading: Reading, now: Timestamp) {
@@ -117,25 +118,26 @@ impl Account {
             .iter_mut()
             .filter(|block| block.last_refused_at() < reading.asked_at)
         {
-            let came_back = match (block.cause, &block.model) {
+            let has_recovered = match (block.cause, &block.model) {
                 (BlockCause::RateLimit, None) => all_below(NEARLY_FULL),
                 // One model's limit need not show in the report, so only a new window ends it.
                 (BlockCause::RateLimit, Some(_)) => !any_full && (fell || all_below(NEARLY_EMPTY)),
                 (BlockCause::SpentBalance, _) => reading.funds == Some(true),
                 (BlockCause::Suspect, _) => false,
             };
-            if came_back {
+            if has_recovered {
                 block.until = block.until.min(now);
             }
         }
 
         let full = shared().filter(|window| window.counts(now) && window.is_full());
-        // With credits the provider serves past a full window, so then it only goes last.
+        // With credits the provider serves past a full window, so the account is then not blocked,
+        // only tried later.
         if let Some(window) = full.max_by_key(|window| window.resets_at)
             && let Some(reset) = window.resets_at.filter(|_| reading.funds != Some(true))
             && record.block_on(None, now).is_none()
         {
-            record.impose(Block {
+            record.add_block(Block {
                 model: None,
                 endpoint: None,
                 cause: BlockCause::RateLimit,
@@ -145,7 +147,7 @@ impl Account {
                 confirmed_at: None,
             });
         }
-        // The report is the whole truth of its moment: windows that it lacks have gone.
+        // A report lists every window, so older windows that it lacks no longer exist.
         record
             .windows
             .retain(|known| known.recorded_at > reading.asked_at);
@@ -153,9 +155,9 @@ impl Account {
     }
 }
 
-fn restates(known: &Window, new: &Window) -> bool {
+fn is_unchanged(known: &Window, new: &Window) -> bool {
     let percent = |window: &Window| window.used.map(|used| (used * 100.0) as i64);
     let minute = |window: &Window| window.resets_at.map(|at| at.as_second() / 60);
     (percent(known), minute(known)) == (percent(new), minute(new))
-        && time::until(new.recorded_at, known.recorded_at) < RESTATE_AFTER
+        && time::until(new.recorded_at, known.recorded_at) < STORE_UNCHANGED_AFTER
 }

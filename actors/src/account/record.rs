@@ -34,12 +34,13 @@ pub struct CredentialStatus {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rejection {
-    /// The provider's sentence.
+    /// The provider's error message.
     pub cause: Arc<str>,
     pub since: Timestamp,
     /// The token endpoint refused the grant for good.
     pub disowned: bool,
-    /// It gets no calls. Else it is a disowned grant whose token still works, or is on trial.
+    /// The account gets no calls. False for a disowned grant whose access token still works, and
+    /// for a credential that real requests are trying again.
     pub token_dead: bool,
 }
 
@@ -96,7 +97,7 @@ impl Block {
 }
 
 impl Record {
-    /// A failed sign-in stands until the credential is renewed after that attempt began.
+    /// The last sign-in's failure, unless the credential has been renewed since that attempt began.
     pub fn standing_failure(&self) -> Option<(&SignInAttempt, &SignInFailure)> {
         let attempt = self.sign_ins.last_attempt.as_ref()?;
         let stands = self.credential.renewed_at < Some(attempt.began);
@@ -107,28 +108,28 @@ impl Record {
         self.blocks.iter().filter(move |block| block.until > now)
     }
 
-    /// The block that keeps `target` away longest. With none, only account-wide blocks count.
+    /// The longest block on `target`. With no target, only account-wide blocks count.
     pub fn block_on(&self, target: Option<Target<'_>>, now: Timestamp) -> Option<&Block> {
         self.blocks_in_force(now)
             .filter(|block| block.covers(target))
             .max_by_key(|block| block.until)
     }
 
-    /// The instants at which something that starts a wait happened.
-    pub(super) fn events(&mut self) -> impl Iterator<Item = &mut Timestamp> {
-        let standing = &mut self.credential;
+    /// The times of the past events that blocks and backoffs are measured from.
+    pub(super) fn event_times(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        let status = &mut self.credential;
         let sign_ins = &mut self.sign_ins;
         let attempt = sign_ins.last_attempt.iter_mut();
         let blocks = self.blocks.iter_mut();
         blocks
             .flat_map(|block| block.confirmed_at.iter_mut().chain([&mut block.since]))
             .chain(
-                standing
+                status
                     .rejection
                     .as_mut()
-                    .map(|refusal| &mut refusal.since),
+                    .map(|rejection| &mut rejection.since),
             )
-            .chain(&mut standing.renewed_at)
+            .chain(&mut status.renewed_at)
             .chain(attempt.flat_map(|attempt| [&mut attempt.began, &mut attempt.ended]))
             .chain(sign_ins.last_run.as_mut().map(|run| &mut run.at))
             .chain(
@@ -138,8 +139,9 @@ impl Record {
             )
     }
 
-    /// Adds the block, or confirms a like one that already lasts as long; says whether it added.
-    pub(super) fn impose(&mut self, block: Block) -> bool {
+    /// Adds the block and returns true. If one of the same scope and cause already lasts as long,
+    /// only confirms that one.
+    pub(super) fn add_block(&mut self, block: Block) -> bool {
         let alike = |other: &Block| {
             other.model == block.model
                 && other.endpoint == block.endpoint

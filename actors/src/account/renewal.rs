@@ -1,4 +1,4 @@
-//! A credential's life: taken up, refreshed, refused. Pure, like the rest of the account's rules.
+//! Adopting, refreshing and losing a credential. Pure.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,15 +15,15 @@ use crate::{
 
 const RETRY: Doubling = Doubling {
     first: Duration::from_secs(1),
-    longest: Duration::from_secs(60),
+    max: Duration::from_secs(60),
 };
-/// A token that is refused this soon after a forced refresh will not be cured by another.
+/// A 401 this soon after a forced refresh forces no second one, which would not help.
 const PROBATION: Duration = Duration::from_secs(60);
 
 /// A request for another access token.
 #[derive(Clone, Debug)]
 pub struct Renewal {
-    /// The fingerprint to get away from; `None` when nothing has been read yet.
+    /// The fingerprint of the credential to replace; `None` when nothing has been read yet.
     pub stale: Option<Arc<str>>,
     pub urgency: Urgency,
     pub link: Option<TraceLink>,
@@ -35,9 +35,8 @@ pub enum Urgency {
     Early,
     /// No call can be made without it.
     Now,
-    Ordered {
-        reason: Arc<str>,
-    },
+    /// An operator asked for it.
+    Manual { reason: Arc<str> },
 }
 
 /// A read or refresh that failed without the provider disowning the grant.
@@ -54,17 +53,18 @@ pub(super) struct Renewing {
     running: bool,
     only_reading: bool,
     failures: u32,
-    /// An operator's order that met a first read, which exchanges nothing, and so comes after it.
+    /// The reason for a manual refresh that arrived during the first read. That read exchanges no
+    /// token, so the refresh runs after it.
     deferred: Option<Arc<str>>,
     /// The credential that the running renewal is to replace.
     stale: Option<Arc<str>>,
-    /// When a 401 last forced a refresh that no success has vindicated yet.
+    /// When a 401 last forced a refresh. The next successful call clears it.
     pub forced_at: Option<Timestamp>,
 }
 
 impl RefreshError {
-    /// One that may be gone by the next try.
-    pub fn passing(cause: impl Into<Arc<str>>) -> Self {
+    /// An error that a retry may cure.
+    pub fn transient(cause: impl Into<Arc<str>>) -> Self {
         Self {
             cause: cause.into(),
             retry_at: Timestamp::UNIX_EPOCH,
@@ -82,7 +82,7 @@ impl RefreshError {
 }
 
 impl Renewing {
-    pub fn proved(&mut self) {
+    pub fn note_success(&mut self) {
         self.forced_at = None;
     }
 }
@@ -92,7 +92,7 @@ impl Account {
         self.renewing.running
     }
 
-    /// Takes up a credential that has been read, refreshed or signed in.
+    /// Switches to a credential that has been read, refreshed or signed in.
     pub fn adopt(&mut self, credential: Credential, now: Timestamp) -> Option<Effect> {
         let before = self.view.record.credential.clone();
         let is_new = credential.fingerprint != self.credential.fingerprint;
@@ -106,7 +106,7 @@ impl Account {
         }
         self.note_credential(now);
         self.change_since(&before)
-            .or(is_new.then_some(Effect::Shown))
+            .or(is_new.then_some(Effect::ViewChanged))
     }
 
     /// Writes the credential's expiry, and that it is disowned, into the record.
@@ -150,7 +150,7 @@ impl Account {
         view.was_rechecked = false;
         view.health.forget(Class::CredentialRefused);
         self.checks.reset();
-        // Another key may be another customer's; a refreshed grant is the same one's.
+        // A new key may belong to another customer, with other limits. A refreshed grant does not.
         if !view.spec.holds_grant {
             view.record.blocks.clear();
             view.health = Health::default();
@@ -163,11 +163,12 @@ impl Account {
             _ if before == after => None,
             (None, Some(rejection)) => Some(Effect::CredentialRefused(rejection.cause.clone())),
             (Some(_), None) => Some(Effect::CredentialRestored),
-            _ => Some(Effect::Recorded),
+            _ => Some(Effect::RecordChanged),
         }
     }
 
-    /// Drops a token that was answered with a 401, unless a refresh has just failed to cure that.
+    /// Drops an access token that got a 401, which forces a refresh, unless one has just failed to
+    /// help. Says whether it did.
     pub(super) fn force_refresh(&mut self, call: &Call, now: Timestamp) -> bool {
         let forced_at = self.renewing.forced_at;
         let on_probation = forced_at.is_some_and(|at| now < time::after(at, PROBATION));
@@ -181,25 +182,30 @@ impl Account {
         forces
     }
 
-    /// The renewal to start now, if one is due or `ordered`. At most one runs at a time.
-    pub fn begin_renewal(&mut self, ordered: Option<Arc<str>>, now: Timestamp) -> Option<Renewal> {
+    /// The renewal to start now, if one is due or an operator asked. At most one runs at a time.
+    pub fn begin_renewal(
+        &mut self,
+        operator_reason: Option<Arc<str>>,
+        now: Timestamp,
+    ) -> Option<Renewal> {
         let view = &self.view;
         let renewing = &mut self.renewing;
-        let ordered = ordered.or(renewing.deferred.take());
+        let operator_reason = operator_reason.or(renewing.deferred.take());
         if renewing.running && renewing.only_reading {
-            renewing.deferred.clone_from(&ordered);
+            renewing.deferred.clone_from(&operator_reason);
         }
         if !view.spec.holds_grant || self.renewing.running || view.signing_in.is_some() {
             return None;
         }
-        let resting = view
+        let backing_off = view
             .refresh_error
             .as_ref()
-            .is_some_and(|refresh_error| now < refresh_error.retry_at);
-        let hopeless = self.credential.disowned.is_some() || view.awaits_sign_in(now).is_some();
-        let urgency = match ordered {
-            Some(reason) => Urgency::Ordered { reason },
-            None if resting || hopeless => return None,
+            .is_some_and(|error| now < error.retry_at);
+        let needs_sign_in =
+            self.credential.disowned.is_some() || view.awaits_sign_in(now).is_some();
+        let urgency = match operator_reason {
+            Some(reason) => Urgency::Manual { reason },
+            None if backing_off || needs_sign_in => return None,
             None if !view.has_token(now) => Urgency::Now,
             None if self.credential.renew_at.is_some_and(|at| at <= now) => Urgency::Early,
             None => return None,
@@ -221,46 +227,38 @@ impl Account {
         self.view.slow_until = None;
         let failures = std::mem::take(&mut self.renewing.failures);
         // Without a pause, an endpoint that hands the same token back would be asked in a loop.
-        let futile = self
+        let unchanged = self
             .renewing
             .stale
             .take()
             .is_some_and(|stale| stale == self.credential.fingerprint)
             && self.credential.disowned.is_none();
-        let futile =
-            futile.then(|| RefreshError::passing("the refresh brought no new access token"));
-        self.view.refresh_error = outcome.err().or(futile).map(|refresh_error| {
+        let unchanged =
+            unchanged.then(|| RefreshError::transient("the refresh brought no new access token"));
+        self.view.refresh_error = outcome.err().or(unchanged).map(|error| {
             self.renewing.failures = failures.saturating_add(1);
-            let retry_at = refresh_error
-                .retry_at
-                .max(time::after(now, RETRY.at(failures)));
-            RefreshError {
-                retry_at,
-                ..refresh_error
-            }
+            let retry_at = error.retry_at.max(time::after(now, RETRY.at(failures)));
+            RefreshError { retry_at, ..error }
         });
-        Effect::Shown
+        Effect::ViewChanged
     }
 
-    /// Requests have waited long for the token endpoint; any other account should have them.
-    pub fn renewal_drags(&mut self, now: Timestamp) -> Option<Effect> {
+    /// The refresh is slow, so requests should prefer any other account for a while.
+    pub fn note_slow_renewal(&mut self, now: Timestamp) -> Option<Effect> {
         self.renewing.running.then(|| {
-            self.view.slow_until = Some(time::after(now, RETRY.longest));
-            Effect::Shown
+            self.view.slow_until = Some(time::after(now, RETRY.max));
+            Effect::ViewChanged
         })
     }
 
-    /// Why the account is not freshly renewed, for an operator who asked for that.
-    pub fn renewal_verdict(&self) -> Result<(), Arc<str>> {
+    /// The answer for whoever waited for the renewal: `Err` says why there is no fresh token.
+    pub fn renewal_result(&self) -> Result<(), Arc<str>> {
         let view = &self.view;
         let running = view
             .signing_in
             .as_ref()
             .map(|_| "a sign-in is running".into());
-        let refresh_error = view
-            .refresh_error
-            .as_ref()
-            .map(|refresh_error| refresh_error.cause.clone());
+        let refresh_error = view.refresh_error.as_ref().map(|error| error.cause.clone());
         running
             .or(refresh_error)
             .or(self.credential.disowned.clone())

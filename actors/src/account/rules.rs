@@ -12,7 +12,7 @@ use crate::{Class, Fault, RequestId, Run, Scope, SignInAttempt, Target, TraceLin
 
 const UNSTATED_BALANCE_BLOCK: Duration = Duration::from_mins(15);
 pub(super) const MAX_STATED_BLOCK: Duration = Duration::from_hours(35 * 24);
-/// A caller who leaves sooner than this gave the provider no chance.
+/// A caller that disconnects sooner than this is no evidence against the provider.
 const MIN_WAIT_BEFORE_LEAVING: Duration = Duration::from_millis(200);
 
 /// One provider call, as its lease remembers it.
@@ -24,7 +24,7 @@ pub(crate) struct Call {
     /// Names the credential used, so that a late 401 cannot condemn a newer one.
     pub fingerprint: Arc<str>,
     pub began: Timestamp,
-    /// A 401 earns it one refresh and a repeat.
+    /// After a 401, the grant is refreshed and the call is repeated once.
     pub repeatable: bool,
     /// Another account has answered this request with a plain 400.
     pub is_second_opinion: bool,
@@ -61,10 +61,10 @@ pub(crate) enum Effect {
     Blocked(Block, RequestId),
     CredentialRefused(Arc<str>),
     CredentialRestored,
-    /// The record changed in a way that is no news.
-    Recorded,
+    /// The record changed and must be saved, but operators are not notified.
+    RecordChanged,
     /// The view changed, and nothing that is stored.
-    Shown,
+    ViewChanged,
 }
 
 pub(crate) struct Account {
@@ -92,7 +92,7 @@ impl Account {
         }
     }
 
-    /// Takes up what other nodes have stored.
+    /// Adopts the stored record, which other nodes may have changed.
     pub fn import(&mut self, mut stored: Record) -> Option<Effect> {
         let own = &self.view.record.credential;
         let theirs = &stored.credential;
@@ -108,7 +108,7 @@ impl Account {
         (stored != self.saved).then(|| {
             self.saved.clone_from(&stored);
             self.view.record = stored;
-            Effect::Shown
+            Effect::ViewChanged
         })
     }
 
@@ -136,39 +136,40 @@ impl Account {
             Command::NoteReading(Err(unread)) => record.unread = Some(unread),
             Command::NoteLacking(models) => {
                 self.view.lacks_models = models;
-                return Effect::Shown;
+                return Effect::ViewChanged;
             }
             Command::NoteRun(run) => record.sign_ins.last_run = Some(run),
             Command::NoteAttempt(attempt) => record.sign_ins.last_attempt = Some(attempt),
         }
-        Effect::Recorded
+        Effect::RecordChanged
     }
 
     pub fn served(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
         self.served_at = Some(now);
         let cleared = self.view.health.clear(call.target());
-        let cleared = cleared.then_some(Effect::Shown);
+        let cleared = cleared.then_some(Effect::ViewChanged);
         if call.fingerprint != self.credential.fingerprint {
             return cleared;
         }
-        self.renewing.proved();
+        self.renewing.note_success();
         let blocks = &mut self.view.record.blocks;
-        let held = blocks.len();
+        let count_before = blocks.len();
         blocks.retain(|block| block.until > call.began || !block.covers(Some(call.target())));
-        let unblocked = blocks.len() < held;
+        let unblocked = blocks.len() < count_before;
         if self.credential_served(call) {
             return Some(Effect::CredentialRestored);
         }
         let record = &mut self.view.record;
         let last_run = record.sign_ins.last_run.as_mut();
         let last_run = last_run.filter(|_| record.credential.rejection.is_none());
-        let bore_fruit = last_run.is_some_and(|run| std::mem::take(&mut run.fruitless_runs) > 0);
-        (bore_fruit || unblocked)
-            .then_some(Effect::Recorded)
+        let run_count_reset =
+            last_run.is_some_and(|run| std::mem::take(&mut run.fruitless_runs) > 0);
+        (run_count_reset || unblocked)
+            .then_some(Effect::RecordChanged)
             .or(cleared)
     }
 
-    /// What the provider states, blocks. All else is evidence.
+    /// A stated reset or a spent balance blocks the account. Other failures are only evidence.
     pub fn failed(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Option<Effect> {
         // A block outlives a grant's refresh, but not a change of key.
         let outdated = call.fingerprint != self.credential.fingerprint
@@ -201,14 +202,15 @@ impl Account {
             until: time::after(now, span.min(MAX_STATED_BLOCK)),
             confirmed_at: None,
         };
-        Some(if self.view.record.impose(block.clone()) {
+        Some(if self.view.record.add_block(block.clone()) {
             Effect::Blocked(block, call.request)
         } else {
-            Effect::Recorded
+            Effect::RecordChanged
         })
     }
 
-    /// The caller left before the first output. That is how a hang looks to a short timeout.
+    /// The caller left before the first output. A hung provider looks like this when callers have
+    /// short timeouts.
     pub fn abandoned(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
         let waited = time::until(now, call.began);
         if waited < MIN_WAIT_BEFORE_LEAVING {
@@ -221,13 +223,13 @@ impl Account {
             is_weak: true,
         };
         self.view.health.note(&failure, false, now);
-        Some(Effect::Shown)
+        Some(Effect::ViewChanged)
     }
 
     /// Another account served the request that this one failed, so the request was not at fault.
-    pub fn confirmed_fault(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
+    pub fn confirm_fault(&mut self, call: &Call, now: Timestamp) -> Option<Effect> {
         let confirmed = self.view.health.confirm(call.target(), now);
-        confirmed.then_some(Effect::Shown)
+        confirmed.then_some(Effect::ViewChanged)
     }
 
     pub(super) fn note_evidence(&mut self, call: &Call, fault: &Fault, now: Timestamp) -> Effect {
@@ -239,11 +241,12 @@ impl Account {
         };
         let health = &mut self.view.health;
         health.note(&failure, fault.scope == Scope::Account, now);
-        // Finding a hang costs a caller its answer, so it is not found anew for each model.
+        // Each discovery of a hang fails a request. So if the account has served nothing since the
+        // call began, it is degraded for every model.
         if fault.class == Class::Silence && self.served_at < Some(call.began) {
             health.note(&failure, true, now);
         }
-        Effect::Shown
+        Effect::ViewChanged
     }
 }
 

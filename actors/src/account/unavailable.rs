@@ -1,4 +1,4 @@
-//! Why an account gets no call, and how that is told.
+//! Why an account cannot be called now, and the message that says so.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ impl Unavailable {
         match self {
             Self::Blocked(block) => block.kind(),
             Self::AwaitingSignIn { .. } => Kind::ReauthorizationRequired,
-            Self::Unreadable(refresh_error) => refresh_error.kind(),
+            Self::Unreadable(error) => error.kind(),
             Self::Quarantined { .. } => Kind::InternalError,
         }
     }
@@ -30,9 +30,7 @@ impl Unavailable {
     pub fn ends_at(&self) -> Option<Timestamp> {
         match self {
             Self::Blocked(Block { until, .. }) | Self::Quarantined { until } => Some(*until),
-            Self::Unreadable(refresh_error) => {
-                (!refresh_error.needs_person).then_some(refresh_error.retry_at)
-            }
+            Self::Unreadable(error) => (!error.needs_person).then_some(error.retry_at),
             Self::AwaitingSignIn { .. } => None,
         }
     }
@@ -51,7 +49,7 @@ impl std::fmt::Display for Unavailable {
                 write!(f, "{state} {}: {}", time::utc(block.until), block.reason)
             }
             Self::AwaitingSignIn { cause } => write!(f, "awaiting sign-in: {cause}"),
-            Self::Unreadable(refresh_error) => f.write_str(&refresh_error.cause),
+            Self::Unreadable(error) => f.write_str(&error.cause),
             Self::Quarantined { until } => {
                 let until = time::utc(*until);
                 write!(f, "quarantined after repeated crashes until {until}")

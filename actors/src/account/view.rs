@@ -1,4 +1,5 @@
-//! An account as others may see it: no secret, and true at whatever time it is read.
+//! A snapshot of an account for the pool and for reports. It holds no secret, and its methods take
+//! the current time, so it does not go stale as blocks expire.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -22,9 +23,9 @@ pub struct View {
     pub(crate) refused_during: Option<TraceLink>,
     /// Models that other accounts of its provider list, and it does not.
     pub(crate) lacks_models: Arc<BTreeSet<Arc<str>>>,
-    /// Its refresh is taking long, and it is a spare until then.
+    /// Its refresh is slow, so other accounts are preferred until this time.
     pub(crate) slow_until: Option<Timestamp>,
-    /// The credential has been accepted since its last 401, which was therefore about something else.
+    /// The credential has been accepted since its last 401, so that 401 had another cause.
     pub(crate) credential_works: bool,
     /// Its refused credential has been checked at least once.
     pub(crate) was_rechecked: bool,
@@ -58,7 +59,7 @@ impl View {
 
     /// What keeps the account from serving `target`, or with `None` from serving at all.
     pub fn unavailable(&self, target: Option<Target<'_>>, now: Timestamp) -> Option<Unavailable> {
-        // A refused credential comes before a block: no wait reaches such an account.
+        // A refused credential is reported ahead of a block, because waiting will not fix it.
         if let Some(cause) = self.awaits_sign_in(now) {
             return Some(Unavailable::AwaitingSignIn { cause });
         }
@@ -82,12 +83,12 @@ impl View {
     }
 
     fn token_spent(&self, now: Timestamp) -> bool {
-        let standing = &self.record.credential;
-        standing
+        let status = &self.record.credential;
+        status
             .rejection
             .as_ref()
             .is_some_and(|rejection| rejection.token_dead)
-            || standing.expires_at.is_some_and(|expiry| expiry <= now)
+            || status.expires_at.is_some_and(|expiry| expiry <= now)
     }
 
     pub(crate) fn awaits_sign_in(&self, now: Timestamp) -> Option<Arc<str>> {
@@ -110,7 +111,7 @@ impl View {
             && self.record.credential.rejection.is_some()
     }
 
-    /// Brama can bring it back with no person's help.
+    /// Brama can restore the account without an operator.
     pub fn heals_itself(&self) -> bool {
         let stuck = self
             .record
@@ -123,7 +124,7 @@ impl View {
             || self.wants_sign_in() && !stuck
     }
 
-    /// Why only a person can bring it back. A spent balance counts until a call succeeds again.
+    /// Why only an operator can restore the account. A spent balance counts until a call succeeds.
     pub fn needs_person(&self) -> Option<String> {
         let record = &self.record;
         let failed = record
@@ -139,8 +140,8 @@ impl View {
         let absent = self
             .refresh_error
             .as_ref()
-            .filter(|refresh_error| refresh_error.needs_person)
-            .map(|refresh_error| refresh_error.cause.to_string());
+            .filter(|error| error.needs_person)
+            .map(|error| error.cause.to_string());
         let spent = record
             .blocks
             .iter()
@@ -161,7 +162,8 @@ impl View {
             || self.lacks_models.contains(model)
     }
 
-    /// It has not served `target` since a block or a refusal, so one request at a time tries it.
+    /// After a block or a refused credential, the account gets one probe request at a time until it
+    /// serves `target`.
     pub(crate) fn is_on_trial(&self, target: Target<'_>) -> bool {
         let blocks = &self.record.blocks;
         let rejection = &self.record.credential.rejection;

@@ -8,16 +8,16 @@ use jiff::Timestamp;
 use super::{Revisions, Run, SignInFailure};
 use crate::time;
 
-/// Runs that bring no served request must not follow each other for ever.
+/// After this many runs with no served request, automatic sign-ins wait for the cooldown.
 const MAX_FRUITLESS_RUNS: u32 = 3;
-/// These say nothing about the account, and a new request may simply rejoin the run.
+/// Failure codes that say nothing about the account. A new attempt may simply rejoin the run.
 const INCONCLUSIVE: [&str; 3] = [
     SignInFailure::UNCONFIRMED,
     "authentication_response_invalid",
     "run_cancelled",
 ];
-/// No new build of Weles cures these.
-const ACCOUNTS_OWN: [&str; 3] = [
+/// Failure codes that the account itself causes, so that no new build of Weles fixes them.
+const CAUSED_BY_ACCOUNT: [&str; 3] = [
     "provider_challenge_refused",
     "GOOGLE_PASSWORD_REJECTED",
     "oauth_identity_mismatch",
@@ -48,7 +48,7 @@ pub(crate) fn check(
         None => {}
         Some(_) if last.revisions.account != resolved.account => {}
         Some(failure) if INCONCLUSIVE.contains(&&*failure.code) => {}
-        Some(failure) if failure.is_final && ACCOUNTS_OWN.contains(&&*failure.code) => {
+        Some(failure) if failure.is_final && CAUSED_BY_ACCOUNT.contains(&&*failure.code) => {
             return Err(Closed::UntilAccountChanges);
         }
         Some(failure) if failure.is_final && same_source => {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Two memories, so that an attempt which never reached a browser cannot erase a wrong password.
+/// Attempts and runs are kept apart, so that an attempt which never reached a browser cannot erase
+/// the record of a wrong password.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignIns {
     /// What refusals and reports show.
     pub last_attempt: Option<SignInAttempt>,
-    /// What the gate goes by.
+    /// What the gate uses to decide whether another sign-in may run.
     pub last_run: Option<Run>,
 }
 

@@ -1,4 +1,4 @@
-//! Looks after the accounts between requests: renews their grants, else signs them in.
+//! Background work on accounts: refreshing grants, and signing in when that fails.
 
 pub(crate) mod gate;
 mod history;

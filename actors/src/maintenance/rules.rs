@@ -1,4 +1,5 @@
-//! When a pass runs: one at a time, and however many wakes arrive meanwhile, one more. Pure.
+//! Schedules maintenance passes. One runs at a time, and all wakes that arrive meanwhile coalesce
+//! into one more. Pure.
 
 use super::Wake;
 use crate::TraceLink;
@@ -6,7 +7,7 @@ use crate::TraceLink;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct WakeReason {
     pub by: Wake,
-    /// The refused request that did the waking.
+    /// The refused request that woke maintenance.
     pub link: Option<TraceLink>,
 }
 

@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::{
     Candidate, Walk,
-    position::{Asking, Position},
+    position::{Position, PositionInput},
     route_health::{RouteHealth, RouteState},
     skip_cache::SkipCache,
-    walk::{Course, MAX_NOTED_SKIPS},
+    walk::{Continuation, MAX_NOTED_SKIPS},
 };
 use crate::{
     AccountId, AccountSpec, Presence, View,
@@ -29,9 +29,9 @@ pub(super) struct Rank {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Quota {
-    /// One request will tell.
+    /// Not called yet. It goes first, because one response reveals its quota.
     Unasked,
-    /// What is not spent by then is lost. In minutes, so that near ties share the load.
+    /// When its unused quota expires. In minutes, so that near ties share the load.
     ExpiresAt(i64),
     Unknown,
 }
@@ -45,7 +45,7 @@ struct QueuedAccount {
 
 #[derive(Default)]
 pub(crate) struct AccountQueue {
-    members: BTreeMap<Rank, QueuedAccount>,
+    accounts: BTreeMap<Rank, QueuedAccount>,
     ranks: HashMap<AccountId, Rank>,
     skips: SkipCache,
     routes: RouteHealth,
@@ -53,14 +53,14 @@ pub(crate) struct AccountQueue {
     slots: usize,
 }
 
-/// What one route has for a request.
+/// The accounts that one route can offer a request.
 #[derive(Default)]
-pub(super) struct Options {
+pub(super) struct RouteOptions {
     pub best: Option<Pick>,
-    /// The best place of an account that could serve, but is full or restarting.
+    /// The best position of an account that could serve, but is full or restarting.
     pub full: Option<Position>,
-    /// The conversation's own account is one of those.
-    pub home_is_full: bool,
+    /// The conversation's pinned account could serve, but is full or restarting.
+    pub pinned_is_full: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -88,8 +88,8 @@ impl AccountQueue {
     pub fn update(&mut self, view: Arc<View>, now: Timestamp) {
         self.slots += slots(&view);
         self.routes.update(&view);
-        let (turn, member) = match self.remove(&view.spec.id) {
-            Some((turn, member)) => (turn, QueuedAccount { view, ..member }),
+        let (turn, queued) = match self.remove(&view.spec.id) {
+            Some((turn, queued)) => (turn, QueuedAccount { view, ..queued }),
             None => (
                 self.next_turn(),
                 QueuedAccount {
@@ -100,7 +100,7 @@ impl AccountQueue {
                 },
             ),
         };
-        self.position(member, turn, now);
+        self.insert(queued, turn, now);
     }
 
     pub fn leave(&mut self, account: &AccountId) {
@@ -116,8 +116,8 @@ impl AccountQueue {
         self.note_route_served(call, now);
         let turn = self.next_turn();
         let rank = self.ranks.get(account);
-        if let Some(member) = rank.and_then(|rank| self.members.get_mut(rank)) {
-            member.last_served = Some(turn);
+        if let Some(queued) = rank.and_then(|rank| self.accounts.get_mut(rank)) {
+            queued.last_served = Some(turn);
         }
     }
 
@@ -127,10 +127,10 @@ impl AccountQueue {
     }
 
     pub fn views(&self) -> impl Iterator<Item = &View> {
-        self.members.values().map(|member| &*member.view)
+        self.accounts.values().map(|queued| &*queued.view)
     }
 
-    /// Each account with its place for a new conversation, in the order of their ranks.
+    /// Each account with its position for a new conversation, in rank order.
     pub(super) fn positions<'a>(
         &'a self,
         walk: &Walk,
@@ -138,15 +138,15 @@ impl AccountQueue {
         now: Timestamp,
     ) -> impl Iterator<Item = (Position, &'a View)> {
         let route = self.route_state(walk, candidate, now);
-        self.members.values().map(move |member| {
-            let asking = Asking {
+        self.accounts.values().map(move |queued| {
+            let input = PositionInput {
                 target: candidate.target(),
                 is_first_try: true,
-                is_home: false,
-                may_probe: !member.probe.is_running(),
+                is_pinned: false,
+                may_probe: !queued.probe.is_running(),
             };
-            let (position, _) = Position::of(&member.view, asking, now);
-            (route.hold_back(position), &*member.view)
+            let (position, _) = Position::of(&queued.view, input, now);
+            (route.demote(position), &*queued.view)
         })
     }
 
@@ -154,35 +154,35 @@ impl AccountQueue {
     pub(super) fn options(
         &mut self,
         walk: &mut Walk,
-        leg: usize,
+        route_index: usize,
         candidate: &Candidate,
         has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
-    ) -> Options {
-        let course = walk.course(leg);
-        let mut options = Options::default();
-        if course == Course::Ended {
+    ) -> RouteOptions {
+        let continuation = walk.continuation(route_index);
+        let mut options = RouteOptions::default();
+        if continuation == Continuation::Ended {
             return options;
         }
-        let is_first_try = walk.failed_on(leg).next().is_none();
+        let is_first_try = walk.failed_on(route_index).next().is_none();
         let route = if is_first_try {
             self.route_state(walk, candidate, now)
         } else {
-            RouteState::Sound
+            RouteState::Healthy
         };
-        let members = &self.members;
-        let from = |start| members.range(start..).map(|(rank, it)| (*rank, &*it.view));
+        let accounts = &self.accounts;
+        let from = |start| accounts.range(start..).map(|(rank, it)| (*rank, &*it.view));
         let (start, mut skips) = self.skips.skip(candidate, from, now);
-        let repeats = walk.repeats(leg);
-        let home = walk.home();
-        let favourite = repeats.or(home);
-        let favourite = favourite.and_then(|id| members.get_key_value(self.ranks.get(id)?));
+        let repeat_on = walk.account_to_repeat(route_index);
+        let pinned = walk.pinned_account();
+        let preferred = repeat_on.or(pinned);
+        let preferred = preferred.and_then(|id| accounts.get_key_value(self.ranks.get(id)?));
 
-        let mut best_merit = None;
-        for (rank, member) in favourite.into_iter().chain(members.range(start..)) {
-            let view = &member.view;
-            let account = &member.view.spec.id;
-            if walk.is_done_with(leg, account) || !walk.admits(candidate, view) {
+        let mut best_key = None;
+        for (rank, queued) in preferred.into_iter().chain(accounts.range(start..)) {
+            let view = &queued.view;
+            let account = &queued.view.spec.id;
+            if walk.is_done_with(route_index, account) || !walk.admits(candidate, view) {
                 continue;
             }
             if let Some(unavailable) = view.unavailable(Some(candidate.target()), now) {
@@ -191,34 +191,36 @@ impl AccountQueue {
                 }
                 continue;
             }
-            let asking = Asking {
+            let input = PositionInput {
                 target: candidate.target(),
                 is_first_try,
-                is_home: home == Some(account),
-                may_probe: !member.probe.is_running(),
+                is_pinned: pinned == Some(account),
+                may_probe: !queued.probe.is_running(),
             };
-            let (own_place, probes_account) = if repeats == Some(account) {
+            let (own_position, probes_account) = if repeat_on == Some(account) {
                 (Position::Front, false)
             } else {
-                Position::of(view, asking, now)
+                Position::of(view, input, now)
             };
-            let position = route.hold_back(own_place);
+            let position = route.demote(own_position);
             if view.presence != Presence::Running || !has_room(&view.spec) {
                 options.full = Some(options.full.map_or(position, |best| best.min(position)));
-                options.home_is_full |= asking.is_home && position == Position::Front;
+                options.pinned_is_full |= input.is_pinned && position == Position::Front;
                 continue;
             }
             let is_due = matches!(route, RouteState::DueForProbe);
             // The second opinion comes from the account that served last, and a route is probed
             // through one that has not failed.
-            let served = member.last_served.filter(|_| course != Course::Onward);
-            let merit = (
-                own_place,
+            let served = queued
+                .last_served
+                .filter(|_| continuation != Continuation::NextAccount);
+            let sort_key = (
+                own_position,
                 is_due && probes_account,
                 std::cmp::Reverse(served),
             );
-            if best_merit.is_none_or(|best| merit < best) {
-                best_merit = Some(merit);
+            if best_key.is_none_or(|best| sort_key < best) {
+                best_key = Some(sort_key);
                 options.best = Some(Pick {
                     rank: *rank,
                     position,
@@ -226,70 +228,72 @@ impl AccountQueue {
                     probes_route: is_due,
                 });
             }
-            if (own_place, merit.1, &course) == (Position::Front, false, &Course::Onward) {
+            if (own_position, sort_key.1, &continuation)
+                == (Position::Front, false, &Continuation::NextAccount)
+            {
                 break;
             }
         }
-        // A favourite that serves has passed nobody over.
+        // If the preferred account is picked, no other was skipped.
         let picked = options.best.map(|pick| pick.rank);
-        if favourite.is_none_or(|(rank, _)| picked != Some(*rank)) {
+        if preferred.is_none_or(|(rank, _)| picked != Some(*rank)) {
             skips.retain(|(account, _)| walk.plan.allows(account));
-            walk.record_skips(leg, &candidate.route, &skips);
+            walk.record_skips(route_index, &candidate.route, &skips);
         }
         options
     }
 
-    /// Gives the picked account its turn.
+    /// Moves the picked account behind its equals, and starts its probe if the call is one.
     pub(super) fn take(
         &mut self,
         pick: Pick,
         now: Timestamp,
     ) -> Option<(AccountId, Option<Probe>)> {
-        let mut member = self.members.remove(&pick.rank)?;
+        let mut queued = self.accounts.remove(&pick.rank)?;
         let probe = (pick.probes_account || pick.probes_route).then(Probe::default);
         if let Some(probe) = &probe {
-            member.probe = probe.watch();
+            queued.probe = probe.watch();
             if pick.probes_route {
                 self.routes.probe = probe.watch();
             }
         }
-        member.asked = true;
-        let account = member.view.spec.id.clone();
+        queued.asked = true;
+        let account = queued.view.spec.id.clone();
         let turn = self.next_turn();
-        self.position(member, turn, now);
+        self.insert(queued, turn, now);
         Some((account, probe))
     }
 
-    /// A route goes to the back only where there is another.
+    /// A route counts as degraded only if the plan has another route to prefer.
     fn route_state(&self, walk: &Walk, candidate: &Candidate, now: Timestamp) -> RouteState {
         match walk.plan.candidates.len() {
-            0 | 1 => RouteState::Sound,
+            0 | 1 => RouteState::Healthy,
             _ => (self.routes).state(candidate.endpoint, &candidate.route.model, now),
         }
     }
 
-    fn position(&mut self, member: QueuedAccount, turn: u64, now: Timestamp) {
-        let quota = match member.view.record.next_reset(now) {
+    fn insert(&mut self, queued: QueuedAccount, turn: u64, now: Timestamp) {
+        let quota = match queued.view.record.next_reset(now) {
             Some(reset) => Quota::ExpiresAt(reset.as_second() / 60),
-            None if member.asked => Quota::Unknown,
+            None if queued.asked => Quota::Unknown,
             None => Quota::Unasked,
         };
         let rank = Rank {
-            priority: member.view.spec.priority,
+            priority: queued.view.spec.priority,
             quota,
             turn,
         };
         self.skips.invalidate(rank);
-        self.ranks.insert(member.view.spec.id.clone(), rank);
-        self.members.insert(rank, member);
+        self.ranks.insert(queued.view.spec.id.clone(), rank);
+        self.accounts.insert(rank, queued);
     }
 
     fn remove(&mut self, account: &AccountId) -> Option<(u64, QueuedAccount)> {
         let rank = self.ranks.remove(account)?;
-        let member = self.members.remove(&rank)?;
+        let queued = self.accounts.remove(&rank)?;
         self.skips.invalidate(rank);
-        self.slots -= slots(&member.view);
-        Some((rank.turn, member))
+        self.slots -= slots(&queued.view);
+        Some((rank.turn, queued))
     }
 
     fn next_turn(&mut self) -> u64 {
@@ -299,7 +303,5 @@ impl AccountQueue {
 }
 
 fn slots(view: &View) -> usize {
-    view.spec
-        .max_concurrent
-        .map_or(0, |most| most.get() as usize)
+    view.spec.max_concurrent.map_or(0, |max| max.get() as usize)
 }

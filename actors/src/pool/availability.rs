@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Step, Walk, walk::Course};
+use super::{Step, Walk, walk::Continuation};
 use crate::{Class, Evidence, Fault, Scope, Target, Unavailable, View};
 
 /// Soonest first.
@@ -28,18 +28,21 @@ pub(crate) fn availability<'a>(
     }
     let mut soonest = Availability::Never;
     for view in accounts {
-        let legs = walk.plan.candidates.iter().enumerate();
-        let usable = legs.filter(|(_, candidate)| {
+        let candidates = walk.plan.candidates.iter().enumerate();
+        let usable = candidates.filter(|(_, candidate)| {
             candidate.route.provider == view.spec.provider && walk.admits(candidate, view)
         });
-        for (leg, candidate) in usable.filter(|(leg, _)| walk.course(*leg) != Course::Ended) {
+        for (route_index, candidate) in
+            usable.filter(|(route_index, _)| walk.continuation(*route_index) != Continuation::Ended)
+        {
             let own = walk
-                .failed_on(leg)
+                .failed_on(route_index)
                 .filter(|step| step.account == view.spec.id);
             soonest = soonest.min(match own.last().and_then(Step::fault) {
                 Some(fault) => after_failure(view, candidate.target(), fault, now),
-                // `max_attempts` ended the walk, and the next must not meet the same failures at once.
-                None if walk.is_spent() => {
+                // `max_attempts` ended the walk. The next one waits for a probe to be due, so that
+                // it does not repeat the same failures at once.
+                None if walk.is_exhausted() => {
                     let availability = of_account(view, Some(candidate.target()), now);
                     availability.max(at_next_probe(view, candidate.target(), now))
                 }
@@ -62,10 +65,11 @@ fn after_failure(view: &View, target: Target<'_>, fault: &Fault, now: Timestamp)
     match fault.class {
         // The request is larger than the account's whole allowance.
         Class::RateLimit if fault.scope == Scope::Request => Availability::Never,
-        // With no block to wait out, a waiter comes back at the pace of the probes.
+        // With no block to wait out, a waiting request retries when the next probe is due.
         Class::RateLimit if availability == Availability::Now => at_next_probe(view, target, now),
         Class::RateLimit => availability,
-        // This request has had the answer that a direct call would have had.
+        // This request got the 401 itself, as a direct call would have, so it does not wait for the
+        // check.
         Class::CredentialRefused if availability == Availability::Checking => Availability::Never,
         Class::SpentBalance | Class::CredentialRefused
             if availability != Availability::Now || view.health.against(target, now).is_none() =>

@@ -1,17 +1,17 @@
-//! What a walk met, and how telling each piece of it is. Pure.
+//! The failures and unavailable accounts that a walk met, ranked to choose its refusal. Pure.
 
 use jiff::Timestamp;
 
-use super::{Walk, walk::Course};
+use super::{Walk, walk::Continuation};
 use crate::{AccountId, BlockCause, Class, Fault, Target, Unavailable, View};
 
 /// The accounts that a walk may use for each of its candidates, in order of id.
-pub(super) type Legs<'a> = Vec<Vec<&'a View>>;
+pub(super) type AccountsByRoute<'a> = Vec<Vec<&'a View>>;
 
-/// For one route, most telling first. A wait that reaches an account leads, so that one empty key
-/// never turns a busy pool into a permanent error.
+/// Which finding decides one route's refusal; the first wins. Rate limits rank high, so that one
+/// key with no balance never turns a busy pool into a permanent error.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Weight {
+pub(super) enum Precedence {
     RequestAtFault,
     RateLimitedNow,
     RateBlock,
@@ -28,28 +28,28 @@ pub(super) enum Weight {
     NotFound,
 }
 
-/// For several candidates, most telling first; the rest follow in their own order.
-const AMONG_SEVERAL: [Weight; 7] = [
-    Weight::SpentNow,
-    Weight::SpentBlock,
-    Weight::RateLimitedNow,
-    Weight::RateBlock,
-    Weight::CredentialRefused,
-    Weight::Unreadable,
-    Weight::RequestAtFault,
+/// The precedence across routes; the first wins. The rest follow in their own order.
+const ACROSS_ROUTES: [Precedence; 7] = [
+    Precedence::SpentNow,
+    Precedence::SpentBlock,
+    Precedence::RateLimitedNow,
+    Precedence::RateBlock,
+    Precedence::CredentialRefused,
+    Precedence::Unreadable,
+    Precedence::RequestAtFault,
 ];
 
 /// What the walk knows of one account on one route.
 pub(super) struct Finding<'a> {
-    pub leg: usize,
+    pub route_index: usize,
     pub view: &'a View,
     pub answer: Option<&'a Fault>,
-    /// What stands against the account now, perhaps because of that answer.
+    /// Why the account is unavailable now, perhaps because of that answer.
     pub unavailable: Option<Unavailable>,
-    pub weight: Weight,
+    pub precedence: Precedence,
 }
 
-impl Weight {
+impl Precedence {
     pub fn of(unavailable: &Unavailable) -> Self {
         match unavailable {
             Unavailable::Blocked(block) => match block.cause {
@@ -58,9 +58,7 @@ impl Weight {
                 BlockCause::Suspect => Self::SuspectBlock,
             },
             Unavailable::AwaitingSignIn { .. } => Self::CredentialRefused,
-            Unavailable::Unreadable(refresh_error) if refresh_error.needs_person => {
-                Self::Unreadable
-            }
+            Unavailable::Unreadable(error) if error.needs_person => Self::Unreadable,
             Unavailable::Unreadable(_) => Self::UnreadableForNow,
             Unavailable::Quarantined { .. } => Self::Quarantine,
         }
@@ -86,9 +84,11 @@ impl Weight {
         }
     }
 
-    /// Between routes; lower is more telling.
-    pub fn among_several(self) -> (usize, Self) {
-        let lead = AMONG_SEVERAL.iter().position(|weight| *weight == self);
+    /// The sort key across routes; the lowest wins.
+    pub fn across_routes(self) -> (usize, Self) {
+        let lead = ACROSS_ROUTES
+            .iter()
+            .position(|precedence| *precedence == self);
         (lead.unwrap_or(usize::MAX), self)
     }
 }
@@ -127,33 +127,34 @@ impl Finding<'_> {
 /// The findings on one route, in order of id.
 pub(super) fn gather<'a>(
     walk: &'a Walk,
-    leg: usize,
-    members: &[&'a View],
+    route_index: usize,
+    accounts: &[&'a View],
     now: Timestamp,
 ) -> Vec<Finding<'a>> {
-    let target = walk.plan.candidates[leg].target();
-    // When a bound or a final answer ended the walk, accounts that it never came to have no say.
-    let cut_short = walk.is_spent() || walk.course(leg) == Course::Ended;
+    let target = walk.plan.candidates[route_index].target();
+    // If a limit or a final answer ended the walk, accounts that it never reached do not count.
+    let cut_short = walk.is_exhausted() || walk.continuation(route_index) == Continuation::Ended;
     let finding = |view: &&'a View| {
         let round = walk.this_round().iter();
-        let mut steps = round.filter(|step| step.leg == leg && step.account == view.spec.id);
+        let mut steps =
+            round.filter(|step| step.route_index == route_index && step.account == view.spec.id);
         let last_call = steps.clone().rfind(|step| step.fault().is_some());
         let unavailable = view.unavailable(Some(target), now);
         let unavailable = unavailable.filter(|_| !cut_short || steps.next().is_some());
-        // What became of a refresh says more than the 401 that started it.
-        let answer = last_call.filter(|step| !step.is_excused() || unavailable.is_none());
+        // A failed refresh explains more than the 401 that started it.
+        let answer = last_call.filter(|step| !step.may_repeat() || unavailable.is_none());
         let answer = answer.and_then(|step| step.fault());
-        let weight = match answer {
-            Some(fault) => Weight::of_answer(fault, view, target, now),
-            None => Weight::of(unavailable.as_ref()?),
+        let precedence = match answer {
+            Some(fault) => Precedence::of_answer(fault, view, target, now),
+            None => Precedence::of(unavailable.as_ref()?),
         };
         Some(Finding {
-            leg,
+            route_index,
             view,
             answer,
             unavailable,
-            weight,
+            precedence,
         })
     };
-    members.iter().filter_map(finding).collect()
+    accounts.iter().filter_map(finding).collect()
 }

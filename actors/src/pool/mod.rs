@@ -1,13 +1,13 @@
-//! Routes each request to an account, and folds a failed walk into its most telling refusal.
+//! Routes each request to an account, and chooses the refusal when none can serve.
 
 mod account_queue;
 mod availability;
 mod findings;
+mod messages;
 mod plan;
 mod position;
 mod route_health;
 mod rules;
-mod sentences;
 mod skip_cache;
 mod unasked;
 mod verdict;
@@ -21,5 +21,5 @@ pub use self::{
 };
 pub(crate) use self::{
     availability::availability,
-    rules::{AccountQueues, NextStep, Patience},
+    rules::{AccountQueues, NextStep, WaitPolicy},
 };

@@ -1,4 +1,4 @@
-//! What a request may be served by.
+//! The routes and accounts that may serve a request.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -9,7 +9,7 @@ pub struct Plan {
     /// In order of preference.
     pub candidates: Vec<Candidate>,
     pub kind: PlanKind,
-    /// Clients take turns in a queue.
+    /// The client's name, so that the wait queue can be fair between clients.
     pub client: Arc<str>,
     /// Accounts that could add candidates, if their models were known.
     pub gaps: Vec<Arc<[Gap]>>,
@@ -21,7 +21,7 @@ pub struct Plan {
     pub queue_wait: Duration,
 }
 
-/// What the caller named. A list has its own precedence of refusals, and its own sentences.
+/// What the caller named. Aliases and selectors have their own refusal precedence and messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PlanKind {
     /// One route, also by way of an alias.

@@ -10,37 +10,38 @@ pub(super) enum Position {
     Front,
     /// Another account is likelier to serve.
     Spare,
-    /// Not degraded, but no choice for a second try. The one that failed longest ago comes first.
+    /// Failed recently but is not degraded, so only retries avoid it. The oldest failure comes
+    /// first.
     JustFailed(Timestamp),
     /// Degraded.
     Back(Timestamp),
-    /// The same after silence, where a call may cost its caller the answer.
+    /// Degraded by silence. It comes last, because a call to it may time out.
     Silent(Timestamp),
 }
 
-/// The part of a place that counts between routes.
+/// The part of a position that is compared between routes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
-    Sound,
+    Healthy,
     Degraded,
     Silent,
 }
 
-/// What the request has to do with the account.
+/// The facts about a request that affect an account's position.
 #[derive(Clone, Copy)]
-pub(super) struct Asking<'a> {
+pub(super) struct PositionInput<'a> {
     pub target: Target<'a>,
-    /// No account has failed it on this route yet.
+    /// No account has failed the request on this route yet.
     pub is_first_try: bool,
-    /// Its conversation is on this account.
-    pub is_home: bool,
+    /// The request's conversation is pinned to this account.
+    pub is_pinned: bool,
     pub may_probe: bool,
 }
 
 impl Position {
     pub const fn tier(self) -> Tier {
         match self {
-            Self::Front | Self::Spare | Self::JustFailed(_) => Tier::Sound,
+            Self::Front | Self::Spare | Self::JustFailed(_) => Tier::Healthy,
             Self::Back(_) => Tier::Degraded,
             Self::Silent(_) => Tier::Silent,
         }
@@ -53,13 +54,13 @@ impl Position {
         }
     }
 
-    /// The account's place, and whether the call would be its probe.
-    pub fn of(view: &View, asking: Asking<'_>, now: Timestamp) -> (Self, bool) {
-        let target = asking.target;
+    /// The account's position, and whether the call would be its probe.
+    pub fn of(view: &View, input: PositionInput<'_>, now: Timestamp) -> (Self, bool) {
+        let target = input.target;
         let evidence = view.health.against(target, now);
-        let evidence = evidence.filter(|it| !asking.is_home || it.moves_conversations());
+        let evidence = evidence.filter(|it| !input.is_pinned || it.moves_conversations());
         if let Some(evidence) = evidence {
-            let is_due = asking.may_probe && asking.is_first_try && evidence.probe_at() <= now;
+            let is_due = input.may_probe && input.is_first_try && evidence.probe_at() <= now;
             return if is_due {
                 (Self::Front, true)
             } else {
@@ -67,11 +68,11 @@ impl Position {
             };
         }
         let is_on_trial = view.is_on_trial(target);
-        if view.is_spare(target.model, now) || is_on_trial && !asking.may_probe {
+        if view.is_spare(target.model, now) || is_on_trial && !input.may_probe {
             return (Self::Spare, false);
         }
         match view.health.failed_at(target, now) {
-            Some(at) if !asking.is_first_try && !asking.is_home => (Self::JustFailed(at), false),
+            Some(at) if !input.is_first_try && !input.is_pinned => (Self::JustFailed(at), false),
             _ => (Self::Front, is_on_trial),
         }
     }

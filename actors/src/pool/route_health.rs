@@ -1,5 +1,6 @@
-//! Whether a provider's accounts fail together. One that fails alone says nothing about the rest;
-//! without this, a hung provider would cost one caller its answer for each account. Pure.
+//! Degrades a whole route when several of its accounts fail together; one failing account says
+//! nothing about the rest. Without this, a hung provider would time out one request for each of its
+//! accounts. Pure.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -15,7 +16,7 @@ use crate::{
 };
 
 const ACCOUNTS_TO_DEGRADE: usize = 2;
-/// Callers choose model names.
+/// Bounded, because callers choose model names.
 const MAX_TARGETS: usize = 256;
 
 #[derive(Default)]
@@ -29,18 +30,18 @@ pub(super) struct RouteHealth {
 
 #[derive(Clone, Copy)]
 pub(super) enum RouteState {
-    Sound,
-    /// This request may find out whether it works again.
+    Healthy,
+    /// This request may probe whether the route works again.
     DueForProbe,
     Degraded(Position),
 }
 
 impl RouteState {
-    /// No account stands further ahead than its route.
-    pub fn hold_back(self, position: Position) -> Position {
+    /// On a degraded route, every account is at least as far back as the route.
+    pub fn demote(self, position: Position) -> Position {
         match self {
             Self::Degraded(behind) => position.max(behind),
-            Self::Sound | Self::DueForProbe => position,
+            Self::Healthy | Self::DueForProbe => position,
         }
     }
 }
@@ -48,9 +49,9 @@ impl RouteState {
 impl RouteHealth {
     pub fn update(&mut self, view: &Arc<View>) {
         if view.health.is_clean() {
-            self.leave(&view.spec.id)
+            self.leave(&view.spec.id);
         } else {
-            drop(self.failing.insert(view.spec.id.clone(), view.clone()))
+            self.failing.insert(view.spec.id.clone(), view.clone());
         }
     }
 
@@ -70,7 +71,7 @@ impl RouteHealth {
 
     pub fn state(&self, endpoint: &'static str, model: &Arc<str>, now: Timestamp) -> RouteState {
         if self.failing.len() < ACCOUNTS_TO_DEGRADE {
-            return RouteState::Sound;
+            return RouteState::Healthy;
         }
         let served_at = self.served_at.get(&(endpoint, model.clone())).copied();
         let evidence = self
@@ -82,7 +83,7 @@ impl RouteHealth {
             .collect();
         let latest = unanswered.iter().max_by_key(|it| it.last_at);
         let Some(latest) = latest.filter(|_| unanswered.len() >= ACCOUNTS_TO_DEGRADE) else {
-            return RouteState::Sound;
+            return RouteState::Healthy;
         };
         let since = unanswered.iter().map(|it| it.since).min().max(served_at);
         if self.probe.is_running() || now < latest.probe_at_since(since.unwrap_or(now)) {
@@ -92,7 +93,7 @@ impl RouteHealth {
     }
 }
 
-/// After any other failure the walk asks the remaining accounts itself.
+/// Whether this failure can end a walk before it has tried the route's other accounts.
 const fn hides_other_accounts(class: Class) -> bool {
     matches!(
         class,

@@ -1,4 +1,4 @@
-//! Every provider's rota, and what becomes of a walk that asks for its next account. Pure.
+//! Every provider's account queue, and the choice of a walk's next step. Pure.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use super::{
     Affinity, Walk,
     account_queue::{AccountQueue, Pick},
-    findings::Legs,
+    findings::AccountsByRoute,
+    messages,
     position::{Position, Tier},
-    sentences, unasked,
+    unasked,
     verdict::verdict,
-    walk::Course,
+    walk::Continuation,
 };
 use crate::{
     AccountId, AccountSpec, Kind, ProviderId, Refusal, Route, Unavailable, View, account::Probe,
@@ -27,14 +28,14 @@ pub(crate) enum NextStep {
     Refuse(Refusal),
 }
 
-/// What a request is still willing to queue for, where another account has room.
+/// What a request will still queue for, even though another account has room.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Patience {
+pub(crate) enum WaitPolicy {
     None,
     /// An account that has not gone silent.
-    ForAnAnswer,
-    /// Its conversation's own account, which has the prompt cache.
-    ForItsAccount,
+    ForResponsiveAccount,
+    /// Its conversation's pinned account, which has the prompt cache.
+    ForPinnedAccount,
 }
 
 #[derive(Default)]
@@ -52,30 +53,30 @@ impl AccountQueues {
         self.of(&view.spec.provider.clone()).update(view, now);
     }
 
-    /// The first route with a sound account that has room wins, so a full or a degraded one never
+    /// The first route with a healthy account that has room wins, so a full or degraded route never
     /// holds up the next. A degraded account is called when nothing else can serve.
     pub fn decide(
         &mut self,
         walk: &mut Walk,
-        patience: Patience,
+        wait_policy: WaitPolicy,
         has_room: impl Fn(&AccountSpec) -> bool,
         now: Timestamp,
     ) -> NextStep {
         let plan = walk.plan.clone();
-        let open = if walk.is_spent() {
+        let open = if walk.is_exhausted() {
             &[]
         } else {
             &*plan.candidates
         };
         let mut best: Option<(Pick, usize)> = None;
         let mut full: Option<(Position, &ProviderId)> = None;
-        for (leg, candidate) in open.iter().enumerate() {
+        for (route_index, candidate) in open.iter().enumerate() {
             let provider = &candidate.route.provider;
             let Some(account_queue) = self.0.get_mut(provider) else {
                 continue;
             };
-            let options = account_queue.options(walk, leg, candidate, &has_room, now);
-            if options.home_is_full && patience == Patience::ForItsAccount {
+            let options = account_queue.options(walk, route_index, candidate, &has_room, now);
+            if options.pinned_is_full && wait_policy == WaitPolicy::ForPinnedAccount {
                 return NextStep::Wait(provider.clone());
             }
             if let Some(position) = options.full
@@ -86,15 +87,15 @@ impl AccountQueues {
             if let Some(pick) = options.best
                 && best.is_none_or(|(better, _)| pick.position.tier() < better.position.tier())
             {
-                best = Some((pick, leg));
+                best = Some((pick, route_index));
             }
-            if best.is_some_and(|(pick, _)| pick.position.tier() == Tier::Sound) {
+            if best.is_some_and(|(pick, _)| pick.position.tier() == Tier::Healthy) {
                 break;
             }
         }
         let waits = full.filter(|(position, _)| {
             best.is_none_or(|(pick, _)| {
-                patience > Patience::None
+                wait_policy > WaitPolicy::None
                     && pick.position.tier() == Tier::Silent
                     && position.tier() < Tier::Silent
             })
@@ -102,9 +103,11 @@ impl AccountQueues {
         if let Some((_, provider)) = waits {
             return NextStep::Wait(provider.clone());
         }
-        let offer = best.and_then(|(pick, leg)| {
-            walk.leg = leg;
-            self.0.get_mut(&open[leg].route.provider)?.take(pick, now)
+        let offer = best.and_then(|(pick, route_index)| {
+            walk.route_index = route_index;
+            self.0
+                .get_mut(&open[route_index].route.provider)?
+                .take(pick, now)
         });
         match offer {
             Some((account, probe)) => NextStep::Offer(account, probe),
@@ -112,18 +115,20 @@ impl AccountQueues {
         }
     }
 
-    /// The order in which accounts would be asked, which it leaves as it is.
+    /// The order in which accounts would be tried. Changes nothing.
     pub fn forecast(&self, walk: &Walk, now: Timestamp) -> Forecast {
         let mut positions = Vec::new();
-        for (leg, candidate) in walk.plan.candidates.iter().enumerate() {
+        for (route_index, candidate) in walk.plan.candidates.iter().enumerate() {
             let account_queue = self.0.get(&candidate.route.provider);
             let accounts = account_queue
                 .into_iter()
                 .flat_map(|account_queue| account_queue.positions(walk, candidate, now));
             let usable = accounts.filter(|(_, view)| walk.admits(candidate, view));
-            positions.extend(usable.map(|(position, view)| (leg, position, candidate, view)));
+            positions
+                .extend(usable.map(|(position, view)| (route_index, position, candidate, view)));
         }
-        positions.sort_by_key(|(leg, position, ..)| (position.tier(), *leg, *position));
+        positions
+            .sort_by_key(|(route_index, position, ..)| (position.tier(), *route_index, *position));
         let order: Vec<_> = (positions.into_iter())
             .map(|(_, _, candidate, view)| {
                 let unavailable = view.unavailable(Some(candidate.target()), now);
@@ -139,15 +144,16 @@ impl AccountQueues {
         }
     }
 
-    /// The refusal for a walk that queued in vain. It keeps a 400 that got no second opinion.
+    /// The refusal for a request that got no slot in time. If it was waiting for a second opinion
+    /// on a 400, that 400 is the answer.
     pub fn give_up(&self, walk: &Walk, message: String, now: Timestamp) -> Refusal {
         let overloaded = walk.sign(Refusal::overloaded(message));
-        match walk.course(walk.leg) {
-            Course::SecondOpinion => Refusal {
+        match walk.continuation(walk.route_index) {
+            Continuation::SecondOpinion => Refusal {
                 retry_after: overloaded.retry_after,
                 ..self.refusal(walk, now)
             },
-            Course::Onward | Course::Ended => overloaded,
+            Continuation::NextAccount | Continuation::Ended => overloaded,
         }
     }
 
@@ -159,22 +165,23 @@ impl AccountQueues {
                 .into_iter()
                 .flat_map(AccountQueue::views)
         };
-        let legs = plan.candidates.iter().map(|candidate| {
-            let mut members: Vec<_> = pool(&candidate.route.provider)
+        let by_route = plan.candidates.iter().map(|candidate| {
+            let mut accounts: Vec<_> = pool(&candidate.route.provider)
                 .filter(|view| walk.admits(candidate, view))
                 .collect();
-            members.sort_by_key(|view| &view.spec.id);
-            members
+            accounts.sort_by_key(|view| &view.spec.id);
+            accounts
         });
-        let legs: Legs<'_> = legs.collect();
+        let by_route: AccountsByRoute<'_> = by_route.collect();
         let unasked = plan.is_list() && walk.failures() == 0;
-        let by_ledger = unasked.then(|| unasked::refusal(walk, &legs, self.gaps(walk), now));
+        let by_ledger = unasked.then(|| unasked::refusal(walk, &by_route, self.gaps(walk), now));
         let refusal = by_ledger
             .flatten()
-            .unwrap_or_else(|| verdict(walk, &legs, now));
+            .unwrap_or_else(|| verdict(walk, &by_route, now));
 
-        // A conversation whose history is stuck on one account can still go on at another.
-        let owner_is_out = !refusal.should_retry()
+        // If the account that stores the history cannot serve, the caller can resend the history
+        // and be served by another.
+        let owner_is_unusable = !refusal.should_retry()
             && !matches!(
                 refusal.kind,
                 Kind::InvalidRequest
@@ -182,7 +189,7 @@ impl AccountQueues {
                     | Kind::DependencyUnavailable
                     | Kind::DependencyTimeout
             );
-        let another_can = |owner: &AccountId| {
+        let another_can_serve = |owner: &AccountId| {
             plan.candidates.iter().any(|candidate| {
                 let is_free =
                     |view: &View| view.unavailable(Some(candidate.target()), now).is_none();
@@ -190,10 +197,10 @@ impl AccountQueues {
             })
         };
         walk.sign(match &plan.affinity {
-            Affinity::Needs(owner, field) if owner_is_out && another_can(owner) => {
-                let is_on_route = legs.iter().flatten().any(|view| view.spec.id == *owner);
+            Affinity::Needs(owner, field) if owner_is_unusable && another_can_serve(owner) => {
+                let is_on_route = by_route.iter().flatten().any(|view| view.spec.id == *owner);
                 let cause = is_on_route.then_some(refusal.kind);
-                Refusal::bad_field(field, sentences::resend_history(field, owner, cause))
+                Refusal::bad_field(field, messages::resend_history(field, owner, cause))
             }
             _ => refusal,
         })

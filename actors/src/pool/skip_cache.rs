@@ -1,5 +1,5 @@
-//! Hindered accounts gather at the head of a rota, since they get no turn. Remembering where they
-//! end keeps a request's cost the same however many there are. Pure.
+//! Unavailable accounts collect at the head of the queue, because they are never picked. Caching
+//! where they end keeps the cost of routing a request constant, however many there are. Pure.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::{Candidate, account_queue::Rank, walk::MAX_NOTED_SKIPS};
 use crate::{AccountId, Unavailable, View, time};
 
-/// Callers choose model names.
+/// Bounded, because callers choose model names.
 const MAX_ENTRIES: usize = 64;
-/// An entry expires, because some hindrances state no end.
+/// Entries expire, because some causes of unavailability state no end.
 const ENTRY_LIFE: Duration = Duration::from_secs(1);
 
 pub(super) type Skips = Vec<(AccountId, Unavailable)>;
@@ -26,7 +26,7 @@ struct Entry {
 }
 
 impl SkipCache {
-    /// Where the accounts that may serve `candidate` begin, and some of those before them.
+    /// The rank of the first account available for `candidate`, and some of the accounts skipped.
     pub fn skip<'a, Rest: Iterator<Item = (Rank, &'a View)>>(
         &mut self,
         candidate: &Candidate,
@@ -63,7 +63,7 @@ impl SkipCache {
         found
     }
 
-    /// The account at `rank` has changed, come or gone.
+    /// The account at `rank` was changed, added or removed.
     pub fn invalidate(&mut self, rank: Rank) {
         self.0.retain(|_, entry| entry.ends_before <= rank);
     }

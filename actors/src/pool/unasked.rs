@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::{
     Walk,
-    findings::{Legs, Weight},
-    sentences,
+    findings::{AccountsByRoute, Precedence},
+    messages,
     verdict::reauthorization,
 };
 use crate::{Kind, PlanKind, Refusal, Unavailable, View, refusal::MAX_AUTOMATIC_WAIT, time};
@@ -15,13 +15,13 @@ use crate::{Kind, PlanKind, Refusal, Unavailable, View, refusal::MAX_AUTOMATIC_W
 /// An account that the request could have used.
 pub(super) struct ListedAccount<'a> {
     pub view: &'a View,
-    /// What keeps it from every candidate; of several, the one that ends first.
+    /// Set if it is unavailable for every candidate; of several causes, the one that ends first.
     pub unavailable: Option<Unavailable>,
     pub undiscovered: Option<Arc<str>>,
 }
 
 impl ListedAccount<'_> {
-    /// The ledger's own reasons, known without reading a credential.
+    /// A cause that the ledger records, and so is known without reading a credential.
     pub fn refused(&self) -> Option<&Unavailable> {
         let own = |why: &&Unavailable| {
             matches!(
@@ -40,51 +40,56 @@ impl ListedAccount<'_> {
 /// `gaps` are the accounts whose models are unknown, each with the cause of its failed discovery.
 pub(super) fn refusal<'a>(
     walk: &Walk,
-    legs: &Legs<'a>,
+    by_route: &AccountsByRoute<'a>,
     gaps: Vec<(&'a View, Option<Arc<str>>)>,
     now: Timestamp,
 ) -> Option<Refusal> {
-    let members = members(walk, legs, gaps, now);
-    let returns = members
+    let accounts = listed_accounts(walk, by_route, gaps, now);
+    let returns = accounts
         .iter()
-        .filter_map(|member| member.unavailable.as_ref()?.ends_at())
+        .filter_map(|account| account.unavailable.as_ref()?.ends_at())
         .min();
-    let Some(reasons) = members
+    let Some(reasons) = accounts
         .iter()
         .map(ListedAccount::refused)
         .collect::<Option<Vec<_>>>()
     else {
-        let unread = |member: &ListedAccount<'_>| {
-            member.undiscovered.is_some()
-                || matches!(member.unavailable, Some(Unavailable::Unreadable(_)))
+        let unread = |account: &ListedAccount<'_>| {
+            account.undiscovered.is_some()
+                || matches!(account.unavailable, Some(Unavailable::Unreadable(_)))
         };
-        let failed = members
+        let failed = accounts
             .iter()
-            .any(|member| member.refused().is_none() && unread(member));
+            .any(|account| account.refused().is_none() && unread(account));
         return failed.then(|| {
             Refusal::new(
                 Kind::DependencyUnavailable,
-                sentences::undiscovered(&members),
+                messages::undiscovered(&accounts),
             )
         });
     };
-    let message = if members.iter().all(ListedAccount::awaits_sign_in) {
-        sentences::all_need_sign_in(&members)
+    let message = if accounts.iter().all(ListedAccount::awaits_sign_in) {
+        messages::all_need_sign_in(&accounts)
     } else {
-        sentences::refused_by_ledger(&members)
+        messages::refused_by_ledger(&accounts)
     };
-    // A selector goes by its members, except that it too is never final when a short wait will do.
+    // An alias is judged route by route, and a selector account by account. If an account returns
+    // soon, a selector too is judged by route, so that its refusal is not final.
     let is_soon = returns.is_some_and(|at| time::until(at, now) <= MAX_AUTOMATIC_WAIT);
-    let weights: Vec<_> = if walk.plan.kind == PlanKind::Alias || is_soon && !legs.is_empty() {
-        route_weights(walk, legs, now).collect()
-    } else {
-        reasons.into_iter().map(Weight::of).collect()
-    };
-    let refusal = match weights.into_iter().min_by_key(|it| it.among_several())? {
-        Weight::SpentBlock => Refusal::new(Kind::ProviderQuotaExhausted, message),
-        Weight::RateBlock => Refusal::new(Kind::ProviderRateLimited, message),
-        Weight::CredentialRefused => {
-            reauthorization(message, members.iter().map(|member| member.view))
+    let precedences: Vec<_> =
+        if walk.plan.kind == PlanKind::Alias || is_soon && !by_route.is_empty() {
+            route_precedences(walk, by_route, now).collect()
+        } else {
+            reasons.into_iter().map(Precedence::of).collect()
+        };
+    let refusal = match precedences
+        .into_iter()
+        .min_by_key(|it| it.across_routes())?
+    {
+        Precedence::SpentBlock => Refusal::new(Kind::ProviderQuotaExhausted, message),
+        Precedence::RateBlock => Refusal::new(Kind::ProviderRateLimited, message),
+        Precedence::CredentialRefused => {
+            reauthorization(message, accounts.iter().map(|account| account.view))
         }
         _ => Refusal::new(Kind::SubscriptionUnavailable, message),
     };
@@ -92,23 +97,27 @@ pub(super) fn refusal<'a>(
 }
 
 /// What each route would be refused with alone.
-fn route_weights(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> impl Iterator<Item = Weight> {
-    let routes = walk.plan.candidates.iter().zip(legs);
+fn route_precedences(
+    walk: &Walk,
+    by_route: &AccountsByRoute<'_>,
+    now: Timestamp,
+) -> impl Iterator<Item = Precedence> {
+    let routes = walk.plan.candidates.iter().zip(by_route);
     routes.filter_map(move |(candidate, views)| {
         let causes = (views.iter()).filter_map(|it| it.unavailable(Some(candidate.target()), now));
-        causes.map(|why| Weight::of(&why)).min()
+        causes.map(|why| Precedence::of(&why)).min()
     })
 }
 
 /// In order of id.
-fn members<'a>(
+fn listed_accounts<'a>(
     walk: &Walk,
-    legs: &Legs<'a>,
+    by_route: &AccountsByRoute<'a>,
     gaps: Vec<(&'a View, Option<Arc<str>>)>,
     now: Timestamp,
 ) -> Vec<ListedAccount<'a>> {
-    let mut members = BTreeMap::new();
-    for (candidate, views) in walk.plan.candidates.iter().zip(legs) {
+    let mut accounts = BTreeMap::new();
+    for (candidate, views) in walk.plan.candidates.iter().zip(by_route) {
         for view in views {
             let unavailable = view.unavailable(Some(candidate.target()), now);
             let first = ListedAccount {
@@ -116,7 +125,7 @@ fn members<'a>(
                 unavailable: unavailable.clone(),
                 undiscovered: None,
             };
-            let known = &mut members.entry(&view.spec.id).or_insert(first).unavailable;
+            let known = &mut accounts.entry(&view.spec.id).or_insert(first).unavailable;
             *known = known
                 .take()
                 .zip(unavailable)
@@ -130,7 +139,7 @@ fn members<'a>(
             undiscovered: None,
         };
         let cause = cause.unwrap_or_else(|| "its models have not been read yet".into());
-        members.entry(&view.spec.id).or_insert(first).undiscovered = Some(cause);
+        accounts.entry(&view.spec.id).or_insert(first).undiscovered = Some(cause);
     }
-    members.into_values().collect()
+    accounts.into_values().collect()
 }

@@ -1,34 +1,38 @@
-//! Which refusal wins. Pure, and blind to both the wording and the order of the answers.
+//! Chooses a failed walk's refusal. Neither the wording nor the order of the answers matters. Pure.
 
 use jiff::Timestamp;
 
 use super::{
     Walk,
-    findings::{self, Finding, Legs, Weight},
-    sentences,
-    walk::Course,
+    findings::{self, AccountsByRoute, Finding, Precedence},
+    messages,
+    walk::Continuation,
 };
 use crate::{Fixer, Kind, Refusal, Unavailable, View};
 
-/// Each route is judged as it would be alone, and then the most telling route wins.
-pub(super) fn verdict(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> Refusal {
-    let routes: Vec<_> = (legs.iter().enumerate())
-        .map(|(leg, members)| findings::gather(walk, leg, members, now))
+/// Each route is judged alone, and then the route with the highest precedence wins.
+pub(super) fn verdict(walk: &Walk, by_route: &AccountsByRoute<'_>, now: Timestamp) -> Refusal {
+    let routes: Vec<_> = (by_route.iter().enumerate())
+        .map(|(route_index, accounts)| findings::gather(walk, route_index, accounts, now))
         .collect();
     let winners = routes.iter().filter_map(|findings| {
-        let winner = findings.iter().min_by_key(|it| (it.weight, it.tiebreak()));
+        let winner = findings
+            .iter()
+            .min_by_key(|it| (it.precedence, it.tiebreak()));
         winner.map(|winner| (winner, findings))
     });
-    let returns = (routes.iter().zip(legs).enumerate())
-        .filter_map(|(leg, (findings, members))| returns_at(walk, leg, findings, members, now))
+    let returns = (routes.iter().zip(by_route).enumerate())
+        .filter_map(|(route_index, (findings, accounts))| {
+            returns_at(walk, route_index, findings, accounts, now)
+        })
         .min();
-    match winners.min_by_key(|(it, _)| (it.weight.among_several(), it.tiebreak())) {
+    match winners.min_by_key(|(it, _)| (it.precedence.across_routes(), it.tiebreak())) {
         Some((winner, findings)) => {
-            state(winner, findings, walk, legs, now).returning_at(returns, now)
+            to_refusal(winner, findings, walk, by_route, now).returning_at(returns, now)
         }
         None => Refusal::new(
             Kind::CredentialUnauthorized,
-            sentences::no_account(&walk.plan.candidates),
+            messages::no_account(&walk.plan.candidates),
         ),
     }
 }
@@ -36,64 +40,70 @@ pub(super) fn verdict(walk: &Walk, legs: &Legs<'_>, now: Timestamp) -> Refusal {
 /// When the route may first serve this request.
 fn returns_at(
     walk: &Walk,
-    leg: usize,
+    route_index: usize,
     findings: &[Finding<'_>],
-    members: &[&View],
+    accounts: &[&View],
     now: Timestamp,
 ) -> Option<Timestamp> {
-    // No wait cures a request's own fault, unless the second opinion is still to be had.
+    // Waiting does not fix a bad request, unless a second account has yet to confirm the 400.
     let is_at_fault = findings
         .iter()
-        .any(|it| it.weight == Weight::RequestAtFault);
-    if is_at_fault && walk.course(leg) != Course::SecondOpinion {
+        .any(|it| it.precedence == Precedence::RequestAtFault);
+    if is_at_fault && walk.continuation(route_index) != Continuation::SecondOpinion {
         return None;
     }
-    // A bound ended the walk, and the next will begin with the accounts that it did not come to.
-    let target = walk.plan.candidates[leg].target();
+    // If a limit ended the walk early, a retry can start at once with the untried accounts.
+    let target = walk.plan.candidates[route_index].target();
     let is_untried = |view: &&View| {
-        !walk.is_done_with(leg, &view.spec.id)
+        !walk.is_done_with(route_index, &view.spec.id)
             && view.unavailable(Some(target), now).is_none()
             && view.health.against(target, now).is_none()
     };
-    if members.iter().any(is_untried) {
+    if accounts.iter().any(is_untried) {
         return Some(now);
     }
     findings.iter().filter_map(|it| it.returns_at(now)).min()
 }
 
-fn state(
+fn to_refusal(
     winner: &Finding<'_>,
     findings: &[Finding<'_>],
     walk: &Walk,
-    legs: &Legs<'_>,
+    by_route: &AccountsByRoute<'_>,
     now: Timestamp,
 ) -> Refusal {
-    let candidate = &walk.plan.candidates[winner.leg];
+    let candidate = &walk.plan.candidates[winner.route_index];
     let route = &candidate.route;
     let refusal = match (winner.answer, &winner.unavailable) {
-        (answer, unavailable) if winner.weight == Weight::CredentialRefused => {
-            // A 401 that blocks nothing may be about this request, so its words are told.
-            let words = answer.filter(|_| unavailable.is_none());
-            let words = words.map(|fault| &*fault.message);
-            let message = sentences::all_rejected(candidate, words, &legs[winner.leg], now);
-            return reauthorization(message, legs.iter().flatten().copied());
+        (answer, unavailable) if winner.precedence == Precedence::CredentialRefused => {
+            // A 401 that left the account available may be about this request, so the caller gets
+            // the provider's message.
+            let provider_message = answer.filter(|_| unavailable.is_none());
+            let provider_message = provider_message.map(|fault| &*fault.message);
+            let message = messages::all_rejected(
+                candidate,
+                provider_message,
+                &by_route[winner.route_index],
+                now,
+            );
+            return reauthorization(message, by_route.iter().flatten().copied());
         }
-        (Some(fault), _) if winner.weight == Weight::ProviderFailure => {
+        (Some(fault), _) if winner.precedence == Precedence::ProviderFailure => {
             fault.refusal(Kind::ProviderFailure)
         }
         (Some(fault), _) => fault.refusal(fault.class.kind()),
         (None, Some(Unavailable::Blocked(block)))
             if block.kind() == Kind::SubscriptionUnavailable =>
         {
-            let message = sentences::blocked(route, winner.account(), block);
+            let message = messages::blocked(route, winner.account(), block);
             Refusal::new(block.kind(), message)
         }
         (None, why) => {
-            let hindered: Vec<_> = (findings.iter())
+            let unavailable_accounts: Vec<_> = (findings.iter())
                 .filter_map(|it| Some((it.account(), it.unavailable.as_ref()?)))
                 .collect();
             let kind = why.as_ref().map_or(Kind::InternalError, Unavailable::kind);
-            Refusal::new(kind, sentences::none_can_serve(route, &hindered))
+            Refusal::new(kind, messages::none_can_serve(route, &unavailable_accounts))
         }
     };
     match refusal.kind {
@@ -113,10 +123,10 @@ fn state(
 
 pub(super) fn reauthorization<'a>(
     message: String,
-    mut members: impl Iterator<Item = &'a View>,
+    mut accounts: impl Iterator<Item = &'a View>,
 ) -> Refusal {
     Refusal {
-        fixer: if members.any(View::heals_itself) {
+        fixer: if accounts.any(View::heals_itself) {
             Fixer::Brama
         } else {
             Fixer::Person

@@ -1,4 +1,4 @@
-//! One request's way through accounts and routes. The refusal and the trace are both views of it.
+//! The accounts and routes that one request has tried. Its refusal and its trace derive from this.
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use crate::{
     AccountId, Class, Fault, Refusal, RequestId, Route, TraceLink, Unavailable, View, account::Call,
 };
 
-/// An outage is rarely one account's alone, so asking every account only adds to it.
+/// An outage rarely affects only one account, so trying every account would only add load.
 const MAX_OUTAGES: usize = 3;
-/// Skips noted on the way to an account that serves. A refusal weighs them all.
+/// How many skipped accounts a walk records. A refusal still considers every account.
 pub(super) const MAX_NOTED_SKIPS: usize = 32;
 /// A request may wait for days, so only the latest steps of its earlier rounds are kept.
 const MAX_EARLIER_STEPS: usize = 64;
@@ -19,8 +19,8 @@ pub struct Walk {
     pub request: RequestId,
     pub link: Option<TraceLink>,
     pub plan: Arc<Plan>,
-    /// The candidate that the last lease was for.
-    pub(crate) leg: usize,
+    /// The index in the plan of the candidate that the last lease was for.
+    pub(crate) route_index: usize,
     steps: Vec<Step>,
     /// Provider calls that have failed, in all rounds.
     failures: u32,
@@ -33,11 +33,11 @@ pub struct Step {
     pub account: AccountId,
     pub outcome: Outcome,
     pub route: Route,
-    /// The route's place in the plan.
-    pub(super) leg: usize,
+    /// The route's index in the plan.
+    pub(super) route_index: usize,
     call: Option<Call>,
     /// A refresh or a repair may cure this failure, so the account is asked once more.
-    excused: bool,
+    may_repeat: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -48,9 +48,10 @@ pub enum Outcome {
 
 /// Whether the walk goes on along one route.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Course {
-    Onward,
-    /// To learn whether a plain 400 was the request's fault or the account's.
+pub(super) enum Continuation {
+    NextAccount,
+    /// One more account is asked, to learn whether a plain 400 was the request's fault or the first
+    /// account's.
     SecondOpinion,
     Ended,
 }
@@ -61,16 +62,16 @@ impl Walk {
             request,
             link: None,
             plan,
-            leg: 0,
+            route_index: 0,
             steps: Vec::new(),
             failures: 0,
             round: 0,
         }
     }
 
-    /// What the lease last given is for.
+    /// The candidate that the last lease was for.
     pub(crate) fn candidate(&self) -> Option<&Candidate> {
-        self.plan.candidates.get(self.leg)
+        self.plan.candidates.get(self.route_index)
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -82,7 +83,7 @@ impl Walk {
         self.failures
     }
 
-    /// Adds to a refusal what the walk knows about the calls made.
+    /// Fills in the refusal's attempt count, and whether a call may have been billed.
     pub fn sign(&self, refusal: Refusal) -> Refusal {
         Refusal {
             attempts: Some(self.failures()),
@@ -91,14 +92,14 @@ impl Walk {
         }
     }
 
-    /// Has the account that just failed asked once more, since the cause is gone.
+    /// Lets the account that just failed be called once more, because the cause has been fixed.
     pub fn repeat(&mut self) {
         if let Some(step) = self.steps.last_mut() {
-            step.excused = true;
+            step.may_repeat = true;
         }
     }
 
-    /// The request cannot be put to the current route at all, so no call was made.
+    /// Records that the request cannot be translated for the current route, so no call was made.
     pub fn rule_out(&mut self, account: &AccountId, route: &Route, field: &str, why: String) {
         let outcome = Outcome::Failed(Fault {
             field: Some(field.into()),
@@ -108,9 +109,9 @@ impl Walk {
             account: account.clone(),
             route: route.clone(),
             outcome,
-            leg: self.leg,
+            route_index: self.route_index,
             call: None,
-            excused: false,
+            may_repeat: false,
         });
     }
 
@@ -128,7 +129,7 @@ impl Walk {
     }
 
     /// No more calls may be made in this round.
-    pub(super) fn is_spent(&self) -> bool {
+    pub(super) fn is_exhausted(&self) -> bool {
         let calls = self.this_round().iter().filter(|step| step.call.is_some());
         self.maybe_billed() || calls.count() >= self.plan.max_attempts as usize
     }
@@ -144,23 +145,23 @@ impl Walk {
         self.steps.push(Step {
             account,
             route,
-            leg: self.leg,
-            excused: call.repeatable && fault.class == Class::CredentialRefused,
+            route_index: self.route_index,
+            may_repeat: call.repeatable && fault.class == Class::CredentialRefused,
             outcome: Outcome::Failed(fault),
             call: Some(call),
         });
     }
 
     /// The plain 400s on the current route, which a success shows to be their accounts' fault.
-    pub(crate) fn confirmed_fault(&self) -> impl Iterator<Item = (&AccountId, &Call)> {
-        let doubtful = self.failed_on(self.leg).filter(|step| {
-            !step.excused && step.fault().is_some_and(|it| it.class == Class::Doubtful)
+    pub(crate) fn plain_400s(&self) -> impl Iterator<Item = (&AccountId, &Call)> {
+        let doubtful = self.failed_on(self.route_index).filter(|step| {
+            !step.may_repeat && step.fault().is_some_and(|it| it.class == Class::Doubtful)
         });
         doubtful.filter_map(|step| Some((&step.account, step.call.as_ref()?)))
     }
 
     pub(crate) fn was_unauthorized_at(&self, account: &AccountId) -> bool {
-        let own = self.failed_on(self.leg);
+        let own = self.failed_on(self.route_index);
         let mut faults = own
             .filter(|step| step.account == *account)
             .filter_map(Step::fault);
@@ -168,23 +169,23 @@ impl Walk {
     }
 
     pub(crate) fn wants_second_opinion(&self) -> bool {
-        self.course(self.leg) == Course::SecondOpinion
+        self.continuation(self.route_index) == Continuation::SecondOpinion
     }
 
     pub(super) fn this_round(&self) -> &[Step] {
         self.steps.get(self.round..).unwrap_or_default()
     }
 
-    pub(super) fn failed_on(&self, leg: usize) -> impl Iterator<Item = &Step> {
+    pub(super) fn failed_on(&self, route_index: usize) -> impl Iterator<Item = &Step> {
         self.this_round()
             .iter()
-            .filter(move |step| step.leg == leg && step.fault().is_some())
+            .filter(move |step| step.route_index == route_index && step.fault().is_some())
     }
 
-    /// The account has had its say on this route.
-    pub(super) fn is_done_with(&self, leg: usize, account: &AccountId) -> bool {
-        self.failed_on(leg)
-            .any(|step| step.account == *account && !step.excused)
+    /// The account has failed on this route, and gets no repeat.
+    pub(super) fn is_done_with(&self, route_index: usize, account: &AccountId) -> bool {
+        self.failed_on(route_index)
+            .any(|step| step.account == *account && !step.may_repeat)
     }
 
     /// Whether this request may use the account for this candidate at all.
@@ -195,14 +196,15 @@ impl Walk {
         self.plan.allows(id) && !bound_elsewhere && (view.spec.holds_grant || !candidate.plans_only)
     }
 
-    /// The account that is owed another call.
-    pub(super) fn repeats(&self, leg: usize) -> Option<&AccountId> {
-        let last = self.failed_on(leg).last();
-        last.filter(|step| step.excused).map(|step| &step.account)
+    /// The account whose last call is to be repeated.
+    pub(super) fn account_to_repeat(&self, route_index: usize) -> Option<&AccountId> {
+        let last = self.failed_on(route_index).last();
+        last.filter(|step| step.may_repeat)
+            .map(|step| &step.account)
     }
 
-    /// The account that the conversation is on.
-    pub(super) fn home(&self) -> Option<&AccountId> {
+    /// The account that the conversation is pinned to.
+    pub(super) fn pinned_account(&self) -> Option<&AccountId> {
         match &self.plan.affinity {
             Affinity::Prefers(account) | Affinity::Needs(account, _) => Some(account),
             Affinity::None => None,
@@ -211,13 +213,13 @@ impl Walk {
 
     pub(super) fn record_skips(
         &mut self,
-        leg: usize,
+        route_index: usize,
         route: &Route,
         skips: &[(AccountId, Unavailable)],
     ) {
         let earlier = self.steps.len();
         for (account, unavailable) in skips.iter().take(MAX_NOTED_SKIPS.saturating_sub(earlier)) {
-            let known = |step: &Step| step.leg == leg && step.account == *account;
+            let known = |step: &Step| step.route_index == route_index && step.account == *account;
             if !self.steps.iter().take(earlier).any(known) {
                 let account = account.clone();
                 let outcome = Outcome::Skipped(unavailable.clone());
@@ -225,21 +227,23 @@ impl Walk {
                     account,
                     route: route.clone(),
                     outcome,
-                    leg,
+                    route_index,
                     call: None,
-                    excused: false,
+                    may_repeat: false,
                 });
             }
         }
     }
 
-    pub(super) fn course(&self, leg: usize) -> Course {
+    pub(super) fn continuation(&self, route_index: usize) -> Continuation {
         let mut opinions = 0;
         let mut outages = 0;
-        let settled = self.failed_on(leg).filter(|step| !step.excused);
+        let settled = self.failed_on(route_index).filter(|step| !step.may_repeat);
         for fault in settled.filter_map(Step::fault) {
             match fault.class {
-                Class::ContextTooLong | Class::BadRequest | Class::Silence => return Course::Ended,
+                Class::ContextTooLong | Class::BadRequest | Class::Silence => {
+                    return Continuation::Ended;
+                }
                 Class::Doubtful => opinions += 1,
                 Class::Outage | Class::Forbidden | Class::Unreadable => outages += 1,
                 Class::RateLimit
@@ -249,10 +253,10 @@ impl Walk {
             }
         }
         match opinions {
-            _ if outages >= MAX_OUTAGES => Course::Ended,
-            0 => Course::Onward,
-            1 => Course::SecondOpinion,
-            _ => Course::Ended,
+            _ if outages >= MAX_OUTAGES => Continuation::Ended,
+            0 => Continuation::NextAccount,
+            1 => Continuation::SecondOpinion,
+            _ => Continuation::Ended,
         }
     }
 }
@@ -265,7 +269,7 @@ impl Step {
         }
     }
 
-    pub(super) fn is_excused(&self) -> bool {
-        self.excused
+    pub(super) fn may_repeat(&self) -> bool {
+        self.may_repeat
     }
 }

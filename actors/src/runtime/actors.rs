@@ -40,14 +40,15 @@ impl Actors {
         Ok(Self { system, supervisor })
     }
 
-    /// The next account to call, or the most telling refusal that the walk met.
+    /// A lease on the next account to call, or the walk's refusal.
     pub async fn next(&self, walk: &mut Walk) -> Result<Lease, Refusal> {
         let set_back = self.system.clock_set_back();
         let answer = self.route(walk).await;
         if answer.is_ok() || self.system.clock_set_back() == set_back {
             return answer;
         }
-        // This request was the first to see the clock go back, so it met waits that were too long.
+        // The clock was set back during this request, so the blocks that it met looked too long.
+        // Let the accounts correct them, and route it again.
         self.ask_all(|done| account::Message::Resync(Some(done)))
             .await;
         self.route(walk).await
@@ -55,11 +56,11 @@ impl Actors {
 
     async fn route(&self, walk: &mut Walk) -> Result<Lease, Refusal> {
         let ticket = |reply| pool::Message::Route(pool::Ticket::new(walk.clone(), reply));
-        let Some((further, answer)) = self.system.pool.ask(ticket).await else {
+        let Some((updated, answer)) = self.system.pool.ask(ticket).await else {
             let message = "the pool crashed on this request each time it was asked";
             return Err(walk.sign(Refusal::new(Kind::InternalError, message)));
         };
-        *walk = further;
+        *walk = updated;
         if answer.is_err() {
             // A refusal may report a block, which a restart must not forget.
             self.system.ports.ledger.durable().await;
@@ -67,7 +68,7 @@ impl Actors {
         answer
     }
 
-    /// What would become of this walk now.
+    /// Predicts the accounts that this walk would try now, or its refusal.
     pub async fn forecast(&self, walk: Walk) -> Forecast {
         self.system
             .pool
@@ -98,7 +99,7 @@ impl Actors {
                 .unwrap_or_else(|| "it has no access token".into());
             return Err(Refusal::new(Kind::DependencyUnavailable, &*cause));
         }
-        self.ask(account, account::Message::Lend).await
+        self.ask(account, account::Message::GetCredential).await
     }
 
     /// Another node has changed the account's record.
@@ -108,11 +109,11 @@ impl Actors {
         }
     }
 
-    /// Tells an account what a read of its provider found.
-    pub async fn inform(&self, account: &AccountId, news: Command) {
+    /// Passes an account the result of reading its usage report or model list.
+    pub async fn inform(&self, account: &AccountId, command: Command) {
         let _ = self
             .ask(account, |noted| {
-                account::Message::Command(news.clone(), noted)
+                account::Message::Command(command.clone(), noted)
             })
             .await;
     }
@@ -134,7 +135,7 @@ impl Actors {
         self.system.now()
     }
 
-    /// Makes these the accounts. Those that stay keep their state and their running calls.
+    /// Replaces the set of accounts. Those that stay keep their state and their running calls.
     pub async fn reconcile(&self, accounts: Vec<AccountSpec>, settings: Settings) {
         self.system.set_settings(settings);
         let (done, reconciled) = oneshot::channel();
@@ -161,7 +162,7 @@ impl Actors {
             .await;
     }
 
-    /// Returns once the order binds requests and is stored.
+    /// Returns once the command applies to new requests and is stored.
     pub async fn command(&self, account: &AccountId, command: Command) -> Result<(), Refusal> {
         self.ask(account, |done| {
             account::Message::Command(command.clone(), done)
@@ -212,7 +213,7 @@ impl Actors {
         if handle.view().record.retirement.is_some() {
             return Err(conflict(account, "is retired; reinstate it first"));
         }
-        Ok(maintenance::order_sign_in(self.system.clone(), handle, reason).await)
+        Ok(maintenance::manual_sign_in(self.system.clone(), handle, reason).await)
     }
 
     fn handle(&self, account: &AccountId) -> Result<Arc<AccountHandle>, Refusal> {

@@ -10,7 +10,7 @@ pub(crate) type Reply<T> = oneshot::Sender<T>;
 
 pub(crate) struct Address<M> {
     actor: watch::Sender<Option<ActorRef<M>>>,
-    /// Wakes in order of arrival, where a `watch` would shuffle those who wait.
+    /// A `Notify` wakes its waiters in order of arrival, which a `watch` does not.
     rebound: Notify,
 }
 
@@ -32,7 +32,7 @@ impl<M: Message> Address<M> {
         self.rebound.notified()
     }
 
-    /// No successor will come soon, so nobody should wait for one.
+    /// Stops the actor when no restart will follow soon, so that nobody waits for one.
     pub fn close(&self) {
         if let Some(actor) = self.actor.send_replace(None) {
             actor.stop(None);
@@ -53,12 +53,12 @@ impl<M: Message> Address<M> {
         })
     }
 
-    /// For news that a restarted actor finds out by itself, or can do without.
+    /// Fire and forget: only for messages that a restarted actor can reconstruct or do without.
     pub fn tell(&self, message: M) {
         let _ = self.try_send(message);
     }
 
-    /// Waits for the answer. A reply port closed by a crash means "ask the successor".
+    /// Waits for the answer, and asks the restarted actor again if a crash drops the message.
     /// `None` when the address is closed, or the actor keeps crashing.
     pub async fn ask<T>(&self, message: impl Fn(Reply<T>) -> M) -> Option<T> {
         let mut lost = 0;

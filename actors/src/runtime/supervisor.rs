@@ -20,7 +20,7 @@ use crate::{AccountSpec, Child, Presence, View, ports::ActorEvent, supervision::
 
 pub(crate) enum Message {
     Restart(Child),
-    /// These are the accounts from now on.
+    /// Replaces the set of accounts.
     Reconcile(Vec<AccountSpec>, Reply<()>),
 }
 
@@ -100,7 +100,7 @@ impl Supervisor {
             .0
             .handles()
             .into_iter()
-            .map(|s| (s.id.clone(), s))
+            .map(|handle| (handle.id.clone(), handle))
             .collect();
         let mut new = Vec::new();
         for spec in specs {

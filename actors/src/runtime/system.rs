@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{AccountId, AccountSpec, TraceLink, Wake, maintenance::WakeReason, ports::Ports, time};
 
-/// A smaller step of the wall clock is its ordinary correction.
+/// Smaller backward steps of the wall clock are ordinary corrections, and are ignored.
 const MIN_CLOCK_STEP: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Settings {
     pub sign_in_cooldown: Duration,
 }
 
-/// What every actor knows: the outside world and where the others are. It outlives their crashes.
+/// The ports, and every actor's address. It outlives the actors' crashes.
 pub(crate) struct System {
     pub ports: Ports,
     clock: Mutex<ClockReading>,
@@ -42,7 +42,7 @@ pub(crate) struct System {
 struct ClockReading {
     wall: Timestamp,
     monotonic: Instant,
-    /// All the steps back that the wall clock has taken.
+    /// The sum of the wall clock's backward steps.
     set_back: Duration,
 }
 
@@ -72,7 +72,7 @@ impl System {
         }
     }
 
-    /// The wall clock. The accounts hear of it when it has been set back.
+    /// Reads the wall clock, and notifies the accounts if it has been set back.
     pub fn now(&self) -> Timestamp {
         let mut last = self.clock.lock();
         let monotonic = Instant::now();
@@ -92,8 +92,7 @@ impl System {
     }
 
     pub fn clock_set_back(&self) -> Duration {
-        let last = self.clock.lock();
-        last.set_back
+        self.clock.lock().set_back
     }
 
     pub fn settings(&self) -> watch::Receiver<Settings> {

@@ -26,7 +26,8 @@ async fn a_block_keeps_its_length_when_the_clock_is_set_back_while_running_or_st
 #[tokio::test(start_paused = true)]
 async fn neither_a_shorter_hint_nor_an_earlier_call_ends_a_block() {
     let world = World::of(&["a"]).await;
-    let (hinting, mut succeeding) = (world.lease("m").await, world.lease("m").await);
+    let hinting = world.lease("m").await;
+    let mut succeeding = world.lease("m").await;
     world
         .request(
             "m",

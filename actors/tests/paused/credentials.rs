@@ -28,7 +28,8 @@ async fn where_the_free_call_tells_nothing_or_misleads_real_requests_are_the_che
     for result in [CheckResult::Inconclusive, CheckResult::Accepted] {
         let world = World::of(&["a", "b"]).await;
         world.outside.checks.lock().unwrap().0 = result;
-        let (refused, mut tries) = ([("a", fault(Class::CredentialRefused))], 0);
+        let refused = [("a", fault(Class::CredentialRefused))];
+        let mut tries = 0;
         for _ in 0..120 {
             tries += world.request("m", &refused).await.calls.len() - 1;
             sleep(SECOND).await;

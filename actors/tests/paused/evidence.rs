@@ -8,7 +8,8 @@ use crate::world::{MINUTE, SECOND, World, fault, plan, settle, spec, walk, walk_
 
 /// Sends a request a second while `a` answers with `class`. Returns the seconds between its calls.
 async fn gaps_between_probes(class: Class, count: usize) -> Vec<u64> {
-    let (world, mut called_at) = (World::of(&["a", "b"]).await, Vec::new());
+    let world = World::of(&["a", "b"]).await;
+    let mut called_at = Vec::new();
     while called_at.len() <= count {
         let asked = Instant::now();
         if world.request("m", &[("a", fault(class))]).await.calls[0] == "a" {
@@ -100,22 +101,23 @@ async fn a_route_of_many_silent_accounts_gets_one_probe_at_a_time() {
         provider: "q".into(),
         ..spec("z", 1)
     });
-    let (world, alias) = (World::with(accounts).await, || {
-        walk_of(plan(&["p/m", "q/m"]))
-    });
+    let world = World::with(accounts).await;
+    let alias = || walk_of(plan(&["p/m", "q/m"]));
     for id in ["a", "b"] {
-        let trip = world.travel(alias(), &[(id, fault(Class::Silence))]).await;
-        assert_eq!(trip.calls, [id]);
+        let result = world
+            .run_walk(alias(), &[(id, fault(Class::Silence))])
+            .await;
+        assert_eq!(result.calls, [id]);
     }
     sleep(29 * SECOND).await;
-    assert_eq!(world.travel(alias(), &[]).await.calls, ["z"]);
+    assert_eq!(world.run_walk(alias(), &[]).await.calls, ["z"]);
 
     sleep(2 * SECOND).await;
     let mut probe = world.actors.next(&mut alias()).await.unwrap();
     assert_eq!(&**probe.account(), "c");
-    assert_eq!(world.travel(alias(), &[]).await.calls, ["z"]);
+    assert_eq!(world.run_walk(alias(), &[]).await.calls, ["z"]);
     probe.served(&alias());
-    assert_ne!(world.travel(alias(), &[]).await.calls, ["z"]);
+    assert_ne!(world.run_walk(alias(), &[]).await.calls, ["z"]);
 }
 
 #[tokio::test(start_paused = true)]

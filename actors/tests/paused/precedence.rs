@@ -3,7 +3,7 @@ use proptest::{prelude::*, sample::subsequence, test_runner::RngSeed};
 
 use crate::world::{MINUTE, World, fault, spec};
 
-/// The classes that let a walk go on, most telling first, with the code that each is answered as.
+/// The classes that let a walk go on, by precedence, with the code that each is answered as.
 const PRECEDENCE: [(Class, Kind); 6] = [
     (Class::RateLimit, Kind::ProviderRateLimited),
     (Class::SpentBalance, Kind::ProviderQuotaExhausted),
@@ -30,16 +30,16 @@ proptest! {
         let answers: Vec<_> = answers.collect();
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let runtime = runtime.enable_time().start_paused(true).build().unwrap();
-        let trip = runtime.block_on(async { World::of(ids).await.request("m", &answers).await });
+        let result = runtime.block_on(async { World::of(ids).await.request("m", &answers).await });
 
         let (_, expected) = PRECEDENCE.into_iter().find(|row| met.contains(row)).unwrap();
-        let refusal = trip.refusal.unwrap();
+        let refusal = result.refusal.unwrap();
         prop_assert_eq!((refusal.kind, refusal.attempts), (expected, Some(met.len() as u32)));
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_member_that_only_waits_is_not_read_as_one_that_needs_a_sign_in() {
+async fn an_account_that_only_waits_is_not_read_as_one_that_needs_a_sign_in() {
     let world = World::of(&["a", "b"]).await;
     let spent = world.resetting_in(Class::SpentBalance, 10 * MINUTE);
     world

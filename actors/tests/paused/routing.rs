@@ -26,13 +26,13 @@ async fn equal_priorities_take_turns_and_a_higher_number_waits() {
 #[tokio::test(start_paused = true)]
 async fn the_second_opinion_comes_from_the_account_that_served_last() {
     let world = World::of(&["a", "b", "c"]).await;
-    let at_home = Plan {
+    let pinned = Plan {
         affinity: Affinity::Prefers("c".into()),
         ..plan(&["p/m"])
     };
-    world.travel(walk_of(at_home), &[]).await;
-    let trip = world.request("m", &[("a", fault(Class::Doubtful))]).await;
-    assert_eq!(trip.calls, ["a", "c"]);
+    world.run_walk(walk_of(pinned), &[]).await;
+    let result = world.request("m", &[("a", fault(Class::Doubtful))]).await;
+    assert_eq!(result.calls, ["a", "c"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -48,12 +48,15 @@ async fn a_conversation_waits_for_its_own_full_account_for_half_of_queue_wait() 
             sleep(busy_for).await;
             drop(running);
         });
-        let at_home = Plan {
+        let pinned = Plan {
             affinity: Affinity::Prefers("a".into()),
             ..plan(&["p/m"])
         };
         let asked = Instant::now();
-        assert_eq!(world.travel(walk_of(at_home), &[]).await.calls, [served_by]);
+        assert_eq!(
+            world.run_walk(walk_of(pinned), &[]).await.calls,
+            [served_by]
+        );
         assert_eq!(asked.elapsed().as_millis() / 100 * 100, waited_ms);
     }
 }
@@ -64,7 +67,8 @@ async fn waiting_requests_get_the_slot_in_the_order_that_they_came() {
     let running = world.lease("m").await;
     let (served, mut order) = tokio::sync::mpsc::unbounded_channel();
     for nth in 0..8 {
-        let (actors, served) = (world.actors.clone(), served.clone());
+        let actors = world.actors.clone();
+        let served = served.clone();
         tokio::spawn(async move {
             let _lease = actors.next(&mut walk("m")).await.unwrap();
             served.send(nth).unwrap();

@@ -25,8 +25,8 @@ async fn a_request_outlives_the_crash_of_the_pool_and_of_its_only_account() {
     let world = World::of(&["a"]).await;
     for child in [Child::Pool, Child::Account("a".into())] {
         world.actors.crash(child);
-        let trip = world.request("m", &[]).await;
-        assert_eq!((trip.calls, trip.refusal), (vec!["a".into()], None));
+        let result = world.request("m", &[]).await;
+        assert_eq!((result.calls, result.refusal), (vec!["a".into()], None));
     }
 }
 
@@ -81,7 +81,7 @@ async fn a_block_reported_to_a_quarantined_account_is_stored_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_order_that_meets_the_last_crash_does_not_wait_out_the_quarantine() {
+async fn a_command_that_meets_the_last_crash_does_not_wait_out_the_quarantine() {
     let world = World::of(&["a"]).await;
     quarantine(&world, "a").await;
     let answer = timeout(SECOND, world.actors.command(&"a".into(), Command::Unblock)).await;

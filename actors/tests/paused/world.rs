@@ -109,7 +109,7 @@ pub struct World {
 }
 
 /// The accounts that a request called, in order, and how it ended.
-pub struct Trip {
+pub struct WalkResult {
     pub calls: Vec<String>,
     pub refusal: Option<Refusal>,
 }
@@ -207,12 +207,12 @@ impl World {
         self.actors.next(&mut walk(model)).await.unwrap()
     }
 
-    /// Accounts that `answers` does not name serve.
-    pub async fn request(&self, model: &str, answers: &[(&str, Fault)]) -> Trip {
-        self.travel(walk(model), answers).await
+    /// Sends one request. An account fails as `answers` says, and serves if it is not listed.
+    pub async fn request(&self, model: &str, answers: &[(&str, Fault)]) -> WalkResult {
+        self.run_walk(walk(model), answers).await
     }
 
-    pub async fn travel(&self, mut walk: Walk, answers: &[(&str, Fault)]) -> Trip {
+    pub async fn run_walk(&self, mut walk: Walk, answers: &[(&str, Fault)]) -> WalkResult {
         let mut calls = Vec::new();
         let refusal = loop {
             let mut lease = match self.actors.next(&mut walk).await {
@@ -229,7 +229,7 @@ impl World {
             }
         };
         settle().await;
-        Trip { calls, refusal }
+        WalkResult { calls, refusal }
     }
 
     pub fn resetting_in(&self, class: Class, wait: Duration) -> Fault {

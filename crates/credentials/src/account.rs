@@ -1,4 +1,4 @@
-//! An account as the credential store is told of it.
+//! An account's configuration, as the credential store needs it.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -28,7 +28,7 @@ pub enum Source {
     },
     /// A grant sealed in the ledger.
     Own,
-    /// The same, taken over from a file.
+    /// A grant sealed in the ledger, after being imported from this file.
     File(PathBuf),
     /// A grant that stays in this vault item.
     Vault(Vault, String),

@@ -13,7 +13,7 @@ use tokio::{
     process::Command,
 };
 
-const MAX_COMPLAINT: u64 = 4096;
+const MAX_STDERR: u64 = 4096;
 const MAX_OUTPUT: u64 = 1024 * 1024;
 
 #[derive(Debug, thiserror::Error)]
@@ -23,13 +23,13 @@ pub enum ChildError {
     #[error("failed ({status}); run it by hand to see why")]
     Failed {
         status: ExitStatus,
-        /// Nothing vouches for what is in it, so it is never shown as it is.
+        /// It may contain secrets, so it is never shown unredacted.
         stderr: Untrusted,
     },
     #[error("did not finish within {}", humantime::format_duration(*.0))]
-    Late(Duration),
+    TimedOut(Duration),
     #[error("printed more than 1 MiB")]
-    Verbose,
+    OutputTooLarge,
 }
 
 pub struct Untrusted(String);
@@ -41,7 +41,8 @@ impl std::fmt::Debug for Untrusted {
 }
 
 impl Untrusted {
-    /// The last line's short, plain words: enough for a reason, and too little for a secret.
+    /// The last line, with all but short alphabetic words and `known` redacted. That is enough to
+    /// show a reason, and too little to leak a secret.
     pub fn plain_words(&self, known: &str) -> Option<String> {
         let line = self.0.lines().rfind(|line| !line.trim().is_empty())?;
         let words = line.split_whitespace().take(30).map(|word| {
@@ -57,10 +58,10 @@ impl Untrusted {
     }
 }
 
-/// Ends a program that is given up on, with all that it started.
-struct Group(Option<Pid>);
+/// Kills an abandoned program's process group when dropped.
+struct GroupKiller(Option<Pid>);
 
-impl Drop for Group {
+impl Drop for GroupKiller {
     fn drop(&mut self) {
         let _ = self.0.map(|group| kill_process_group(group, Signal::KILL));
     }
@@ -77,22 +78,22 @@ pub async fn run(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = command.process_group(0).spawn()?;
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+    let mut group = GroupKiller(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
     let stdin = child.stdin.take();
     let stdout = child.stdout.take();
     let stderr = child.stderr.take();
-    let complaints = tokio::spawn(async move {
+    let stderr_reader = tokio::spawn(async move {
         let mut stderr = stderr?;
-        let mut said = Vec::new();
+        let mut bytes = Vec::new();
         (&mut stderr)
-            .take(MAX_COMPLAINT)
-            .read_to_end(&mut said)
+            .take(MAX_STDERR)
+            .read_to_end(&mut bytes)
             .await
             .ok()?;
         tokio::io::copy(&mut stderr, &mut tokio::io::sink())
             .await
             .ok()?;
-        String::from_utf8(said).ok()
+        String::from_utf8(bytes).ok()
     });
     let feed = async move {
         // A program that wants no input may have closed it already.
@@ -104,17 +105,17 @@ pub async fn run(
             stdout.take(MAX_OUTPUT).read_to_string(&mut output).await?;
         }
         if output.len() as u64 == MAX_OUTPUT {
-            return Err(ChildError::Verbose);
+            return Err(ChildError::OutputTooLarge);
         }
         let status = child.wait().await?;
         if status.success() {
             group.0 = None;
             return Ok(output);
         }
-        let stderr = Untrusted(complaints.await.ok().flatten().unwrap_or_default());
+        let stderr = Untrusted(stderr_reader.await.ok().flatten().unwrap_or_default());
         Err(ChildError::Failed { status, stderr })
     };
     let both = async { tokio::join!(feed, collect).1 };
     let ended = Deadline::after(deadline).bound(both).await;
-    ended.unwrap_or(Err(ChildError::Late(deadline)))
+    ended.unwrap_or(Err(ChildError::TimedOut(deadline)))
 }

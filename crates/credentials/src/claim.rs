@@ -11,7 +11,7 @@ use tokio::{
 
 use crate::ports::GrantLedger;
 
-/// A holder that has died is succeeded this long after its last sign of life.
+/// A claim expires this long after its last extension, so a dead holder can be replaced.
 const TERM: Duration = Duration::from_secs(9);
 const EXTEND_EVERY: Duration = Duration::from_secs(2);
 const ASK_AGAIN_EVERY: Duration = Duration::from_millis(100);
@@ -41,7 +41,7 @@ impl Claim {
         let ledger = ledger.clone();
         let account = account.clone();
         tokio::spawn(async move {
-            // From the asking, so that an extension which met silence is repeated at once.
+            // Timed from when the last query was sent, so that one which hung is retried at once.
             while timeout_at(asked + EXTEND_EVERY, &mut released)
                 .await
                 .is_err()

@@ -1,5 +1,5 @@
-//! A provider as the issuer of credentials: one exchange of a refresh token, and what its answer
-//! means, by status and code and never by words.
+//! Exchanges a refresh token at a provider, and classifies the answer by its status and error code,
+//! never by its wording.
 
 use std::collections::BTreeMap;
 
@@ -88,7 +88,7 @@ fn read(answer: OAuthAnswer, provider: &Provider, grant: &Grant) -> RefreshOutco
         return RefreshOutcome::Granted(answer.json);
     }
     let cause = match answer.description().or(answer.codes().next()) {
-        Some(sentence) => Redactor::of(grant.secrets()).clean(sentence),
+        Some(message) => Redactor::of(grant.secrets()).clean(message),
         None => format!(
             "the token endpoint answered HTTP {} with no OAuth error",
             status.as_u16()
@@ -111,7 +111,7 @@ fn is_final(answer: &OAuthAnswer, provider: &Provider) -> bool {
     match answer.status.as_u16() {
         429 | 500.. => false,
         _ if answer.codes().any(|code| FINAL_CODES.contains(&code)) => true,
-        // That is the operator's client id; the grant will work once it is corrected.
+        // The configured client id is wrong; the grant will work once that is corrected.
         _ if answer.codes().any(|code| code == "invalid_client") => false,
         401 => true,
         403 => provider.profile.oauth.forbidden_is_final,

@@ -8,7 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::{AccountSetup, SecretSource, Source, feed::Feed, fingerprint, ports::KeyFile};
 
 pub struct ApiKey {
-    /// The reading of the config that it came from.
+    /// The version of the config that the key came from.
     pub setup: Arc<AccountSetup>,
     pub feed: Feed,
 }

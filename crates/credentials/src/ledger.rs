@@ -15,10 +15,10 @@ impl GrantLedger for Store {
     fn put_grant<'a>(
         &'a self,
         account: &'a AccountId,
-        read: i64,
+        expected: i64,
         row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>> {
-        Box::pin(self.put_grant(account, read, row))
+        Box::pin(self.put_grant(account, expected, row))
     }
 
     fn put_grant_later<'a>(

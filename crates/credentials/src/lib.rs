@@ -1,8 +1,8 @@
 //! The accounts' secrets: API keys, and OAuth grants with their rotation and their sign-ins.
 //!
-//! The [`CredentialStore`] reads and renews credentials, and sends each new one to its account's actor. It
-//! reaches the ledger, the providers and the files through [`ports`], so its rules also run in the
-//! simulation.
+//! The [`CredentialStore`] reads and renews credentials, and sends each new one to its account's
+//! actor. It reaches the ledger, the providers and the files through [`ports`], so its rules also
+//! run in the simulation.
 
 mod account;
 mod child;
@@ -14,13 +14,13 @@ mod issuer;
 mod key;
 mod ledger;
 mod manager;
-mod notes;
 pub mod ports;
 mod seal;
 mod secret;
 mod sign_in_command;
 mod store;
 mod text_file;
+mod token_history;
 mod vault;
 mod weles;
 
@@ -29,7 +29,6 @@ pub use self::{
     claim::Claim,
     error::GrantError,
     grant::{Grant, MAX_GRANT, NotAGrant, claims},
-    notes::TokenHistory,
     seal::{SealError, Sealer},
     secret::{
         SECRET_RULE, SecretError, SecretSource, fingerprint, generated_secret, well_formed_secret,
@@ -37,6 +36,7 @@ pub use self::{
     sign_in_command::SignInCommand,
     store::CredentialStore,
     text_file::read_text,
+    token_history::TokenHistory,
     vault::Vault,
     weles::Weles,
 };

@@ -20,14 +20,14 @@ pub struct Ports {
     pub observer: Arc<dyn RenewalObserver>,
 }
 
-/// The part of the ledger that holds grants and claims. [`brama_store::Store`] explains each method.
+/// The ledger's grants and claims. [`brama_store::Store`] explains each method.
 pub trait GrantLedger: Send + Sync {
     fn grant<'a>(&'a self, account: &'a AccountId) -> Job<'a, DbResult<GrantRow<TokenHistory>>>;
 
     fn put_grant<'a>(
         &'a self,
         account: &'a AccountId,
-        read: i64,
+        expected: i64,
         row: &'a GrantRow<TokenHistory>,
     ) -> Job<'a, DbResult<bool>>;
 
@@ -73,7 +73,7 @@ pub trait Issuer: Send + Sync {
 pub enum RefreshOutcome {
     /// The token endpoint's answer.
     Granted(serde_json::Value),
-    /// The grant is dead; this is the provider's sentence.
+    /// The grant is dead; this is the provider's error message.
     Refused(String),
     /// The refresh token was not spent.
     Failed {

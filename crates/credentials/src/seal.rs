@@ -50,7 +50,7 @@ impl Sealer {
             .map_err(|_| SealError::Malformed)
     }
 
-    /// The configured key or the state folder's, once it is known to fit the ledger.
+    /// Uses the configured key, or else the state folder's, after checking it against the ledger.
     pub async fn for_ledger(
         configured: Option<&SecretString>,
         state: &StateDir,
@@ -60,14 +60,14 @@ impl Sealer {
             .holds_sealed_secrets()
             .await
             .map_err(StoreError::from)?;
-        let seal = match configured {
+        let sealer = match configured {
             Some(key) => Self::new(key)?,
             None if in_use && !state.file(state_dir::MASTER_KEY).exists() => {
                 return Err(SealError::Missing);
             }
             None => Self::new(&generated_secret(state, state_dir::MASTER_KEY, "")?)?,
         };
-        let own = seal.seal(KEY_CHECK, "")?;
+        let own = sealer.seal(KEY_CHECK, "")?;
         let check = async {
             match store.setting(KEY_CHECK).await? {
                 // Of nodes that start together, the first one's key is the ledger's.
@@ -78,27 +78,28 @@ impl Sealer {
                 check => Ok(check),
             }
         };
-        match seal.fits(check.await.map_err(StoreError::from)?) {
-            true => {}
-            false if in_use || store.is_shared => return Err(SealError::Wrong),
-            false => store.set(KEY_CHECK, &own).await.map_err(StoreError::from)?,
+        if !sealer.opens_check(check.await.map_err(StoreError::from)?) {
+            if in_use || store.is_shared {
+                return Err(SealError::Wrong);
+            }
+            store.set(KEY_CHECK, &own).await.map_err(StoreError::from)?;
         }
-        Ok(seal)
+        Ok(sealer)
     }
 
     /// Whether the ledger at `location` is sealed under `key`.
     pub async fn verify(key: &SecretString, location: &Location) -> Result<(), SealError> {
         Self::new(key)?
-            .fits(location.setting(KEY_CHECK).await?)
+            .opens_check(location.setting(KEY_CHECK).await?)
             .then_some(())
             .ok_or(SealError::Wrong)
     }
 
-    fn fits(&self, check: Option<String>) -> bool {
+    fn opens_check(&self, check: Option<String>) -> bool {
         check.is_some_and(|check| self.open(KEY_CHECK, &check).is_ok())
     }
 
-    /// `owner` is bound in, so that one account's secret cannot be passed off as another's.
+    /// `owner` is the associated data, so one account's secret cannot be passed off as another's.
     pub fn seal(&self, owner: &str, secret: &str) -> Result<String, SealError> {
         let mut nonce = [0; NONCE_BYTES];
         getrandom::fill(&mut nonce).map_err(|_| SealError::Cipher)?;

@@ -55,7 +55,7 @@ pub fn generated_secret(
     SecretSource::File(state.secret_file(name, prefix)?).read()
 }
 
-/// One line that a header can carry.
+/// Accepts one line that an HTTP header can carry.
 pub fn well_formed_secret(text: &str) -> Option<SecretString> {
     let secret = text.trim();
     let printable = secret.bytes().all(|byte| matches!(byte, b' '..=b'~'));
@@ -109,7 +109,7 @@ impl<'de> Deserialize<'de> for SecretSource {
     }
 }
 
-/// Tells one secret from another without revealing either.
+/// A short hash that tells secrets apart without revealing them.
 pub fn fingerprint(secret: &str) -> Arc<str> {
     hex::encode(&Sha256::digest(secret)[..8]).into()
 }

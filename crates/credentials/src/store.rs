@@ -37,21 +37,21 @@ enum Entry {
 }
 
 impl CredentialStore {
-    pub fn new(ports: Ports, seal: Sealer) -> Self {
+    pub fn new(ports: Ports, sealer: Sealer) -> Self {
         Self {
             entries: ArcSwap::default(),
             services: Arc::new(Services {
                 ports,
-                seal,
+                sealer,
                 rotations: TaskTracker::new(),
-                at_once: Semaphore::new(MAX_RENEWALS_AT_ONCE),
+                concurrency: Semaphore::new(MAX_RENEWALS_AT_ONCE),
             }),
         }
     }
 
-    /// Makes these the accounts. An account that has a grant neither stored nor in its file, and
-    /// no way to sign in, is an error, and then nothing changes. The actors take up the
-    /// changes when they are reconciled.
+    /// Replaces the set of accounts. Fails and changes nothing if an account has no stored grant,
+    /// no grant in its file and no way to sign in. The actors see the changes when they are
+    /// reconciled.
     pub async fn hold(&self, setups: &[Arc<AccountSetup>]) -> Result<(), (AccountId, GrantError)> {
         let mut entries = HashMap::new();
         for setup in setups {
@@ -73,7 +73,8 @@ impl CredentialStore {
         Ok(())
     }
 
-    /// Its file may have been read since the config was, so only a new reading replaces a key.
+    /// The key's file may have been reread since the config was loaded, so only a newly loaded
+    /// config replaces the key.
     fn key_for(&self, setup: &Arc<AccountSetup>) -> Arc<ApiKey> {
         match self.entries.load().get(&setup.spec.id) {
             Some(Entry::Key(key)) if Arc::ptr_eq(&key.setup, setup) => key.clone(),
@@ -81,7 +82,7 @@ impl CredentialStore {
         }
     }
 
-    /// An account keeps its keeper, which may be in the middle of a rotation.
+    /// Reuses the account's manager if its source is the same, since it may be mid-rotation.
     async fn manager_for(
         &self,
         setup: &Arc<AccountSetup>,
@@ -94,7 +95,7 @@ impl CredentialStore {
         }
         let manager = GrantManager::new(setup.clone(), self.services.clone());
         if !matches!(setup.source, Source::Vault(..)) {
-            let taken = manager.take_over_file().await;
+            let taken = manager.import_file().await;
             manager.publish(&manager.load().await?);
             if manager.feed.last().is_none() {
                 taken?;
@@ -104,7 +105,7 @@ impl CredentialStore {
     }
 
     pub fn seal(&self) -> &Sealer {
-        &self.services.seal
+        &self.services.sealer
     }
 
     /// Renews an account in place with a grant that a person obtained.
@@ -123,11 +124,11 @@ impl CredentialStore {
     }
 
     pub async fn issued_client(&self, account: &AccountId) -> Option<String> {
-        let held = self.manager(account)?.load().await.ok()?;
-        held.grant?.client_id().map(str::to_owned)
+        let stored = self.manager(account)?.load().await.ok()?;
+        stored.grant?.client_id().map(str::to_owned)
     }
 
-    /// An account whose grant is `wanted`.
+    /// Finds an account whose grant satisfies `wanted`.
     pub async fn holder_of(
         &self,
         provider: &ProviderId,
@@ -135,8 +136,8 @@ impl CredentialStore {
     ) -> Option<AccountId> {
         for manager in self.managers() {
             if manager.setup.load().spec.provider == *provider
-                && let Ok(held) = manager.load().await
-                && held.grant.as_ref().is_some_and(&wanted)
+                && let Ok(stored) = manager.load().await
+                && stored.grant.as_ref().is_some_and(&wanted)
             {
                 return Some(manager.id.clone());
             }
@@ -145,7 +146,10 @@ impl CredentialStore {
     }
 
     pub fn holder_of_item(&self, item: &str) -> Option<AccountId> {
-        let holds = |manager: &Arc<GrantManager>| matches!(&manager.setup.load().source, Source::Vault(_, own) if own == item);
+        let holds = |manager: &Arc<GrantManager>| {
+            let setup = manager.setup.load();
+            matches!(&setup.source, Source::Vault(_, own) if own == item)
+        };
         self.managers()
             .into_iter()
             .find(holds)
@@ -165,7 +169,7 @@ impl CredentialStore {
         }
     }
 
-    /// Accounts whose newest grant is not yet where it belongs.
+    /// Accounts whose newest grant has not reached the database or the vault yet.
     pub fn unsaved(&self) -> Vec<AccountId> {
         let lags = |manager: &Arc<GrantManager>| {
             manager.vault_lags.load(Ordering::Relaxed)
@@ -184,7 +188,7 @@ impl CredentialStore {
 
     /// Starts no more refreshes, and waits until those that have begun are stored.
     pub async fn finish(&self) {
-        self.services.at_once.close();
+        self.services.concurrency.close();
         self.services.rotations.close();
         let mut deadline = Deadline::after(MAX_WAIT_FOR_ROTATIONS);
         deadline.bound(self.services.rotations.wait()).await;
@@ -220,10 +224,10 @@ impl Credentials for CredentialStore {
             match entry {
                 Some(Entry::Key(key)) => key.reread().await,
                 Some(Entry::Grant(manager)) if thorough => {
-                    let _bounded = self.services.at_once.acquire().await;
-                    let _ = (manager.take_over_file().await, manager.reload().await);
+                    let _bounded = self.services.concurrency.acquire().await;
+                    let _ = (manager.import_file().await, manager.reload().await);
                 }
-                Some(Entry::Grant(manager)) => drop(manager.take_over_file().await),
+                Some(Entry::Grant(manager)) => drop(manager.import_file().await),
                 None => {}
             }
         })
@@ -245,7 +249,7 @@ impl Credentials for CredentialStore {
     fn renew(&self, account: &AccountId, renewal: Renewal) -> Job<'_, Result<(), RefreshError>> {
         let manager = self
             .manager(account)
-            .ok_or_else(|| RefreshError::passing(GrantError::Absent.to_string()));
+            .ok_or_else(|| RefreshError::transient(GrantError::Absent.to_string()));
         Box::pin(async { manager?.renew(renewal).await })
     }
 

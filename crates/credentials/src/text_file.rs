@@ -8,7 +8,7 @@ use std::{
 
 const MAX_FILE: u64 = 16 * 1024 * 1024;
 
-/// Without the byte order mark that some editors add.
+/// Strips the BOM that some editors add.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let mut file = File::open(path)?.take(MAX_FILE);
     let text = io::read_to_string(&mut file)?;

@@ -68,10 +68,10 @@ impl AccountHandle {
         system.pool.tell(pool::Message::Changed(self.clone()));
     }
 
-    /// Only the pool takes slots, so the answer holds until it does.
+    /// Only the pool takes slots, so a `true` stays valid until the pool takes one.
     pub fn has_room(&self, spec: &AccountSpec) -> bool {
         spec.max_concurrent
-            .is_none_or(|most| self.calls.load(Ordering::Relaxed) < most.get())
+            .is_none_or(|max| self.calls.load(Ordering::Relaxed) < max.get())
     }
 
     pub fn take_slot(&self, probe: Option<Probe>) -> Slot {

@@ -12,7 +12,7 @@ use crate::{
 /// Long enough for a restart or a check; actors that have stopped must not hold the request.
 const MAX_WAIT_FOR_ACCOUNT: Duration = Duration::from_secs(2);
 
-/// Dropping a lease frees its slot and counts against nobody.
+/// Dropping a lease frees its slot and records no failure.
 pub struct Lease {
     pub(super) system: Arc<System>,
     pub(super) handle: Arc<AccountHandle>,
@@ -55,7 +55,7 @@ impl Lease {
             let served = pool::Message::ProbeServed(provider, self.call.clone());
             self.system.pool.tell(served);
         }
-        for (account, call) in walk.confirmed_fault() {
+        for (account, call) in walk.plain_400s() {
             if let Some(handle) = self.system.handle(account) {
                 handle.address.tell(Message::FaultConfirmed(call.clone()));
             }
@@ -65,13 +65,14 @@ impl Lease {
     /// The caller left while the call was running.
     pub fn abandoned(mut self) {
         if !self.served {
-            // The probe goes along, so that no other begins before the account has heard.
+            // The message carries the probe, so that no new probe starts before the account has
+            // recorded this one.
             let abandoned = Message::Abandoned(self.call.clone(), self.take_probe());
             self.handle.address.tell(abandoned);
         }
     }
 
-    /// Once this returns, whatever the fault does to the account binds the next request.
+    /// Reports a failed call. Once this returns, any resulting block applies to the next request.
     pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
         self.served = false;
         let system = self.system.clone();
@@ -83,7 +84,7 @@ impl Lease {
             call.clone(),
             fault.clone(),
         );
-        // In a task of its own, so that a caller who leaves now takes no block with them.
+        // Spawned, so that the block is still recorded if the caller disconnects now.
         let noted = tokio::spawn(tracing::Instrument::in_current_span(async move {
             Update::Failed(call, fault)
                 .deliver(&handle.id, &system)

@@ -27,11 +27,11 @@ use crate::{
     time,
 };
 
-/// How long requests wait for a refresh before another account is offered them.
+/// How long requests wait for a refresh before they are routed to another account.
 const MAX_WAIT_FOR_TOKEN: Duration = Duration::from_secs(5);
 
 pub(crate) enum Message {
-    /// The pool's choice; the account has the last word.
+    /// The pool chose this account for a request. The account may still hand it back.
     Offer(Ticket, Slot),
     Served(Call),
     /// From the headers of an answer.
@@ -47,13 +47,13 @@ pub(crate) enum Message {
     /// A credential that was read, refreshed or signed in, with the subscription that sent it.
     Credential(u64, Credential),
     /// Asks for the credential, for a call that spends nothing.
-    Lend(Reply<Credential>),
+    GetCredential(Reply<Credential>),
     /// How far its sign-in has come; `None` when that has ended.
     SignIn(Option<Progress>),
     /// Answered when no renewal is running. With an operator's reason, one is started first.
     Renew(Option<Arc<str>>, Reply<Result<(), Arc<str>>>),
     Renewed(Result<(), RefreshError>),
-    RenewalDrags,
+    RenewalSlow,
     CheckDue,
     /// With the fingerprint of the credential that was checked.
     Checked(Arc<str>, CheckResult),
@@ -68,17 +68,18 @@ pub(crate) struct AccountActor {
 
 pub(crate) struct State {
     account: Account,
-    /// Requests that the next token will serve. Admission bounds them.
-    waiting: Vec<(Ticket, Slot)>,
-    watching: Vec<Reply<Result<(), Arc<str>>>>,
-    /// Requests whose 401 a check is about to explain.
-    doubting: Vec<Reply<()>>,
+    /// Requests that wait for the next access token. Admission control bounds their number.
+    awaiting_token: Vec<(Ticket, Slot)>,
+    /// Answered when the running renewal ends.
+    awaiting_renewal: Vec<Reply<Result<(), Arc<str>>>>,
+    /// Requests that wait for a credential check to explain their 401.
+    awaiting_check: Vec<Reply<()>>,
     /// When the next [`Message::CheckDue`] comes.
     check_timer: Option<Timestamp>,
-    /// How far the clock had been set back, in all, when the account last allowed for that.
+    /// The total by which the clock had been set back when the account last corrected its times.
     set_back: Duration,
     was_degraded: bool,
-    /// Counts its subscriptions to credentials. What an earlier one still sends is out of date.
+    /// The number of its current credential subscription. Messages from earlier ones are ignored.
     subscription: u64,
 }
 
@@ -95,19 +96,19 @@ impl Actor for AccountActor {
         let record = self.system.ports.ledger.record(&self.handle.id);
         let mut account = Account::new(self.handle.spec(), record);
         self.handle.address.bind(myself.clone());
-        self.carry_out(account.resume(self.system.now()), &mut account);
+        self.apply_effect(account.resume(self.system.now()), &mut account);
         let mut state = State {
             account,
-            waiting: Vec::new(),
-            watching: Vec::new(),
-            doubting: Vec::new(),
+            awaiting_token: Vec::new(),
+            awaiting_renewal: Vec::new(),
+            awaiting_check: Vec::new(),
             check_timer: None,
             set_back: self.system.clock_set_back(),
             was_degraded: false,
             subscription: 0,
         };
         self.subscribe(&myself, &mut state);
-        self.carry_out(Effect::Shown, &mut state.account);
+        self.apply_effect(Effect::ViewChanged, &mut state.account);
         self.check_if_due(&myself, &mut state);
         Ok(state)
     }
@@ -121,92 +122,99 @@ impl Actor for AccountActor {
         let now = self.system.now();
         self.follow_clock(state);
         let account = &mut state.account;
-        let mut ordered = None;
+        let mut operator_reason = None;
         let mut link = None;
         match message {
             Message::Offer(ticket, slot) => {
                 link = ticket.walk.link;
-                state.waiting.extend(self.consider(ticket, slot, account));
+                state
+                    .awaiting_token
+                    .extend(self.answer_offer(ticket, slot, account));
             }
-            Message::Served(call) => self.carry_out(account.served(&call, now), account),
-            Message::Windows(windows) => self.carry_out(account.note_windows(windows), account),
+            Message::Served(call) => self.apply_effect(account.served(&call, now), account),
+            Message::Windows(windows) => self.apply_effect(account.note_windows(windows), account),
             Message::Failed(call, fault, noted) => {
-                self.carry_out(account.failed(&call, &fault, now), account);
-                if fault.class == Class::CredentialRefused && account.has_doubt() {
-                    state.doubting.push(noted);
+                self.apply_effect(account.failed(&call, &fault, now), account);
+                if fault.class == Class::CredentialRefused && account.has_unexplained_401() {
+                    state.awaiting_check.push(noted);
                 } else {
                     let _ = noted.send(());
                 }
             }
             Message::Abandoned(call, _probe) => {
-                self.carry_out(account.abandoned(&call, now), account);
+                self.apply_effect(account.abandoned(&call, now), account);
             }
             Message::FaultConfirmed(call) => {
-                self.carry_out(account.confirmed_fault(&call, now), account)
+                self.apply_effect(account.confirm_fault(&call, now), account)
             }
             Message::Command(command, done) => {
-                self.carry_out(account.apply(command, now), account);
-                self.reconsider(state);
+                self.apply_effect(account.apply(command, now), account);
+                self.retry_waiting_offers(state);
                 let _ = done.send(());
             }
             Message::Resync(done) => {
                 self.resync(account);
-                self.reconsider(state);
+                self.retry_waiting_offers(state);
                 let _ = done.map(|done| done.send(()));
             }
             Message::Reconfigure(done) => {
                 self.resync(account);
                 self.subscribe(&myself, state);
                 state.account.view.spec = self.handle.spec();
-                self.carry_out(Effect::Shown, &mut state.account);
-                self.reconsider(state);
+                self.apply_effect(Effect::ViewChanged, &mut state.account);
+                self.retry_waiting_offers(state);
                 let _ = done.map(|done| done.send(()));
             }
             Message::Credential(subscription, _) if subscription != state.subscription => {}
             Message::Credential(_, credential) => {
                 self.resync(account);
-                self.carry_out(account.adopt(credential, now), account);
-                self.reconsider(state);
+                self.apply_effect(account.adopt(credential, now), account);
+                self.retry_waiting_offers(state);
             }
-            Message::Lend(reply) => drop(reply.send(account.credential.clone())),
+            Message::GetCredential(reply) => drop(reply.send(account.credential.clone())),
             Message::SignIn(progress) => {
                 account.view.signing_in = progress;
-                self.carry_out(Effect::Shown, account);
-                self.reconsider(state);
+                self.apply_effect(Effect::ViewChanged, account);
+                self.retry_waiting_offers(state);
             }
             Message::Renew(reason, ended) => {
-                ordered = reason;
-                state.watching.push(ended);
+                operator_reason = reason;
+                state.awaiting_renewal.push(ended);
             }
             Message::Renewed(outcome) => {
                 self.resync(account);
-                self.carry_out(account.end_renewal(outcome, now), account);
-                self.reconsider(state);
+                self.apply_effect(account.end_renewal(outcome, now), account);
+                self.retry_waiting_offers(state);
             }
-            Message::RenewalDrags => {
-                self.carry_out(account.renewal_drags(now), account);
-                for (ticket, _) in state.waiting.drain(..) {
+            Message::RenewalSlow => {
+                self.apply_effect(account.note_slow_renewal(now), account);
+                for (ticket, _) in state.awaiting_token.drain(..) {
                     self.system.pool.tell(pool::Message::Route(ticket));
                 }
             }
             Message::CheckDue => state.check_timer = None,
             Message::Checked(fingerprint, result) => {
-                self.carry_out(account.end_check(&fingerprint, result, now), account);
-                self.reconsider(state);
+                self.apply_effect(account.end_check(&fingerprint, result, now), account);
+                self.retry_waiting_offers(state);
             }
             #[cfg(feature = "fault-injection")]
             Message::Panic => crate::runtime::supervisor::injected_panic(),
         }
         self.report_health(state, now);
         self.check_if_due(&myself, state);
-        self.renew_if_due(ordered, link, myself, state);
+        self.renew_if_due(operator_reason, link, myself, state);
         Ok(())
     }
 }
 
 impl AccountActor {
     /// Answers with a lease, hands the ticket back, or returns it to wait for a token.
-    fn consider(&self, ticket: Ticket, slot: Slot, account: &Account) -> Option<(Ticket, Slot)> {
+    fn answer_offer(
+        &self,
+        ticket: Ticket,
+        slot: Slot,
+        account: &Account,
+    ) -> Option<(Ticket, Slot)> {
         let walk = &ticket.walk;
         let view = &account.view;
         let now = self.system.now();
@@ -214,7 +222,7 @@ impl AccountActor {
         let route = candidate.route.clone();
         let target = candidate.target();
         if view.spec.provider != route.provider || view.unavailable(Some(target), now).is_some() {
-            // The pool chose from an older view; the newer one is ahead of this in its mailbox.
+            // The pool chose from a stale view. The newer view reaches it before this ticket does.
             self.system.pool.tell(pool::Message::Route(ticket));
             return None;
         }
@@ -245,18 +253,18 @@ impl AccountActor {
         None
     }
 
-    fn reconsider(&self, state: &mut State) {
-        for (ticket, slot) in std::mem::take(&mut state.waiting) {
+    fn retry_waiting_offers(&self, state: &mut State) {
+        for (ticket, slot) in std::mem::take(&mut state.awaiting_token) {
             state
-                .waiting
-                .extend(self.consider(ticket, slot, &state.account));
+                .awaiting_token
+                .extend(self.answer_offer(ticket, slot, &state.account));
         }
     }
 
     fn resync(&self, account: &mut Account) {
         let stored = self.system.ports.ledger.record(&self.handle.id);
-        self.carry_out(account.import(stored), account);
-        self.carry_out(account.note_credential(self.system.now()), account);
+        self.apply_effect(account.import(stored), account);
+        self.apply_effect(account.note_credential(self.system.now()), account);
     }
 
     fn subscribe(&self, myself: &ActorRef<Message>, state: &mut State) {
@@ -264,7 +272,7 @@ impl AccountActor {
         let myself = myself.clone();
         let subscription = state.subscription;
         let inbox = Box::new(move |credential| {
-            // A successor makes a subscription of its own.
+            // If this actor has died, its replacement subscribes again.
             let _ = myself.send_message(Message::Credential(subscription, credential));
         });
         if let Some(credential) = self
@@ -274,7 +282,7 @@ impl AccountActor {
             .subscribe(&self.handle.id, inbox)
         {
             let account = &mut state.account;
-            self.carry_out(account.adopt(credential, self.system.now()), account);
+            self.apply_effect(account.adopt(credential, self.system.now()), account);
         }
     }
 
@@ -282,7 +290,7 @@ impl AccountActor {
         let total = self.system.clock_set_back();
         let step = total.saturating_sub(std::mem::replace(&mut state.set_back, total));
         if !step.is_zero() {
-            self.carry_out(state.account.set_back(step), &mut state.account);
+            self.apply_effect(state.account.set_back(step), &mut state.account);
         }
     }
 
@@ -300,8 +308,8 @@ impl AccountActor {
 
     fn check_if_due(&self, myself: &ActorRef<Message>, state: &mut State) {
         let account = &mut state.account;
-        if !account.has_doubt() {
-            for noted in state.doubting.drain(..) {
+        if !account.has_unexplained_401() {
+            for noted in state.awaiting_check.drain(..) {
                 let _ = noted.send(());
             }
             if account.recheck_at().is_none() {
@@ -312,7 +320,7 @@ impl AccountActor {
         match account.begin_check(now) {
             Ok(true) => self.start_check(account.credential.clone(), myself.clone()),
             Ok(false) => {}
-            Err(effect) => self.carry_out(effect, account),
+            Err(effect) => self.apply_effect(effect, account),
         }
         if let Some(due) = account.recheck_at()
             && state.check_timer.is_none_or(|timer| due < timer)
@@ -335,16 +343,16 @@ impl AccountActor {
 
     fn renew_if_due(
         &self,
-        ordered: Option<Arc<str>>,
+        operator_reason: Option<Arc<str>>,
         link: Option<TraceLink>,
         myself: ActorRef<Message>,
         state: &mut State,
     ) {
         let account = &mut state.account;
-        let Some(mut renewal) = account.begin_renewal(ordered, self.system.now()) else {
+        let Some(mut renewal) = account.begin_renewal(operator_reason, self.system.now()) else {
             if !account.is_renewing() {
-                for watcher in state.watching.drain(..) {
-                    let _ = watcher.send(account.renewal_verdict());
+                for watcher in state.awaiting_renewal.drain(..) {
+                    let _ = watcher.send(account.renewal_result());
                 }
             }
             return;
@@ -361,23 +369,23 @@ impl AccountActor {
             let outcome = match tokio::time::timeout(MAX_WAIT_FOR_TOKEN, &mut job).await {
                 Ok(outcome) => outcome,
                 Err(_) => {
-                    let _ = myself.send_message(Message::RenewalDrags);
+                    let _ = myself.send_message(Message::RenewalSlow);
                     job.await
                 }
             };
             let outcome =
-                outcome.unwrap_or_else(|_| Err(RefreshError::passing("the refresh crashed")));
+                outcome.unwrap_or_else(|_| Err(RefreshError::transient("the refresh crashed")));
             if myself.send_message(Message::Renewed(outcome)).is_err() {
                 handle.address.tell(Message::Resync(None));
             }
         });
     }
 
-    fn carry_out(&self, effect: impl Into<Option<Effect>>, state: &mut Account) {
+    fn apply_effect(&self, effect: impl Into<Option<Effect>>, state: &mut Account) {
         let Some(effect) = effect.into() else { return };
         let account = &*state.view.spec;
         let ports = &self.system.ports;
-        if effect != Effect::Shown {
+        if effect != Effect::ViewChanged {
             ports
                 .ledger
                 .save(&account.id, &state.saved, &state.view.record);
@@ -396,13 +404,14 @@ impl AccountActor {
                 ports
                     .observer
                     .observe(ActorEvent::CredentialRefused { account, cause });
-                // A healthy sibling would otherwise hide this account from maintenance.
+                // Without this wake, healthy accounts would keep serving, and no refusal would wake
+                // maintenance for this one.
                 self.system.wake(Wake::StateChange, None);
             }
             Effect::CredentialRestored => ports
                 .observer
                 .observe(ActorEvent::CredentialRestored { account }),
-            Effect::Recorded | Effect::Shown => {}
+            Effect::RecordChanged | Effect::ViewChanged => {}
         }
     }
 }

@@ -1,5 +1,5 @@
-//! What must reach an account's record even while its actor is quarantined, because it has
-//! happened and nobody will say it again.
+//! Updates that must reach an account's record even while its actor is quarantined, because they
+//! will not be sent again.
 
 use super::Message;
 use crate::{
@@ -42,7 +42,7 @@ impl Update {
             Self::Command(command) => drop(account.apply(command, now)),
         }
         ports.ledger.save(id, &account.saved, &account.view.record);
-        // That actor may have started meanwhile.
+        // The next actor may have started meanwhile, from the older record.
         handle.address.tell(Message::Resync(None));
     }
 }

@@ -8,7 +8,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::{sync::watch, time::Instant};
 
 pub use self::sign_in::SignInStart;
-pub(crate) use self::sign_in::order_sign_in;
+pub(crate) use self::sign_in::manual_sign_in;
 use super::{account, address::Reply, system::System};
 use crate::{
     AccountId, Settings, Wake,
@@ -17,14 +17,14 @@ use crate::{
 };
 
 /// Callers who retry a 503 in a loop must not keep maintenance spinning.
-const REST_AFTER_PASS: Duration = Duration::from_millis(250);
-/// Nor must they keep it asking Weles about one account.
-const REST_AFTER_SIGN_IN_CHECK: Duration = Duration::from_secs(2);
+const PAUSE_AFTER_PASS: Duration = Duration::from_millis(250);
+/// Such callers must not make maintenance ask Weles about one account in a loop either.
+const PAUSE_AFTER_SIGN_IN_CHECK: Duration = Duration::from_secs(2);
 
 pub(crate) enum Message {
     /// The reply, if any, comes when a pass that began after this wake has ended.
     Wake(WakeReason, Option<Reply<()>>),
-    /// Every credential has been looked at, so it is clear who needs a sign-in.
+    /// Every credential has been reread, so it is known which accounts need a sign-in.
     Scanned(WakeReason, Vec<Reply<()>>),
     Finished,
     #[cfg(feature = "fault-injection")]
@@ -62,16 +62,16 @@ impl Actor for MaintenanceActor {
         state: &mut Maintenance,
     ) -> Result<(), ActorProcessingErr> {
         let due = match message {
-            Message::Wake(wake, done) => {
+            Message::Wake(reason, done) => {
                 state.waiting.extend(done);
-                state.passes.wake(wake)
+                state.passes.wake(reason)
             }
             Message::Scanned(reason, waiting) => {
                 self.start_sign_ins(reason, &mut state.checked);
                 for done in waiting {
                     let _ = done.send(());
                 }
-                myself.send_after(REST_AFTER_PASS, || Message::Finished);
+                myself.send_after(PAUSE_AFTER_PASS, || Message::Finished);
                 None
             }
             Message::Finished => state.passes.finished(),
@@ -93,7 +93,7 @@ impl Actor for MaintenanceActor {
 
 impl MaintenanceActor {
     fn start_sign_ins(&self, reason: WakeReason, checked: &mut HashMap<AccountId, Instant>) {
-        checked.retain(|_, at| reason.by < Wake::Timer && at.elapsed() < REST_AFTER_SIGN_IN_CHECK);
+        checked.retain(|_, at| reason.by < Wake::Timer && at.elapsed() < PAUSE_AFTER_SIGN_IN_CHECK);
         for handle in self.0.handles() {
             let view = handle.view();
             if !view.wants_sign_in() {
@@ -106,14 +106,14 @@ impl MaintenanceActor {
     }
 }
 
-/// Has each account take up a replaced credential, and renew its grant if that is due.
+/// Makes each account adopt a replaced credential, and renew its grant if that is due.
 async fn scan(system: Arc<System>, woken_by: Wake) {
     let ports = &system.ports;
     ports
         .observer
         .observe(ActorEvent::MaintenancePass { woken_by });
     let handles = system.handles();
-    let looks = handles.iter().map(|handle| async {
+    let rereads = handles.iter().map(|handle| async {
         let is_refused = handle.view().record.credential.rejection.is_some();
         ports
             .credentials
@@ -124,7 +124,7 @@ async fn scan(system: Arc<System>, woken_by: Wake) {
             .ask(|done| account::Message::Resync(Some(done)))
             .await;
     });
-    futures_util::future::join_all(looks).await;
+    futures_util::future::join_all(rereads).await;
 }
 
 /// Begins with a wake, because a crash loses the pending ones. Ends with the actor.

@@ -1,4 +1,5 @@
-//! One sign-in, from its turn to its record. It is a task of its own, which no crash cancels.
+//! One sign-in, from queueing to storing its result. It runs in its own task, so that no actor's
+//! crash cancels it.
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
@@ -18,7 +19,7 @@ use crate::{
     time::utc,
 };
 
-/// An operator's order does not wait longer than this for another account's sign-in.
+/// A manual sign-in waits at most this long for another account's sign-in to end.
 const MAX_WAIT_FOR_TURN: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
@@ -32,7 +33,7 @@ struct SignInJob {
     system: Arc<System>,
     handle: Arc<AccountHandle>,
     /// The operator's reason; `None` when maintenance started it.
-    ordered: Option<Arc<str>>,
+    operator_reason: Option<Arc<str>>,
     started: Option<Reply<SignInStart>>,
 }
 
@@ -40,13 +41,13 @@ pub(super) fn start(system: Arc<System>, handle: Arc<AccountHandle>, link: Optio
     SignInJob {
         system,
         handle,
-        ordered: None,
+        operator_reason: None,
         started: None,
     }
     .spawn(link);
 }
 
-pub(crate) async fn order_sign_in(
+pub(crate) async fn manual_sign_in(
     system: Arc<System>,
     handle: Arc<AccountHandle>,
     reason: Arc<str>,
@@ -55,7 +56,7 @@ pub(crate) async fn order_sign_in(
     SignInJob {
         system,
         handle,
-        ordered: Some(reason),
+        operator_reason: Some(reason),
         started: Some(started),
     }
     .spawn(None);
@@ -66,8 +67,11 @@ pub(crate) async fn order_sign_in(
 impl SignInJob {
     fn spawn(mut self, link: Option<TraceLink>) {
         let queued = self.handle.sign_in_job.clone().try_acquire_owned();
-        // An order that meets a mere check of the gate waits for it, and gets its own answer.
-        if queued.is_err() && (self.ordered.is_none() || self.handle.view().signing_in.is_some()) {
+        // If the account's other job is only checking the gate, a manual sign-in waits for it, so
+        // that the operator gets an answer of their own.
+        if queued.is_err()
+            && (self.operator_reason.is_none() || self.handle.view().signing_in.is_some())
+        {
             return;
         }
         tokio::spawn(async move {
@@ -81,11 +85,11 @@ impl SignInJob {
                 };
                 (queued, system.sign_in_turn.acquire().await)
             };
-            let patience = self
-                .ordered
+            let max_wait = self
+                .operator_reason
                 .as_ref()
                 .map_or(Duration::MAX, |_| MAX_WAIT_FOR_TURN);
-            let Ok(_turn) = tokio::time::timeout(patience, turn).await else {
+            let Ok(_turn) = tokio::time::timeout(max_wait, turn).await else {
                 return self.answer(SignInStart::NotRun(
                     "not run: another sign-in is running".into(),
                 ));
@@ -99,7 +103,7 @@ impl SignInJob {
 
     fn is_wanted(&self) -> bool {
         self.system.handle(&self.handle.id).is_some()
-            && (self.ordered.is_some() || self.handle.view().wants_sign_in())
+            && (self.operator_reason.is_some() || self.handle.view().wants_sign_in())
     }
 
     async fn attempt(&mut self, link: Option<TraceLink>) {
@@ -129,7 +133,7 @@ impl SignInJob {
             .sign_ins
             .last_run;
         if let Some(last) = &last {
-            let automatic = self.ordered.is_none();
+            let automatic = self.operator_reason.is_none();
             let cooldown = system.settings().borrow().sign_in_cooldown;
             if let Err(closed) = gate::check(last, &sign_in.revisions(), automatic, cooldown, began)
             {
@@ -170,7 +174,7 @@ impl SignInJob {
         run.failure = tokio::select! {
             biased;
             ended = sign_in.run(&report) => ended.err(),
-            never = running.repeat_to_successors() => match never {},
+            never = running.resend_after_restarts() => match never {},
         };
         let began = std::mem::replace(&mut run.at, self.system.now());
         self.store(Command::NoteRun(run.clone())).await;
@@ -186,9 +190,9 @@ impl SignInJob {
         failure: Option<SignInFailure>,
     ) {
         let view = self.handle.view();
-        let standing = view.record.standing_failure().map(|(_, failure)| failure);
-        // A check that fails the same way at every pass is news only once.
-        if stages.is_none() && self.ordered.is_none() && standing == failure.as_ref() {
+        let last_failure = view.record.standing_failure().map(|(_, failure)| failure);
+        // An attempt that fails before its run in the same way at every pass is reported only once.
+        if stages.is_none() && self.operator_reason.is_none() && last_failure == failure.as_ref() {
             return;
         }
         let attempt = SignInAttempt {
@@ -198,11 +202,10 @@ impl SignInJob {
             failure,
         };
         let account = &*view.spec;
-        let ordered = self.ordered.as_deref();
         self.system.ports.observer.observe(ActorEvent::SignInEnded {
             account,
             attempt: &attempt,
-            ordered,
+            ordered: self.operator_reason.as_deref(),
         });
         self.store(Command::NoteAttempt(attempt)).await;
     }
@@ -249,8 +252,8 @@ impl Running {
             .tell(Message::SignIn(Some(progress.clone())));
     }
 
-    /// An actor that is restarted during the run knows nothing of it.
-    async fn repeat_to_successors(&self) -> Infallible {
+    /// Resends the progress after each restart of the account's actor, which forgets it.
+    async fn resend_after_restarts(&self) -> Infallible {
         loop {
             let rebound = self.handle.address.rebound();
             let progress = self.progress.lock().clone();

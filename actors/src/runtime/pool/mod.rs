@@ -18,11 +18,11 @@ use super::{
 use crate::{
     AccountId, AccountSpec, Forecast, Kind, Presence, ProviderId, Refusal, View, Wake, Walk,
     account::{Call, Probe},
-    pool::{AccountQueues, NextStep, Patience},
+    pool::{AccountQueues, NextStep, WaitPolicy},
 };
 
 const QUEUED_PER_SLOT: usize = 8;
-/// How often a queue is looked over for lifted blocks, callers who left, and deadlines.
+/// How often the wait queues are checked for ended blocks, disconnected callers and deadlines.
 const SWEEP_EVERY: Duration = Duration::from_millis(100);
 
 pub(crate) enum Message {
@@ -37,7 +37,7 @@ pub(crate) enum Message {
         slot: Slot,
         served: Option<Call>,
     },
-    /// Said at once, since a stream returns its slot only when it ends.
+    /// A probe succeeded. Sent at once, because a stream returns its slot only when it ends.
     ProbeServed(ProviderId, Call),
     Sweep,
     #[cfg(feature = "fault-injection")]
@@ -49,7 +49,7 @@ pub(crate) struct PoolActor(pub Arc<System>);
 #[derive(Default)]
 pub(crate) struct Pool {
     account_queues: AccountQueues,
-    /// Only those in which someone waits.
+    /// Only the wait queues that are not empty.
     queues: BTreeMap<ProviderId, WaitQueue>,
     sweep_due: bool,
 }
@@ -126,8 +126,9 @@ impl Actor for PoolActor {
 impl PoolActor {
     /// Offers the ticket to an account, refuses it, or queues it.
     fn route(&self, ticket: Ticket, pool: &mut Pool) {
-        let patience = patience(&ticket);
-        if let Some((ticket, provider)) = self.try_route(ticket, patience, &mut pool.account_queues)
+        let wait_policy = wait_policy(&ticket);
+        if let Some((ticket, provider)) =
+            self.try_route(ticket, wait_policy, &mut pool.account_queues)
         {
             self.enqueue(ticket, provider, pool);
         }
@@ -137,7 +138,7 @@ impl PoolActor {
     fn try_route(
         &self,
         mut ticket: Ticket,
-        patience: Patience,
+        wait_policy: WaitPolicy,
         account_queues: &mut AccountQueues,
     ) -> Option<(Ticket, ProviderId)> {
         let system = &self.0;
@@ -148,7 +149,7 @@ impl PoolActor {
                     .is_some_and(|handle| handle.has_room(spec))
         };
         while !ticket.abandoned() {
-            match account_queues.decide(&mut ticket.walk, patience, has_room, system.now()) {
+            match account_queues.decide(&mut ticket.walk, wait_policy, has_room, system.now()) {
                 NextStep::Offer(account, probe) => {
                     ticket = self.offer(ticket, &account, probe, account_queues)?;
                 }
@@ -202,22 +203,23 @@ impl PoolActor {
         let queue = pool.queues.entry(provider).or_default();
         if let Some(surplus) = queue.push(ticket, capacity)
             && let Some((surplus, provider)) =
-                self.try_route(surplus, Patience::None, &mut pool.account_queues)
+                self.try_route(surplus, WaitPolicy::None, &mut pool.account_queues)
         {
             let why = format!("{capacity} requests are already waiting");
             self.give_up(surplus, &provider, &why, &pool.account_queues);
         }
     }
 
-    /// Routes waiting tickets for as long as that is `worthwhile`.
-    fn serve_queue(&self, provider: &ProviderId, pool: &mut Pool, worthwhile: impl Fn() -> bool) {
+    /// Routes waiting tickets while `keep_going` returns true.
+    fn serve_queue(&self, provider: &ProviderId, pool: &mut Pool, keep_going: impl Fn() -> bool) {
         let Some(queue) = pool.queues.get_mut(provider) else {
             return;
         };
         let mut moved = Vec::new();
-        queue.serve(worthwhile, |ticket| {
-            let patience = patience(&ticket);
-            let (ticket, waits_for) = self.try_route(ticket, patience, &mut pool.account_queues)?;
+        queue.serve(keep_going, |ticket| {
+            let wait_policy = wait_policy(&ticket);
+            let (ticket, waits_for) =
+                self.try_route(ticket, wait_policy, &mut pool.account_queues)?;
             if waits_for == *provider {
                 return Some(ticket);
             }
@@ -252,16 +254,17 @@ impl PoolActor {
     }
 }
 
-/// Half of `queue_wait` is for the conversation's own account, which leaves time to find another.
-fn patience(ticket: &Ticket) -> Patience {
+/// A request waits for its pinned account for half of `queue_wait`, which leaves time to find
+/// another.
+fn wait_policy(ticket: &Ticket) -> WaitPolicy {
     let waited = ticket.queued_at.map_or(Duration::ZERO, |at| at.elapsed());
     match ticket.walk.plan.queue_wait {
-        limit if waited < limit / 2 => Patience::ForItsAccount,
-        limit if waited < limit => Patience::ForAnAnswer,
-        _ => Patience::None,
+        limit if waited < limit / 2 => WaitPolicy::ForPinnedAccount,
+        limit if waited < limit => WaitPolicy::ForResponsiveAccount,
+        _ => WaitPolicy::None,
     }
 }
 
 fn has_waited_enough(ticket: &Ticket) -> bool {
-    ticket.queued_at.is_some() && patience(ticket) == Patience::None
+    ticket.queued_at.is_some() && wait_policy(ticket) == WaitPolicy::None
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::Ticket;
 
-/// One lane a client, oldest request first. The first lane has the next turn, and none is empty.
+/// One lane per client, oldest request first. The first lane has the next turn, and none is empty.
 #[derive(Default)]
 pub(super) struct WaitQueue(VecDeque<VecDeque<Ticket>>);
 
@@ -35,16 +35,16 @@ impl WaitQueue {
         surplus
     }
 
-    /// Offers requests in turns for as long as that is `worthwhile`. One that `offer` gives back
+    /// Offers requests round-robin while `keep_going` returns true. One that `offer` gives back
     /// keeps its place, and its client keeps its turn.
     pub fn serve(
         &mut self,
-        worthwhile: impl Fn() -> bool,
+        keep_going: impl Fn() -> bool,
         mut offer: impl FnMut(Ticket) -> Option<Ticket>,
     ) {
         // Each lane, with how many at its head have been given back.
         let mut turns: VecDeque<_> = self.0.drain(..).map(|lane| (lane, 0)).collect();
-        while worthwhile()
+        while keep_going()
             && let Some((lane, passed)) = turns.front_mut()
         {
             match lane.remove(*passed).map(&mut offer) {

@@ -4,7 +4,7 @@ use crate::{Lease, Refusal, Walk, runtime::address::Reply};
 
 type TicketReply = (Walk, Result<Lease, Refusal>);
 
-/// Whoever holds it owes the answer.
+/// The actor that holds a ticket must answer it or pass it on.
 pub(crate) struct Ticket {
     pub walk: Walk,
     reply: Reply<TicketReply>,

@@ -112,7 +112,7 @@ impl Grant {
         text(self.field(self.shape.refresh)?)
     }
 
-    /// Names the grant by the token that can be spent.
+    /// Identifies the grant by its refresh token, or by its access token if it has none.
     pub fn token_hash(&self) -> Arc<str> {
         fingerprint(
             self.refresh_token()
@@ -188,10 +188,11 @@ impl Grant {
                 }
             }
             let (field, per_second) = shape.expiry.unwrap_or(("expires_at", 1.0));
-            // A shape with no expiry of its own goes by the token's, if the token has one.
-            let self_dating =
+            // A shape with no expiry field uses the expiry inside the access token, if that is a
+            // JWT.
+            let has_own_expiry =
                 shape.expiry.is_none() && text(&answer["access_token"]).and_then(claims).is_some();
-            match lifetime.filter(|_| !self_dating) {
+            match lifetime.filter(|_| !has_own_expiry) {
                 Some(lifetime) => {
                     let expiry = now.as_millisecond() as f64 / 1000.0 + lifetime;
                     tokens.insert(field.into(), ((expiry * per_second).ceil() as i64).into())
@@ -249,7 +250,8 @@ fn instant(value: &Value) -> Option<Timestamp> {
     Timestamp::from_millisecond(ms as i64).ok()
 }
 
-/// A JWT's claims, unverified: they only date and label a token that its issuer will judge.
+/// A JWT's claims, unverified. They give only the expiry and identity; the provider verifies the
+/// token.
 pub fn claims(token: &str) -> Option<Value> {
     let payload = token.split('.').nth(1)?.trim_end_matches('=');
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()

@@ -29,18 +29,18 @@ use crate::{
 };
 
 const REFRESH_AHEAD: SignedDuration = SignedDuration::from_mins(5);
-/// For a grant that states no expiry, only when it was last refreshed.
+/// When to refresh a grant that states no expiry, counted from its last refresh.
 const MAX_UNREFRESHED: Duration = Duration::from_hours(8 * 24);
 const MAX_WAIT_FOR_CLAIM: Duration = Duration::from_secs(45);
 
 /// What all grants share.
 pub struct Services {
     pub ports: Ports,
-    pub seal: Sealer,
+    pub sealer: Sealer,
     /// Work that a shutdown must wait for, or a grant would be lost.
     pub rotations: TaskTracker,
     /// Bounds the vault programs and token calls that run together.
-    pub at_once: Semaphore,
+    pub concurrency: Semaphore,
 }
 
 pub struct GrantManager {
@@ -50,12 +50,12 @@ pub struct GrantManager {
     pub feed: Feed,
     /// The newest grant is sealed in the ledger, and not yet in the vault.
     pub vault_lags: AtomicBool,
-    /// Of the row that the last credential sent was read beside.
+    /// The generation of the ledger row behind the last credential sent.
     pub generation: AtomicI64,
     local_claim: Arc<Mutex<()>>,
 }
 
-/// An account's grant, with the row that it was read beside.
+/// An account's grant, with the ledger row that was read at the same time.
 #[derive(Clone)]
 pub struct StoredGrant {
     pub grant: Option<Grant>,
@@ -124,8 +124,8 @@ impl GrantManager {
         })
     }
 
-    /// Takes over the account's file, unless that has been done with the grant now in it.
-    pub async fn take_over_file(self: &Arc<Self>) -> Result<(), GrantError> {
+    /// Imports the grant in the account's file, unless it has been imported before or is spent.
+    pub async fn import_file(self: &Arc<Self>) -> Result<(), GrantError> {
         let path = match &self.setup.load().source {
             Source::File(path) => path.clone(),
             _ => return Ok(()),
@@ -139,16 +139,17 @@ impl GrantManager {
             return Ok(());
         }
         let claim = self.claim().await?;
-        let mut held = self.load().await?;
-        if !is_old(&held.row.notes) {
-            held.row.notes.taken.push(grant.token_hash());
-            self.replace(Arc::new(claim), held, grant, None).await?;
+        let mut stored = self.load().await?;
+        if !is_old(&stored.row.notes) {
+            stored.row.notes.taken.push(grant.token_hash());
+            self.replace(Arc::new(claim), stored, grant, None).await?;
         }
         Ok(())
     }
 
-    /// Stores `grant` in place of the held one, and only then sends it to the account. If the database
-    /// refuses, the grant waits in the ledger's reserve, and the claim is kept until it is committed.
+    /// Stores `grant` in place of the old one, and only then sends it to the account. If the
+    /// database refuses, the grant waits in the ledger's reserve, and the claim is kept until it is
+    /// committed.
     pub async fn replace(
         self: &Arc<Self>,
         claim: Arc<Claim>,
@@ -159,31 +160,31 @@ impl GrantManager {
         grant: Grant,
         refreshed_at: Option<Timestamp>,
     ) -> Result<(), GrantError> {
-        row.notes.succeed(
+        row.notes.record_replacement(
             old.as_ref(),
             &grant,
             self.vault_lags.load(Ordering::Relaxed),
         );
         row.notes.refreshed_at = refreshed_at;
-        row.sealed = Some(self.services.seal.seal(&self.id, &grant.to_json())?);
+        row.sealed = Some(self.services.sealer.seal(&self.id, &grant.to_json())?);
         row.generation += 1;
-        let held = StoredGrant {
+        let stored = StoredGrant {
             grant: Some(grant),
             row,
         };
         let ledger = self.ledger();
-        let read = held.row.generation - 1;
-        match ledger.put_grant(&self.id, read, &held.row).await {
+        let expected = stored.row.generation - 1;
+        match ledger.put_grant(&self.id, expected, &stored.row).await {
             Ok(true) => {
                 self.hand_to_vault().await;
-                self.publish(&held);
+                self.publish(&stored);
             }
             // Someone else's grant got there first.
             Ok(false) => self.publish(&self.load().await?),
             Err(error) => {
                 self.observer().persist_failed(&self.id, &error.into());
-                let is_safe = ledger.put_grant_later(&self.id, &held.row).await?;
-                self.publish(&held);
+                let survives_stop = ledger.put_grant_later(&self.id, &stored.row).await?;
+                self.publish(&stored);
                 let manager = self.clone();
                 let ledger = ledger.clone();
                 let settle = async move {
@@ -192,8 +193,8 @@ impl GrantManager {
                     tracing::info!(account = &*manager.id, "credential_persisted");
                     drop(claim);
                 };
-                // A stop waits for the rotations.
-                if is_safe {
+                // Shutdown waits for `rotations`, so a grant that could still be lost goes there.
+                if survives_stop {
                     tokio::spawn(settle)
                 } else {
                     self.services.rotations.spawn(settle)
@@ -207,16 +208,16 @@ impl GrantManager {
         let Some(sealed) = &row.sealed else {
             return Ok(None);
         };
-        let text = self.services.seal.open(&self.id, sealed)?;
+        let text = self.services.sealer.open(&self.id, sealed)?;
         let grant = Grant::parse(text.expose_secret());
         grant.map(Some).map_err(GrantError::Sealed)
     }
 
-    pub fn publish(&self, held: &StoredGrant) {
+    pub fn publish(&self, stored: &StoredGrant) {
         self.generation
-            .store(held.row.generation, Ordering::Relaxed);
+            .store(stored.row.generation, Ordering::Relaxed);
         let signs_in = self.setup.load().spec.signs_in;
-        let credential = held.credential().or_else(|| {
+        let credential = stored.credential().or_else(|| {
             signs_in.then(|| Credential {
                 fingerprint: "absent".into(),
                 disowned: Some(GrantError::Absent.to_string().into()),
@@ -234,7 +235,7 @@ impl StoredGrant {
         let grant = self.grant.as_ref()?;
         let notes = &self.row.notes;
         let access_token = grant.access_token();
-        // A fresh token that is expired by its own account has a wrong date, not a short life.
+        // An expiry before the token's own refresh is a wrong date, so it is ignored.
         let stated = grant
             .expires_at()
             .filter(|expiry| notes.refreshed_at < Some(*expiry));

@@ -1,4 +1,5 @@
-//! Spends a single-use refresh token safely: claim, note the doubt, exchange, commit, use.
+//! Spends a single-use refresh token safely: take the claim, store the in-flight marker, exchange
+//! the token, commit the new grant, and only then use it.
 
 use std::sync::Arc;
 
@@ -13,10 +14,10 @@ impl GrantManager {
     pub async fn renew(self: &Arc<Self>, renewal: Renewal) -> Result<(), RefreshError> {
         let _bounded = self
             .services
-            .at_once
+            .concurrency
             .acquire()
             .await
-            .map_err(|_| RefreshError::passing("the gateway is shutting down"))?;
+            .map_err(|_| RefreshError::transient("the gateway is shutting down"))?;
         let renewed = self
             .services
             .rotations
@@ -38,33 +39,33 @@ impl GrantManager {
             return Ok(());
         }
         let claim = Arc::new(self.claim().await?);
-        let held = self.load().await?;
-        if self.is_settled(&held, renewal)? {
+        let stored = self.load().await?;
+        if self.is_settled(&stored, renewal)? {
             return Ok(());
         }
         let by = match &renewal.urgency {
             Urgency::Early => Decider::Brama("the access token expires soon"),
             Urgency::Now => Decider::Brama("the access token is expired or refused"),
-            Urgency::Ordered { reason } => Decider::Operator(reason),
+            Urgency::Manual { reason } => Decider::Operator(reason),
         };
-        // Presenting a token that may be spent can revoke the grant, so that waits until it must.
+        // Presenting a token that may be spent can revoke the grant, so an early refresh skips it.
         let in_doubt =
-            held.grant.as_ref().map(|grant| grant.token_hash()) == held.row.notes.in_doubt;
+            stored.grant.as_ref().map(|grant| grant.token_hash()) == stored.row.notes.in_doubt;
         if in_doubt && renewal.urgency == Urgency::Early {
             return Err(GrantError::InDoubt(
-                held.credential().and_then(|c| c.expires_at),
+                stored.credential().and_then(|c| c.expires_at),
             ));
         }
         let span = self
             .observer()
             .refresh_span(&self.setup.load().spec, renewal.link);
-        self.rotate(claim, held, by).instrument(span).await
+        self.rotate(claim, stored, by).instrument(span).await
     }
 
     /// Publishes what was read, and says whether that makes an exchange needless or pointless.
-    fn is_settled(&self, held: &StoredGrant, renewal: &Renewal) -> Result<bool, GrantError> {
-        self.publish(held);
-        let Some(credential) = held.credential() else {
+    fn is_settled(&self, stored: &StoredGrant, renewal: &Renewal) -> Result<bool, GrantError> {
+        self.publish(stored);
+        let Some(credential) = stored.credential() else {
             return self
                 .setup
                 .load()
@@ -78,25 +79,25 @@ impl GrantManager {
                 .expires_at
                 .is_none_or(|expiry| expiry > self.now());
         Ok(credential.disowned.is_some()
-            || fresh && !matches!(renewal.urgency, Urgency::Ordered { .. }))
+            || fresh && !matches!(renewal.urgency, Urgency::Manual { .. }))
     }
 
     /// `Ok` also when the grant is refused for good; the published credential then says so.
     pub async fn rotate(
         self: &Arc<Self>,
         claim: Arc<Claim>,
-        mut held: StoredGrant,
+        mut stored: StoredGrant,
         by: Decider<'_>,
     ) -> Result<(), GrantError> {
         let setup = self.setup.load_full();
         let ledger = self.ledger();
-        let grant = held.grant.clone().ok_or(GrantError::Absent)?;
+        let grant = stored.grant.clone().ok_or(GrantError::Absent)?;
         if !setup.issuer.has_token_endpoint() {
             return Err(GrantError::NoOAuth);
         }
-        let earlier_doubt = held.row.notes.in_doubt.replace(grant.token_hash());
+        let earlier_marker = stored.row.notes.in_doubt.replace(grant.token_hash());
         if !ledger
-            .put_grant(&self.id, held.row.generation, &held.row)
+            .put_grant(&self.id, stored.row.generation, &stored.row)
             .await?
             || !claim.is_held()
         {
@@ -118,7 +119,7 @@ impl GrantManager {
         let failure = match outcome {
             RefreshOutcome::Granted(answer) => {
                 let now = self.now();
-                self.replace(claim, held, grant.refreshed(&answer, now), Some(now))
+                self.replace(claim, stored, grant.refreshed(&answer, now), Some(now))
                     .await?;
                 journal("refreshed", None);
                 tracing::info!(account = &*self.id, "credential_refreshed");
@@ -136,8 +137,8 @@ impl GrantManager {
             RefreshOutcome::Refused(cause) => {
                 journal("refused", Some(&cause));
                 self.observer().disowned(&self.id, &cause);
-                held.row.notes.refused = Some((grant.token_hash(), cause.into()));
-                held.row.notes.in_doubt = None;
+                stored.row.notes.refused = Some((grant.token_hash(), cause.into()));
+                stored.row.notes.in_doubt = None;
                 None
             }
             RefreshOutcome::Failed {
@@ -145,7 +146,7 @@ impl GrantManager {
                 status,
                 retry_at,
             } => {
-                held.row.notes.in_doubt = earlier_doubt;
+                stored.row.notes.in_doubt = earlier_marker;
                 Some(GrantError::Refresh {
                     cause,
                     status,
@@ -158,13 +159,13 @@ impl GrantManager {
                 retry_at: None,
             }),
         };
-        // If this write fails the doubt stays noted, which is the safe side.
+        // If this write fails, the in-flight marker stays set, which is the safe side.
         match ledger
-            .put_grant(&self.id, held.row.generation, &held.row)
+            .put_grant(&self.id, stored.row.generation, &stored.row)
             .await
         {
             Ok(false) => self.publish(&self.load().await?),
-            Ok(true) | Err(_) => self.publish(&held),
+            Ok(true) | Err(_) => self.publish(&stored),
         }
         let Some(failure) = failure else {
             return Ok(());

@@ -1,4 +1,4 @@
-//! A sign-in under the account's claim, and taking up the grant that it brings.
+//! Runs a sign-in under the account's claim, and adopts the grant that it produces.
 
 use std::sync::Arc;
 
@@ -34,7 +34,8 @@ impl GrantManager {
             Err(GrantError::Busy) => return Ok(None),
             claim => Arc::new(claim.map_err(unclaimed)?),
         };
-        // The gate must know how the claim's last holder fared, and be able to store this run.
+        // The gate needs the previous holder's result from the ledger, and this run must be
+        // storable.
         if let Err(cause) = self.ledger().try_flush().await {
             return Err(SignInFailure::new(
                 "account_claim_unavailable",
@@ -65,18 +66,18 @@ impl GrantManager {
         claim: Arc<Claim>,
         grant: Grant,
     ) -> Result<(), GrantError> {
-        let held = self.load().await?;
-        if held
+        let stored = self.load().await?;
+        if stored
             .grant
             .as_ref()
             .is_some_and(|old| old.identity().contradicts(&grant.identity()))
         {
             return Err(GrantError::OtherIdentity);
         }
-        if held.row.notes.disowned(&grant).is_some() {
+        if stored.row.notes.disowned(&grant).is_some() {
             return Err(GrantError::AlreadySpent);
         }
-        self.replace(claim, held, grant, None).await
+        self.replace(claim, stored, grant, None).await
     }
 }
 
@@ -87,8 +88,8 @@ impl SignIn for Session {
 
     fn reread(&mut self) -> Job<'_, ()> {
         Box::pin(async {
-            if let Ok(held) = self.manager.load().await {
-                self.manager.publish(&held);
+            if let Ok(stored) = self.manager.load().await {
+                self.manager.publish(&stored);
             }
         })
     }
@@ -104,7 +105,7 @@ impl SignIn for Session {
         let run = async move {
             let rotations = &self.manager.services.rotations;
             let ended = match self.prepared.run(report).await {
-                Ok(Delivered::InVault) => rotations.track_future(self.prove()).await,
+                Ok(Delivered::InVault) => rotations.track_future(self.verify_by_refresh()).await,
                 Ok(Delivered::Here(grant)) => rotations.track_future(self.install(grant)).await,
                 Err(failure) => Err(failure),
             };
@@ -120,8 +121,8 @@ impl SignIn for Session {
 
 impl Session {
     /// Weles has put a grant in the vault. Only a refresh shows that it is a live one.
-    async fn prove(&self) -> Result<(), SignInFailure> {
-        let unproved = |cause: &dyn std::fmt::Display| SignInFailure {
+    async fn verify_by_refresh(&self) -> Result<(), SignInFailure> {
+        let unverified = |cause: &dyn std::fmt::Display| SignInFailure {
             is_final: true,
             ..SignInFailure::new(
                 "persisted_credential_refresh_failed",
@@ -132,8 +133,8 @@ impl Session {
             )
         };
         let manager = &self.manager;
-        let held = manager.load().await.map_err(|error| unproved(&error))?;
-        if held
+        let stored = manager.load().await.map_err(|error| unverified(&error))?;
+        if stored
             .credential()
             .is_some_and(|credential| credential.disowned.is_none())
         {
@@ -142,15 +143,15 @@ impl Session {
                 .observer()
                 .refresh_span(&manager.setup.load().spec, None);
             let rotated = manager
-                .rotate(self.claim.clone(), held, by)
+                .rotate(self.claim.clone(), stored, by)
                 .instrument(span)
                 .await;
-            rotated.map_err(|error| unproved(&error))?;
+            rotated.map_err(|error| unverified(&error))?;
         } else {
-            manager.publish(&held);
+            manager.publish(&stored);
         }
         let disowned = manager.feed.last().and_then(|last| last.disowned);
-        disowned.map_or(Ok(()), |cause| Err(unproved(&cause)))
+        disowned.map_or(Ok(()), |cause| Err(unverified(&cause)))
     }
 
     async fn install(&self, grant: Grant) -> Result<(), SignInFailure> {

@@ -67,7 +67,8 @@ impl GrantManager {
     }
 }
 
-/// The vault's grant is an earlier state of Brama's own, and not one that a sign-in delivered.
+/// True if the vault's grant is an old or equal copy of Brama's, and not one that a sign-in
+/// delivered.
 pub fn is_behind(in_vault: &Grant, own: &Grant, notes: &TokenHistory) -> bool {
     notes.is_spent(in_vault) || in_vault.token_hash() == own.token_hash()
 }

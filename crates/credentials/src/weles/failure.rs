@@ -1,4 +1,4 @@
-//! Each shape in which Weles says no, as one kind of failure. Process output is never read.
+//! Converts each of Weles's error shapes to a [`SignInFailure`]. Process output is never read.
 
 use brama_actors::SignInFailure;
 use brama_providers::client;
@@ -12,20 +12,22 @@ pub(super) fn unreachable(stage: &str, error: reqwest::Error) -> SignInFailure {
     SignInFailure::new("weles_unreachable", stage, detail)
 }
 
-/// No browser has started, so it is never final.
+/// A failed account lookup. No browser has started, so it is never final.
 pub(super) fn of_resolve(weles: &Weles, status: StatusCode, answer: &Value) -> SignInFailure {
-    let said = Some(&answer["failure"])
+    let reported = Some(&answer["failure"])
         .filter(|failure| failure.is_object())
         .unwrap_or(answer);
-    let code = weles.slug(&said["code"]).or(weles.slug(&said["error"]));
-    let words = weles
-        .words(&said["message"])
-        .or_else(|| weles.words(&said["error"]));
-    let stage = weles.slug(&said["stage"]).unwrap_or("identity");
+    let code = weles
+        .slug(&reported["code"])
+        .or(weles.slug(&reported["error"]));
+    let message = weles
+        .message(&reported["message"])
+        .or_else(|| weles.message(&reported["error"]));
+    let stage = weles.slug(&reported["stage"]).unwrap_or("identity");
     refusal(
         code.unwrap_or("account_resolution_refused_unnamed"),
         stage,
-        words,
+        message,
         status,
     )
 }
@@ -46,32 +48,32 @@ impl Weles {
                 .unwrap_or("weles_response");
             return SignInFailure {
                 is_final: failure["retryable"] == false && failure["browser_started"] != false,
-                ..refusal(code, stage, self.words(&failure["message"]), status)
+                ..refusal(code, stage, self.message(&failure["message"]), status)
             };
         }
         let stage = self.slug(&result["stage"]).unwrap_or("weles_response");
-        let words = ["message", "detail", "error"]
+        let message = ["message", "detail", "error"]
             .iter()
-            .find_map(|field| self.words(&result[field]));
+            .find_map(|field| self.message(&result[field]));
         match self.slug(&result["error"]) {
             // Refused at admission, or no run could be launched: nothing has touched the account.
-            Some(code) => refusal(code, stage, words, status),
+            Some(code) => refusal(code, stage, message, status),
             None => SignInFailure {
                 is_final: status.is_success(),
-                ..refusal("weles_response_incomplete", stage, words, status)
+                ..refusal("weles_response_incomplete", stage, message, status)
             },
         }
     }
 }
 
-fn refusal(code: &str, stage: &str, words: Option<String>, status: StatusCode) -> SignInFailure {
-    let words = words.unwrap_or_else(|| "it gave no reason".into());
+fn refusal(code: &str, stage: &str, message: Option<String>, status: StatusCode) -> SignInFailure {
+    let message = message.unwrap_or_else(|| "it gave no reason".into());
     SignInFailure {
         status: (!status.is_success()).then_some(status.as_u16()),
         ..SignInFailure::new(
             code,
             stage,
-            format!("Weles refused at stage {stage}: {words}"),
+            format!("Weles refused at stage {stage}: {message}"),
         )
     }
 }

@@ -1,4 +1,4 @@
-//! The client of Weles, which signs an account in with a real browser and puts the grant in the vault.
+//! The client of Weles, which signs an account in with a browser and puts the grant in the vault.
 
 mod failure;
 mod run;
@@ -73,7 +73,7 @@ impl Weles {
         })
     }
 
-    /// Starts no browser.
+    /// Looks the account up in Weles, which starts no browser.
     async fn resolve(
         self: &Arc<Self>,
         provider: &str,
@@ -106,7 +106,7 @@ impl Weles {
             }
             answer => answer.and_then(|answer| WelesAccount::deserialize(answer).ok()),
         };
-        let Some(identity) = identity.filter(WelesAccount::is_whole) else {
+        let Some(identity) = identity.filter(WelesAccount::is_complete) else {
             let detail = format!(
                 "Weles answered HTTP {} without a whole identity",
                 status.as_u16()
@@ -133,13 +133,15 @@ impl Weles {
             .json(body)
     }
 
-    /// Weles's own words, fit to be stored and shown.
-    fn words(&self, said: &Value) -> Option<String> {
-        let said = said.as_str().filter(|said| !said.trim().is_empty())?;
-        Some(Redactor::of(vec![self.token.clone()]).clean(said))
+    /// A message from Weles, redacted so that it can be stored and shown.
+    fn message(&self, reported: &Value) -> Option<String> {
+        let reported = reported
+            .as_str()
+            .filter(|reported| !reported.trim().is_empty())?;
+        Some(Redactor::of(vec![self.token.clone()]).clean(reported))
     }
 
-    /// A code or a stage name, as opposed to a sentence or the token in its place.
+    /// Accepts a code or a stage name, and rejects free text or an echo of the bearer token.
     fn slug<'a>(&self, value: &'a Value) -> Option<&'a str> {
         let letter = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
         let is_slug = |text: &&str| (1..=64).contains(&text.len()) && text.bytes().all(letter);
@@ -149,7 +151,7 @@ impl Weles {
 }
 
 impl WelesAccount {
-    fn is_whole(&self) -> bool {
+    fn is_complete(&self) -> bool {
         let parts = [
             &self.subscription_item,
             &self.login_item,

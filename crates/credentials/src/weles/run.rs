@@ -85,10 +85,10 @@ impl Follower<'_> {
                 .read_to_result(response)
                 .await
                 .map_err(|why| self.unconfirmed(why))?;
-            return self.judge(status, &result);
+            return self.interpret_result(status, &result);
         }
         match client::json(response, MAX_ANSWER).await {
-            Some(result) => self.judge(status, &result),
+            Some(result) => self.interpret_result(status, &result),
             None => {
                 let detail = format!(
                     "Weles answered HTTP {} with a body that is not JSON",
@@ -139,7 +139,10 @@ impl Follower<'_> {
         let stage = self.resolved.weles.slug(&event["stage"]);
         let progress = &mut self.progress;
         progress.waiting_for = (event["event"] == "operator_request").then(|| {
-            let instruction = self.resolved.weles.words(&event["request"]["instruction"]);
+            let instruction = self
+                .resolved
+                .weles
+                .message(&event["request"]["instruction"]);
             instruction
                 .as_deref()
                 .unwrap_or("Weles waits for a person")
@@ -158,7 +161,7 @@ impl Follower<'_> {
         (self.report)(progress);
     }
 
-    fn judge(&self, status: StatusCode, result: &Value) -> Result<(), SignInFailure> {
+    fn interpret_result(&self, status: StatusCode, result: &Value) -> Result<(), SignInFailure> {
         if status != StatusCode::OK || result["ok"] != true {
             return Err(self
                 .resolved

@@ -18,8 +18,8 @@ const MAX_CHECKED_AT_ONCE: u64 = 1 << 20;
 const TABLES_OF_STATE: &str = "SELECT name FROM sqlite_schema WHERE type = 'table'
     AND name NOT IN ('usage_hours', 'spending', 'pins', 'walks', 'journal', 'receipts')";
 
-/// What was put off. It runs once, when it is first awaited, and says what damage it found.
-pub(crate) type Remainder = Shared<BoxFuture<'static, Option<String>>>;
+/// The deferred part of the check. It runs once, when first awaited, and returns any damage found.
+pub(crate) type DeferredCheck = Shared<BoxFuture<'static, Option<String>>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
@@ -32,8 +32,8 @@ impl Location {
         self.check_to(Extent::Whole).await.map(drop)
     }
 
-    /// Takes no longer for a long history than for a short one.
-    pub(crate) async fn check_for_start(&self) -> Result<Remainder, StoreError> {
+    /// Defers checking a large file's history, so that startup time does not grow with it.
+    pub(crate) async fn check_for_start(&self) -> Result<DeferredCheck, StoreError> {
         let is_large = matches!(self, Self::Sqlite(path)
             if path.metadata().is_ok_and(|file| file.len() > MAX_CHECKED_AT_ONCE));
         let wanted = if is_large {
@@ -43,7 +43,7 @@ impl Location {
         };
         let checked = self.check_to(wanted).await?;
         let location = self.clone();
-        let remainder = async move {
+        let deferred = async move {
             if checked == Extent::Whole {
                 return None;
             }
@@ -53,7 +53,7 @@ impl Location {
                 Ok(()) | Err(_) => None,
             }
         };
-        Ok(remainder.boxed().shared())
+        Ok(deferred.boxed().shared())
     }
 
     async fn check_to(&self, wanted: Extent) -> Result<Extent, StoreError> {
@@ -74,7 +74,7 @@ async fn inspect(path: &Path, wanted: Extent) -> sqlx::Result<(Extent, Option<St
     let options = SqliteConnectOptions::new().filename(path).read_only(true);
     let mut db = options.connect().await?;
     let found = async {
-        // A migration is a write.
+        // An older format is about to be migrated, which is a write, so it is checked in full.
         if wanted == Extent::Whole || !is_current(&mut db).await {
             return Ok((Extent::Whole, damage(&mut db, "1").await?));
         }

@@ -1,5 +1,5 @@
-//! The running ledger's connections. Every query on them has a deadline, because a network that
-//! drops everything never says so.
+//! The running ledger's connections. Every query has a deadline, because a network that drops all
+//! packets produces no error.
 
 use std::{io, time::Duration};
 
@@ -31,7 +31,7 @@ pub(crate) struct Db {
 }
 
 /// A connection that is closed if it does not answer on its way back to the pool.
-pub(crate) struct Lent {
+pub(crate) struct PooledConnection {
     connection: PoolConnection<Any>,
     is_shared: bool,
 }
@@ -58,16 +58,19 @@ impl Db {
         }
     }
 
-    /// For a transaction, whose deadline is the borrower's to set.
-    pub async fn lend(&self) -> sqlx::Result<Lent> {
-        Ok(Lent {
+    /// A connection for a transaction. The caller must set the deadline.
+    pub async fn acquire(&self) -> sqlx::Result<PooledConnection> {
+        Ok(PooledConnection {
             connection: self.pool.acquire().await?,
             is_shared: self.is_shared,
         })
     }
 
     /// A write that runs out of time may still take effect.
-    pub async fn in_time<T>(&self, work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    pub async fn with_timeout<T>(
+        &self,
+        work: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
         let done = Deadline::after(self.time_limit).bound(work).await;
         done.unwrap_or_else(|| {
             let silence = format!("no answer within {} s", self.time_limit.as_secs());
@@ -80,15 +83,16 @@ impl Db {
     }
 }
 
-impl Lent {
+impl PooledConnection {
     pub async fn begin(&mut self) -> sqlx::Result<Transaction<'_, Any>> {
         self.connection.begin().await
     }
 }
 
-impl Drop for Lent {
+impl Drop for PooledConnection {
     fn drop(&mut self) {
-        // The pool pings what comes back, and by itself would hold the slot until an answer came.
+        // The pool pings a returned connection, and without a timeout a dead one would hold its
+        // slot.
         if self.is_shared
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
@@ -108,9 +112,9 @@ impl<'c> Executor<'c> for &'c Db {
     where
         'c: 'e,
     {
-        let all = self.in_time(async {
-            let mut lent = self.lend().await?;
-            let results = lent.connection.fetch_many(query);
+        let all = self.with_timeout(async {
+            let mut pooled = self.acquire().await?;
+            let results = pooled.connection.fetch_many(query);
             results.try_collect::<Vec<_>>().await
         });
         let each = all.map_ok(|all| stream::iter(all).map(Ok));
@@ -124,8 +128,8 @@ impl<'c> Executor<'c> for &'c Db {
     where
         'c: 'e,
     {
-        let row = async { self.lend().await?.connection.fetch_optional(query).await };
-        self.in_time(row).boxed()
+        let row = async { self.acquire().await?.connection.fetch_optional(query).await };
+        self.with_timeout(row).boxed()
     }
 
     fn prepare_with<'e>(
@@ -137,9 +141,9 @@ impl<'c> Executor<'c> for &'c Db {
         'c: 'e,
     {
         let statement = async {
-            let mut lent = self.lend().await?;
-            lent.connection.prepare_with(sql, parameters).await
+            let mut pooled = self.acquire().await?;
+            pooled.connection.prepare_with(sql, parameters).await
         };
-        self.in_time(statement).boxed()
+        self.with_timeout(statement).boxed()
     }
 }

@@ -9,12 +9,12 @@ use std::{
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{AnyPool, Connection, Executor, any::AnyPoolOptions, migrate::MigrateError};
 
-use super::{Db, check::Remainder, format};
+use super::{Db, check::DeferredCheck, format};
 use crate::state_dir::private_file;
 
 const SQLITE_SESSION: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
-/// A node that stalls inside a transaction must not hold the others up for long, and a query that
-/// was given up must not wait on at the server.
+/// A node that stalls inside a transaction must not block the others for long, and a query that
+/// Brama has abandoned must not keep waiting at the server.
 const POSTGRES_SESSION: &str =
     "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '20s'";
 
@@ -68,7 +68,7 @@ impl Location {
     }
 
     /// Creates it if need be, and brings it to the current format.
-    pub(crate) async fn open(&self) -> Result<(Db, Remainder), StoreError> {
+    pub(crate) async fn open(&self) -> Result<(Db, DeferredCheck), StoreError> {
         if let Self::Sqlite(path) = self {
             // SQLite gives its side files the mode of this one.
             private_file()
@@ -77,10 +77,10 @@ impl Location {
                 .open(path)
                 .map_err(|error| self.unusable(error))?;
         }
-        let unchecked = self.check_for_start().await?;
+        let deferred_check = self.check_for_start().await?;
         let db = self.connect().await?;
         match format::migrate(&db, format::CURRENT).await {
-            Ok(()) => Ok((Db::new(db, self.is_shared()), unchecked)),
+            Ok(()) => Ok((Db::new(db, self.is_shared()), deferred_check)),
             Err(MigrateError::VersionMissing(_)) => Err(StoreError::Newer(self.to_string())),
             Err(error) => Err(self.unusable(error)),
         }

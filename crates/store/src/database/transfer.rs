@@ -10,7 +10,7 @@ use sqlx::{
 
 use super::{Connection, Location, StoreError, format};
 
-/// The database's own bookkeeping stays behind, and so do claims, with their holders.
+/// The columns to copy: all but the migration and revision tables, and the claims.
 const COLUMNS: &str =
     "SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND t.name NOT IN ('_sqlx_migrations', 'revisions')
@@ -61,24 +61,25 @@ async fn fill(
     }
     let tables = tables(format).await?;
     let mut snapshot = source.begin().await?;
-    let mut arrival = target.begin().await?;
+    let mut transaction = target.begin().await?;
     if source_is_shared {
         snapshot.execute(SNAPSHOT).await?;
     }
     let mut rows = 0;
     for (table, columns) in &tables {
-        let held = query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
-        let held: i64 = held.fetch_one(&mut *arrival).await?;
-        if held > 0 {
+        let existing = query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
+        let existing: i64 = existing.fetch_one(&mut *transaction).await?;
+        if existing > 0 {
             return Err(not_empty());
         }
-        rows += copy_table(&mut snapshot, &mut arrival, table, columns).await?;
+        rows += copy_table(&mut snapshot, &mut transaction, table, columns).await?;
     }
-    arrival.commit().await?;
+    transaction.commit().await?;
     Ok(rows)
 }
 
-/// Read from an empty ledger of that format, so that the migrations alone say what there is.
+/// The tables and columns of `format`, read from an empty ledger so that only the migrations define
+/// them.
 async fn tables(format: i64) -> sqlx::Result<BTreeMap<String, Vec<Column>>> {
     let model = AnyPoolOptions::new().max_connections(1);
     let model = model.connect("sqlite::memory:").await?;
@@ -102,10 +103,10 @@ async fn copy_table(
     columns: &[Column],
 ) -> sqlx::Result<u64> {
     let names: Vec<_> = columns.iter().map(|column| &*column.name).collect();
-    let places: Vec<_> = (1..=columns.len()).map(|nth| format!("${nth}")).collect();
+    let placeholders: Vec<_> = (1..=columns.len()).map(|nth| format!("${nth}")).collect();
     let names = names.join(", ");
-    let places = places.join(", ");
-    let insert = format!("INSERT INTO {table} ({names}) VALUES ({places})");
+    let placeholders = placeholders.join(", ");
+    let insert = format!("INSERT INTO {table} ({names}) VALUES ({placeholders})");
     let mut rows = query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(from);
     let mut copied = 0;
     while let Some(row) = rows.try_next().await? {

@@ -58,7 +58,7 @@ impl Store {
         self.change_registry(add, Some(grant)).await
     }
 
-    /// Removes the account and its secret. Its usage stays on the books.
+    /// Removes the account and its secret, and keeps its usage.
     pub async fn remove_account(&self, id: &AccountId) -> sqlx::Result<()> {
         let remove = query("DELETE FROM accounts WHERE id = $1").bind(&**id);
         let erase = query(

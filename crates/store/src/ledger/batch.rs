@@ -26,11 +26,11 @@ pub(super) struct BatchId {
     pub number: i64,
 }
 
-/// What no crash may lose once it has been reported. It is stored in the reserve in this form.
+/// Changes that must survive a crash once they are reported. The reserve stores them in this form.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct CriticalWrites {
     pub facts: facts::Changes,
-    pub grants: grants::Successors,
+    pub grants: grants::PendingGrants,
 }
 
 impl BatchId {
@@ -59,9 +59,9 @@ impl Batch {
         !(self.totals.is_empty() && self.spending.is_empty() && self.pins.is_empty())
     }
 
-    /// May be repeated after an error, even one that hid a commit.
+    /// Idempotent, so it may be retried after any error, even one that hid a successful commit.
     pub async fn commit(&self, db: &Db) -> sqlx::Result<()> {
-        let mut connection = db.lend().await?;
+        let mut connection = db.acquire().await?;
         let mut transaction = connection.begin().await?;
         for (topic, changed) in [
             (Topic::Facts, !self.critical.facts.is_empty()),
@@ -72,7 +72,7 @@ impl Batch {
                 topic.announce(&mut *transaction).await?;
             }
         }
-        if !self.sign_receipt(&mut transaction).await? {
+        if !self.write_receipt(&mut transaction).await? {
             return transaction.rollback().await;
         }
         facts::write(&mut transaction, &self.critical.facts).await?;
@@ -85,13 +85,13 @@ impl Batch {
     }
 
     /// False if the database has this batch already.
-    async fn sign_receipt(&self, db: &mut Connection) -> sqlx::Result<bool> {
-        let sign = query(
+    async fn write_receipt(&self, db: &mut Connection) -> sqlx::Result<bool> {
+        let upsert = query(
             "INSERT INTO receipts AS held (run, batch, written_at) VALUES ($1, $2, $3)
              ON CONFLICT (run) DO UPDATE SET batch = $2, written_at = $3 WHERE held.batch < $2",
         );
         let now = Timestamp::now().as_millisecond();
-        let signed = sign.bind(&self.id.run).bind(self.id.number).bind(now);
-        Ok(signed.execute(db).await?.rows_affected() == 1)
+        let upsert = upsert.bind(&self.id.run).bind(self.id.number).bind(now);
+        Ok(upsert.execute(db).await?.rows_affected() == 1)
     }
 }

@@ -1,4 +1,4 @@
-//! The ledger's side in memory: what is read from it, and what is still to be written.
+//! The ledger's in-memory state: cached reads, and changes that are not written yet.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -19,18 +19,18 @@ pub(super) struct StoreCache {
     pub facts: HashMap<AccountId, facts::Facts>,
     pub totals: totals::Totals,
     pub spending: usage::Spending,
-    /// The part of it that this node's running streams are estimated at.
+    /// The part of `spending` that is estimates for this node's running streams.
     pub running: usage::Spending,
     pub remote_changes: remote_changes::RemoteChanges,
-    /// For the journal's file.
+    /// Lines to append to the journal file.
     pub unwritten_lines: Vec<String>,
     pub unwritten: Batch,
-    /// Closed to further changes, and offered to the database until it is known to have it.
+    /// Batches that take no more changes, and are retried until their commit is confirmed.
     closed: Vec<Arc<Batch>>,
     last_closed: BatchId,
     /// The usage of closed batches, where the reserve holds that too.
     leftovers: Vec<Leftover>,
-    /// Counts the changes that someone may wait for.
+    /// Counts the write requests, so that a caller can wait for the writer to reach its own.
     pub saves: u64,
     /// Counts the changes to [`Self::waiting`].
     pub critical_changes: u64,

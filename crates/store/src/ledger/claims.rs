@@ -45,11 +45,11 @@ impl Store {
         } else {
             "CAST(unixepoch('subsec') * 1000 AS BIGINT)"
         };
-        // A claim that ran out in an outage says nothing about its holder, who may have a new grant
-        // to store. So the holder gets a whole term from when the database answers again.
+        // A claim that expired during a database outage may have a live holder with a new grant to
+        // store. So the holder gets a whole term from when the database answers again.
         let since = self.status.borrow().contact.since();
         let may_take_over = !self.is_shared || since.is_some_and(|since| since.elapsed() >= term);
-        // Where one process has the database to itself, a claim from another run is a dead one's.
+        // With SQLite only one process runs, so a claim from another run has a dead holder.
         let is_alone = !self.is_shared;
         let run = &self.run;
         let claim = query(AssertSqlSafe(format!(

@@ -1,7 +1,7 @@
 //! An account's record as rows: one for each part, so that two nodes can change different parts.
 //!
-//! A change takes effect if it starts from the stored value, or else if it weighs more: a block
-//! weighs as much as it is long, and anything else as much as it is recent.
+//! A change applies if it starts from the stored value, or else if its weight is at least the
+//! stored one. A block's weight is its end time; any other part's is when it was made.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -49,7 +49,8 @@ fn facts(record: &Record) -> Facts {
         };
         fact(format!("block {key}"), block, block.until)
     });
-    // Any node that serves edits its copy of the run, which must not undo how that run has ended.
+    // Sign-ins are weighted by their own time. Any node that serves a request edits its copy of the
+    // last run, and a stale copy must not overwrite the run's result.
     let attempt = record.sign_ins.last_attempt.as_ref();
     let run = record.sign_ins.last_run.as_ref();
     let now = Timestamp::now();
@@ -99,7 +100,7 @@ pub(super) fn changes(account: &AccountId, before: &Record, after: &Record) -> C
     changed.into_iter().collect()
 }
 
-/// Two changes in a row are one, from the first's start to the second's end.
+/// Merges consecutive changes into one, from the first's old value to the second's new one.
 pub(super) fn chain(earlier: &mut Changes, later: Changes) {
     for (account, later) in later {
         let earlier = earlier.entry(account).or_default();

@@ -11,8 +11,8 @@ use tokio::time::timeout;
 use super::{MAX_WAIT_FOR_RESERVE, Store, Topic};
 use crate::database::{Connection, undecodable};
 
-/// Each follows the generation before its own, and no other.
-pub(super) type Successors = BTreeMap<AccountId, GrantRow<String>>;
+/// New grants that wait for the writer. Each may replace only the generation just before its own.
+pub(super) type PendingGrants = BTreeMap<AccountId, GrantRow<String>>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct GrantRow<Notes> {
@@ -37,12 +37,12 @@ impl Store {
         &self,
         account: &AccountId,
     ) -> sqlx::Result<GrantRow<N>> {
-        // First, so that a commit between the two reads cannot hide it from both.
-        let successor = self.uncommitted_grant(account);
+        // Read before the database, so that a commit between the two reads cannot hide the grant.
+        let pending = self.uncommitted_grant(account);
         let row = query_as("SELECT generation, sealed, notes FROM grants WHERE account = $1");
         let row: Option<(i64, Option<String>, String)> =
             row.bind(&**account).fetch_optional(&self.db).await?;
-        let (generation, sealed, notes) = match (row, successor) {
+        let (generation, sealed, notes) = match (row, pending) {
             (None, _) => return Ok(GrantRow::default()),
             (Some((stored, ..)), Some(next)) if next.generation == stored + 1 => {
                 (next.generation, next.sealed, next.notes)
@@ -56,23 +56,25 @@ impl Store {
         })
     }
 
-    /// Writes `row` only if the stored one is still at generation `read`; says whether it was.
+    /// Compare-and-swap: writes `row` only if the stored generation is `expected`, and says whether
+    /// it did.
     pub async fn put_grant(
         &self,
         account: &AccountId,
-        read: i64,
+        expected: i64,
         row: &GrantRow<impl Serialize>,
     ) -> sqlx::Result<bool> {
-        let stored = put(self.writable().await?, account, read, &row.encoded()?).await?;
-        if self.is_shared && row.generation != read {
+        let stored = put(self.writable().await?, account, expected, &row.encoded()?).await?;
+        if self.is_shared && row.generation != expected {
             // Only a hint: a node that misses it reads the row under the claim before it refreshes.
             let _ = self.announce(Topic::Grants).await;
         }
         Ok(stored)
     }
 
-    /// Leaves the account's next generation to the writer, and ends once it is in the reserve.
-    /// Says whether that is enough to stop on: other nodes cannot read this one's reserve.
+    /// Queues the account's next grant for the writer, and returns once it is in the reserve. True
+    /// if the gateway may now stop safely; never with a shared database, because other nodes cannot
+    /// read this node's reserve.
     pub async fn put_grant_later(
         &self,
         account: &AccountId,
@@ -82,7 +84,7 @@ impl Store {
             let row = row.encoded()?;
             let mut cache = self.cache();
             cache.change_critical().grants.insert(account.clone(), row);
-            self.hurry(&mut cache);
+            self.request_write(&mut cache);
         }
         // The reserve first: the database has just failed, and may take seconds to do so again.
         let reserved = timeout(MAX_WAIT_FOR_RESERVE, self.fill_reserve()).await;
@@ -117,8 +119,8 @@ impl Store {
     }
 }
 
-pub(super) async fn write(db: &mut Connection, successors: &Successors) -> sqlx::Result<()> {
-    for (account, row) in successors {
+pub(super) async fn write(db: &mut Connection, pending: &PendingGrants) -> sqlx::Result<()> {
+    for (account, row) in pending {
         if put(&mut *db, account, row.generation - 1, row).await? {
             continue;
         }
@@ -135,13 +137,13 @@ pub(super) async fn write(db: &mut Connection, successors: &Successors) -> sqlx:
 async fn put(
     db: impl AnyExecutor<'_>,
     account: &AccountId,
-    read: i64,
+    expected: i64,
     row: &GrantRow<String>,
 ) -> sqlx::Result<bool> {
     let put = query(
         "UPDATE grants SET generation = $3, sealed = $4, notes = $5 WHERE account = $1 AND generation = $2",
     );
-    let put = put.bind(&**account).bind(read).bind(row.generation);
+    let put = put.bind(&**account).bind(expected).bind(row.generation);
     let put = put.bind(&row.sealed).bind(&row.notes);
     Ok(put.execute(db).await?.rows_affected() == 1)
 }

@@ -1,4 +1,4 @@
-//! The walks that met a failure and the journal's entries, and how long the ledger keeps its history.
+//! Stored walks that met a failure, journal entries, and the expiry of old history.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use crate::database::Connection;
 const MAX_WALKS: i64 = 10_000;
 const WALK_LIFE_MS: i64 = 7 * 24 * HOUR_MS;
 const USAGE_LIFE_MS: i64 = 400 * 24 * HOUR_MS;
-/// A storm of refusals keeps this many a write, which is plenty to see what it is about.
+/// In a burst of refusals each write keeps only this many walks, which is enough to diagnose it.
 const MAX_UNWRITTEN_WALKS: usize = 1000;
 
 /// By request id: when each ended, and its JSON.
@@ -38,27 +38,27 @@ impl Store {
             .await
     }
 
-    pub async fn recent_entries(&self, most: u16) -> sqlx::Result<Vec<String>> {
+    pub async fn recent_entries(&self, limit: u16) -> sqlx::Result<Vec<String>> {
         self.newest(
             "SELECT entry FROM journal ORDER BY written_at DESC LIMIT $1",
-            most,
+            limit,
         )
         .await
     }
 
-    pub async fn recent_walks(&self, most: u16) -> sqlx::Result<Vec<String>> {
+    pub async fn recent_walks(&self, limit: u16) -> sqlx::Result<Vec<String>> {
         self.newest(
             "SELECT walk FROM walks ORDER BY ended_at DESC LIMIT $1",
-            most,
+            limit,
         )
         .await
     }
 
     /// Every node's, newest first.
-    async fn newest(&self, sql: &'static str, most: u16) -> sqlx::Result<Vec<String>> {
+    async fn newest(&self, sql: &'static str, limit: u16) -> sqlx::Result<Vec<String>> {
         self.flush().await;
         query_scalar(sql)
-            .bind(i64::from(most))
+            .bind(i64::from(limit))
             .fetch_all(&self.db)
             .await
     }

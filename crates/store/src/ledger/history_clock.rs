@@ -11,16 +11,16 @@ use crate::database::undecodable;
 const SETTING: &str = "history clock";
 /// Anything longer between two expiries is a jump: a wrong clock, or a long time switched off.
 const MAX_STEP_MS: i64 = 24 * HOUR_MS;
-/// Anything shorter counts with the next step, so that a mere restart changes nothing.
+/// A shorter step is not stored until it has grown, so that a mere restart writes nothing.
 const MIN_STORED_STEP_MS: u64 = 30 * 60 * 1000;
-/// A clock that has not jumped for this long is right.
+/// A system clock that has not jumped for this long is trusted.
 const PROBATION_MS: i64 = 30 * 24 * HOUR_MS;
 
 /// In milliseconds since the epoch. This is a stored format.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct HistoryClock {
     believed: i64,
-    /// The system's time when it was last moved on.
+    /// The system's time when this clock was last advanced.
     seen: i64,
     /// The system's time after its last jump.
     steady_since: i64,
@@ -42,7 +42,7 @@ impl HistoryClock {
         } else {
             self.steady_since
         };
-        // At twice the pace, which makes up for the time switched off.
+        // Advances at up to twice real time, to catch up after the gateway was switched off.
         let reach = if now.saturating_sub(steady_since) < PROBATION_MS {
             step.saturating_mul(2).min(MAX_STEP_MS)
         } else {
@@ -57,7 +57,8 @@ impl HistoryClock {
     }
 }
 
-/// Gives a clock to a ledger that has none, before this run adds rows with its own idea of the time.
+/// Initialises the clock of a ledger that has none, before this run adds rows whose times may be
+/// wrong.
 pub(super) async fn start(store: &Store) -> sqlx::Result<()> {
     if store.setting(SETTING).await?.is_none() {
         let clock = serde_json::to_string(&from_history(store).await?).map_err(undecodable)?;
@@ -66,7 +67,7 @@ pub(super) async fn start(store: &Store) -> sqlx::Result<()> {
     Ok(())
 }
 
-/// Moves it on, and returns a time that has surely come.
+/// Advances the clock, and returns a time that has certainly passed.
 pub(super) async fn advance(store: &Store) -> sqlx::Result<i64> {
     let stored = store.setting(SETTING).await?;
     let stored = stored.and_then(|text| serde_json::from_str::<HistoryClock>(&text).ok());

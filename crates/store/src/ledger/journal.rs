@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::Store;
 use crate::state_dir::private_file;
 
-/// Kept while the disk refuses them.
+/// How many entries are kept in memory while they cannot be written.
 const MAX_UNWRITTEN: usize = 10_000;
 
 pub struct Decision<'a> {
@@ -70,7 +70,7 @@ impl Store {
         if lines.len() < MAX_UNWRITTEN {
             lines.push(line);
         }
-        self.hurry(cache);
+        self.request_write(cache);
     }
 
     pub(super) async fn write_lines(&self, path: &Path) -> io::Result<()> {

@@ -15,7 +15,7 @@ use super::{
 /// The rest of the reserve stays free for the next run's blocks and grants.
 const MAX_BYTES: usize = 768 * 1024;
 
-/// A batch without its vital part. This is a stored format.
+/// A batch without its [`CriticalWrites`]. This is a stored format.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Leftover {
     pub id: BatchId,

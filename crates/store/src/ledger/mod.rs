@@ -54,21 +54,21 @@ use crate::{
 
 /// The setting that ties a reserve to its ledger.
 const LEDGER_ID: &str = "ledger id";
-/// A disk that hangs must not turn every refusal into silence.
+/// Refusals wait for the disk, so a hung disk must not make them hang too.
 const MAX_WAIT_FOR_DISK: Duration = Duration::from_secs(5);
 const MAX_WAIT_FOR_RESERVE: Duration = Duration::from_secs(2);
 
 pub struct Store {
     /// For reading. Writes go through [`Self::writable`].
     db: Db,
-    damage: check::Remainder,
+    deferred_check: check::DeferredCheck,
     /// Other nodes write to it too.
     pub is_shared: bool,
     /// Names this run of the gateway in claims.
     run: String,
     cache: Mutex<StoreCache>,
     reserve: Arc<tokio::sync::Mutex<Reserve>>,
-    has_remote_changes: Notify,
+    remote_changes_ready: Notify,
     urgent: Notify,
     status: watch::Sender<WriterStatus>,
 }
@@ -78,7 +78,7 @@ struct WriterStatus {
     saves_written: u64,
     /// Why the last write to the database or to the reserve failed.
     ledger_error: Option<String>,
-    /// The database refused it, so waiting for the next is in vain.
+    /// The database refused the last write, so callers do not wait for the next.
     refused: bool,
     reserve_fails: bool,
     /// The database has the entries too, so nothing waits for the file.
@@ -100,7 +100,7 @@ impl Store {
         location: &Location,
         state: &StateDir,
     ) -> Result<(Arc<Self>, Writer), StoreError> {
-        let (db, damage) = location.open().await?;
+        let (db, deferred_check) = location.open().await?;
         let (reserve, left) = Reserve::open(state)?;
         let id = settings::read(&db, LEDGER_ID).await?;
         reserve.ensure_is_for(id.as_deref())?;
@@ -112,17 +112,17 @@ impl Store {
         }
         let store = Arc::new(Self {
             db,
-            damage,
+            deferred_check,
             is_shared: location.is_shared(),
             run,
             cache: Mutex::new(cache),
             reserve: Arc::new(reserve.into()),
-            has_remote_changes: Notify::new(),
+            remote_changes_ready: Notify::new(),
             urgent: Notify::new(),
             status: watch::Sender::default(),
         });
         store.reserve.lock().await.ledger = match id {
-            None => store.take_id().await,
+            None => store.assign_id().await,
             known => known,
         };
         let writer = Writer::start(store.clone(), state.file(state_dir::JOURNAL));
@@ -132,8 +132,9 @@ impl Store {
         Ok((store, writer))
     }
 
-    /// `None` while nothing can be written. Of nodes that start together, the first one names it.
-    async fn take_id(&self) -> Option<String> {
+    /// Gives the ledger an id; `None` if it cannot be written. Of nodes that start together, the
+    /// first one's id wins.
+    async fn assign_id(&self) -> Option<String> {
         self.set_if_absent(LEDGER_ID, &self.run).await.ok()?;
         self.setting(LEDGER_ID).await.ok()?
     }
@@ -143,25 +144,25 @@ impl Store {
         self.save(account, &self.record(account), &Record::default());
     }
 
-    /// All that cannot be written, for operators to read.
+    /// Every current write error, for operators to read.
     pub fn write_errors(&self) -> Option<String> {
         self.status.borrow().write_errors()
     }
 
-    /// The part of it that puts an account's record at risk.
+    /// Only the write error that puts account records at risk, and not the journal file's.
     pub fn ledger_error(&self) -> Option<String> {
         self.status.borrow().ledger_error.clone()
     }
 
     /// Ends when all that is in memory is written, and all that other nodes have written is read.
     pub async fn flush(&self) {
-        self.hurry(&mut self.cache());
+        self.request_write(&mut self.cache());
         self.durable().await;
     }
 
-    /// The same, and why not if the database did not get that far.
+    /// Like [`Self::flush`], but returns the cause if the database did not take the changes.
     pub async fn try_flush(&self) -> Result<(), String> {
-        let saves = self.hurry(&mut self.cache());
+        let saves = self.request_write(&mut self.cache());
         self.durable().await;
         let status = self.status.borrow();
         match status.ledger_error.clone().filter(|_| status.refused) {
@@ -170,16 +171,16 @@ impl Store {
         }
     }
 
-    /// The database, once all of it is known to be sound.
+    /// The database, once the deferred check has found no damage.
     async fn writable(&self) -> sqlx::Result<&Db> {
-        match self.damage.clone().await {
+        match self.deferred_check.clone().await {
             None => Ok(&self.db),
             Some(damage) => Err(io::Error::other(damage).into()),
         }
     }
 
-    /// Returns the count of saves that includes this one.
-    fn hurry(&self, cache: &mut StoreCache) -> u64 {
+    /// Wakes the writer. Returns the value that `saves_written` reaches when the write is done.
+    fn request_write(&self, cache: &mut StoreCache) -> u64 {
         cache.saves += 1;
         self.urgent.notify_one();
         cache.saves
@@ -204,7 +205,7 @@ impl Ledger for Store {
         let mut cache = self.cache();
         facts::apply(&mut cache.facts, &changes);
         facts::chain(&mut cache.change_critical().facts, changes);
-        self.hurry(&mut cache);
+        self.request_write(&mut cache);
     }
 
     fn durable(&self) -> Job<'_, ()> {

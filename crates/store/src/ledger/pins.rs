@@ -9,7 +9,7 @@ use sqlx::{query, query_as};
 use super::Store;
 use crate::database::{Connection, Db};
 
-/// Pins are a cache, so a ledger that cannot be written loses those past this.
+/// Pins are only a cache, so while the ledger cannot be written, those past this are dropped.
 const MAX_UNWRITTEN: usize = 65_536;
 const MAX_STORED: i64 = 1_000_000;
 
@@ -23,15 +23,15 @@ pub struct Pin {
 }
 
 impl Store {
-    /// The newest `most`, oldest first.
-    pub async fn pins(&self, most: usize, since_ms: i64) -> sqlx::Result<Vec<(u64, Pin)>> {
+    /// The newest `limit` pins, oldest first.
+    pub async fn pins(&self, limit: usize, since_ms: i64) -> sqlx::Result<Vec<(u64, Pin)>> {
         // One row for each account and model, because the driver's cost is by the row.
         let groups = query_as(
             "SELECT account, model, string_agg(mark || ' ' || used_at, ',')
              FROM (SELECT * FROM pins WHERE used_at >= $2 ORDER BY used_at DESC LIMIT $1) AS newest
              GROUP BY account, model",
         );
-        let groups = groups.bind(most as i64).bind(since_ms).fetch_all(&self.db);
+        let groups = groups.bind(limit as i64).bind(since_ms).fetch_all(&self.db);
         let groups: Vec<(String, String, String)> = groups.await?;
         let mut pins = Vec::new();
         for (account, model, pairs) in groups {

@@ -17,7 +17,7 @@ pub enum Topic {
     Registry,
 }
 
-/// What the rest of the gateway has yet to take up.
+/// Other nodes' changes that the rest of the gateway has not applied yet.
 #[derive(Default)]
 pub struct RemoteChanges {
     /// Their records in the store are already the new ones.
@@ -39,8 +39,8 @@ impl Topic {
         }
     }
 
-    /// In a transaction it comes first. Its row lock then puts the nodes' writes in one order, so
-    /// that they cannot deadlock.
+    /// Increments the topic's revision. Call it first in a transaction: its row lock serialises the
+    /// nodes' writes, so that they cannot deadlock.
     pub(super) async fn announce(self, db: impl AnyExecutor<'_>) -> sqlx::Result<()> {
         query("UPDATE revisions SET revision = revision + 1 WHERE topic = $1")
             .bind(self.name())
@@ -62,8 +62,8 @@ impl Store {
         then: Option<Query<'_, Any, AnyArguments>>,
     ) -> sqlx::Result<bool> {
         let db = self.writable().await?;
-        db.in_time(async {
-            let mut connection = db.lend().await?;
+        db.with_timeout(async {
+            let mut connection = db.acquire().await?;
             let mut transaction = connection.begin().await?;
             Topic::Registry.announce(&mut *transaction).await?;
             if first.execute(&mut *transaction).await?.rows_affected() == 0 {
@@ -78,12 +78,12 @@ impl Store {
     }
 
     pub async fn next_remote_changes(&self) -> RemoteChanges {
-        self.has_remote_changes.notified().await;
+        self.remote_changes_ready.notified().await;
         std::mem::take(&mut self.cache().remote_changes)
     }
 
-    /// Only the writer calls this, once its batches are committed, so that all that is not in the database is
-    /// among the unwritten.
+    /// Only the writer calls this, after committing its closed batches, so that `unwritten` holds
+    /// every change that the database lacks.
     pub(super) async fn read_remote_changes(&self, known: &mut TopicRevisions) -> sqlx::Result<()> {
         let rows: Vec<(String, i64)> = query_as("SELECT topic, revision FROM revisions")
             .fetch_all(&self.db)
@@ -119,7 +119,7 @@ impl Store {
         remote_changes.usage |= changed(Topic::Usage);
         remote_changes.grants |= changed(Topic::Grants);
         remote_changes.registry |= changed(Topic::Registry);
-        self.has_remote_changes.notify_one();
+        self.remote_changes_ready.notify_one();
         *known = current;
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! A file of fixed size that holds the vital changes for as long as the database refuses them,
+//! A file of fixed size that holds the [`CriticalWrites`] for as long as the database refuses them,
 //! and after a stop the usage too.
 //!
 //! It is only ever overwritten, so it needs no room on a full disk, and no other program can take
@@ -30,12 +30,13 @@ pub(super) struct Reserve {
     /// The id of the ledger that its changes are for.
     pub ledger: Option<String>,
     edition: u64,
-    /// The count of the books' vital changes at the last edition.
-    reflects: Option<u64>,
+    /// The cache's `critical_changes` when the last edition was written.
+    cache_version: Option<u64>,
     holds_changes: bool,
-    has_room: bool,
+    is_allocated: bool,
 }
 
+/// One version of the reserve's contents. The half with the higher `number` is the current one.
 #[derive(Default, Serialize, Deserialize)]
 struct Edition {
     number: u64,
@@ -74,7 +75,7 @@ impl Store {
         let mut reserve = self.reserve.clone().lock_owned().await;
         let (count, lacking) = {
             let cache = self.cache();
-            if reserve.reflects == Some(cache.critical_changes) {
+            if reserve.cache_version == Some(cache.critical_changes) {
                 return Ok(());
             }
             (cache.critical_changes, cache.waiting())
@@ -82,10 +83,11 @@ impl Store {
         tokio::task::spawn_blocking(move || reserve.write(count, lacking)).await?
     }
 
-    /// After a commit. What stayed in the reserve would undo later changes at the next start.
+    /// Called after a commit, because stale changes left in the reserve would undo newer ones at
+    /// the next start.
     pub(super) async fn clear_reserve(&self) -> io::Result<()> {
         let reserve = self.reserve.lock().await;
-        if reserve.has_room && !reserve.holds_changes {
+        if reserve.is_allocated && !reserve.holds_changes {
             return Ok(());
         }
         drop(reserve);
@@ -99,7 +101,7 @@ impl Reserve {
         Self::at(state.file(FILE))
     }
 
-    /// Any other ledger would take its changes, and match none of its grants.
+    /// Refuses another ledger, which would get this one's changes and match none of its grants.
     pub fn ensure_is_for(&self, ledger: Option<&str>) -> Result<(), StoreError> {
         match self.ledger.as_deref() {
             Some(own) if self.holds_changes && ledger != Some(own) => {
@@ -115,17 +117,17 @@ impl Reserve {
             path,
             ledger: last.ledger,
             edition: last.number,
-            reflects: None,
+            cache_version: None,
             holds_changes: !last.waiting.is_empty(),
-            has_room: false,
+            is_allocated: false,
         };
         // On a disk that is full already, the writer reports this and keeps trying.
-        let _ = reserve.with_room();
+        let _ = reserve.open_allocated();
         Ok((reserve, last.waiting))
     }
 
     fn write(&mut self, count: u64, waiting: Waiting) -> io::Result<()> {
-        let file = self.with_room()?;
+        let file = self.open_allocated()?;
         let number = self.edition + 1;
         let holds_changes = !waiting.is_empty();
         let ledger = self.ledger.clone();
@@ -139,24 +141,24 @@ impl Reserve {
             return Err(io::Error::other("the changes are larger than 1 MiB"));
         }
         // A write that fails may have landed all the same.
-        self.reflects = None;
+        self.cache_version = None;
         self.holds_changes = true;
         file.write_all_at(text.as_bytes(), number % 2 * HALF)?;
         file.sync_data()?;
         self.edition = number;
-        self.reflects = Some(count);
+        self.cache_version = Some(count);
         self.holds_changes = holds_changes;
         Ok(())
     }
 
-    /// Writes zeros, since a file that is only declared long takes no room.
-    fn with_room(&mut self) -> io::Result<File> {
+    /// Opens the file, and allocates it by writing zeros, because a sparse file reserves no space.
+    fn open_allocated(&mut self) -> io::Result<File> {
         let mut file = private_file().create(true).write(true).open(&self.path)?;
         let length = file.seek(SeekFrom::End(0))?;
         let mut zeros = io::repeat(0).take((2 * HALF).saturating_sub(length));
-        // A part of it is of no use, and would take the database's last room.
+        // A partial file is useless and would take the database's last space, so it is truncated.
         io::copy(&mut zeros, &mut file).inspect_err(|_| drop(file.set_len(length)))?;
-        self.has_room = true;
+        self.is_allocated = true;
         Ok(file)
     }
 }
@@ -224,7 +226,7 @@ mod tests {
         reserve.write(0, changes(100_000)).unwrap_err();
         assert_eq!(left(), 1);
 
-        let file = reserve.with_room().unwrap();
+        let file = reserve.open_allocated().unwrap();
         file.write_all_at(b"torn", HALF + 20).unwrap();
         assert_eq!(left(), 2);
         assert_eq!(file.metadata().unwrap().len(), 2 * HALF);

@@ -1,4 +1,4 @@
-//! Small named values: model lists, task scores, alerts told, the master key's check.
+//! Small named values: model lists, task scores, alerts already sent, the master key's check.
 
 use sqlx::{query, query_as, query_scalar};
 

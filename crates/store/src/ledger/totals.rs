@@ -1,4 +1,4 @@
-//! What each account has been asked, and what that cost in tokens.
+//! Each account's total requests and tokens.
 
 use std::collections::HashMap;
 

@@ -36,7 +36,7 @@ pub struct CallUsage {
     /// What the provider stated. An account's totals hold only this.
     pub measured: Measured,
     pub cached_tokens: u64,
-    /// For what it did not state. Usage rows and budgets both count these, and so agree.
+    /// Estimates for what the provider did not state. Usage rows and budgets both count them.
     pub estimated_input: u64,
     pub estimated_output: u64,
     pub is_running: bool,

@@ -1,4 +1,4 @@
-//! The one task that writes behind: records at once, usage twice a second, and again until it works.
+//! The write-behind task. It writes records at once and usage twice a second, and retries failures.
 
 use std::{
     path::{Path, PathBuf},
@@ -18,9 +18,9 @@ use crate::state_dir::JOURNAL;
 const EXPIRE_EVERY: Duration = Duration::from_hours(1);
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 const SHARE_EVERY: Duration = Duration::from_millis(250);
-/// A network that drops everything never says so.
+/// Needed because a network that drops all packets produces no error.
 const MAX_ROUND: Duration = Duration::from_secs(20);
-/// A stop that takes longer than this to commit turns to the reserve, and then waits on.
+/// If the final commit takes longer than this, a stop fills the reserve and then keeps waiting.
 const USUAL_LAST_WRITE: Duration = Duration::from_secs(1);
 const MAX_LAST_WRITE: Duration = Duration::from_secs(5);
 const MAX_CLOSE: Duration = Duration::from_secs(5);
@@ -33,7 +33,8 @@ pub struct Writer {
 
 impl Writer {
     pub(super) fn start(store: Arc<Store>, journal: PathBuf) -> Self {
-        let ((stop, stopped), own) = (oneshot::channel(), store.clone());
+        let (stop, stopped) = oneshot::channel();
+        let own = store.clone();
         let task = tokio::spawn(async move {
             tokio::select! {
                 _ = stopped => {}
@@ -54,8 +55,8 @@ impl Writer {
             .await
             .is_err()
         {
-            // Before the wait, which a kill may cut short.
-            let _judged_below = store.reserve_everything().await;
+            // Fill the reserve first, because the process may be killed during the wait.
+            let _reported_below = store.reserve_everything().await;
             tracing::warn!("waiting_for_ledger");
             let _ = timeout(MAX_LAST_WRITE, commit_the_rest(&store)).await;
         }
@@ -86,11 +87,11 @@ async fn keep_writing(store: &Store, journal: &Path) {
     };
     let mut known = TopicRevisions::new();
     let mut has_clock = false;
-    // Not at once, so that the first answers do not share the database with it.
+    // The first expiry is delayed, so that it does not compete with the first requests.
     let mut expiries = interval_at(Instant::now() + pause, EXPIRE_EVERY);
     loop {
         tokio::select! {
-            _ = expiries.tick() => drop(in_time(history::expire(store)).await),
+            _ = expiries.tick() => drop(with_timeout(history::expire(store)).await),
             () = store.urgent.notified() => {}
             () = sleep(pause) => {}
         }
@@ -101,7 +102,7 @@ async fn keep_writing(store: &Store, journal: &Path) {
 
 async fn commit_the_rest(store: &Store) {
     let mut rounds = store.status.subscribe();
-    let saves = store.hurry(&mut store.cache());
+    let saves = store.request_write(&mut store.cache());
     while rounds.changed().await.is_ok() {
         let is_written = rounds.borrow().saves_written >= saves;
         if is_written && store.cache().is_all_committed() {
@@ -118,13 +119,13 @@ async fn close(store: &Store) -> sqlx::Result<()> {
 async fn round(store: &Store, journal: &Path, known: &mut TopicRevisions) {
     let saves = store.cache().saves;
     let lines = store.write_lines(journal).await;
-    let mut rows = in_time(commit_all(store)).await;
+    let mut rows = with_timeout(commit_all(store)).await;
     let reserve = match rows {
         Ok(()) => store.clear_reserve().await,
         Err(_) => store.fill_reserve().await,
     };
     if store.is_shared && rows.is_ok() {
-        rows = in_time(store.read_remote_changes(known)).await;
+        rows = with_timeout(store.read_remote_changes(known)).await;
     }
 
     let failing = |at: &WriterStatus| (at.refused, at.reserve_fails, at.journal_error.is_some());
@@ -149,7 +150,8 @@ async fn round(store: &Store, journal: &Path, known: &mut TopicRevisions) {
     }
 }
 
-/// No batch is closed behind one that fails, so that what waits stays within its limits.
+/// No new batch is closed while an older one fails, so that pending changes stay within their
+/// limits.
 async fn commit_all(store: &Store) -> sqlx::Result<()> {
     commit_closed(store).await?;
     store.cache().close_batch();
@@ -181,7 +183,7 @@ fn describe(written: Result<(), String>, reserve: std::io::Result<()>) -> Option
     })
 }
 
-async fn in_time(work: impl Future<Output = sqlx::Result<()>>) -> Result<(), String> {
+async fn with_timeout(work: impl Future<Output = sqlx::Result<()>>) -> Result<(), String> {
     let done = timeout(MAX_ROUND, work).await;
     let done = done.unwrap_or(Err(sqlx::Error::PoolTimedOut));
     done.map_err(|error| error.to_string())

@@ -1,4 +1,4 @@
-//! What is remembered of an account's refresh tokens, by their marks. This is a stored format.
+//! The history of an account's refresh tokens, as hashes. This is a stored format.
 
 use std::sync::Arc;
 
@@ -12,13 +12,13 @@ const REMEMBERED_SPENT: usize = 64;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TokenHistory {
-    /// Taken over from a file; no copy of that file is taken again.
+    /// Imported from a file. No copy of that file is imported again.
     pub taken: Vec<Arc<str>>,
     /// Exchanged or replaced, oldest first.
     spent: Vec<Arc<str>>,
-    /// Presented, with no answer seen.
+    /// The in-flight marker: this token was sent and no answer was seen, so it may be spent.
     pub in_doubt: Option<Arc<str>>,
-    /// Refused for good, and the provider's sentence.
+    /// Refused for good, with the provider's error message.
     pub refused: Option<(Arc<str>, Arc<str>)>,
     pub refreshed_at: Option<Timestamp>,
 }
@@ -38,8 +38,9 @@ impl TokenHistory {
         }
     }
 
-    /// While the vault lags behind, nothing is forgotten: its copy must stay recognisable as old.
-    pub fn succeed(&mut self, old: Option<&Grant>, new: &Grant, vault_lags: bool) {
+    /// Records that `new` replaces `old`. While the vault lags behind, no spent token is forgotten,
+    /// so that the vault's copy is still recognised as old.
+    pub fn record_replacement(&mut self, old: Option<&Grant>, new: &Grant, vault_lags: bool) {
         if !vault_lags {
             self.spent
                 .drain(..self.spent.len().saturating_sub(REMEMBERED_SPENT));

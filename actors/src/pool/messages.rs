@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Candidate, unasked::ListedAccount};
 use crate::{AccountId, Block, Kind, Record, Route, Unavailable, View, time::utc};
 
-/// A list of members stops growing here, however large the pool.
+/// A list of accounts is cut off at this length, however large the pool.
 const LIST_BYTES: usize = 3000;
 
 pub(super) fn no_account(candidates: &[Candidate]) -> String {
@@ -23,20 +23,25 @@ pub(super) fn blocked(route: &Route, soonest: &AccountId, block: &Block) -> Stri
     )
 }
 
-pub(super) fn none_can_serve(route: &Route, hindered: &[(&AccountId, &Unavailable)]) -> String {
-    let reasons = hindered.iter().map(|(id, why)| format!("{id}: {why}"));
+pub(super) fn none_can_serve(
+    route: &Route,
+    unavailable_accounts: &[(&AccountId, &Unavailable)],
+) -> String {
+    let reasons = unavailable_accounts
+        .iter()
+        .map(|(id, why)| format!("{id}: {why}"));
     let provider = &route.provider;
     format!("no '{provider}' account can serve: {}", list(reasons))
 }
 
 pub(super) fn all_rejected(
     candidate: &Candidate,
-    providers_words: Option<&str>,
-    members: &[&View],
+    provider_message: Option<&str>,
+    accounts: &[&View],
     now: Timestamp,
 ) -> String {
-    let states = members.iter().map(|view| {
-        let held = view
+    let states = accounts.iter().map(|view| {
+        let blocked = view
             .record
             .block_on(Some(candidate.target()), now)
             .map(|block| {
@@ -48,18 +53,18 @@ pub(super) fn all_rejected(
             "{}: {}{}",
             view.spec.id,
             sign_in_state(&view.record),
-            held.unwrap_or_default()
+            blocked.unwrap_or_default()
         )
     });
     format!(
         "all bounded '{}' credentials were rejected by the provider{}; automatic sign-in: {}",
         candidate.route.provider,
-        providers_words.map_or(String::new(), |words| format!(" ({words})")),
+        provider_message.map_or(String::new(), |message| format!(" ({message})")),
         list(states),
     )
 }
 
-/// With no `cause`, the owner is sound but belongs to another provider than the one asked for.
+/// With no `cause`, the owner is healthy but belongs to another provider than the one asked for.
 pub(super) fn resend_history(field: &str, owner: &AccountId, cause: Option<Kind>) -> String {
     let why = match cause {
         Some(kind) => format!("cannot serve now ({})", kind.code()),
@@ -71,28 +76,28 @@ pub(super) fn resend_history(field: &str, owner: &AccountId, cause: Option<Kind>
     )
 }
 
-pub(super) fn refused_by_ledger(members: &[ListedAccount<'_>]) -> String {
-    let reasons = reasons(members);
-    let ending = failed_sign_ins(members);
+pub(super) fn refused_by_ledger(accounts: &[ListedAccount<'_>]) -> String {
+    let reasons = reasons(accounts);
+    let ending = failed_sign_ins(accounts);
     format!("every subscription is refused by the ledger before any is read: {reasons}{ending}")
 }
 
-pub(super) fn undiscovered(members: &[ListedAccount<'_>]) -> String {
-    let reasons = reasons(members);
-    let ending = failed_sign_ins(members);
+pub(super) fn undiscovered(accounts: &[ListedAccount<'_>]) -> String {
+    let reasons = reasons(accounts);
+    let ending = failed_sign_ins(accounts);
     format!("could not discover native provider models: {reasons}{ending}")
 }
 
-pub(super) fn all_need_sign_in(members: &[ListedAccount<'_>]) -> String {
-    let entries = members.iter().map(|member| {
-        let renewal = match member.view.record.standing_failure() {
+pub(super) fn all_need_sign_in(accounts: &[ListedAccount<'_>]) -> String {
+    let entries = accounts.iter().map(|account| {
+        let renewal = match account.view.record.standing_failure() {
             Some((_, failure)) => {
                 format!("the automatic Weles sign-in that renews it failed: {failure}")
             }
-            None if member.view.heals_itself() => "renewed by the automatic Weles sign-in".into(),
+            None if account.view.heals_itself() => "renewed by the automatic Weles sign-in".into(),
             None => "not renewed by the automatic Weles sign-in".into(),
         };
-        format!("{} ({renewal})", reason(member).unwrap_or_default())
+        format!("{} ({renewal})", reason(account).unwrap_or_default())
     });
     format!(
         "no model: every member of the subscription pool needs a new sign-in, so no request was \
@@ -101,23 +106,23 @@ pub(super) fn all_need_sign_in(members: &[ListedAccount<'_>]) -> String {
     )
 }
 
-fn reason(member: &ListedAccount<'_>) -> Option<String> {
-    let why = member.unavailable.as_ref().map(ToString::to_string);
-    let why = why.or(member.undiscovered.as_deref().map(str::to_owned))?;
-    Some(format!("{}: {why}", member.view.spec.id))
+fn reason(account: &ListedAccount<'_>) -> Option<String> {
+    let why = account.unavailable.as_ref().map(ToString::to_string);
+    let why = why.or(account.undiscovered.as_deref().map(str::to_owned))?;
+    Some(format!("{}: {why}", account.view.spec.id))
 }
 
-fn reasons(members: &[ListedAccount<'_>]) -> String {
-    list(members.iter().filter_map(reason))
+fn reasons(accounts: &[ListedAccount<'_>]) -> String {
+    list(accounts.iter().filter_map(reason))
 }
 
-fn failed_sign_ins(members: &[ListedAccount<'_>]) -> String {
-    let failures = members
+fn failed_sign_ins(accounts: &[ListedAccount<'_>]) -> String {
+    let failures = accounts
         .iter()
-        .filter(|member| member.awaits_sign_in())
-        .filter_map(|member| {
-            let (_, failure) = member.view.record.standing_failure()?;
-            Some(format!("{}: {failure}", member.view.spec.id))
+        .filter(|account| account.awaits_sign_in())
+        .filter_map(|account| {
+            let (_, failure) = account.view.record.standing_failure()?;
+            Some(format!("{}: {failure}", account.view.spec.id))
         });
     match list(failures) {
         none if none.is_empty() => none,
