@@ -1,4 +1,4 @@
-//! How much Brama takes on at once. Past a limit it refuses at once, and never queues.
+//! Limits on concurrent requests and buffered bytes. Past a limit Brama refuses, and never queues.
 
 use std::sync::{
     Arc,
@@ -46,9 +46,9 @@ impl Admission {
             return Err(Refusal::overloaded("the gateway is shutting down"));
         }
         self.requests.clone().try_acquire_owned().map_err(|_| {
-            let most = self.limits.max_requests;
+            let max = self.limits.max_requests;
             Refusal::overloaded(format!(
-                "{most} requests are in flight (limits.max_requests)"
+                "{max} requests are in flight (limits.max_requests)"
             ))
         })
     }
@@ -69,18 +69,18 @@ impl Admission {
         self.draining.load(Ordering::Relaxed)
     }
 
-    /// The drain is over: running requests are to say so and end.
+    /// Ends the drain: running requests stop and report the shutdown to their callers.
     pub fn cut(&self) {
         self.draining.store(true, Ordering::Relaxed);
         self.cut.cancel();
     }
 
-    /// `None` once requests are cut.
+    /// Runs `work`, or returns `None` once [`Self::cut`] is called.
     pub fn unless_cut<F: Future>(&self, work: F) -> impl Future<Output = Option<F::Output>> {
         self.cut.run_until_cancelled(work)
     }
 
-    /// Admits nothing more, and ends when the last admitted request has.
+    /// Stops admitting requests, and waits for the admitted ones to end.
     pub async fn drain(&self) {
         self.draining.store(true, Ordering::Relaxed);
         let _all = self
@@ -91,7 +91,7 @@ impl Admission {
 }
 
 impl BufferPermit {
-    /// Grows with the bytes that have really arrived: a promised length reserves nothing.
+    /// Call as bytes arrive. A declared `Content-Length` reserves nothing.
     pub fn grow_to(&mut self, bytes: usize) -> Result<(), Refusal> {
         let held = self
             .held

@@ -1,4 +1,4 @@
-//! Takes up what other nodes on the same database have changed.
+//! Applies the changes that other nodes make in the shared database.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use brama_store::Store;
 
 use crate::{conversation::Conversations, registry::Registry};
 
-/// Nodes' clocks differ, and a pin is written a moment after it is made.
+/// Reads of pins overlap, because nodes' clocks differ and a pin is written with a delay.
 const PIN_OVERLAP_MS: i64 = 3000;
 
 pub async fn follow(
@@ -33,9 +33,9 @@ pub async fn follow(
             }
         }
         if changes.registry {
-            registry.fall_behind();
+            registry.mark_stale();
         }
-        // This may wait for a vault or for the database, which a block must never wait behind.
+        // Spawned, because it may wait for a vault or the database, and must not delay a block.
         if changes.grants || changes.registry {
             let credentials = registry.credentials.clone();
             tokio::spawn(async move { credentials.catch_up().await });

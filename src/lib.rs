@@ -1,7 +1,8 @@
 //! Brama, a gateway between AI clients and an operator's own provider accounts.
 //!
 //! To follow one request, start at `http/inference.rs`, which admits and reads it, and go on to
-//! `dispatch/walk.rs`, which takes it through accounts. CORE.md states the rules that hold on the way.
+//! `dispatch/walk.rs`, which takes it through accounts. CORE.md states the rules that hold on the
+//! way.
 
 mod admission;
 mod alerts;

@@ -25,7 +25,8 @@ const OUTPUT_TOKENS: u32 = 1024;
 const TIMEOUT: Duration = Duration::from_mins(2);
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Trial {
+#[schema(as = Trial)]
+pub struct MeasureRequest {
     pub task: String,
     pub prompt: String,
     /// The answer passes if it contains this.
@@ -63,24 +64,24 @@ pub struct Measurer {
 }
 
 impl Measurer {
-    pub async fn measure(&self, trial: &Trial) -> Result<Measurement, Refusal> {
-        if !config::is_name(&trial.task) {
+    pub async fn measure(&self, request: &MeasureRequest) -> Result<Measurement, Refusal> {
+        if !config::is_name(&request.task) {
             return Err(Refusal::bad_field("task", config::NAME_RULE));
         }
-        if trial.expect.is_empty() {
+        if request.expect.is_empty() {
             return Err(Refusal::bad_field("expect", "`expect` must not be empty"));
         }
-        if !(1..=MAX_MODELS).contains(&trial.max_models) {
+        if !(1..=MAX_MODELS).contains(&request.max_models) {
             return Err(Refusal::bad_field(
                 "max_models",
                 "`max_models` must be from 1 to 20",
             ));
         }
-        let scores = self.routes(trial).await?.into_iter().map(async |route| {
-            let (score, refusal) = if !trial.confirmed {
+        let scores = self.routes(request).await?.into_iter().map(async |route| {
+            let (score, refusal) = if !request.confirmed {
                 (None, None)
             } else {
-                match self.passes(trial, &route).await {
+                match self.passes(request, &route).await {
                     Ok(passed) => (Some(passed.into()), None),
                     Err(refusal) => (None, Some(refusal.to_string())),
                 }
@@ -100,12 +101,12 @@ impl Measurer {
         })
     }
 
-    async fn routes(&self, trial: &Trial) -> Result<Vec<Route>, Refusal> {
+    async fn routes(&self, request: &MeasureRequest) -> Result<Vec<Route>, Refusal> {
         let snapshot = self.registry.snapshot();
         let client = Client::operator();
-        let names = match &*trial.models {
-            [] if snapshot.config.tasks.contains_key(&trial.task) => {
-                vec![format!("task:{}", trial.task)]
+        let names = match &*request.models {
+            [] if snapshot.config.tasks.contains_key(&request.task) => {
+                vec![format!("task:{}", request.task)]
             }
             [] => vec!["any".into()],
             named => named.to_vec(),
@@ -120,7 +121,7 @@ impl Measurer {
         let mut routes = Vec::new();
         for name in &names {
             for candidate in selector.select(name).await?.candidates {
-                if routes.len() < trial.max_models && !routes.contains(&candidate.route) {
+                if routes.len() < request.max_models && !routes.contains(&candidate.route) {
                     routes.push(candidate.route);
                 }
             }
@@ -128,18 +129,19 @@ impl Measurer {
         Ok(routes)
     }
 
-    async fn passes(&self, trial: &Trial, route: &Route) -> Result<bool, Refusal> {
-        let late = |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
-        let answer = tokio::time::timeout(TIMEOUT, self.ask(&trial.prompt, route))
+    async fn passes(&self, request: &MeasureRequest, route: &Route) -> Result<bool, Refusal> {
+        let timed_out =
+            |_| Refusal::new(Kind::DependencyTimeout, "no answer came within two minutes");
+        let answer = tokio::time::timeout(TIMEOUT, self.ask(&request.prompt, route))
             .await
-            .map_err(late)??;
+            .map_err(timed_out)??;
         let passed = answer["choices"][0]["message"]["content"]
             .as_str()
-            .is_some_and(|text| text.contains(&trial.expect));
+            .is_some_and(|text| text.contains(&request.expect));
         let recorded = self
             .registry
             .scores
-            .record(&self.store, &trial.task, route, passed)
+            .record(&self.store, &request.task, route, passed)
             .await;
         recorded.map_err(|error| {
             Refusal::new(
@@ -148,12 +150,16 @@ impl Measurer {
             )
         })?;
         self.store.journal(Decision {
-        kind: "task_score",
-        about: json!({ "task": trial.task, "model": route.to_string(), "score": u8::from(passed) }),
-        by: Decider::Operator("brama tasks measure"),
-        result: if passed { "passed" } else { "failed" },
-        detail: None,
-    });
+            kind: "task_score",
+            about: json!({
+                "task": request.task,
+                "model": route.to_string(),
+                "score": u8::from(passed),
+            }),
+            by: Decider::Operator("brama tasks measure"),
+            result: if passed { "passed" } else { "failed" },
+            detail: None,
+        });
         Ok(passed)
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::{core::failure, registry::Registry, telemetry::record};
 
 const READS_AT_ONCE: usize = 16;
-/// Providers throttle these reports, so an account in no trouble is read less often.
+/// Providers throttle these reports, so an account that is not blocked is read less often.
 const INTERVALS_BETWEEN_READS: u32 = 5;
 
 pub struct UsageReports {

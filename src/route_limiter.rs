@@ -5,10 +5,11 @@ use std::{collections::HashMap, sync::Arc};
 use brama_actors::Route;
 use parking_lot::Mutex;
 
-/// What the routes that get no name of their own are counted under.
+/// The model label for routes that are not admitted.
 pub const OTHER_MODEL: &str = "other";
 
-/// Lets through the routes that the config names, and the first few others that prove to exist.
+/// Decides which routes get a label of their own in metrics and usage: those that the config names,
+/// and the first few others that a provider has served.
 pub struct RouteLimiter {
     max_unnamed: usize,
     admitted: Mutex<Admitted>,
@@ -36,7 +37,7 @@ impl RouteLimiter {
         }
     }
 
-    /// The route as `provider/model`, if it is let through.
+    /// The route as `provider/model`, if it gets a label of its own.
     pub fn admit(&self, called: &CalledRoute<'_>) -> Option<Arc<str>> {
         let mut admitted = self.admitted.lock();
         if let Some(name) = admitted.names.get(called.route) {

@@ -1,4 +1,4 @@
-//! What is wrong now that a person should hear of.
+//! The current problems that an operator should be alerted to.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -11,9 +11,9 @@ use brama_protocol::Endpoint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Of the settings that conditions are stored under once they have been told.
+/// Prefix of the ledger settings that record which alerts have been sent.
 pub const PREFIX: &str = "alert ";
-/// A one-second block is no news.
+/// A one-second block is not worth an alert.
 const MIN_OUTAGE: Duration = Duration::from_millis(1500);
 
 #[derive(Serialize, Deserialize)]
@@ -22,11 +22,11 @@ pub struct Condition {
     pub account: Option<String>,
     pub provider: String,
     pub text: String,
-    /// What to say when it ends, if anything.
+    /// The text of the recovery alert, if there is one.
     pub recovery: Option<String>,
 }
 
-/// By the setting that each is stored under.
+/// The current conditions, keyed by the name of their ledger setting.
 pub fn now(actors: &Actors) -> BTreeMap<String, Condition> {
     let accounts = actors.accounts();
     let now = actors.now();
@@ -98,18 +98,18 @@ fn sign_in_waits(view: &View) -> Option<Condition> {
 
 /// No account can serve at all, or none can serve a model that was asked for.
 fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<Condition> {
-    // A model that no account can serve is blocked on this one too.
-    let unhindered = pool
+    // A model that is blocked everywhere is blocked on this account too, so one is enough to check.
+    let available = pool
         .iter()
         .find(|view| view.unavailable(None, now).is_none());
-    let blocks = unhindered
+    let blocks = available
         .into_iter()
         .flat_map(|view| view.record.blocks_in_force(now));
     let targets = blocks.filter_map(|block| {
         let endpoint = block.endpoint.as_deref();
         let model = block.model.as_deref()?;
         let endpoint = endpoint.unwrap_or_default();
-        // Clients go on without a count.
+        // Clients keep working without token counts, so that block is no outage.
         (endpoint != Endpoint::CountTokens.path()).then_some(Target { endpoint, model })
     });
     let outage = iter::once(None)

@@ -1,6 +1,6 @@
-//! Tells a webhook, once for each change, when a person is needed and when that is over.
+//! Sends one webhook alert when a problem needs a person, and one when the problem ends.
 //!
-//! It compares what is wrong now with what the ledger says was last told, so no event can be
+//! It compares the current problems with the alerts that the ledger records as sent. So no event is
 //! missed, and neither a restart nor a second node repeats one.
 
 mod conditions;
@@ -17,26 +17,26 @@ use tokio::sync::Mutex;
 use self::conditions::{Condition, PREFIX};
 use crate::{registry::Registry, resources::Webhook};
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 const DEADLINE: Duration = Duration::from_secs(10);
-/// No account can have this name.
+/// The claim that serialises alerts across nodes. It is not a valid account id, so cannot clash.
 const CLAIM: &str = "(alerts)";
 
 pub async fn watch(registry: Arc<Registry>, actors: Actors, store: Arc<Store>) {
-    let mut told = None;
-    let mut pause = LOOK_EVERY;
-    let alone = Arc::default();
+    let mut last_sent = None;
+    let mut pause = POLL_INTERVAL;
+    let local_lock = Arc::default();
     loop {
         tokio::time::sleep(pause).await;
         let Some(webhook) = registry.snapshot().resources.webhook.clone() else {
             continue;
         };
-        if told == Some(Vec::from_iter(conditions::now(&actors).into_keys())) {
+        if last_sent == Some(Vec::from_iter(conditions::now(&actors).into_keys())) {
             continue;
         }
-        (told, pause) = match reconcile(&actors, &store, &webhook, &alone).await {
-            Ok(names) => (Some(names), LOOK_EVERY),
+        (last_sent, pause) = match reconcile(&actors, &store, &webhook, &local_lock).await {
+            Ok(names) => (Some(names), POLL_INTERVAL),
             Err(error) => {
                 tracing::warn!(%error, "alert_failed");
                 (None, MAX_PAUSE.min(pause * 2))
@@ -53,20 +53,21 @@ enum AlertError {
     Store(#[from] DbError),
 }
 
-/// One node at a time. An alert is stored only once it is delivered, so a crash repeats it at worst.
-/// Returns the names that it told, which may have changed while it waited for its turn.
+/// Runs on one node at a time. An alert is recorded only after delivery, so a crash repeats it at
+/// worst. Returns the names of the conditions that it handled, which may have changed while it
+/// waited for the claim.
 async fn reconcile(
     actors: &Actors,
     store: &Arc<Store>,
     webhook: &Webhook,
-    alone: &Arc<Mutex<()>>,
+    local_lock: &Arc<Mutex<()>>,
 ) -> Result<Vec<String>, AlertError> {
-    let _claim = Claim::take(&(store.clone() as _), &CLAIM.into(), alone).await?;
+    let _claim = Claim::take(&(store.clone() as _), &CLAIM.into(), local_lock).await?;
     store.flush().await;
-    let mut untold = conditions::now(actors);
-    let names = untold.keys().cloned().collect();
+    let mut unsent = conditions::now(actors);
+    let names = unsent.keys().cloned().collect();
     for (name, stored) in store.settings(PREFIX).await? {
-        if untold.remove(&name).is_none() {
+        if unsent.remove(&name).is_none() {
             if let Ok(ended) = serde_json::from_str::<Condition>(&stored)
                 && let Some(recovery) = &ended.recovery
             {
@@ -75,7 +76,7 @@ async fn reconcile(
             store.unset(&name).await?;
         }
     }
-    for (name, condition) in untold {
+    for (name, condition) in unsent {
         send(webhook, &condition.event, &condition, &condition.text).await?;
         store.set(&name, &json!(condition).to_string()).await?;
     }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use brama_actors::{AccountSpec, Gap};
 use brama_providers::{Model, ProviderSettings};
 
-use crate::core::failure::Dated;
+use crate::core::failure::DatedFailure;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub models: Arc<[Model]>,
     /// Accounts with no list at all, in order of id.
     pub gaps: Arc<[Gap]>,
-    pub errors: Vec<Dated>,
+    pub errors: Vec<DatedFailure>,
 }
 
 impl Inventory {

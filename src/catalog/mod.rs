@@ -14,9 +14,9 @@ use parking_lot::Mutex;
 
 use self::model_cache::ModelCache;
 pub use self::{inventory::Inventory, select::Selector};
-use crate::{core::failure::Dated, registry::Registry};
+use crate::{core::failure::DatedFailure, registry::Registry};
 
-/// A provider that hangs holds a request up this long, once.
+/// The longest that a request waits for a discovery. Later requests do not wait for the same one.
 const MAX_WAIT_FOR_LIST: Duration = Duration::from_secs(12);
 /// However many callers find no model, a failed discovery is repeated only this often.
 const MIN_PAUSE: Duration = Duration::from_secs(1);
@@ -39,9 +39,9 @@ impl Catalog {
         }
     }
 
-    /// The last known models. It waits for a discovery the first time, and, if `insist`, whenever
-    /// none are known.
-    async fn inventory(&self, provider: &Provider, insist: bool) -> Arc<Inventory> {
+    /// The last known models. Waits for a discovery the first time and, with `retry_if_empty`,
+    /// whenever no models are known.
+    async fn inventory(&self, provider: &Provider, retry_if_empty: bool) -> Arc<Inventory> {
         if !provider.is_discovered() {
             return Inventory::configured(provider);
         }
@@ -58,10 +58,9 @@ impl Catalog {
                 )
             })
             .clone();
-        if let Some(known) = model_cache
-            .inventory()
-            .filter(|known| !insist || !known.models.is_empty() || model_cache.is_being_read())
-        {
+        if let Some(known) = model_cache.inventory().filter(|known| {
+            !retry_if_empty || !known.models.is_empty() || model_cache.is_being_read()
+        }) {
             return known;
         }
         let discovery = tokio::spawn(model_cache.clone().refresh(Duration::MAX, MIN_PAUSE));
@@ -71,7 +70,7 @@ impl Catalog {
             .unwrap_or_else(|| model_cache.give_up_waiting())
     }
 
-    /// The same without asking anybody; `None` until a discovery has run.
+    /// The cached models, without calling the provider. `None` until a discovery has run.
     fn known(&self, provider: &Provider) -> Option<Arc<Inventory>> {
         if provider.is_discovered() {
             self.model_caches.lock().get(&provider.id)?.inventory()
@@ -89,7 +88,7 @@ impl Catalog {
         join_all(refreshes).await;
     }
 
-    pub fn errors(&self) -> Vec<Dated> {
+    pub fn errors(&self) -> Vec<DatedFailure> {
         let known = self
             .model_caches()
             .into_iter()

@@ -16,7 +16,7 @@ use tokio::{sync::Mutex, time::Instant};
 
 use super::Inventory;
 use crate::{
-    core::failure::{self, Dated, Point},
+    core::failure::{self, DatedFailure, FailurePoint},
     registry::Registry,
     telemetry::record,
 };
@@ -28,7 +28,7 @@ pub(super) struct ModelCache {
     registry: Arc<Registry>,
     actors: Actors,
     store: Arc<Store>,
-    /// With the revision of the accounts that it was made for.
+    /// Paired with the registry revision that it was built for.
     inventory: ArcSwapOption<(u64, Arc<Inventory>)>,
     listings: Mutex<BTreeMap<AccountId, Listing>>,
 }
@@ -39,7 +39,7 @@ struct Listing {
     key: String,
     models: Option<Vec<Model>>,
     asked_at: Option<Instant>,
-    failure: Option<Dated>,
+    failure: Option<DatedFailure>,
 }
 
 impl ModelCache {
@@ -59,7 +59,7 @@ impl ModelCache {
         })
     }
 
-    /// `None` once the accounts have changed, so that no request goes by the old lists alone.
+    /// `None` once the accounts have changed, so that no request relies on outdated lists.
     pub fn inventory(&self) -> Option<Arc<Inventory>> {
         let (revision, inventory) = &*self.inventory.load_full()?;
         (*revision == self.registry.revision()).then(|| inventory.clone())
@@ -81,7 +81,8 @@ impl ModelCache {
         unread
     }
 
-    /// Reads the lists that are older than these ages.
+    /// Reads lists again once they are older than `good_for`, or `failed_for` if the last read
+    /// failed.
     pub async fn refresh(self: Arc<Self>, good_for: Duration, failed_for: Duration) {
         let mut listings = self.listings.lock().await;
         let revision = self.registry.revision();
@@ -174,7 +175,7 @@ impl Listing {
         match discovered {
             Ok(models) => {
                 if self.models.as_ref() != Some(&models) {
-                    // A list that is not stored is only read again after a restart.
+                    // A failed write is harmless: the list is just fetched again after a restart.
                     let _ = store
                         .set(&self.key, &serde_json::json!(models).to_string())
                         .await;
@@ -183,8 +184,8 @@ impl Listing {
                 self.failure = None;
             }
             Err(error) => {
-                let failure = Dated::new(
-                    failure::of_read(Point::Discovery, &error),
+                let failure = DatedFailure::new(
+                    failure::of_read(FailurePoint::Discovery, &error),
                     account,
                     actors.now(),
                 );

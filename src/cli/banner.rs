@@ -1,4 +1,4 @@
-//! What `brama serve` tells a person: where it is, and a first request to paste.
+//! The banner of `brama serve`: the gateway's address, and an example request to paste.
 
 use brama_credentials::SecretSource;
 use brama_protocol::Endpoint;
@@ -21,13 +21,13 @@ pub fn text(gateway: &Gateway) -> String {
         return format!("Brama is listening on {url}.\n\n{NO_ACCOUNT}\n");
     };
     let (advice, key) = match key_source(gateway, &snapshot) {
-        Some(source) => ("Try", reading(&source)),
+        Some(source) => ("Try", shell_substitution(&source)),
         None => (
             "With a key from `brama keys create` in BRAMA_CLIENT_KEY, try",
             "$BRAMA_CLIENT_KEY".into(),
         ),
     };
-    let body = greeting(endpoint, &route.to_string()).to_string();
+    let body = example_body(endpoint, &route.to_string()).to_string();
     format!(
         "Brama is listening on {url} with {}; its console is at /console. {advice}:\n\n\
          curl {url}/v1{} -H \"Authorization: Bearer {key}\" \
@@ -38,7 +38,8 @@ pub fn text(gateway: &Gateway) -> String {
     )
 }
 
-/// `None` once the generated key is revoked, since created ones are kept nowhere.
+/// Where a client key can be read. `None` once the generated key is revoked, since created keys are
+/// stored only as hashes.
 fn key_source(gateway: &Gateway, snapshot: &ConfigSnapshot) -> Option<SecretSource> {
     let configured = &snapshot.config.clients;
     let unrestricted = configured
@@ -52,17 +53,17 @@ fn key_source(gateway: &Gateway, snapshot: &ConfigSnapshot) -> Option<SecretSour
     }
 }
 
-/// Shell text that reads the key where it lies, so that no terminal or log ever shows it.
-fn reading(source: &SecretSource) -> String {
-    let (command, word) = match source {
+/// A shell substitution that reads the key from its source, so that no terminal or log shows it.
+fn shell_substitution(source: &SecretSource) -> String {
+    let (command, argument) = match source {
         SecretSource::Env(name) => ("printenv", name.into()),
         SecretSource::File(path) => ("cat", path.to_string_lossy()),
     };
-    let word = shlex::try_quote(&word).unwrap_or_default();
-    format!("$({command} {word})")
+    let argument = shlex::try_quote(&argument).unwrap_or_default();
+    format!("$({command} {argument})")
 }
 
-fn greeting(endpoint: Endpoint, model: &str) -> Value {
+fn example_body(endpoint: Endpoint, model: &str) -> Value {
     let messages = json!([{ "role": "user", "content": "Say hello." }]);
     match endpoint {
         Endpoint::Messages => json!({ "model": model, "messages": messages, "max_tokens": 64 }),

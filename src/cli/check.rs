@@ -11,25 +11,25 @@ use super::{
 use crate::{config::CredentialConfig, resources::Resources};
 
 pub fn run(options: &Options) -> Outcome {
-    let config = load(options);
+    let loaded = load(options);
     if options.json {
-        let errors = Vec::from_iter(config.as_ref().err().map(ToString::to_string));
-        let accounts = config.iter().flat_map(|config| &config.accounts);
+        let errors = Vec::from_iter(loaded.as_ref().err().map(ToString::to_string));
+        let accounts = loaded.iter().flat_map(|resources| &resources.accounts);
         let accounts: Vec<_> = accounts.map(|account| &*account.spec.id).collect();
-        output::json(&json!({ "ok": config.is_ok(), "errors": errors, "accounts": accounts }));
-        return Ok(config.is_ok());
+        output::json(&json!({ "ok": loaded.is_ok(), "errors": errors, "accounts": accounts }));
+        return Ok(loaded.is_ok());
     }
-    let config = config?;
+    let resources = loaded?;
     let source = match options.config_file() {
         Some(path) => format!("{} is valid", path.display()),
         None => "There is no config file; the environment is valid".into(),
     };
-    output::print(if config.accounts.is_empty() {
+    output::print(if resources.accounts.is_empty() {
         format!("{source}.\n\n{NO_ACCOUNT}")
     } else {
         format!(
             "{source}, with {}.",
-            accounts_by_provider(config.accounts.iter().map(|account| &account.spec))
+            accounts_by_provider(resources.accounts.iter().map(|account| &account.spec))
         )
     });
     Ok(true)
@@ -37,7 +37,7 @@ pub fn run(options: &Options) -> Outcome {
 
 fn load(options: &Options) -> Result<Resources, CliError> {
     let resources = options.load_config(None)?;
-    // Once a ledger exists a grant's file may have been taken over and deleted.
+    // Once a ledger exists, a grant may have been imported into it and its file deleted.
     if resources.ledger.database.is_some() || state_dir::locate()?.join(state_dir::LEDGER).exists()
     {
         return Ok(resources);

@@ -46,7 +46,7 @@ fn describe(walk: &Explanation) {
     ];
     for (name, value) in lines {
         if let Some(value) = value {
-            output::print(format!("{name:9}{}", output::inert(&value)));
+            output::print(format!("{name:9}{}", output::sanitized(&value)));
         }
     }
     if !walk.steps.is_empty() {

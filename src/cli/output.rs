@@ -24,26 +24,31 @@ pub fn table(
         .load_preset(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_header(header)
-        .add_rows(
-            rows.into_iter()
-                .map(|row| row.into_iter().map(|cell| inert(&cell)).collect::<Vec<_>>()),
-        );
+        .add_rows(rows.into_iter().map(|row| {
+            row.into_iter()
+                .map(|cell| sanitized(&cell))
+                .collect::<Vec<_>>()
+        }));
     print(table.trim_fmt());
 }
 
-/// A report's envelopes, one a line.
+/// Prints a report's error envelopes, one per line.
 pub fn errors(envelopes: &[serde_json::Value]) {
     for envelope in envelopes {
         let account = envelope["context"]["subscription"]
             .as_str()
             .map(|id| format!("{id}: "));
         let detail = envelope["detail"].as_str().unwrap_or_default();
-        eprintln!("error: {}{}", account.unwrap_or_default(), inert(detail));
+        eprintln!(
+            "error: {}{}",
+            account.unwrap_or_default(),
+            sanitized(detail)
+        );
     }
 }
 
-/// Providers' text must not drive the terminal.
-pub fn inert(text: &str) -> String {
+/// Replaces control characters, so that a provider's text cannot control the terminal.
+pub fn sanitized(text: &str) -> String {
     text.replace(|char: char| char.is_control() && char != '\n', " ")
 }
 

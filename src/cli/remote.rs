@@ -38,7 +38,7 @@ pub enum RemoteError {
     Unreachable(String),
     #[error("the answer is not a report of this version of Brama; check --url if you gave one")]
     NotAReport,
-    #[error("the gateway refused: {}", output::inert(&.0.detail))]
+    #[error("the gateway refused: {}", output::sanitized(&.0.detail))]
     Problem(Box<Problem>),
     /// A refusal without a problem document, as from a proxy.
     #[error("the gateway refused: {0}")]
@@ -137,7 +137,7 @@ impl Remote {
     }
 }
 
-/// With `--url` the variable comes first, since the config at hand may be another gateway's.
+/// With `--url`, `BRAMA_ADMIN_TOKEN` wins, since the local config may be another gateway's.
 fn admin_token(options: &Options, state_dir: &Path) -> Result<SecretString, CliError> {
     let exported = match SecretSource::Env("BRAMA_ADMIN_TOKEN".into()).read() {
         Ok(token) if options.url.is_some() => return Ok(token),

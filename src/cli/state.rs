@@ -50,7 +50,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         .transpose()?
         .unwrap_or_default();
     let ledger = LedgerAccess::read(&config)?;
-    let (rows, said) = match command {
+    let (rows, destination) = match command {
         Command::Backup { file } => (
             backup(&ledger, &file).await?,
             format!("{}. Keep the master key with it.", file.display()),
@@ -58,7 +58,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         Command::Move { from } => (relocate(&ledger, from).await?, "PostgreSQL.".into()),
     };
     options.show(&json!({ "ok": true, "rows": rows }), |_| {
-        output::print(format!("Copied {rows} rows to {said}"));
+        output::print(format!("Copied {rows} rows to {destination}"));
     });
     Ok(true)
 }
@@ -104,7 +104,7 @@ async fn relocate(ledger: &LedgerAccess, from: Option<PathBuf>) -> Result<u64, C
         .await
         .map_err(StartError::from)?;
     if from.is_none() {
-        // A gateway that started on it again would present refresh tokens that the fleet has spent.
+        // A gateway started on the old file would present refresh tokens that are spent by then.
         fs::rename(&own, own.with_extension("sqlite.moved"))?;
     }
     Ok(rows)

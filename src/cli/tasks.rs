@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use clap::Subcommand;
 
 use super::{CliError, Options, Outcome, output, remote::Remote};
-use crate::measure::{Measurement, Score, Trial};
+use crate::measure::{MeasureRequest, Measurement, Score};
 
 const ROUTE: &str = "/v1/admin/tasks/measure";
 
@@ -43,7 +43,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         max_models,
         yes,
     } = command;
-    let mut trial = Trial {
+    let mut request = MeasureRequest {
         task,
         prompt,
         expect,
@@ -52,28 +52,28 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         confirmed: false,
     };
     let remote = Remote::find(options)?;
-    let planned: Measurement = remote.post(ROUTE, &trial).await?;
+    let planned: Measurement = remote.post(ROUTE, &request).await?;
     // Exactly the models that were shown are the ones that are paid for.
-    trial.models = planned
+    request.models = planned
         .models
         .into_iter()
         .map(|score| score.model)
         .collect();
-    if trial.models.is_empty() {
+    if request.models.is_empty() {
         return Err(CliError::NothingToMeasure);
     }
     eprintln!(
         "This will cost {}, each of your prompt and up to {} output tokens: {}",
-        output::counted(trial.models.len(), "request"),
+        output::counted(request.models.len(), "request"),
         planned.max_output_tokens,
-        output::inert(&trial.models.join(", ")),
+        output::sanitized(&request.models.join(", ")),
     );
-    trial.confirmed = yes || confirm()?;
-    if !trial.confirmed {
+    request.confirmed = yes || confirm()?;
+    if !request.confirmed {
         eprintln!("Nothing was sent. Pass --yes to accept the cost.");
         return Ok(false);
     }
-    let measured: Measurement = remote.post(ROUTE, &trial).await?;
+    let measured: Measurement = remote.post(ROUTE, &request).await?;
     options.show(&measured, |measured| {
         output::table(
             ["MODEL", "SCORE", "REFUSED"],

@@ -26,12 +26,13 @@ pub struct Allowances {
 
 #[derive(Default)]
 struct Allowance {
-    /// When the requests made so far will have been paid off at the allowed rate.
+    /// The rate limiter's state (GCRA): each request moves this time on by one minute divided by
+    /// the rate, and is refused if that puts it more than a minute ahead.
     paid_until: Option<Instant>,
     reserved: Arc<AtomicU64>,
 }
 
-/// A running request's share of the budget, so that many at once cannot all slip under it.
+/// Tokens reserved for a running request, so that concurrent ones cannot overrun the budget.
 pub struct Reservation {
     reserved: Arc<AtomicU64>,
     tokens: u64,
@@ -57,7 +58,7 @@ impl Allowances {
         let tokens = limits.token_budget.map(|_| input_estimate);
         let mut allowances = self.by_client.lock();
         let allowance = allowances.entry(client.name.clone()).or_default();
-        allowance.paid_until = allowance.judge(client, &self.store)?;
+        allowance.paid_until = allowance.check_limits(client, &self.store)?;
         Ok(tokens.map(|tokens| {
             allowance.reserved.fetch_add(tokens, Ordering::Relaxed);
             Reservation {
@@ -67,20 +68,20 @@ impl Allowances {
         }))
     }
 
-    /// The same verdict, using nothing up.
+    /// Checks the same limits as [`Self::admit`], without consuming anything.
     pub fn check(&self, client: &Client) -> Result<(), Refusal> {
         let allowances = self.by_client.lock();
         allowances
             .get(&client.name)
             .unwrap_or(&Allowance::default())
-            .judge(client, &self.store)
+            .check_limits(client, &self.store)
             .map(drop)
     }
 }
 
 impl Allowance {
-    /// `paid_until` after one more request.
-    fn judge(&self, client: &Client, store: &Store) -> Result<Option<Instant>, Refusal> {
+    /// Checks the budget and the rate. Returns what `paid_until` would be after one more request.
+    fn check_limits(&self, client: &Client, store: &Store) -> Result<Option<Instant>, Refusal> {
         let name = &client.name;
         let limits = &client.limits;
         client.ensure_budget(store)?;
@@ -95,9 +96,10 @@ impl Allowance {
                 return Err(Refusal::new(Kind::ClientRateLimited, message));
             }
         }
-        let (Some(rate), now) = (limits.requests_per_minute, Instant::now()) else {
+        let Some(rate) = limits.requests_per_minute else {
             return Ok(None);
         };
+        let now = Instant::now();
         let paid_until = self.paid_until.unwrap_or(now).max(now) + MINUTE / rate.get();
         let early = paid_until.saturating_duration_since(now + MINUTE);
         if early.is_zero() {
@@ -133,7 +135,7 @@ impl Client {
         Err(Refusal::new(Kind::BudgetExhausted, message))
     }
 
-    /// What its calls are charged to now; `None` without a budget.
+    /// The budget period that calls are charged to now; `None` without a budget.
     pub fn budget_period(&self) -> Option<String> {
         self.limits.token_budget.map(|_| self.period())
     }

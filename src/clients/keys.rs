@@ -1,4 +1,4 @@
-//! Who is calling. A presented key is hashed, compared in constant time, and never repeated.
+//! Authenticates callers. A presented key is hashed, compared in constant time, and never echoed.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -55,7 +55,7 @@ impl Key {
 }
 
 impl Keys {
-    /// What the config lacks is generated into the state folder.
+    /// If the config has no admin token or no client, one is generated in the state folder.
     pub fn new(
         configured: &ConfiguredKeys,
         stored: Vec<StoredKey<ClientLimits>>,
@@ -160,7 +160,7 @@ pub fn hash(key: &str) -> Hash {
     Sha256::digest(key).into()
 }
 
-/// Both places count, because some clients fill one of them with a placeholder.
+/// Both headers are tried, because some clients fill one of them with a placeholder.
 fn presented(headers: &HeaderMap) -> impl Iterator<Item = Hash> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let bearer = text(header::AUTHORIZATION.as_str())

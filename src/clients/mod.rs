@@ -55,7 +55,7 @@ pub enum Period {
 }
 
 impl Client {
-    /// For what the admin token asks.
+    /// The unrestricted client for requests made with the admin token.
     pub fn operator() -> Self {
         Self {
             name: "operator".into(),
@@ -93,7 +93,8 @@ impl Client {
             || self.has_only_names() && self.may_use(name)
     }
 
-    /// An allowlist without a route restricts what is asked for, and not what that resolves to.
+    /// An allowlist with no `provider/model` entry restricts the requested name, but not the routes
+    /// that the name resolves to.
     fn has_only_names(&self) -> bool {
         self.limits
             .models

@@ -120,9 +120,10 @@ fn grant_source(
 ) -> Result<CredentialConfig, ConfigError> {
     let invalid = |problem: String| document.error(written.span(), problem);
     if provider.oauth.is_none() {
-        let (id, keys) = match provider.profile.oauth.token_url {
-            Some(_) => (&provider.id, r#"client_id = "…""#),
-            None => (&provider.id, r#"token_url = "…", client_id = "…""#),
+        let id = &provider.id;
+        let keys = match provider.profile.oauth.token_url {
+            Some(_) => r#"client_id = "…""#,
+            None => r#"token_url = "…", client_id = "…""#,
         };
         return Err(invalid(format!(
             "a grant needs oauth = {{ {keys} }} under [providers.{id}]"
@@ -137,15 +138,15 @@ fn grant_source(
     };
     let same = |other: &&AccountConfig| other.credential.is_same_grant(&source);
     match config.accounts.iter().find(same) {
-        Some(twin) => Err(invalid(format!(
+        Some(duplicate) => Err(invalid(format!(
             "account '{}' holds this grant too, and each would spend the other's refresh token; keep one",
-            twin.spec.id
+            duplicate.spec.id
         ))),
         None => Ok(source),
     }
 }
 
-/// Weles delivers to the vault, so it can sign in only the accounts that are there.
+/// Weles writes new grants to the vault, so it can sign in only accounts whose grant is there.
 fn default_sign_in(source: &CredentialConfig, config: &Config) -> Option<SignInConfig> {
     let is_in_vault = matches!(source, CredentialConfig::VaultItem(_));
     (is_in_vault && config.weles.is_some()).then_some(SignInConfig::Weles)

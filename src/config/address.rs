@@ -3,7 +3,7 @@
 use brama_providers::client;
 use url::Url;
 
-/// It never repeats the address, which may hold a key.
+/// The message never quotes the address, which may hold a key.
 #[derive(Debug, thiserror::Error)]
 pub enum BadAddress {
     #[error("is needed, because the {0} profile has no address of its own")]
@@ -13,7 +13,7 @@ pub enum BadAddress {
     #[error("must not hold a user or password")]
     HoldsPassword,
     #[error("must not end in {0}, which Brama adds")]
-    Surplus(&'static str),
+    RedundantSuffix(&'static str),
     #[error("must use the same scheme as base_url")]
     OtherScheme,
     #[error("must use https, unless its host is loopback or private")]

@@ -24,7 +24,7 @@ pub fn resolve(
         requests_per_minute: table.requests_per_minute,
         token_budget: table.token_budget,
         budget_period: table.budget_period,
-        max_wait: table.max_wait.map(|span| span.0),
+        max_wait: table.max_wait.map(|duration| duration.0),
     };
     let client = Client {
         name: document.name(name)?.into(),

@@ -44,7 +44,7 @@ impl Document {
         Place(format!("{}:{line}", self.path.display()))
     }
 
-    /// A bare name is left to `PATH`.
+    /// Resolves a program's path. A bare name is kept as it is, to be looked up in `PATH`.
     pub fn program(&self, program: &Path) -> PathBuf {
         if program.parent() == Some(Path::new("")) {
             program.to_owned()
@@ -68,7 +68,7 @@ impl Document {
         }
     }
 
-    /// A table's name, which travels in routes, headers and logs.
+    /// Validates a table's name, which appears in routes, headers and logs.
     pub fn name<'a>(&self, written: &'a Spanned<String>) -> Result<&'a str, ConfigError> {
         let name = written.get_ref();
         is_name(name)

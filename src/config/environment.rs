@@ -56,7 +56,7 @@ fn api_key(prefix: &str) -> Result<Option<SecretSource>, ConfigError> {
 
 /// The variable that names the provider's address, and that address if it is set.
 fn base_url(prefix: &str, profile: &Profile) -> (String, Option<String>) {
-    // Azure's SDK names a resource, below which its API lies.
+    // Azure's SDK takes the resource's URL, and the API is at a path below it.
     const AZURE_RESOURCE: &str = "AZURE_OPENAI_ENDPOINT";
     let variable = format!("{prefix}_BASE_URL");
     match (set(&variable), set(AZURE_RESOURCE)) {

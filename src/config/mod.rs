@@ -1,6 +1,7 @@
 //! The configuration: from `brama.toml`, or with no file from the providers' usual variables.
 //!
-//! It is plain data. It says where each secret is, and `resources` reads them and builds the clients.
+//! It is plain data that says where each secret is. `resources` reads the secrets and builds the
+//! HTTP clients.
 
 mod accounts;
 mod address;
@@ -42,7 +43,7 @@ pub use self::{
     server::LedgerConfig,
     services::{VaultConfig, WelesConfig},
     units::parse_duration,
-    wording::unquoted,
+    wording::without_value,
 };
 
 pub const DEFAULT_PRIORITY: u32 = 100;
@@ -50,11 +51,11 @@ pub const DEFAULT_PRIORITY: u32 = 100;
 #[derive(Debug)]
 pub struct Config {
     pub listen: SocketAddr,
-    /// `--listen` was given, so `server.listen` counts for nothing.
+    /// `--listen` was given, so `server.listen` is ignored.
     listen_is_overridden: bool,
     pub(crate) admin_token: Option<SecretRef>,
     pub(crate) ledger: LedgerConfig,
-    /// Its URL is its secret.
+    /// The webhook's URL, which is a secret.
     pub(crate) webhook: Option<SecretRef>,
     pub(crate) vault: VaultConfig,
     pub(crate) weles: Option<WelesConfig>,
@@ -128,7 +129,8 @@ impl Config {
         }
     }
 
-    /// The same source read again. It keeps the running address, and says whether that has changed.
+    /// Reads the config again, but keeps the running listen address. The flag says whether the
+    /// configured address has changed.
     pub(crate) fn reread(&self) -> Result<(Self, bool), ConfigError> {
         let read = Self::read(self.file.as_deref())?;
         let has_moved = read.listen != self.listen && !self.listen_is_overridden;
@@ -151,7 +153,7 @@ impl Config {
             .map(|token| document.secret(&token)))
     }
 
-    /// Likewise, only where the ledger is and its key.
+    /// Only the ledger's location and key, for a command that needs nothing else from the file.
     pub(crate) fn ledger(path: &Path) -> Result<LedgerConfig, ConfigError> {
         let document = Document::read(path)?;
         Ok(server::ledger(&document, &document.parse()?.server))
@@ -161,7 +163,8 @@ impl Config {
         self.accounts.iter().find(|account| account.spec.id == *id)
     }
 
-    /// No provider may have this gateway's own address, as it would in a shell set up for clients.
+    /// Refuses a provider whose URL is this gateway's own. That happens when Brama is started in a
+    /// shell whose base URL variables were set for its clients.
     pub(crate) fn refuse_loop(&self) -> Result<(), ConfigError> {
         let own = |address: &SocketAddr| {
             let same_host = address.ip() == self.listen.ip()

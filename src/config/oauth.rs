@@ -1,10 +1,10 @@
-//! A provider's `oauth` table, over what its profile knows.
+//! Merges a provider's `oauth` table over its profile's defaults.
 
 use brama_providers::oauth::{KnownOAuth, OAuth};
 
 use super::{address::safe_url, schema};
 
-/// `Ok(None)` for a provider that is given no settings and has none that are whole.
+/// `Ok(None)` if there is no `oauth` table and the profile's defaults are incomplete.
 pub fn resolve(
     written: Option<&schema::OAuth>,
     known: &KnownOAuth,

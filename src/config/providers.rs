@@ -45,8 +45,8 @@ impl ProviderConfig {
             oauth: oauth::resolve(None, &profile.oauth).ok().flatten(),
             ..ProviderSettings::new(name.into(), profile, base_url)
         };
-        if let Some(ending) = surplus(&settings) {
-            return Err(BadAddress::Surplus(ending));
+        if let Some(ending) = redundant_suffix(&settings) {
+            return Err(BadAddress::RedundantSuffix(ending));
         }
         Ok(Self {
             settings,
@@ -123,15 +123,15 @@ fn profile(document: &Document, name: &Spanned<String>) -> Result<&'static Profi
     })
 }
 
-/// It is called with the client of `base_url`, which is set up for that scheme.
+/// The usage URL shares the HTTP client of `base_url`, which supports only that URL's scheme.
 fn usage_url(written: &str, base_url: &Url) -> Result<Url, BadAddress> {
     Some(safe_url(written)?)
         .filter(|url| url.scheme() == base_url.scheme())
         .ok_or(BadAddress::OtherScheme)
 }
 
-/// The end of a base URL that was copied with too much of a path, so that every call would be a 404.
-fn surplus(provider: &ProviderSettings) -> Option<&'static str> {
+/// A path suffix that Brama appends itself. Left in the base URL, it would make every call a 404.
+fn redundant_suffix(provider: &ProviderSettings) -> Option<&'static str> {
     if provider
         .api_url
         .path()

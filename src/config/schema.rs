@@ -15,7 +15,7 @@ use toml::Spanned;
 
 use super::{
     Limits,
-    units::{Listen, PositiveSpan, Span},
+    units::{ConfigDuration, Listen, PositiveDuration},
 };
 use crate::clients::Period;
 
@@ -57,7 +57,7 @@ pub struct Client {
     pub token_budget: Option<u64>,
     #[serde(default)]
     pub budget_period: Period,
-    pub max_wait: Option<Span>,
+    pub max_wait: Option<ConfigDuration>,
 }
 
 #[derive(Deserialize)]
@@ -150,14 +150,14 @@ pub enum SignInName {
     None,
 }
 
-/// Without `url` and `token` it only times the sign-in commands.
+/// Without `url` and `token`, the table only sets the cooldown and timeout of sign-in commands.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Weles {
     pub url: Option<Spanned<String>>,
     pub token: Option<Spanned<SecretSource>>,
-    pub cooldown: Option<Span>,
-    pub timeout: Option<PositiveSpan>,
+    pub cooldown: Option<ConfigDuration>,
+    pub timeout: Option<PositiveDuration>,
 }
 
 #[derive(Default, Deserialize)]
@@ -170,11 +170,11 @@ pub struct Alerts {
 #[serde(default, deny_unknown_fields)]
 pub struct Skarbiec {
     pub bin: Option<PathBuf>,
-    pub timeout: Option<PositiveSpan>,
+    pub timeout: Option<PositiveDuration>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Maintenance {
-    pub interval: Option<PositiveSpan>,
+    pub interval: Option<PositiveDuration>,
 }

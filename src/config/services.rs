@@ -25,7 +25,10 @@ pub fn resolve(
 ) -> Result<(), ConfigError> {
     let vault = &mut config.vault;
     vault.bin = document.program(file.skarbiec.bin.as_ref().unwrap_or(&vault.bin));
-    vault.timeout = file.skarbiec.timeout.map_or(vault.timeout, |span| span.0);
+    vault.timeout = file
+        .skarbiec
+        .timeout
+        .map_or(vault.timeout, |duration| duration.0);
 
     config.webhook = file.alerts.webhook.as_ref().map(|url| document.secret(url));
     weles(document, &file.weles, config)
@@ -38,8 +41,10 @@ fn weles(
 ) -> Result<(), ConfigError> {
     config.sign_in_cooldown = table
         .cooldown
-        .map_or(config.sign_in_cooldown, |span| span.0);
-    config.sign_in_timeout = table.timeout.map_or(config.sign_in_timeout, |span| span.0);
+        .map_or(config.sign_in_cooldown, |duration| duration.0);
+    config.sign_in_timeout = table
+        .timeout
+        .map_or(config.sign_in_timeout, |duration| duration.0);
     let (written, token) = match (&table.url, &table.token) {
         (Some(url), Some(token)) => (url, document.secret(token)),
         (Some(url), None) => return Err(document.error(url.span(), "[weles] also needs a `token`")),

@@ -9,11 +9,11 @@ const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(transparent)]
-pub struct Span(#[serde(deserialize_with = "duration")] pub Duration);
+pub struct ConfigDuration(#[serde(deserialize_with = "duration")] pub Duration);
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(transparent)]
-pub struct PositiveSpan(#[serde(deserialize_with = "positive")] pub Duration);
+pub struct PositiveDuration(#[serde(deserialize_with = "positive")] pub Duration);
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(transparent)]

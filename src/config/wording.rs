@@ -1,7 +1,7 @@
-//! serde's messages, made fit for the person who wrote the input.
+//! Rewrites serde's error messages for the person who wrote the input.
 
-/// The value is left out, since it may be a secret in the wrong place.
-pub fn unquoted(message: &str) -> String {
+/// Removes the quoted value, since it may be a secret in the wrong place.
+pub fn without_value(message: &str) -> String {
     let without = |opening: &str, instead: &str| {
         let (before, _) = message.split_once(opening)?;
         let (_, expected) = message.rsplit_once(", expected")?;
@@ -12,9 +12,9 @@ pub fn unquoted(message: &str) -> String {
         .unwrap_or_else(|| message.to_owned())
 }
 
-/// The same, with TOML's words for Rust's types.
+/// Removes the value too, and replaces Rust's type names with TOML terms.
 pub fn in_toml_terms(message: &str) -> String {
-    let message = unquoted(message);
+    let message = without_value(message);
     let Some((found, expected)) = message.rsplit_once(", expected ") else {
         return message;
     };

@@ -2,7 +2,8 @@
 
 use axum::{Router, http::header, response::Redirect, routing::get};
 
-/// Only these files run, they reach only this gateway, and no string can become markup.
+/// The CSP: only the console's own scripts run, they can call only this gateway, and no string can
+/// be inserted as HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";

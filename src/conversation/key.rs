@@ -8,11 +8,11 @@ use serde::Deserialize;
 
 #[derive(Clone, Copy, Default)]
 pub struct ConversationKey {
-    /// The conversation's mark, which no other client shares.
+    /// The conversation's hash. It includes the client's name, so clients never share one.
     pub(super) key: Option<u64>,
-    /// The same as older ledgers have it, without the client.
+    /// The hash without the client's name, which is how older ledgers stored pins.
     pub(super) shared_key: Option<u64>,
-    /// A first turn follows nothing, however like another's it looks.
+    /// False for a first turn, which uses no pin even if another conversation opened the same way.
     pub(super) continues: bool,
     pub(super) reference: Option<Reference>,
     /// The provider will keep the answer, so a later request may refer to it.
@@ -59,8 +59,9 @@ impl ConversationKey {
         self.reference.is_some()
     }
 
-    /// Set once `account` has shown that it cannot read what other accounts reasoned here.
-    pub(super) fn strictness(self, account: &AccountId) -> Option<u64> {
+    /// The hash of a pin that is set once `account` has refused other accounts' reasoning in this
+    /// conversation.
+    pub(super) fn strict_pin_hash(self, account: &AccountId) -> Option<u64> {
         let key = self.key?.to_le_bytes();
         Some(stable_hash(&[b"strict", &key, account.as_bytes()]))
     }

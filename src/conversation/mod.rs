@@ -1,4 +1,5 @@
-//! Keeps a conversation on one account, for its prompt cache and for what only that account can read.
+//! Keeps a conversation on one account, which has its prompt cache, and alone can read its stored
+//! responses and sealed reasoning.
 
 mod key;
 
@@ -13,15 +14,16 @@ use parking_lot::Mutex;
 
 pub use self::key::ConversationKey;
 
-/// In memory. The ledger keeps more.
+/// Pins kept in memory. The ledger keeps more.
 const MAX_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
-/// After a day's silence no cache is left to keep, and priority counts again.
+/// After an idle day the prompt cache has expired, so accounts are chosen by priority again.
 const IDLE_LIFE_MS: i64 = 24 * 60 * 60 * 1000;
-const RESTORE_AFTER_MS: i64 = 10 * 60 * 1000;
-/// Asking the accounts finds an owner too, so a slow database is not waited for.
+/// An unchanged pin is written to the ledger again at most this often.
+const REWRITE_AFTER_MS: i64 = 10 * 60 * 1000;
+/// Trying each account also finds a response's owner, so a slow database is not waited for.
 const MAX_WAIT_FOR_OWNER: Duration = Duration::from_secs(1);
 
-/// Only hashes are kept, so no session id or prompt is.
+/// Pins are keyed by hash, so no session id or prompt is stored.
 pub struct Conversations {
     pins: Mutex<LruCache<u64, Pin>>,
     store: Arc<Store>,
@@ -36,12 +38,12 @@ impl Conversations {
         conversations.catch_up(0).await.map(|()| conversations)
     }
 
-    /// Takes up the pins stored since then, by this node or another.
+    /// Loads the pins stored since `since_ms`, by this node or another.
     pub async fn catch_up(&self, since_ms: i64) -> DbResult<()> {
         for (hash, pin) in self.store.pins(MAX_PINS.get(), since_ms).await? {
             let mut pins = self.pins.lock();
             if pins.peek(&hash).is_none_or(|known| known.at_ms < pin.at_ms) {
-                keep(&mut pins, hash, pin);
+                insert_bounded(&mut pins, hash, pin);
             }
         }
         Ok(())
@@ -67,7 +69,7 @@ impl Conversations {
             pin.or_else(|| self.pin(conversation.shared_key?))
                 .filter(recent)
         };
-        // After a compaction the opening is new, and only the summary says where it was made.
+        // A compaction changes the opening, so only the sealed summary identifies the account.
         let by_reasoning = || self.pin(reasoning::hashes(body.turns()?).next()?);
         let earlier = || {
             conversation
@@ -79,11 +81,11 @@ impl Conversations {
             return Affinity::None;
         };
         let provider = provider_of(&pin.account);
-        let is_its = |candidate: &Candidate| {
+        let is_pinned_route = |candidate: &Candidate| {
             Some(&candidate.route.provider) == provider.as_ref()
                 && candidate.route.model == pin.model
         };
-        if let Some(at) = candidates.iter().position(is_its) {
+        if let Some(at) = candidates.iter().position(is_pinned_route) {
             candidates[..=at].rotate_right(1);
         }
         match owner.and(conversation.reference) {
@@ -117,13 +119,13 @@ impl Conversations {
     pub fn is_strict(&self, conversation: ConversationKey, account: &AccountId) -> bool {
         conversation.continues
             && conversation
-                .strictness(account)
+                .strict_pin_hash(account)
                 .and_then(|hash| self.pin(hash))
                 .is_some()
     }
 
     pub fn make_strict(&self, conversation: ConversationKey, account: &AccountId, route: &Route) {
-        self.remember(conversation.strictness(account), account, route);
+        self.remember(conversation.strict_pin_hash(account), account, route);
     }
 
     pub fn issued_by(&self, reasoning: u64, account: &AccountId) -> bool {
@@ -143,7 +145,7 @@ impl Conversations {
             let known = |pin: &Pin| {
                 pin.account == *account
                     && pin.model == route.model
-                    && at_ms - pin.at_ms < RESTORE_AFTER_MS
+                    && at_ms - pin.at_ms < REWRITE_AFTER_MS
             };
             if pins.get(&hash).is_some_and(known) {
                 continue;
@@ -154,7 +156,7 @@ impl Conversations {
                 at_ms,
             };
             self.store.put_pin(hash, pin.clone());
-            keep(&mut pins, hash, pin);
+            insert_bounded(&mut pins, hash, pin);
         }
     }
 
@@ -171,7 +173,7 @@ impl Conversations {
     }
 }
 
-fn keep(pins: &mut LruCache<u64, Pin>, hash: u64, pin: Pin) {
+fn insert_bounded(pins: &mut LruCache<u64, Pin>, hash: u64, pin: Pin) {
     pins.put(hash, pin);
     if pins.len() > MAX_PINS.get() {
         pins.pop_lru();

@@ -1,4 +1,4 @@
-//! The one place where Brama's kinds become the fleet's envelopes.
+//! The one place where Brama's error kinds become `wisent-errors` envelopes.
 //!
 //! Severity, retryability and outage are never decided here: `wisent-errors` derives them.
 
@@ -8,9 +8,9 @@ use brama_providers::ReadError;
 use jiff::Timestamp;
 use wisent_errors::{Code, Failure};
 
-/// A seam at which Brama can fail.
+/// Where a failure happened: the envelope's `failure_point`.
 #[derive(Clone, Copy)]
-pub enum Point {
+pub enum FailurePoint {
     ModelSelection,
     CredentialSelection,
     BoundedRotation,
@@ -25,7 +25,7 @@ pub enum Point {
     Usage,
 }
 
-impl Point {
+impl FailurePoint {
     const fn name_and_impact(self) -> (&'static str, &'static str) {
         const REQUEST: &str = "one model request";
         match self {
@@ -65,7 +65,7 @@ const fn fleet_code(kind: Kind) -> Code {
         | Kind::ClientRateLimited => Code::RateLimit,
         Kind::DependencyUnavailable => Code::InfraDown,
         Kind::DependencyTimeout => Code::Timeout,
-        // No wait repairs a spent balance, and the account that it names is ours.
+        // Waiting does not fix a spent balance, and the account is the operator's to top up.
         Kind::ProviderQuotaExhausted => Code::Config,
         Kind::InvalidRequest | Kind::UnknownPath | Kind::WrongMethod | Kind::UnknownRecord => {
             Code::NotFound
@@ -82,22 +82,23 @@ const fn fleet_code(kind: Kind) -> Code {
 }
 
 /// A failure with no HTTP status behind it.
-pub fn of_kind(point: Point, kind: Kind, detail: impl Into<String>) -> Failure {
+pub fn of_kind(point: FailurePoint, kind: Kind, detail: impl Into<String>) -> Failure {
     envelope(point, fleet_code(kind), detail)
 }
 
 /// A request that Brama refused.
 pub fn of_refusal(refusal: &Refusal) -> Failure {
     let point = match (refusal.attempts, refusal.field.as_deref()) {
-        (None, Some("model")) => Point::ModelSelection,
-        (None, _) => Point::ModelRequest,
-        (Some(0), _) => Point::CredentialSelection,
-        (Some(_), _) => Point::BoundedRotation,
+        (None, Some("model")) => FailurePoint::ModelSelection,
+        (None, _) => FailurePoint::ModelRequest,
+        (Some(0), _) => FailurePoint::CredentialSelection,
+        (Some(_), _) => FailurePoint::BoundedRotation,
     };
     of_kind(point, refusal.kind, &refusal.message)
 }
 
-/// A call that a provider refused. Its status says more than Brama's kind, where there is one.
+/// A call that a provider refused. The HTTP status, if any, sets the code, since it is more
+/// specific than Brama's kind.
 pub fn of_fault(fault: &Fault) -> Failure {
     let kind = match fault.class {
         Class::CredentialRefused => "provider_authentication",
@@ -106,27 +107,27 @@ pub fn of_fault(fault: &Fault) -> Failure {
     let detail = format!("{kind}: {}", fault.message);
     match fault.status {
         Some(status) => envelope(
-            Point::ProviderCall,
+            FailurePoint::ProviderCall,
             Code::from_upstream_status(status),
             detail,
         )
         .with_context("status", status.to_string()),
-        None => of_kind(Point::ProviderCall, fault.class.kind(), detail),
+        None => of_kind(FailurePoint::ProviderCall, fault.class.kind(), detail),
     }
 }
 
 pub fn of_block(block: &Block) -> Failure {
-    of_kind(Point::CredentialBlock, block.kind(), &*block.reason)
+    of_kind(FailurePoint::CredentialBlock, block.kind(), &*block.reason)
 }
 
 /// A grant that could not be read or refreshed, and the kind that a caller would be told.
 pub fn of_grant_error(error: &GrantError) -> (Kind, Failure) {
     let (point, kind) = match error {
         GrantError::Refresh { .. } | GrantError::InDoubt(_) => {
-            (Point::OAuthRefresh, Kind::DependencyUnavailable)
+            (FailurePoint::OAuthRefresh, Kind::DependencyUnavailable)
         }
-        GrantError::Absent => (Point::CredentialRedeem, Kind::CredentialUnauthorized),
-        _ => (Point::CredentialRedeem, Kind::DependencyUnavailable),
+        GrantError::Absent => (FailurePoint::CredentialRedeem, Kind::CredentialUnauthorized),
+        _ => (FailurePoint::CredentialRedeem, Kind::DependencyUnavailable),
     };
     let code = match error {
         GrantError::Refresh {
@@ -152,7 +153,7 @@ pub fn of_sign_in(failure: &SignInFailure) -> Failure {
         .stage
         .as_ref()
         .map(|stage| ("stage", stage.to_string()));
-    let envelope = envelope(Point::AutomaticSignIn, code, failure.to_string())
+    let envelope = envelope(FailurePoint::AutomaticSignIn, code, failure.to_string())
         .with_context("blocked_by", &*failure.code);
     stage
         .into_iter()
@@ -162,7 +163,7 @@ pub fn of_sign_in(failure: &SignInFailure) -> Failure {
         })
 }
 
-pub fn of_read(point: Point, error: &ReadError) -> Failure {
+pub fn of_read(point: FailurePoint, error: &ReadError) -> Failure {
     envelope(
         point,
         error
@@ -172,12 +173,12 @@ pub fn of_read(point: Point, error: &ReadError) -> Failure {
     )
 }
 
-pub fn of_unread(account: &AccountId, unread: &Unread) -> Dated {
+pub fn of_unread(account: &AccountId, unread: &Unread) -> DatedFailure {
     let code = unread
         .status
         .map_or(fleet_code(unread.kind), Code::from_upstream_status);
-    Dated::new(
-        envelope(Point::Usage, code, &*unread.detail),
+    DatedFailure::new(
+        envelope(FailurePoint::Usage, code, &*unread.detail),
         account,
         unread.asked_at,
     )
@@ -185,9 +186,9 @@ pub fn of_unread(account: &AccountId, unread: &Unread) -> Dated {
 
 /// An envelope as reports carry it: with its account, and when the failed thing was tried.
 #[derive(Clone, Debug)]
-pub struct Dated(pub Failure);
+pub struct DatedFailure(pub Failure);
 
-impl Dated {
+impl DatedFailure {
     pub fn new(failure: Failure, account: &AccountId, at: Timestamp) -> Self {
         Self::at(failure.with_context("subscription", &**account), at)
     }
@@ -205,7 +206,7 @@ impl Dated {
     }
 }
 
-fn envelope(point: Point, code: Code, detail: impl Into<String>) -> Failure {
+fn envelope(point: FailurePoint, code: Code, detail: impl Into<String>) -> Failure {
     let (name, impact) = point.name_and_impact();
     Failure::or_fallback(name, code, "brama")
         .impact(impact)

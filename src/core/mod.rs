@@ -1,3 +1,3 @@
-//! How a failure is told to operators.
+//! How failures are reported to operators.
 
 pub mod failure;

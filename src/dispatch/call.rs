@@ -90,8 +90,8 @@ pub(super) async fn send(
     Ok(reply.map_err(|_| silence(time_limit))??)
 }
 
-/// The provider has done its work by now, so a failure here is paid for, unless the body is plainly
-/// no answer at all.
+/// Reads a buffered answer. The provider has done its work by now, so a failure counts as billed,
+/// unless the body is clearly not an answer.
 async fn read_document(
     attempt: &mut Attempt,
     exchange: &Exchange,
@@ -149,7 +149,8 @@ fn is_json(body: &[u8]) -> bool {
     std::str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
 }
 
-/// Some providers label a stream with nothing, so only a clear label says that it is none.
+/// Some providers send a stream without a content type, so only an explicit JSON or HTML type
+/// counts as a document.
 fn is_document(headers: &HeaderMap) -> bool {
     let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
     kind.is_some_and(|kind| kind.starts_with(b"application/json") || kind.starts_with(b"text/html"))

@@ -23,7 +23,7 @@ use crate::{
 /// The provider's headers that a caller needs for its next request.
 const RETURNED_HEADERS: [&str; 1] = ["x-codex-turn-state"];
 
-/// It lasts as long as the answer does.
+/// Lives until the answer's last byte has been written.
 pub struct RequestContext {
     pub info: RequestInfo,
     pub client: Arc<Client>,
@@ -34,7 +34,7 @@ pub struct RequestContext {
     pub input_estimate: u64,
     /// Present if the client has a token budget.
     pub reservation: Option<Reservation>,
-    /// Those of the call that is running.
+    /// The `RETURNED_HEADERS` of the current provider call.
     returned_headers: Mutex<HeaderMap>,
     kept_alive: AtomicBool,
     abandoned: AtomicBool,
@@ -68,7 +68,7 @@ impl RequestContext {
         }
     }
 
-    /// Takes what the caller needs of a provider's headers, in place of an earlier call's.
+    /// Keeps the provider's `RETURNED_HEADERS` for the caller, replacing those of an earlier call.
     pub(super) fn return_headers(&self, received: &HeaderMap) {
         let mut returned = self.returned_headers.lock();
         returned.clear();
@@ -93,7 +93,7 @@ impl RequestContext {
         self.kept_alive.load(Ordering::Relaxed)
     }
 
-    /// Notes that the caller has left; false if that was known.
+    /// Records that the caller has left. Returns false if that was already recorded.
     pub(super) fn abandon(&self) -> bool {
         !self.abandoned.swap(true, Ordering::Relaxed)
     }

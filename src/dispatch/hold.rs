@@ -12,8 +12,8 @@ use super::{CallerResponse, RequestContext, ResponseBody, error_event};
 const MIN_PAUSE: Duration = Duration::from_millis(100);
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
-/// A walk that ends within `stream_hold` is answered as it ended. After that the caller gets a 200 and
-/// keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
+/// A walk that ends within `stream_hold` gets a normal response. After that the caller gets a 200
+/// and keep-alives while the walk goes on, and a refusal becomes the dialect's error event.
 pub(super) async fn with_keepalive(
     context: Arc<RequestContext>,
     hold: Duration,
@@ -44,6 +44,6 @@ pub(super) async fn with_keepalive(
     };
     Ok(CallerResponse {
         headers,
-        ..CallerResponse::unreceipted(ResponseBody::Events(events.boxed()))
+        ..CallerResponse::without_receipt(ResponseBody::Events(events.boxed()))
     })
 }

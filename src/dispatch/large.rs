@@ -1,4 +1,4 @@
-//! Passes on an answer that is too large to hold. It is paid for, so refusing it would help nobody.
+//! Relays an answer that is too large to buffer. It is already billed, so it is not refused.
 
 use std::io;
 
@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::{attempt::Attempt, call, relay};
 
-/// Providers put the usage last.
+/// How much of the answer's end is kept to read the usage, which providers put last.
 const KEPT_END: usize = 4096;
 
 /// An answer that breaks off ends with an error, which cuts the caller's connection.
@@ -35,7 +35,8 @@ pub(super) fn relay(
             piece = match timeout(time_limit, response.chunk()).await {
                 Ok(Ok(Some(piece))) => piece,
                 Ok(Ok(None)) if end.trim_ascii_end().ends_with(b"}") => {
-                    attempt.summary.usage = usage(attempt.context.info.endpoint.dialect(), &end).unwrap_or_default();
+                    let dialect = attempt.context.info.endpoint.dialect();
+                    attempt.summary.usage = usage(dialect, &end).unwrap_or_default();
                     return attempt.completed();
                 }
                 Ok(Ok(None)) => break Fault::new(Class::Unreadable, call::GARBLED),

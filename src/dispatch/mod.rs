@@ -51,7 +51,8 @@ pub struct Dispatcher {
 }
 
 pub struct CallerResponse {
-    /// `None` when no account has served it: an estimate, or a stream that had to begin first.
+    /// `None` when no account has served: for an estimated token count, or a stream whose headers
+    /// went out before an account answered.
     pub receipt: Option<Receipt>,
     /// The provider's headers that the caller gets.
     pub headers: HeaderMap,
@@ -62,7 +63,7 @@ pub struct Receipt {
     pub route: Route,
     pub account: AccountId,
     pub attempts: u32,
-    /// What the provider was not sent.
+    /// The request fields that were not sent to the provider.
     pub dropped: Vec<String>,
 }
 
@@ -75,7 +76,7 @@ pub enum ResponseBody {
 }
 
 impl CallerResponse {
-    fn unreceipted(content: ResponseBody) -> Self {
+    fn without_receipt(content: ResponseBody) -> Self {
         Self {
             receipt: None,
             headers: HeaderMap::new(),
@@ -128,11 +129,11 @@ impl Dispatcher {
             // Codex compacts only when it learns of an overflow inside a stream.
             Err(refusal) if streams_to_codex && refusal.kind == Kind::ContextLengthExceeded => {
                 let event = stream::iter([error_event(request, refusal, 0)]);
-                Ok(CallerResponse::unreceipted(ResponseBody::Events(
+                Ok(CallerResponse::without_receipt(ResponseBody::Events(
                     event.boxed(),
                 )))
             }
-            ended => ended.map_err(|refusal| dialect.codec().phrase(refusal)),
+            ended => ended.map_err(|refusal| dialect.codec().reword(refusal)),
         }
     }
 }
@@ -146,7 +147,7 @@ fn is_codex(headers: &HeaderMap) -> bool {
 /// A refusal for a caller whose stream has begun.
 fn error_event(request: &RequestInfo, refusal: Refusal, sequence_number: u64) -> Bytes {
     let dialect = request.endpoint.dialect();
-    let refusal = dialect.codec().phrase(refusal);
+    let refusal = dialect.codec().reword(refusal);
     record::refused(request.id, &request.span, Some(&request.model), &refusal);
     dialect.codec().error_event(&refusal, sequence_number)
 }

@@ -3,9 +3,9 @@
 use brama_actors::{AccountId, Class, Fault};
 use brama_protocol::reasoning::Foreign;
 
-/// Whether leaving out the `foreign` reasoning may cure the fault. Where it cannot be left out, the
-/// fault is made to say so.
-pub(super) fn is_curable(
+/// Whether a retry without the `foreign` reasoning may succeed. If that reasoning cannot be
+/// removed, the fault's message is extended to explain it.
+pub(super) fn may_succeed_without_foreign(
     fault: &mut Fault,
     account: &AccountId,
     foreign: impl FnOnce() -> Foreign,
@@ -17,14 +17,14 @@ pub(super) fn is_curable(
         Foreign::Nothing => false,
         Foreign::Removable(_) => true,
         Foreign::Compaction => {
-            let explain = |said: &str| {
+            let explain = |text: &str| {
                 format!(
                     "the request holds compacted history that account '{account}' did not issue \
-                     and may be unable to read; resend the full history. The provider said: {said}"
+                     and may be unable to read; resend the full history. The provider said: {text}"
                 )
             };
             fault.message = explain(&fault.message).into();
-            fault.for_caller = fault.for_caller.as_deref().map(|said| explain(said).into());
+            fault.for_caller = fault.for_caller.as_deref().map(|text| explain(text).into());
             false
         }
     }

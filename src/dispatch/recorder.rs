@@ -1,4 +1,4 @@
-//! Writes down how requests and their calls end: in the log, the metrics and the ledger.
+//! Records how requests and their calls end: in the log, the metrics and the ledger.
 
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl Recorder {
             request.client.clone(),
             refusal.kind.code(),
         );
-        explain::keep(&self.store, request, walk, Err(refusal));
+        explain::store_walk(&self.store, request, walk, Err(refusal));
     }
 
     /// The caller left, during this call if one was running.

@@ -1,4 +1,5 @@
-//! Passes a stream on from its first real output. Nothing is replayed from here: a failure is told.
+//! Relays a stream from its first real output. From then on a failure is not retried: the caller
+//! gets an error event.
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,7 +29,8 @@ pub(super) fn relay(
             let is_complete = upstream.reader.read_all(&mut attempt.summary);
             let events = upstream.reader.take();
             if let Ok(true) = is_complete {
-                // Settled first: a client may hang up as soon as it reads the terminator.
+                // Record the attempt first: a client may hang up as soon as it reads the
+                // terminator.
                 close(attempt, upstream);
                 yield events;
                 return;
@@ -41,7 +43,7 @@ pub(super) fn relay(
                 yield attempt.context.info.endpoint.dialect().codec().keep_alive();
                 last_sent = Instant::now();
             }
-            match admission.unless_cut(upstream.go_on(is_complete.err(), &attempt)).await {
+            match admission.unless_cut(upstream.read_more(is_complete.err(), &attempt)).await {
                 Some(Ok(())) => {}
                 Some(Err(fault)) => break Some(fault),
                 None => break None,
@@ -61,7 +63,7 @@ pub(super) fn relay(
     .boxed()
 }
 
-/// For a caller that did not ask for the stream that its provider insists on.
+/// Buffers the whole stream, for a non-streaming caller whose provider only streams.
 pub(super) async fn gather(
     mut attempt: Attempt,
     mut upstream: Box<Upstream>,
@@ -77,7 +79,7 @@ pub(super) async fn gather(
                 return Ok::<_, Fault>(whole);
             }
             attempt.count_progress();
-            upstream.go_on(is_complete.err(), &attempt).await?;
+            upstream.read_more(is_complete.err(), &attempt).await?;
         }
     };
     let ended = admission.unless_cut(timeout(time_limit, to_the_end)).await;
@@ -97,7 +99,7 @@ fn close(attempt: Attempt, upstream: Box<Upstream>) {
     tokio::spawn(timeout(CLOSING_WAIT, upstream.finish()));
 }
 
-/// The refusal is one to retry, since another node or the next start may serve it.
+/// The refusal is retryable, since another node or the restarted gateway may serve the request.
 pub(super) async fn cut_by_shutdown(attempt: Attempt, walk: &mut Walk) -> Refusal {
     let message = "the gateway shut down before the answer ended";
     let fault = Fault {

@@ -16,8 +16,8 @@ pub(super) struct Upstream {
 }
 
 impl Upstream {
-    /// Holds the opening events back until the first real output, so that a refusal inside a 200
-    /// can be rotated past like any other.
+    /// Buffers the opening events until the first real output, so that an error inside a 200 can
+    /// still fail over to another account.
     pub async fn begin(
         response: Response,
         headers: HeaderMap,
@@ -41,13 +41,13 @@ impl Upstream {
                         "the provider's stream holds no output",
                     ));
                 }
-                pending => upstream.go_on(pending.err(), attempt).await?,
+                pending => upstream.read_more(pending.err(), attempt).await?,
             }
         }
     }
 
     /// Waits for more bytes, unless the stream was interrupted.
-    pub async fn go_on(
+    pub async fn read_more(
         &mut self,
         interruption: Option<Interruption>,
         attempt: &Attempt,
@@ -67,9 +67,9 @@ impl Upstream {
         while let Ok(Some(_)) = self.response.chunk().await {}
     }
 
-    /// A stream that has no bytes left has ended, or else failed.
+    /// Reads one more chunk. With no more to read, it fails unless the answer is already complete.
     async fn fill(&mut self, limits: &Limits) -> Result<(), Fault> {
-        if self.reader.held() > limits.max_body {
+        if self.reader.buffered_len() > limits.max_body {
             return Err(call::oversized(limits.max_body));
         }
         let fault = match timeout(limits.stream_idle, self.response.chunk()).await {

@@ -11,20 +11,22 @@ use crate::{
     telemetry::{RequestInfo, record},
 };
 
-const LOOK_EVERY: Duration = Duration::from_millis(100);
-/// Waiters leave this far apart at first, and ever closer, so that a fresh window is not stormed.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// Waiting requests are released this far apart at first, and then faster, so that they do not all
+/// hit a newly reset limit at once.
 const FIRST_GAP: Duration = Duration::from_millis(150);
 const LAST_GAP: Duration = Duration::from_millis(10);
-/// A request waits for a refused key's first check: called directly, it would not have met that 401.
+/// How long a request waits for the first re-check of a refused key, even if it asked for no wait.
+/// The 401 may be spurious, and a direct call to the provider would not have met it.
 const WAIT_FOR_CHECK: Duration = Duration::from_secs(5);
 /// The official SDKs' pauses before their two retries.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
 
 pub(super) enum Waited {
-    /// Waiting is not asked for, would not help, or has no room.
-    NotAtAll,
-    UntilCured,
-    InVain,
+    /// No wait was asked for, a wait would not help, or the waiting room is full.
+    Skipped,
+    Available,
+    GaveUp,
 }
 
 /// A refused request that may wait.
@@ -37,8 +39,9 @@ pub(super) struct Waiter<'a> {
 }
 
 impl Waiter<'_> {
-    /// Waits up to `max_wait` from the request's arrival, until time, a check or a sign-in cures the refusal.
-    pub async fn for_cure(
+    /// Waits until a reset, a key check or a sign-in makes an account available, for at most
+    /// `max_wait` from the request's arrival.
+    pub async fn until_available(
         &self,
         walk: &Walk,
         refusal: &Refusal,
@@ -47,7 +50,7 @@ impl Waiter<'_> {
     ) -> Waited {
         let is_unauthorized = refusal.kind == Kind::ReauthorizationRequired;
         if refusal.retry_after.is_none() && !is_unauthorized {
-            return Waited::NotAtAll;
+            return Waited::Skipped;
         }
         let is_final = is_unauthorized && !refusal.should_retry();
         let time_limit = if is_final && self.actors.availability(walk) == Availability::Checking {
@@ -56,7 +59,7 @@ impl Waiter<'_> {
             max_wait
         };
         let deadline = Instant::from_std(self.request.arrived) + time_limit;
-        let is_cured = || match self.actors.availability(walk) {
+        let is_available = || match self.actors.availability(walk) {
             _ if self.admission.is_draining() || !key_is_valid() => None,
             Availability::Now => Some(true),
             Availability::Checking | Availability::Healing => Some(false),
@@ -65,23 +68,23 @@ impl Waiter<'_> {
             }
             Availability::Never => None,
         };
-        let is_worthwhile = Instant::now() < deadline && is_cured().is_some();
+        let is_worthwhile = Instant::now() < deadline && is_available().is_some();
         let enter = || self.room.enter(&self.request.client, self.body_size);
         let Some(place) = is_worthwhile.then(enter).flatten() else {
-            return Waited::NotAtAll;
+            return Waited::Skipped;
         };
         record::waiting(self.request, refusal);
-        let cure = async {
+        let release = async {
             let client = self.request.client.clone();
             let model = self.request.model.clone();
             let lane = self
                 .room
                 .lane((client, self.request.endpoint.path(), model));
             let mut gap = lane.lock_owned().await;
-            // The first of a lane always pauses, so that no refusal is retried in a tight loop.
-            while gap.is_none() || !is_cured()? {
+            // A lane's first request always pauses, so that no refusal is retried in a tight loop.
+            while gap.is_none() || !is_available()? {
                 *gap = Some(FIRST_GAP);
-                sleep(LOOK_EVERY).await;
+                sleep(POLL_INTERVAL).await;
             }
             tokio::spawn(async move {
                 let pause = gap.unwrap_or(FIRST_GAP);
@@ -90,17 +93,17 @@ impl Waiter<'_> {
             });
             Some(())
         };
-        match timeout_at(deadline, place.evicted.run_until_cancelled(cure)).await {
-            Ok(Some(Some(()))) => Waited::UntilCured,
-            Ok(_) | Err(_) => Waited::InVain,
+        match timeout_at(deadline, place.evicted.run_until_cancelled(release)).await {
+            Ok(Some(Some(()))) => Waited::Available,
+            Ok(_) | Err(_) => Waited::GaveUp,
         }
     }
 
-    /// Once keep-alives have begun the SDK can no longer retry, so Brama does that in its place. Pauses
-    /// as the SDK would, and says whether there is to be another try.
+    /// Once keep-alives have begun the caller's SDK can no longer retry, so Brama retries for it.
+    /// Pauses as the SDK would, and returns whether to try again.
     pub async fn for_retry(&self, refusal: &Refusal, retries_made: usize) -> bool {
-        let is_owed = refusal.should_retry() && !self.admission.is_draining();
-        let Some(backoff) = RETRY_PAUSES.get(retries_made).filter(|_| is_owed) else {
+        let is_retryable = refusal.should_retry() && !self.admission.is_draining();
+        let Some(backoff) = RETRY_PAUSES.get(retries_made).filter(|_| is_retryable) else {
             return false;
         };
         let Some(place) = self.room.enter(&self.request.client, self.body_size) else {

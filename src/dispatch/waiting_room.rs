@@ -1,5 +1,5 @@
-//! The room that sleeping requests share. When it is full, the client that holds most of it gives
-//! way, so that no client can keep another out.
+//! Bounds the number and the bytes of waiting requests. When the room is full, the client that
+//! holds most of it loses a request, so that no client can keep another out.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
 
-/// A fair lock, and so a queue. It guards the gap to the next release.
+/// A queue of waiting requests, built on tokio's FIFO mutex. The value is the pause before the next
+/// request is released.
 pub(super) type Lane = tokio::sync::Mutex<Option<Duration>>;
 
 /// A client, and the endpoint and model that it asked for.
@@ -39,7 +40,7 @@ struct Sleeper {
     evicted: CancellationToken,
 }
 
-/// Given back when it is dropped.
+/// A request's place in the room, freed on drop.
 pub(super) struct WaitingPlace<'a> {
     room: &'a WaitingRoom,
     number: u64,
@@ -95,7 +96,7 @@ impl WaitingRoom {
 }
 
 impl Sleepers {
-    /// Wakes the newest sleeper of the client whose sleepers weigh most.
+    /// Evicts the newest request of the client with the largest total `weight`.
     fn evict(&mut self, weight: impl Fn(&Sleeper) -> usize) {
         let mut clients = HashMap::<&str, (usize, u64)>::new();
         for (number, sleeper) in &self.all {

@@ -22,10 +22,11 @@ use crate::{
     telemetry::{record, spans},
 };
 
-/// Dropped while it still holds the request, it means that the caller left before any answer.
-struct Unanswered<'a>(Option<&'a RequestContext>, &'a Recorder);
+/// Records the request as abandoned if the walk is dropped before it ends, as when the caller
+/// leaves.
+struct AbandonGuard<'a>(Option<&'a RequestContext>, &'a Recorder);
 
-impl Drop for Unanswered<'_> {
+impl Drop for AbandonGuard<'_> {
     fn drop(&mut self) {
         if let Some(context) = self.0
             && context.abandon()
@@ -39,12 +40,12 @@ struct Walker<'a> {
     dispatcher: &'a Dispatcher,
     context: &'a Arc<RequestContext>,
     payload: &'a Payload,
-    /// The one config that this walk goes by: for its plan, its limits and its providers.
+    /// The config version that this walk uses for its plan, its limits and its providers.
     snapshot: Arc<ConfigSnapshot>,
-    /// The client as that config has it.
+    /// The client, as `snapshot` defines it.
     client: Arc<Client>,
     /// The account that is asked again without other accounts' reasoning.
-    repaired: Option<AccountId>,
+    retried_without_reasoning: Option<AccountId>,
     /// A pooled connection turned out closed, so the next calls each open their own.
     met_stale_connection: bool,
 }
@@ -55,18 +56,18 @@ pub(super) async fn serve(
     payload: Payload,
     snapshot: Arc<ConfigSnapshot>,
 ) -> Result<CallerResponse, Refusal> {
-    let mut unanswered = Unanswered(Some(&context), &dispatcher.recorder);
+    let mut abandon_guard = AbandonGuard(Some(&context), &dispatcher.recorder);
     let mut walker = Walker {
         dispatcher: &dispatcher,
         context: &context,
         payload: &payload,
         snapshot,
         client: context.client.clone(),
-        repaired: None,
+        retried_without_reasoning: None,
         met_stale_connection: false,
     };
     let answer = walker.plan_and_walk().await;
-    unanswered.0 = None;
+    abandon_guard.0 = None;
     answer
 }
 
@@ -81,7 +82,7 @@ impl Walker<'_> {
         if request.endpoint == Endpoint::CountTokens && plan.candidates.is_empty() {
             recorder.metrics.served(request);
             let count = json!({ "input_tokens": self.context.input_estimate, "estimated": true });
-            return Ok(CallerResponse::unreceipted(ResponseBody::Whole(
+            return Ok(CallerResponse::without_receipt(ResponseBody::Whole(
                 count.to_string().into(),
             )));
         }
@@ -130,21 +131,21 @@ impl Walker<'_> {
             let key_is_valid = || self.client_in(&dispatcher.registry.snapshot()).is_ok();
             let waited = if may_wait {
                 waiter
-                    .for_cure(walk, &refusal, context.wait, key_is_valid)
+                    .until_available(walk, &refusal, context.wait, key_is_valid)
                     .await
             } else {
-                Waited::NotAtAll
+                Waited::Skipped
             };
             match waited {
-                Waited::UntilCured => {}
+                Waited::Available => {}
                 // One more walk, so that the refusal is true as of now.
-                Waited::InVain => may_wait = false,
-                Waited::NotAtAll
+                Waited::GaveUp => may_wait = false,
+                Waited::Skipped
                     if context.is_kept_alive() && waiter.for_retry(&refusal, retries).await =>
                 {
                     retries += 1
                 }
-                Waited::NotAtAll => return Err(refusal),
+                Waited::Skipped => return Err(refusal),
             }
             self.start_over(walk)
                 .await
@@ -172,8 +173,9 @@ impl Walker<'_> {
         }
     }
 
-    /// Whether a change since the walk began rules its config out for a call to `route`: the client's
-    /// limits differ, or the provider has moved, and the leased key may be meant for its new address.
+    /// Whether a config change forces the walk to start over before it calls `route`. It does if
+    /// the client's limits changed, or the provider's address: the leased key may be meant for the
+    /// new address.
     fn is_outdated(&self, route: &Route) -> Result<bool, Refusal> {
         let current = self.dispatcher.registry.snapshot();
         let client = self.allowed_client_in(&current)?;
@@ -196,7 +198,7 @@ impl Walker<'_> {
         self.snapshot = current;
         walk.plan = self.plan().await?;
         walk.start_over();
-        self.repaired = None;
+        self.retried_without_reasoning = None;
         self.met_stale_connection = false;
         Ok(())
     }
@@ -208,7 +210,8 @@ impl Walker<'_> {
         Ok(client)
     }
 
-    /// A request of Brama's own has no headers, and no key.
+    /// Authenticates the caller again under `snapshot`. Brama's own requests have no headers or
+    /// key.
     fn client_in(&self, snapshot: &Arc<ConfigSnapshot>) -> Result<Arc<Client>, Refusal> {
         let headers = &self.payload.headers;
         if Arc::ptr_eq(snapshot, &self.snapshot) || headers.is_empty() {
@@ -257,8 +260,8 @@ impl Walker<'_> {
         let account = lease.account().clone();
         let conversations = &dispatcher.conversations;
         let is_own = |hash| conversations.issued_by(hash, &account);
-        // Reasoning that the account did not issue is left out only once it has refused it.
-        if self.repaired.as_ref() == Some(&account)
+        // Other accounts' reasoning is removed only after this account has refused it.
+        if self.retried_without_reasoning.as_ref() == Some(&account)
             || conversations.is_strict(context.conversation, &account)
         {
             exchange.drop_foreign_reasoning(is_own);
@@ -287,13 +290,15 @@ impl Walker<'_> {
         if fault.class == Class::NotFound && context.conversation.has_reference() {
             fault.scope = Scope::Request;
         }
-        let repairable = self.repaired.is_none()
-            && reasoning::is_curable(&mut fault, &account, || exchange.foreign_reasoning(is_own));
+        let retry_without_reasoning = self.retried_without_reasoning.is_none()
+            && reasoning::may_succeed_without_foreign(&mut fault, &account, || {
+                exchange.foreign_reasoning(is_own)
+            });
         attempt.failed(fault, walk).await;
-        if repairable {
-            self.repaired = Some(account);
+        if retry_without_reasoning {
+            self.retried_without_reasoning = Some(account);
         }
-        if repairable || failure.was_stale {
+        if retry_without_reasoning || failure.was_stale {
             walk.repeat();
         }
         self.met_stale_connection |= failure.was_stale;

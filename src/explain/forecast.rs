@@ -1,4 +1,4 @@
-//! What would happen to a request now. No provider is called, and no account loses its turn.
+//! What would happen to a request now. It calls no provider and does not advance the rotation.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::catalog::Selector;
 
 const MAX_STEPS: usize = 200;
 
-/// `allowed` is the verdict of the client's own rate and budget.
+/// `allowed` is the result of checking the client's rate limit and budget.
 pub async fn forecast(
     selector: &Selector<'_>,
     actors: &Actors,

@@ -1,4 +1,4 @@
-//! One answer to "why?": the walk that a request took, or the one that it would take now.
+//! Explains a request: the walk that it took, or the one that it would take now.
 
 mod forecast;
 
@@ -47,7 +47,7 @@ pub struct Step {
 }
 
 /// Stores the walk of a request that was refused, or was served only after a failure.
-pub fn keep(
+pub fn store_walk(
     store: &Store,
     request: &RequestInfo,
     walk: Option<&Walk>,

@@ -1,4 +1,4 @@
-//! What the mutations start from. Requests, answers and streams are in the order Chat, Messages, Responses.
+//! The fuzzer's seeds. Requests, answers and streams are in the order Chat, Messages, Responses.
 
 pub const KEY: &str = "Zq81nd0Kw7pLm4Tt9e2f";
 

@@ -69,7 +69,7 @@ pub async fn assemble(
     });
 
     let mut background = JoinSet::new();
-    background.spawn(registry.clone().keep_up());
+    background.spawn(registry.clone().resync_when_stale());
     background.spawn(readings::keep_fresh(
         registry.clone(),
         catalog.clone(),
@@ -109,13 +109,13 @@ async fn start_accounts(
     store: &Arc<Store>,
     state: &StateDir,
 ) -> Result<(Arc<Registry>, Actors), StartError> {
-    let seal = Sealer::for_ledger(resources.ledger.master_key.as_ref(), state, store).await?;
+    let sealer = Sealer::for_ledger(resources.ledger.master_key.as_ref(), state, store).await?;
     let ports = brama_credentials::ports::Ports {
         clock: Arc::new(WallClock),
         ledger: store.clone(),
         observer: Arc::new(RenewalLog),
     };
-    let credentials = Arc::new(CredentialStore::new(ports, seal));
+    let credentials = Arc::new(CredentialStore::new(ports, sealer));
     let snapshot = ConfigSnapshot::gather(Arc::new(resources), store, state, &credentials).await?;
     let ports = Ports {
         clock: Arc::new(WallClock),

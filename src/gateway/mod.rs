@@ -93,8 +93,8 @@ impl Gateway {
         let (store, writer) = Store::open(&resources.ledger.location(state_dir), &state).await?;
         let address = resources.config.listen;
         let limits = resources.config.limits;
-        let unheard = |source| StartError::Listen { address, source };
-        let (listener, url) = listen(address).map_err(unheard)?;
+        let cannot_listen = |source| StartError::Listen { address, source };
+        let (listener, url) = listen(address).map_err(cannot_listen)?;
         let (parts, background) = assembly::assemble(resources, store, &state).await?;
         let registry = parts.registry.clone();
         let actors = parts.actors.clone();
@@ -164,7 +164,8 @@ impl Gateway {
         let _ = tokio::time::timeout(time_limit, self.admission.drain()).await;
     }
 
-    /// Cuts what is still running, and writes the ledger out. What is lost is logged too.
+    /// Cancels the running requests and flushes the ledger. Anything lost is logged as well as
+    /// returned.
     pub async fn stop(mut self) -> Result<(), Lost> {
         self.background.abort_all();
         self.admission.cut();

@@ -10,7 +10,7 @@ use crate::{quota::UsageReports, registry::Registry};
 pub async fn keep_fresh(registry: Arc<Registry>, catalog: Arc<Catalog>, usage: Arc<UsageReports>) {
     let mut last = Instant::now();
     loop {
-        // A reload may bring another interval, which counts from the last reading too.
+        // A reload may change the interval. The new one also counts from the last refresh.
         let interval = registry.snapshot().config.maintenance_interval;
         let left = interval.saturating_sub(last.elapsed());
         if timeout(left, registry.changed.notified()).await.is_err() {

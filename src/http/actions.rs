@@ -1,5 +1,5 @@
-//! An operator's action runs to its end, though its caller leaves: half of one would leave the
-//! ledger, the running gateway and the journal at odds.
+//! An operator's action runs to its end even if the caller disconnects. A partial one would leave
+//! the ledger, the running gateway and the journal inconsistent.
 
 use axum::{
     extract::{Request, State},

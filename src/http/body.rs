@@ -20,7 +20,8 @@ use crate::{
     config::Limits,
 };
 
-/// Each of these that arrives buys the sender another second, so a slow link is not a trickle.
+/// The minimum upload rate: each such amount extends the deadline by a second. A slow link passes,
+/// and a trickling sender does not.
 const BYTES_PER_SECOND: usize = 16 * 1024;
 const MAX_ADMIN_BODY: usize = 1024 * 1024;
 const INFLATE_STEP: u64 = 256 * 1024;
@@ -76,7 +77,7 @@ impl<T: DeserializeOwned> FromRequestParts<RouterState> for AdminQuery<T> {
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json)).map_err(
         |error| {
-            let problem = crate::config::unquoted(&error.inner().to_string());
+            let problem = crate::config::without_value(&error.inner().to_string());
             let missing = problem
                 .strip_prefix("missing field `")
                 .and_then(|rest| rest.split('`').next());
@@ -136,7 +137,7 @@ async fn receive(
     let mut received = Vec::with_capacity(promised);
     loop {
         let earned = Duration::from_secs((received.len() / BYTES_PER_SECOND) as u64);
-        // Credit for a fast start must not let a sender sit on its bytes.
+        // However much time a fast start earned, no single pause may exceed `request_read`.
         let deadline = (grace + earned).min(Instant::now() + limits.request_read);
         let chunk = match timeout_at(deadline, chunks.next()).await {
             Ok(Some(Ok(chunk))) => chunk,

@@ -1,4 +1,4 @@
-//! The admin routes that say why.
+//! The admin routes for walks, forecasts and the journal.
 
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub struct RecentWalks {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Question {
+pub struct ExplainQuery {
     model: String,
     /// Ask as this client, within its allowlists.
     client: Option<String>,
@@ -84,7 +84,7 @@ pub async fn recent(
 /// What would become of a request now, without calling a provider
 #[utoipa::path(
     get, path = "/v1/admin/explain",
-    params(Question),
+    params(ExplainQuery),
     responses((status = OK, body = Explanation)),
 )]
 pub async fn model(
@@ -92,10 +92,10 @@ pub async fn model(
     State(catalog): State<Arc<Catalog>>,
     State(allowances): State<Arc<Allowances>>,
     scope: RequestScope,
-    AdminQuery(question): AdminQuery<Question>,
+    AdminQuery(query): AdminQuery<ExplainQuery>,
 ) -> Result<Json<Explanation>, Refused> {
     let unknown = || Refusal::bad_field("client", "there is no client of this name");
-    let client = match &question.client {
+    let client = match &query.client {
         Some(name) => scope.snapshot.keys.named(name).ok_or_else(unknown)?,
         None => Arc::new(Client::operator()),
     };
@@ -108,7 +108,7 @@ pub async fn model(
     };
     let allowed = allowances.check(&client);
     Ok(Json(
-        explain::forecast(&selector, &actors, allowed, &question.model).await,
+        explain::forecast(&selector, &actors, allowed, &query.model).await,
     ))
 }
 

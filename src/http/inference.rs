@@ -85,7 +85,7 @@ impl Inference {
         }
     }
 
-    /// Reads the body within the gateway's limits and the client's, and completes the context from it.
+    /// Reads the body within the gateway's and the client's limits, and fills in `context`.
     async fn admit(
         &self,
         context: &mut RequestContext,
@@ -204,7 +204,7 @@ fn respond(answer: CallerResponse, in_flight: InFlight) -> Response {
         ResponseBody::Events(events) => {
             set(&mut response, "content-type", "text/event-stream");
             set(&mut response, "cache-control", "no-cache");
-            // Tells an nginx in front not to gather the events.
+            // Tells an nginx in front not to buffer the events.
             set(&mut response, "x-accel-buffering", "no");
             in_flight.stream(events.map(Ok))
         }

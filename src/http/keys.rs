@@ -75,12 +75,12 @@ pub async fn create(
     State(store): State<Arc<Store>>,
     AdminJson(new): AdminJson<NewKey>,
 ) -> Result<Json<CreatedKey>, Refused> {
-    // Apart from the name, so that a misspelt limit is refused and not ignored.
+    // Parsed separately from the name, so that a misspelt limit is refused and not ignored.
     let limits: ClientLimits =
         super::body::parse(&Value::from(new.limits).to_string().into_bytes())?;
     let (key, stored) = registry.create_key(&new.name, &limits).await?;
     journal(&store, "key_create", &new.name, "created").await;
-    stored.in_force()?;
+    stored.ensure_applied()?;
     Ok(Json(CreatedKey {
         ok: true,
         name: new.name,
@@ -101,7 +101,7 @@ pub async fn revoke(
 ) -> Result<Json<KeyList>, Refused> {
     let stored = registry.revoke_key(&key.name).await?;
     journal(&store, "key_revoke", &key.name, "revoked").await;
-    stored.in_force()?;
+    stored.ensure_applied()?;
     Ok(Json(KeyList::new(&registry.snapshot().keys, &store)))
 }
 

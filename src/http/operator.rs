@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::{auth::Admin, body::AdminJson, refusal::Refused, scope::RequestScope};
 use crate::{
     catalog::Catalog,
-    measure::{Measurement, Measurer, Trial},
+    measure::{MeasureRequest, Measurement, Measurer},
     quota::UsageReports,
     registry::Registry,
     report::{PoolReport, Readiness, Reloaded, Reporter},
@@ -100,24 +100,24 @@ pub async fn reload(
     _: Admin,
     State(registry): State<Arc<Registry>>,
 ) -> Result<Json<Reloaded>, Refused> {
-    let later = registry.reload().await.map_err(Refusal::from)?;
+    let needs_restart = registry.reload().await.map_err(Refusal::from)?;
     Ok(Json(Reloaded {
         ok: true,
-        needs_restart: later.into_iter().map(Into::into).collect(),
+        needs_restart: needs_restart.into_iter().map(Into::into).collect(),
     }))
 }
 
 /// Measure models at a task, which spends tokens once confirmed
 #[utoipa::path(
     post, path = "/v1/admin/tasks/measure",
-    request_body = Trial,
+    request_body = MeasureRequest,
     responses((status = OK, body = Measurement)),
 )]
 pub async fn measure(
     State(measurer): State<Arc<Measurer>>,
-    AdminJson(trial): AdminJson<Trial>,
+    AdminJson(request): AdminJson<MeasureRequest>,
 ) -> Result<Json<Measurement>, Refused> {
-    Ok(Json(measurer.measure(&trial).await?))
+    Ok(Json(measurer.measure(&request).await?))
 }
 
 /// Metrics, in Prometheus's text format

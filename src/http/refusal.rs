@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::registry::RegistryError;
 
-/// It also travels in its response's extensions, from where it is logged.
+/// Also stored in the response's extensions, where `scope::enter` finds and logs it.
 #[derive(Clone)]
 pub struct Refused {
     pub refusal: Box<Refusal>,

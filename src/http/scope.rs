@@ -80,8 +80,8 @@ pub async fn enter(
                 json!(problem).to_string(),
             );
         }
-        // Short of dispatch the body may be unread. The connection then ends, and a client that
-        // was not told so would lose its next request on it.
+        // A refusal before dispatch may leave the body unread, which closes the connection. Without
+        // this header the client would reuse the connection and lose its next request.
         if model.is_none() && method != Method::GET {
             set(&mut response, "connection", "close");
         }

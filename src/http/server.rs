@@ -25,8 +25,8 @@ use crate::config::Limits;
 
 /// The most that one connection buffers, in each direction; also the largest request head.
 const CONNECTION_BUFFER: usize = 128 * 1024;
-/// hyper doubles its read buffer whenever a read fills it, and keeps it for as long as the answer
-/// streams. Reads just short of a size hold it there.
+/// hyper doubles its read buffer whenever a read fills it, and keeps the buffer while the answer
+/// streams. Reading one byte less than 16 KiB stops the growth there.
 const MAX_READ: u64 = 16 * 1024 - 1;
 /// Connections beyond the admitted requests: idle ones, probes, and those being refused.
 const SPARE_CONNECTIONS: usize = 4096;
@@ -40,16 +40,17 @@ pub async fn serve(
     limits: Limits,
     mut closing: watch::Receiver<()>,
 ) {
-    let most = limits.max_requests.get() as usize + SPARE_CONNECTIONS;
+    let max = limits.max_requests.get() as usize + SPARE_CONNECTIONS;
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
             _ = closing.changed() => break,
             Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < most => match accepted {
+            accepted = listener.accept(), if connections.len() < max => match accepted {
                 Ok((socket, peer)) => {
                     let router = router.clone();
-                    connections.spawn(serve_connection(socket, peer, router, limits, closing.clone()));
+                    let closing = closing.clone();
+                    connections.spawn(serve_connection(socket, peer, router, limits, closing));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "accept_failed");

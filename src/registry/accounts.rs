@@ -28,7 +28,7 @@ pub enum NewCredential {
 
 impl Registry {
     pub async fn add(&self, new_account: NewAccount) -> Result<Stored, Refusal> {
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let NewAccount { id, credential, .. } = &new_account;
         if !config::is_name(id) {
             return Err(Refusal::bad_field("subscription_id", config::NAME_RULE));
@@ -48,7 +48,7 @@ impl Registry {
             NewCredential::Grant(grant) => (Holds::Grant, Some(seal(&grant.to_json())?)),
             NewCredential::VaultItem(item) => (Holds::VaultItem(item.clone()), None),
         };
-        self.check_fit(credential, &provider).await?;
+        self.validate_credential(credential, &provider).await?;
         let definition = Definition {
             provider: provider.id.clone(),
             priority: new_account.priority.unwrap_or(DEFAULT_PRIORITY),
@@ -66,7 +66,7 @@ impl Registry {
     }
 
     pub async fn remove(&self, id: &AccountId) -> Result<Stored, Refusal> {
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         if let Some(config::AccountConfig { place, .. }) = self.snapshot().config.account(id) {
             return Err(conflict(format!(
                 "account '{id}' comes from the config ({place}); remove it there, or retire it"
@@ -78,7 +78,8 @@ impl Registry {
         Ok(stored)
     }
 
-    /// Renews the account that the grant belongs to, or adds one. Says which, and the change if it is new.
+    /// Renews the account that the grant belongs to, or adds one. Returns the account's id, and the
+    /// stored change if the account is new.
     pub async fn log_in(
         &self,
         named: Option<AccountId>,
@@ -124,13 +125,14 @@ impl Registry {
         Ok((id, None))
     }
 
-    /// Two accounts on one grant would spend each other's refresh token.
-    async fn check_fit(
+    /// Checks that the credential suits the provider, and that no account already holds the grant:
+    /// two accounts on one grant would spend each other's refresh token.
+    async fn validate_credential(
         &self,
         credential: &NewCredential,
         provider: &Provider,
     ) -> Result<(), Refusal> {
-        let twin = match credential {
+        let duplicate = match credential {
             NewCredential::Nothing if provider.profile.needs_key => {
                 return Err(Refusal::bad_field(
                     "api_key",
@@ -146,15 +148,16 @@ impl Registry {
             }
             NewCredential::VaultItem(item) => self.credentials.holder_of_item(item),
         };
-        twin.map_or(Ok(()), |twin| {
+        duplicate.map_or(Ok(()), |duplicate| {
             Err(conflict(format!(
-                "account '{twin}' already holds this grant"
+                "account '{duplicate}' already holds this grant"
             )))
         })
     }
 }
 
-/// Readable where the grant names its owner, and different for each of that owner's organisations.
+/// An account id from the grant's email if it has one, distinct for each of the owner's
+/// organisations.
 fn suggested_id(provider: &ProviderId, grant: &Grant) -> AccountId {
     let identity = grant.identity();
     let owner = identity.subject.clone().or(identity.email.clone());

@@ -10,13 +10,13 @@ use crate::{
 };
 
 impl Registry {
-    /// Returns the key, which is never seen again.
+    /// Returns the new key. Only its hash is stored, so it cannot be shown again.
     pub async fn create_key(
         &self,
         name: &str,
         limits: &ClientLimits,
     ) -> Result<(String, Stored), Refusal> {
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let snapshot = self.snapshot();
         if !config::is_name(name) {
             return Err(Refusal::bad_field("name", config::NAME_RULE));
@@ -45,7 +45,7 @@ impl Registry {
     }
 
     pub async fn revoke_key(&self, name: &str) -> Result<Stored, Refusal> {
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let snapshot = self.snapshot();
         let Some(key) = snapshot.keys.all().find(|key| *key.client.name == *name) else {
             // The name is not repeated: it may be the key itself, given by mistake.

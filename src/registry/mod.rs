@@ -1,4 +1,4 @@
-//! Who the providers, accounts and clients are now: the config's, and those added since.
+//! The current providers, accounts and clients: those in the config, and those added at run time.
 
 mod accounts;
 mod change;
@@ -35,11 +35,11 @@ pub struct Registry {
     actors: Actors,
     /// The limits that the gateway started with, some of which only a restart changes.
     started_with: Limits,
-    /// Counts the changes that are in force.
+    /// Incremented after each change has been applied.
     revision: AtomicU64,
     pub changed: Notify,
-    behind: Notify,
-    /// One change at a time.
+    stale: Notify,
+    /// Held while a change is made, so that changes never overlap.
     pub changing: Mutex<()>,
 }
 
@@ -88,7 +88,7 @@ impl Registry {
             actors,
             revision: AtomicU64::new(0),
             changed: Notify::new(),
-            behind: Notify::new(),
+            stale: Notify::new(),
             changing: Mutex::new(()),
         })
     }
@@ -111,9 +111,10 @@ impl Registry {
             .or_else(|| snapshot.resources.built_in(id))
     }
 
-    /// Reads the config again; a bad one changes nothing. Returns the changed keys that take a restart.
+    /// Reads the config again; a bad one changes nothing. Returns the changed keys that need a
+    /// restart.
     pub async fn reload(&self) -> Result<Vec<&'static str>, RegistryError> {
-        let _alone = self.changing.lock().await;
+        let _guard = self.changing.lock().await;
         let reloaded = self.reread().await;
         match &reloaded {
             Ok(needs_restart) => {

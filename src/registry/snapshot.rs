@@ -1,4 +1,4 @@
-//! One consistent state of the roster, and how it is gathered from the config and the ledger.
+//! One consistent state of the registry, and how it is built from the config and the ledger.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -32,7 +32,8 @@ struct Pool {
 }
 
 impl ConfigSnapshot {
-    /// Readies every account's provider and secret. The keyring is changed last, and only on success.
+    /// Prepares every account's provider and secret. The credential store is updated last, and only
+    /// on success.
     pub async fn gather(
         resources: Arc<Resources>,
         store: &Store,
@@ -59,7 +60,8 @@ impl ConfigSnapshot {
                 .cloned()
                 .or_else(|| resources.built_in(&definition.provider));
             let Some(provider) = provider.filter(|_| config.account(&id).is_none()) else {
-                // It stays stored, and comes back when the config makes room for it.
+                // Its provider is gone, or the config uses its id. It stays stored, and returns
+                // once that is fixed.
                 tracing::warn!(
                     account = &*id,
                     provider = &*definition.provider,
@@ -110,7 +112,7 @@ impl ConfigSnapshot {
         self.pools.get(provider).map_or(&[], |pool| &pool.accounts)
     }
 
-    /// Some account there pays by plan, not by token.
+    /// Whether any of the provider's accounts is billed by plan, not by token.
     pub fn has_plans(&self, provider: &ProviderId) -> bool {
         self.pools.get(provider).is_some_and(|pool| pool.has_plans)
     }
@@ -144,7 +146,7 @@ fn setup(
         max_concurrent: definition.max_concurrent,
         ..config::plain_spec(id, &provider)
     };
-    // Weles delivers to the vault, so it can sign in only the accounts that are there.
+    // Weles writes new grants to the vault, so it can sign in only accounts whose grant is there.
     let sign_in = resources
         .weles_for(&provider)
         .filter(|_| matches!(source, Source::Vault(..)));

@@ -9,7 +9,7 @@ use crate::{
     catalog::{Catalog, Selector},
     clients::Client,
     config::SELECTORS,
-    core::failure::Dated,
+    core::failure::DatedFailure,
     registry::ConfigSnapshot,
 };
 
@@ -72,7 +72,7 @@ impl ModelList {
             data.extend(
                 allowed.map(|route| ModelRow::new(route.to_string(), &provider.id, Vec::new())),
             );
-            errors.extend(inventory.errors.iter().map(Dated::to_json));
+            errors.extend(inventory.errors.iter().map(DatedFailure::to_json));
         }
 
         let aliases = snapshot

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::Reporter;
 use crate::{
-    core::failure::{self, Dated, Point},
+    core::failure::{self, DatedFailure, FailurePoint},
     registry::ConfigSnapshot,
 };
 
@@ -128,9 +128,9 @@ impl PoolReport {
             .collect();
         let unavailable = |point, why| failure::of_kind(point, Kind::DependencyUnavailable, why);
         let unsaved = |account| {
-            Dated::new(
+            DatedFailure::new(
                 unavailable(
-                    Point::CredentialPersist,
+                    FailurePoint::CredentialPersist,
                     "its newest grant is not stored yet".into(),
                 ),
                 account,
@@ -142,7 +142,7 @@ impl PoolReport {
             reporter
                 .store
                 .write_errors()
-                .map(|why| Dated::at(unavailable(Point::CredentialBlock, why), now)),
+                .map(|why| DatedFailure::at(unavailable(FailurePoint::CredentialBlock, why), now)),
         );
         errors.extend(reporter.catalog.errors());
         Self {
@@ -162,7 +162,7 @@ impl PoolReport {
                         .then(|| (provider.to_string(), super::revision(group, now)))
                 })
                 .collect(),
-            errors: errors.iter().map(Dated::to_json).collect(),
+            errors: errors.iter().map(DatedFailure::to_json).collect(),
             subscriptions: accounts
                 .iter()
                 .map(|view| Subscription::new(view, &reporter.store, now))
@@ -270,33 +270,39 @@ impl SignInRow {
 }
 
 /// What is wrong with an account, beyond what its provider answered a request with.
-fn errors(snapshot: &ConfigSnapshot, view: &View, now: Timestamp) -> Vec<Dated> {
+fn errors(snapshot: &ConfigSnapshot, view: &View, now: Timestamp) -> Vec<DatedFailure> {
     if view.record.retirement.is_some() {
         return Vec::new();
     }
     let quarantined = quarantine(view).map(|until| {
         let why = Unavailable::Quarantined { until };
         (
-            failure::of_kind(Point::CredentialSelection, why.kind(), why.to_string()),
+            failure::of_kind(
+                FailurePoint::CredentialSelection,
+                why.kind(),
+                why.to_string(),
+            ),
             now,
         )
     });
-    let unrenewed = view.refresh_error.as_ref().map(|refresh_error| {
+    let refresh_failed = view.refresh_error.as_ref().map(|refresh_error| {
         (
             failure::of_kind(
-                Point::OAuthRefresh,
+                FailurePoint::OAuthRefresh,
                 refresh_error.kind(),
                 &*refresh_error.cause,
             ),
             now,
         )
     });
-    let unsigned = view
+    let sign_in_failed = view
         .record
         .standing_failure()
         .map(|(attempt, failure)| (failure::of_sign_in(failure), attempt.ended));
-    let own = [quarantined, unrenewed, unsigned].into_iter().flatten();
-    let own = own.map(|(failure, at)| Dated::new(failure, &view.spec.id, at));
+    let own = [quarantined, refresh_failed, sign_in_failed]
+        .into_iter()
+        .flatten();
+    let own = own.map(|(failure, at)| DatedFailure::new(failure, &view.spec.id, at));
     // A report that is no longer configured cannot be failing.
     let has_report = snapshot
         .providers

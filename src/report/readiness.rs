@@ -69,13 +69,13 @@ impl Verdict {
             .min();
         Self {
             provider: provider.to_string(),
-            verdict: causes.map_or("ready", |all| most_telling(&all).code()),
+            verdict: causes.map_or("ready", |all| most_relevant(&all).code()),
             returns_at: soonest.map(utc),
         }
     }
 }
 
-fn most_telling(causes: &[Unavailable]) -> Kind {
+fn most_relevant(causes: &[Unavailable]) -> Kind {
     const ORDER: [Kind; 6] = [
         Kind::SubscriptionUnavailable,
         Kind::DependencyUnavailable,

@@ -1,4 +1,4 @@
-//! An account's state in one word, and a group's in one revision.
+//! An account's state as one word, and the revision hash of a group of accounts.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ pub fn state(view: &View, now: Timestamp) -> &'static str {
     }
 }
 
-/// What does not change with each failed call.
+/// The state without `degraded`, which can change with every failed call.
 fn stored_state(view: &View, now: Timestamp) -> &'static str {
     match view.unavailable(None, now) {
         _ if view.record.retirement.is_some() => "retired",
@@ -27,9 +27,9 @@ fn stored_state(view: &View, now: Timestamp) -> &'static str {
     }
 }
 
-/// It changes when an account joins, leaves or changes state, and not with traffic.
+/// A hash that changes when an account joins, leaves or changes state, but not with traffic.
 pub fn revision<'a>(group: impl IntoIterator<Item = &'a Arc<View>>, now: Timestamp) -> String {
-    let member = |view: &Arc<View>| {
+    let entry = |view: &Arc<View>| {
         let blocks: Vec<_> = view
             .record
             .blocks_in_force(now)
@@ -37,5 +37,5 @@ pub fn revision<'a>(group: impl IntoIterator<Item = &'a Arc<View>>, now: Timesta
             .collect();
         serde_json::json!([view.spec.id, stored_state(view, now), blocks]).to_string()
     };
-    fingerprint(&group.into_iter().map(member).collect::<String>()).to_string()
+    fingerprint(&group.into_iter().map(entry).collect::<String>()).to_string()
 }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl Resources {
-    /// Weles, if there is one.
+    /// Weles as this provider's sign-in method, if Weles is configured.
     pub fn weles_for(&self, provider: &Provider) -> Option<Arc<dyn SignInMethod>> {
         Some(self.weles.as_ref()?.for_provider(&provider.weles_name))
     }

@@ -16,9 +16,9 @@ pub fn read(config: &Config) -> Result<ConfiguredKeys, ConfigError> {
     };
     for ClientConfig { key, client } in &config.clients {
         let hash = hashed(key)?;
-        let twin = keys.clients.iter().find(|(_, other)| *other == hash);
-        let owner = match twin {
-            Some((twin, _)) => Some(format!("client '{}'", twin.name)),
+        let duplicate = keys.clients.iter().find(|(_, other)| *other == hash);
+        let owner = match duplicate {
+            Some((duplicate, _)) => Some(format!("client '{}'", duplicate.name)),
             None => (keys.admin == Some(hash)).then(|| "the admin token".into()),
         };
         if let Some(owner) = owner {

@@ -1,4 +1,4 @@
-//! What one reading of the config points to: its secrets' values, and the clients built from them.
+//! What a config refers to: its secrets' values, and the HTTP clients built from them.
 
 mod accounts;
 pub mod ca_file;
@@ -33,7 +33,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// Reads files and variables, and calls nobody.
+    /// Reads files and environment variables, and makes no network call.
     pub fn build(config: Config) -> Result<Self, ConfigError> {
         let config = Arc::new(config);
         let mut resources = Self {
@@ -60,7 +60,7 @@ impl Resources {
         Ok(resources)
     }
 
-    /// The same source read again, and its changed keys that only a restart applies.
+    /// Reads the config again. Also returns the changed keys that need a restart.
     pub fn reloaded(
         &self,
         started_with: &Limits,

@@ -1,4 +1,4 @@
-//! One line an event: JSON for machines, `name=value` for a terminal.
+//! One log line per event: JSON for machines, `name=value` for a terminal.
 //!
 //! An event's message is its name, and its `envelope` field is already JSON, which is nested as it
 //! is. Every other value is escaped in both forms, so no text can forge a line or move a cursor.

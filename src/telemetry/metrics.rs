@@ -95,7 +95,7 @@ impl Metrics {
             .unwrap_or_default()
     }
 
-    /// Pushes what is left.
+    /// Exports the metrics that are still pending.
     pub fn finish(&self) {
         let _ = self.provider.shutdown_with_timeout(Duration::from_secs(2));
     }

@@ -1,4 +1,5 @@
-//! Logs, traces and metrics. Only Brama's own events pass, at any level: a library's could quote a header.
+//! Logs, traces and metrics. Libraries' events are dropped at every level, since they could quote a
+//! header.
 
 mod logs;
 mod metrics;
@@ -35,12 +36,12 @@ pub enum TelemetryError {
     #[error("the metrics cannot be set up: {0}")]
     Metrics(String),
     #[error("the log cannot be started: {0}")]
-    ConversationKey(std::io::Error),
+    LogThread(std::io::Error),
     #[error("telemetry is already set up")]
     Twice(#[from] tracing::subscriber::SetGlobalDefaultError),
 }
 
-/// Sends what is still waiting when it is dropped.
+/// Flushes pending spans and log lines on drop.
 pub struct Telemetry {
     traces: Option<SdkTracerProvider>,
     stderr: Arc<Stderr>,
@@ -51,9 +52,9 @@ impl Telemetry {
         let level =
             otlp::variable("BRAMA_LOG").map_or(Ok(LevelFilter::INFO), |level| level.parse());
         let level = level.map_err(|_| TelemetryError::Level)?;
-        let stderr = Stderr::start().map_err(TelemetryError::ConversationKey)?;
+        let stderr = Stderr::start().map_err(TelemetryError::LogThread)?;
         let json = !std::io::stderr().is_terminal();
-        // Spans leave from a thread of their own through a bounded queue, which drops what it cannot hold.
+        // A separate thread exports spans from a bounded queue, which drops them when it is full.
         let provider = |exporter| {
             SdkTracerProvider::builder()
                 .with_resource(otlp::resource())

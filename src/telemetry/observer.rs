@@ -1,4 +1,4 @@
-//! What is said about the actors.
+//! Logs the actors' events, and journals the results of sign-ins.
 
 use brama_actors::{
     ports::{ActorEvent, Observer},
@@ -41,15 +41,18 @@ impl Observer for LogObserver {
                 "account_degraded"
             ),
             ActorEvent::Recovered { account } => {
-                let (account, provider) = (&*account.id, &*account.provider);
+                let provider = &*account.provider;
+                let account = &*account.id;
                 info!(account, provider, "account_recovered");
             }
             ActorEvent::CredentialRefused { account, cause } => {
-                let (account, provider) = (&*account.id, &*account.provider);
+                let provider = &*account.provider;
+                let account = &*account.id;
                 warn!(account, provider, cause, "credential_needs_reauthorization");
             }
             ActorEvent::CredentialRestored { account } => {
-                let (account, provider) = (&*account.id, &*account.provider);
+                let provider = &*account.provider;
+                let account = &*account.id;
                 info!(account, provider, "credential_restored");
             }
             ActorEvent::SignInEnded {

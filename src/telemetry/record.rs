@@ -1,11 +1,11 @@
-//! What is said about a request. Each event is a log line and, when tracing, a span event too.
+//! A request's log events. With tracing on, each is also a span event.
 
 use brama_actors::{AccountId, Fault, Kind, Outcome, Refusal, RequestId, Route, Step};
 use brama_protocol::Usage;
 use tracing::{Span, debug, info, warn};
 
 use super::{RequestInfo, spans};
-use crate::core::failure::{self, Dated};
+use crate::core::failure::{self, DatedFailure};
 
 pub fn skipped<'a>(request: &RequestInfo, steps: impl Iterator<Item = &'a Step>) {
     for step in steps {
@@ -44,7 +44,7 @@ pub fn provider_rejected(
     );
 }
 
-/// Holds both readings: `code` and `retryable` are the client's, the envelope is the fleet's.
+/// `code` and `retryable` are what the client was told. The envelope is the operator's view.
 pub fn refused(id: RequestId, span: &Span, model: Option<&str>, refusal: &Refusal) {
     let mut envelope = failure::of_refusal(refusal);
     if let Some(model) = model {
@@ -86,7 +86,7 @@ pub fn served(
     );
 }
 
-/// With the call that was running if there was one.
+/// `call` is the provider call that was running, if any.
 pub fn abandoned(request: &RequestInfo, call: Option<(&Route, &AccountId)>, usage: &Usage) {
     info!(
         parent: &*request.span,
@@ -107,9 +107,14 @@ pub fn waiting(request: &RequestInfo, instead_of: &Refusal) {
 }
 
 pub fn reasoning_dropped(request: &RequestInfo, account: &AccountId) {
-    info!(parent: &*request.span, request_id = %request.id, account = &**account, "reasoning_dropped");
+    info!(
+        parent: &*request.span,
+        request_id = %request.id,
+        account = &**account,
+        "reasoning_dropped"
+    );
 }
 
-pub fn read_failed(event: &str, kind: Kind, failure: &Dated) {
+pub fn read_failed(event: &str, kind: Kind, failure: &DatedFailure) {
     warn!(parent: None, code = kind.code(), envelope = failure.0.to_json(), "{event}");
 }

@@ -1,17 +1,17 @@
-//! What is said about refreshes and sign-ins. Each is a trace of its own, because it outlives the
-//! request that set it off, and links back to that request.
+//! Logs and spans for refreshes and sign-ins. Each is a trace of its own, because it outlives the
+//! request that triggered it, and links back to that request.
 
 use brama_actors::{AccountId, AccountSpec, Kind, TraceLink};
 use brama_credentials::{GrantError, ports::RenewalObserver};
 use tracing::{Span, error, info_span, warn};
 
 use super::spans;
-use crate::core::failure::{self, Point};
+use crate::core::failure::{self, FailurePoint};
 
 pub struct RenewalLog;
 
 impl RenewalObserver for RenewalLog {
-    /// A child of the sign-in whose grant it proves, and otherwise a root.
+    /// A child span if the refresh verifies a sign-in's new grant, and otherwise a root span.
     fn refresh_span(&self, account: &AccountSpec, link: Option<TraceLink>) -> Span {
         let span = info_span!(
             "credential refresh",
@@ -22,7 +22,12 @@ impl RenewalObserver for RenewalLog {
     }
 
     fn sign_in_span(&self, account: &AccountSpec, link: Option<TraceLink>) -> Span {
-        let span = info_span!(parent: None, "credential sign-in", brama.account = &*account.id, brama.provider = &*account.provider);
+        let span = info_span!(
+            parent: None,
+            "credential sign-in",
+            brama.account = &*account.id,
+            brama.provider = &*account.provider
+        );
         spans::linked(span, link)
     }
 
@@ -33,7 +38,7 @@ impl RenewalObserver for RenewalLog {
     fn disowned(&self, account: &AccountId, cause: &str) {
         let kind = Kind::ReauthorizationRequired;
         spans::failed(&Span::current(), kind.code());
-        let envelope = failure::of_kind(Point::OAuthRefresh, kind, cause)
+        let envelope = failure::of_kind(FailurePoint::OAuthRefresh, kind, cause)
             .with_context("subscription", &**account);
         warn!(
             account = &**account,
@@ -56,7 +61,7 @@ impl RenewalObserver for RenewalLog {
 
     fn persist_failed(&self, account: &AccountId, error: &GrantError) {
         let kind = Kind::DependencyUnavailable;
-        let envelope = failure::of_kind(Point::CredentialPersist, kind, error.to_string())
+        let envelope = failure::of_kind(FailurePoint::CredentialPersist, kind, error.to_string())
             .with_context("subscription", &**account);
         error!(
             account = &**account,

@@ -173,7 +173,7 @@ fn callers_context(headers: &HeaderMap) -> Context {
     TraceContextPropagator::new().extract(&Carrier(headers))
 }
 
-/// Without an exporter, it is the caller's own.
+/// The request's trace id. Without an exporter, that is the id in the caller's `traceparent`.
 pub fn trace_id(request: &RequestInfo) -> Option<String> {
     let own = link_to(&request.span).map(|link| TraceId::from_bytes(link.trace));
     own.or(request.callers_trace).map(|id| id.to_string())
@@ -194,7 +194,7 @@ pub fn linked(span: Span, link: Option<TraceLink>) -> Span {
     span
 }
 
-/// A span that lasts until this is dropped. A bare one would end where it was last exited.
+/// A span that ends when this is dropped. A bare `Span` would end at the time it was last exited.
 pub struct OpenSpan(pub Span);
 
 impl std::ops::Deref for OpenSpan {

@@ -1,5 +1,5 @@
-//! Writes log lines from a thread of its own, a batch at a time. Waking a thread for each line
-//! would cost more than the rest of a request's logging, and a stalled stderr must stall nobody.
+//! Writes log lines in batches from a separate thread. Waking the thread for each line would cost
+//! more than the rest of a request's logging, and a blocked stderr must not block requests.
 
 use std::{
     io::{self, Write},

@@ -21,7 +21,7 @@ use crate::{
     upstream::{Body, UpstreamRequest, url_below},
 };
 
-/// Each names one conversation.
+/// Headers whose value identifies a conversation.
 pub const SESSION_HEADERS: [&str; 5] = [
     "session_id",
     "session-id",
@@ -51,12 +51,13 @@ pub trait Codec: Sync {
         }
     }
 
-    /// The headers that a provider gets: those of the caller's that matter, and any it requires.
+    /// The headers sent to the provider: the caller's relevant ones, and any that the dialect
+    /// requires.
     fn headers(&self, callers_headers: &HeaderMap) -> HeaderMap;
 
     /// The body for a provider of the caller's own dialect. It shares the caller's bytes.
-    fn pass_request(&self, request: &ScannedRequest, to: &Destination<'_>) -> Passed {
-        Passed {
+    fn pass_request(&self, request: &ScannedRequest, to: &Destination<'_>) -> Passthrough {
+        Passthrough {
             body: request.with_model(to.model),
             asks_for_usage: false,
         }
@@ -75,7 +76,7 @@ pub trait Codec: Sync {
         dropped: &mut Dropped,
     ) -> Result<Json<'a>, TranslateError>;
 
-    /// Reads a buffered 200; `None` when it is an error, or no answer at all.
+    /// Reads a buffered 200. `None` if the body is an error object, or is not an answer.
     fn summarise(&self, json: &str) -> Option<Summary>;
 
     fn frame_decoder(&self) -> Box<dyn FrameDecoder> {
@@ -112,8 +113,8 @@ pub trait Codec: Sync {
         Bytes::from_static(b": keep-alive\n\n")
     }
 
-    /// Rewords a refusal where this dialect's clients act on its words.
-    fn phrase(&self, refusal: Refusal) -> Refusal {
+    /// Rewords a refusal if this dialect's clients match on the message text.
+    fn reword(&self, refusal: Refusal) -> Refusal {
         refusal
     }
 
@@ -127,12 +128,12 @@ pub struct Destination<'a> {
     pub api_url: &'a Url,
     pub endpoint: Endpoint,
     pub model: &'a str,
-    /// The provider is asked to stream, which some insist on.
+    /// Whether the provider is asked to stream. Some providers only stream.
     pub stream: bool,
     pub quirks: &'a Quirks,
 }
 
-pub struct Passed {
+pub struct Passthrough {
     pub body: Body,
     /// Brama added a request for the usage event, which the caller must then not see.
     pub asks_for_usage: bool,
@@ -141,28 +142,28 @@ pub struct Passed {
 /// What one event means for its stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventKind {
-    /// It carries no output, so the stream can still be given up unseen.
-    Quiet,
+    /// No output yet, so the stream can still be abandoned without the caller seeing it.
+    NoOutput,
     Output,
-    /// It carries only the usage.
+    /// Only the token usage.
     Usage,
     /// The dialect's success terminator.
     End,
     Error,
-    /// Its data is not of this dialect.
-    Foreign,
+    /// Data that is not an event of this dialect.
+    Unrecognized,
 }
 
 /// Follows one stream, event by event.
 pub trait StreamInspector: Send {
-    fn see(&mut self, event: &StreamEvent<'_>, summary: &mut Summary) -> EventKind;
+    fn inspect(&mut self, event: &StreamEvent<'_>, summary: &mut Summary) -> EventKind;
 
-    /// Whether the answer is whole even though no terminator came.
+    /// Whether the answer is complete even though no terminator came.
     fn may_end_here(&self) -> bool {
         false
     }
 
-    /// For the dialect that numbers its events.
+    /// The next event's sequence number. Only Responses numbers its events.
     fn next_sequence(&self) -> u64 {
         0
     }

@@ -43,7 +43,7 @@ impl Endpoint {
         Self::Moderations,
     ];
 
-    /// Below `/v1`.
+    /// Relative to `/v1`.
     pub const fn path(self) -> &'static str {
         match self {
             Self::Chat => "/chat/completions",
@@ -64,12 +64,12 @@ impl Endpoint {
         }
     }
 
-    /// It generates an answer, and can stream it.
+    /// Whether the endpoint generates an answer, which it can also stream.
     pub const fn generates(self) -> bool {
         matches!(self, Self::Chat | Self::Messages | Self::Responses)
     }
 
-    /// Its request is a conversation.
+    /// Whether the endpoint's requests hold a conversation.
     pub const fn is_conversation(self) -> bool {
         !matches!(self, Self::Embeddings | Self::Moderations)
     }
@@ -85,7 +85,7 @@ impl Endpoint {
         }
     }
 
-    /// Whether `usage` says all that a call to this endpoint spends.
+    /// Whether `usage` has every token count that a call to this endpoint is billed for.
     pub const fn is_measured_by(self, usage: &Usage) -> bool {
         match self {
             Self::CountTokens | Self::Moderations => true,

@@ -1,4 +1,4 @@
-//! What a client reads. Clients branch on these shapes, so they gain and lose no key.
+//! The error bodies that clients get. Clients depend on their shape: add or remove no key.
 
 use brama_actors::{Refusal, RequestId};
 use http::StatusCode;

@@ -1,5 +1,5 @@
-//! A token count for a provider that gives none. It errs high: a client that trusts a low one
-//! compacts too late.
+//! Estimates tokens where the provider gives no count. Estimates err high, because a client that
+//! trusts a low one compacts its history too late.
 
 use memchr::{memchr, memmem};
 
@@ -37,7 +37,7 @@ pub const fn text_tokens(bytes: usize) -> usize {
     (bytes * 2).div_ceil(BYTES_PER_TWO_TOKENS)
 }
 
-/// An event carries at least one token, and usually just that inside its envelope.
+/// An event carries at least one token, and usually just one plus its JSON envelope.
 pub fn event_tokens(data: &str) -> u64 {
     const ENVELOPE_BYTES: usize = 320;
     (1 + data.len().saturating_sub(ENVELOPE_BYTES) * 2 / BYTES_PER_TWO_TOKENS) as u64

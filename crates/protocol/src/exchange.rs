@@ -1,4 +1,4 @@
-//! One caller's request as one provider is sent it, and the way back for the provider's answer.
+//! Prepares a caller's request for one provider, and converts that provider's answer back.
 
 use brama_actors::RequestId;
 use bytes::Bytes;
@@ -52,14 +52,14 @@ impl Exchange {
             let from = caller.endpoint.dialect();
             let translated = translate::request(from, caller.body.bytes(), to, &mut dropped)?;
             response_options = Some(ResponseOptions {
-                spare_id: caller.id.to_string(),
+                fallback_id: caller.id.to_string(),
                 ..translated.response_options
             });
-            // The caller's version and beta headers are about a dialect that is not sent.
+            // The caller's version and beta headers belong to its own dialect, so they are dropped.
             let headers = session_headers(caller.headers);
             codec.upstream_request(to, &headers, Body::of([translated.body]))
         };
-        if to.quirks.insists_on_stream(to.endpoint)
+        if to.quirks.requires_stream(to.endpoint)
             && let Some(json) =
                 stream_only::conform(&request.body.joined(), to.quirks, &mut dropped)?
         {
@@ -82,12 +82,12 @@ impl Exchange {
         self.response_options.is_none()
     }
 
-    /// The names of what the provider was not sent.
+    /// The names of the request fields that were not sent to the provider.
     pub fn into_dropped(self) -> Vec<String> {
         self.dropped.0
     }
 
-    /// The sealed reasoning in the request that `is_own` does not know, by its hash.
+    /// Finds sealed reasoning that another account issued: any whose hash `is_own` rejects.
     pub fn foreign_reasoning(&self, is_own: impl Fn(u64) -> bool) -> Foreign {
         let body = &self.request.body;
         let mut hashes = body
@@ -111,7 +111,8 @@ impl Exchange {
         self.dropped.0.iter().any(|what| what == FOREIGN_REASONING)
     }
 
-    /// Reads the provider's buffered 200; `None` when it is an error, or no answer at all.
+    /// Reads the provider's buffered 200. `None` if the body is an error object, or is not an
+    /// answer.
     pub fn summarise(&self, body: &[u8]) -> Option<Summary> {
         let codec = self.endpoint.dialect().codec();
         let mut summary = codec.summarise(std::str::from_utf8(body).ok()?)?;
@@ -146,7 +147,9 @@ impl Exchange {
                 response_options,
                 max_bytes,
             ))),
-            None if !self.caller_streams => Some(Box::new(stream_only::Gathering::new(max_bytes))),
+            None if !self.caller_streams => {
+                Some(Box::new(stream_only::StreamCollector::new(max_bytes)))
+            }
             None => None,
         };
         StreamReader::new(from.codec(), render, self.asks_for_usage)

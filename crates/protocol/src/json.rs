@@ -1,4 +1,4 @@
-//! One level of a JSON container, each value as it was written.
+//! Splits one level of a JSON object or array into its values, as unparsed text.
 //!
 //! `&RawValue` would give the same, but serde_json reads such a value twice, and a request's
 //! messages are most of what Brama reads.
@@ -11,7 +11,7 @@ use serde::{
 };
 use serde_json::{Deserializer, value::RawValue};
 
-/// Checks all of `object`, and hands over each key with its value.
+/// Validates all of `object`, and calls `each` with every key and its raw value.
 pub fn members<'a>(
     object: &'a str,
     each: impl FnMut(Cow<'a, str>, &'a str),
@@ -40,8 +40,8 @@ pub fn items(array: &str) -> Option<impl Iterator<Item = &str>> {
     }))
 }
 
-/// Where `part`, which is a slice of `whole`, lies in it.
-pub fn place(whole: &str, part: &str) -> std::ops::Range<usize> {
+/// The byte range of `part` in `whole`, of which it must be a slice.
+pub fn range_of(whole: &str, part: &str) -> std::ops::Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();
     start..start + part.len()
 }
@@ -69,8 +69,8 @@ impl<'a, F: FnMut(Cow<'a, str>, &'a str)> Visitor<'a> for Members<'a, F> {
         while let Some(key) = next {
             map.next_value::<IgnoredAny>()?;
             next = map.next_key()?.map(RawValue::get);
-            let end = next.map_or(closing_brace, |next| place(self.object, next).start);
-            let between = self.object.get(place(self.object, key).end..end);
+            let end = next.map_or(closing_brace, |next| range_of(self.object, next).start);
+            let between = self.object.get(range_of(self.object, key).end..end);
             let name = if key.contains('\\') {
                 Cow::Owned(serde_json::from_str(key).map_err(A::Error::custom)?)
             } else {

@@ -1,8 +1,8 @@
 //! The wire dialects that Brama speaks, and translation between them. Nothing here does I/O.
 //!
 //! A caller's body is read into a [`ScannedRequest`]. An [`Exchange`] turns that into the
-//! [`UpstreamRequest`] for one provider, and turns the provider's answer back. All that is particular
-//! to a dialect is its [`Codec`], in a folder of its own under `dialects`.
+//! [`UpstreamRequest`] for one provider, and turns the provider's answer back. Everything specific
+//! to a dialect is in its [`Codec`], in a folder of its own under `dialects`.
 
 mod codec;
 mod dialects;

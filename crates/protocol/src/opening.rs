@@ -1,4 +1,4 @@
-//! Recognises a conversation by how it opens: all that was said before the model first spoke.
+//! Identifies a conversation by its opening: the messages before the model's first turn.
 
 use std::fmt;
 
@@ -25,7 +25,7 @@ struct Part<'a> {
 
 #[derive(Default)]
 pub struct Opening {
-    /// Of the text alone, because clients move their cache markers from turn to turn.
+    /// Covers only the text, because clients move their cache markers from turn to turn.
     pub hash: u64,
     pub is_answered: bool,
 }
@@ -36,7 +36,7 @@ impl Opening {
         if turns.starts_with(b"\"") {
             opening.add(turns);
         } else {
-            // It stops early, which the parser takes for an error.
+            // The visitor stops at the model's first turn, which serde reports as an error.
             let _ = serde_json::Deserializer::from_slice(turns).deserialize_seq(&mut opening);
         }
         opening

@@ -4,14 +4,15 @@ use crate::endpoint::Endpoint;
 
 #[derive(Debug)]
 pub struct Quirks {
-    /// It is OpenAI's own API: the `developer` role, `max_completion_tokens`, `user`, `prompt_cache_key`.
+    /// OpenAI's own API, which accepts the `developer` role, `max_completion_tokens`, `user` and
+    /// `prompt_cache_key`.
     pub is_openai: bool,
-    /// It wants its `reasoning_content` back in the history; others refuse the field.
+    /// The provider wants `reasoning_content` back in the history. Others refuse the field.
     pub takes_reasoning: bool,
     pub takes_stream_options: bool,
-    /// It only streams, and these fields are removed for it.
+    /// Set if the provider only streams. Lists the request fields that are removed for it.
     pub streams_only: Option<&'static [&'static str]>,
-    /// It stores no response and has no `system` role.
+    /// The provider stores no responses and has no `system` role.
     pub is_stateless: bool,
 }
 
@@ -29,7 +30,7 @@ impl Quirks {
         ..Self::PLAIN
     };
 
-    pub const fn insists_on_stream(&self, endpoint: Endpoint) -> bool {
+    pub const fn requires_stream(&self, endpoint: Endpoint) -> bool {
         self.streams_only.is_some() && endpoint.generates()
     }
 

@@ -1,4 +1,4 @@
-//! Reasoning that a provider hands out sealed, and that only the account which made it can read.
+//! Sealed reasoning: signed or encrypted blobs that only the issuing account can read.
 
 use std::sync::LazyLock;
 
@@ -8,23 +8,23 @@ use serde_json::Value;
 
 use crate::stable_hash;
 
-/// A streamed signature may come in pieces, so a blob is known by its end.
+/// Only a blob's last bytes are hashed, because a streamed signature may arrive in pieces.
 const HASHED_BYTES: usize = 48;
 
 static FIELDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::new([r#""encrypted_content""#, r#""signature""#, r#""data""#]).ok()
 });
 
-/// What a request holds that its account did not issue.
+/// The sealed reasoning in a request that the target account did not issue.
 pub enum Foreign {
     Nothing,
-    /// The request's JSON without it.
+    /// The request's JSON with that reasoning removed.
     Removable(Vec<u8>),
-    /// A summary that stands for the earlier turns; dropping it would drop them.
+    /// A compaction summary. It replaces the earlier turns, so removing it would lose them.
     Compaction,
 }
 
-/// The marks of the blobs in a piece of JSON, found without parsing the rest.
+/// The hashes of the sealed blobs in a piece of JSON, found without parsing the rest.
 pub fn hashes(json: &[u8]) -> impl Iterator<Item = u64> {
     FIELDS
         .iter()
@@ -73,7 +73,7 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
         items.retain(&mut keeps);
     }
     if let Some(messages) = request.get_mut("messages").and_then(Value::as_array_mut) {
-        // A Chat caller echoes what a translation gave it beside the content.
+        // A Chat caller sends translated reasoning back in `reasoning_*` fields, not in `content`.
         let is_ours = |detail: &Value| {
             detail["signature"]
                 .as_str()
@@ -99,9 +99,11 @@ pub fn foreign(request: &[u8], is_own: impl Fn(u64) -> bool) -> Foreign {
             }
         });
     }
-    match (removed || echoed, compacted) {
-        (_, true) => Foreign::Compaction,
-        (true, false) => Foreign::Removable(request.to_string().into()),
-        (false, false) => Foreign::Nothing,
+    if compacted {
+        Foreign::Compaction
+    } else if removed || echoed {
+        Foreign::Removable(request.to_string().into())
+    } else {
+        Foreign::Nothing
     }
 }

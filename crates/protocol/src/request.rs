@@ -14,7 +14,7 @@ const MAX_MODEL: usize = 256;
 pub struct ScannedRequest {
     pub model: Arc<str>,
     pub stream: bool,
-    /// It does not say `"store": false`.
+    /// True unless the request has `"store": false`.
     pub is_stored: bool,
     body: Bytes,
     model_at: Range<usize>,
@@ -40,7 +40,7 @@ impl ScannedRequest {
         let mut fields = KnownFields::default();
         json::members(text, |key, value| fields.note(&key, value))
             .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
-        if let Some(field) = fields.doubled {
+        if let Some(field) = fields.duplicate {
             let message = format!("`{field}` appears more than once");
             return Err(Refusal::bad_field(field, message));
         }
@@ -56,20 +56,20 @@ impl ScannedRequest {
                 ));
             }
         };
-        let place = |raw: &str| json::place(text, raw);
+        let range_of = |raw: &str| json::range_of(text, raw);
         let given = |field: Option<&str>| {
             field
                 .filter(|raw| !matches!(*raw, "null" | "\"\""))
-                .map(place)
+                .map(range_of)
         };
         Ok(Self {
             model: model.into(),
             stream,
             is_stored: fields.store != Some("false"),
-            model_at: place(raw_model),
+            model_at: range_of(raw_model),
             turns: given(fields.turns),
             cache_key: given(fields.cache_key),
-            stream_options: fields.stream_options.map(place),
+            stream_options: fields.stream_options.map(range_of),
             previous_response: given(fields.previous_response),
             body,
         })
@@ -97,8 +97,9 @@ impl ScannedRequest {
         self.splice_model(model, "")
     }
 
-    /// The same with `include_usage` set; `None` if the caller has set it, or has sent options that
-    /// the provider should judge. Only a body with other stream options is copied.
+    /// Like `with_model`, and sets `include_usage`. `None` if the caller has already set it, or has
+    /// sent malformed options, which are left for the provider to refuse. The body is copied only
+    /// if it has other stream options.
     pub(crate) fn asking_for_usage(&self, model: &str) -> Option<Body> {
         let Some(at) = self.stream_options.clone() else {
             return Some(self.splice_model(model, r#","stream_options":{"include_usage":true}"#));
@@ -129,7 +130,7 @@ impl ScannedRequest {
     }
 }
 
-/// All of a body but its model's name, which is no secret of the caller's.
+/// The body without its model name, which need not be redacted from a provider's errors.
 pub fn without_model(body: &Body) -> Vec<Bytes> {
     let json = body.joined();
     match ScannedRequest::new(json.clone()) {
@@ -165,12 +166,12 @@ struct KnownFields<'a> {
     cache_key: Option<&'a str>,
     stream_options: Option<&'a str>,
     previous_response: Option<&'a str>,
-    doubled: Option<&'static str>,
+    duplicate: Option<&'static str>,
 }
 
 impl<'a> KnownFields<'a> {
     fn note(&mut self, key: &str, value: &'a str) {
-        let (decisive, slot) = match key {
+        let (must_be_unique, slot) = match key {
             // Servers written in Go match keys in any case, so `Model` would override `model`.
             key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
             "stream" => (Some("stream"), &mut self.stream),
@@ -182,7 +183,7 @@ impl<'a> KnownFields<'a> {
             _ => return,
         };
         if slot.replace(value).is_some() {
-            self.doubled = self.doubled.or(decisive);
+            self.duplicate = self.duplicate.or(must_be_unique);
         }
     }
 }

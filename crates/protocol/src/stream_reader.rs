@@ -33,7 +33,7 @@ pub enum Interruption {
 }
 
 pub enum StreamStart {
-    /// No output has come yet, so the stream can still be given up unseen.
+    /// No output yet, so the stream can still be abandoned without the caller seeing it.
     Pending,
     Output,
     /// It ended without any output.
@@ -63,24 +63,24 @@ impl StreamReader {
     }
 
     /// Bytes pushed and not yet taken.
-    pub fn held(&self) -> usize {
-        self.frames.held()
+    pub fn buffered_len(&self) -> usize {
+        self.frames.buffered_len()
     }
 
-    /// Notes that the provider's body has ended. Says whether that completed one more frame.
+    /// Call when the provider's body has ended. Returns whether that completed one more frame.
     pub fn close(&mut self) -> bool {
         let completed = !self.closed && self.frames.close();
         self.closed |= completed;
         completed
     }
 
-    /// No more bytes will come. Says whether the answer is whole all the same.
+    /// Call when no more bytes will come. Returns whether the answer is complete anyway.
     pub fn end_early(&mut self) -> bool {
         self.ended = self.inspector.may_end_here();
         self.ended
     }
 
-    /// Some event so far was one of the provider's dialect.
+    /// Whether any event so far was a valid event of the provider's dialect.
     pub const fn spoke_dialect(&self) -> bool {
         self.spoke_dialect
     }
@@ -101,7 +101,7 @@ impl StreamReader {
         Ok(StreamStart::Ended)
     }
 
-    /// Reads every whole event that has arrived. Says whether the answer is complete.
+    /// Reads every whole event that has arrived. Returns whether the answer is complete.
     pub fn read_all(&mut self, summary: &mut Summary) -> Result<bool, Interruption> {
         loop {
             match self.read_event(summary) {
@@ -138,12 +138,12 @@ impl StreamReader {
         let Some(frame) = self.frames.next_frame() else {
             return Ok(None);
         };
-        let mut kind = EventKind::Foreign;
+        let mut kind = EventKind::Unrecognized;
         if let Frame::Event(event) = frame {
             if self.seals_reasoning {
                 summary.note_reasoning(event.data.as_bytes());
             }
-            kind = self.inspector.see(&event, summary);
+            kind = self.inspector.inspect(&event, summary);
             match kind {
                 EventKind::Output => {
                     summary.estimated_output += estimate::event_tokens(&event.data)
@@ -159,10 +159,10 @@ impl StreamReader {
                     .map_err(Interruption::Untranslatable)?;
             }
         }
-        self.spoke_dialect |= kind != EventKind::Foreign;
+        self.spoke_dialect |= kind != EventKind::Unrecognized;
         self.ended |= kind == EventKind::End;
-        // What a cut leaves of an event would only make the client's parser fail.
-        let is_cut = self.closed && kind == EventKind::Foreign;
+        // A truncated last event would only make the client's parser fail.
+        let is_cut = self.closed && kind == EventKind::Unrecognized;
         if is_cut || self.hides_usage && kind == EventKind::Usage {
             self.frames.discard();
         } else {

@@ -15,13 +15,13 @@ pub struct Summary {
     pub model: Option<String>,
     pub finish_reason: Option<String>,
     pub usage: Usage,
-    /// A whole answer holds some output, or says why it has none.
+    /// A buffered answer has output, or a stop reason that explains why it has none.
     pub has_output: bool,
     /// The ids by which a later request may refer to its items.
     pub item_ids: Vec<String>,
-    /// The marks of the sealed reasoning in it.
+    /// The hashes of the answer's sealed reasoning.
     pub reasoning: Vec<u64>,
-    /// Its tokens by its length, in case the provider never states them.
+    /// Output tokens estimated from the answer's length, in case the provider never reports them.
     pub estimated_output: u64,
 }
 
@@ -37,28 +37,29 @@ pub struct Usage {
     pub reasoning: Option<u32>,
 }
 
-/// A field left unparsed, so that a surprise in it cannot hide the rest of its event.
-pub(crate) type Loose<'a> = Option<&'a RawValue>;
+/// A field left unparsed, so that an unexpected type in it does not fail the whole event.
+pub(crate) type RawField<'a> = Option<&'a RawValue>;
 
-pub(crate) fn parse<T: DeserializeOwned>(field: Loose<'_>) -> Option<T> {
+pub(crate) fn parse<T: DeserializeOwned>(field: RawField<'_>) -> Option<T> {
     serde_json::from_str(field?.get()).ok()
 }
 
-pub(crate) fn label(field: Loose<'_>) -> Option<String> {
+pub(crate) fn label(field: RawField<'_>) -> Option<String> {
     parse(field).filter(|text: &String| (1..=MAX_LABEL).contains(&text.len()))
 }
 
-pub(crate) fn is_blank(field: Loose<'_>) -> bool {
+pub(crate) fn is_blank(field: RawField<'_>) -> bool {
     field.is_none_or(|value| matches!(value.get(), "null" | "\"\"" | "[]" | "{}"))
 }
 
 impl Summary {
     pub(crate) fn note_reasoning(&mut self, json: &[u8]) {
-        let room = MAX_REASONING_HASHES - self.reasoning.len();
-        self.reasoning.extend(reasoning::hashes(json).take(room));
+        let remaining = MAX_REASONING_HASHES - self.reasoning.len();
+        self.reasoning
+            .extend(reasoning::hashes(json).take(remaining));
     }
 
-    pub(crate) fn identify(&mut self, id: Loose<'_>, model: Loose<'_>) {
+    pub(crate) fn identify(&mut self, id: RawField<'_>, model: RawField<'_>) {
         if self.id.is_none() {
             self.id = label(id);
             self.model = label(model);

@@ -5,7 +5,7 @@ use brama_protocol::UpstreamRequest;
 use http::HeaderValue;
 use secrecy::ExposeSecret;
 
-/// It sees the whole request, since a signature may cover the address and the body too.
+/// Gets the whole request, since a signature may also cover the URL and the body.
 pub trait Authenticator: std::fmt::Debug + Sync {
     fn authenticate(
         &self,

@@ -1,4 +1,4 @@
-//! The HTTP client that carries credentials, and where it may carry them in the clear.
+//! The HTTP client for calls that carry credentials, and which hosts may get them without TLS.
 
 use std::{
     cell::Cell,
@@ -19,7 +19,8 @@ use url::{Host, Url};
 const USER_AGENT: &str = concat!("brama/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PRIVATE_DOMAINS: &[&str] = &["localhost", "local", "internal", "lan", "home.arpa", "svc"];
-/// A closed connection fails within a round trip; a later failure may have met a working provider.
+/// A stale pooled connection fails within a round trip. After a later failure, the provider may
+/// have received the request.
 const STALE_WITHIN: Duration = Duration::from_secs(2);
 
 tokio::task_local! {
@@ -30,14 +31,14 @@ tokio::task_local! {
 #[derive(Clone, Debug)]
 pub struct Http {
     pub pooled: Client,
-    /// It keeps no connection. It is built when first needed, since that loads certificates.
+    /// A client without a connection pool. Built on first use, because that loads certificates.
     fresh: Arc<OnceLock<Option<Client>>>,
     settings: Arc<ClientOptions>,
 }
 
 #[derive(Debug)]
 struct ClientOptions {
-    is_plain: bool,
+    is_plain_http: bool,
     roots: Vec<Certificate>,
     connect_timeout: Duration,
 }
@@ -49,11 +50,11 @@ pub struct SendError {
 }
 
 impl Http {
-    /// A client for `url`. It connects or fails within half of `time_limit`, so that an address which
-    /// never answers is told apart from a provider that took the request and fell silent.
+    /// A client for `url`. Connecting may take at most half of `time_limit`, so that an unreachable
+    /// address is told apart from a provider that took the request and fell silent.
     pub fn new(url: &Url, roots: Vec<Certificate>, time_limit: Duration) -> reqwest::Result<Self> {
         let settings = ClientOptions {
-            is_plain: url.scheme() == "http",
+            is_plain_http: url.scheme() == "http",
             roots,
             connect_timeout: CONNECT_TIMEOUT.min(time_limit / 2),
         };
@@ -93,12 +94,12 @@ impl Http {
 }
 
 /// The body is streamed from its pieces, so that it is not copied.
-pub fn sendable(request: UpstreamRequest) -> Request {
-    let mut sendable = Request::new(request.method, request.url);
-    *sendable.headers_mut() = request.headers;
+pub fn to_reqwest(request: UpstreamRequest) -> Request {
+    let mut converted = Request::new(request.method, request.url);
+    *converted.headers_mut() = request.headers;
     let size = request.body.size();
     if size > 0 {
-        sendable
+        converted
             .headers_mut()
             .insert(header::CONTENT_LENGTH, size.into());
         let pieces = request
@@ -106,12 +107,12 @@ pub fn sendable(request: UpstreamRequest) -> Request {
             .into_pieces()
             .into_iter()
             .map(Ok::<_, Infallible>);
-        *sendable.body_mut() = Some(reqwest::Body::wrap_stream(stream::iter(pieces)));
+        *converted.body_mut() = Some(reqwest::Body::wrap_stream(stream::iter(pieces)));
     }
-    sendable
+    converted
 }
 
-/// For calls that are not a model's.
+/// A plain pooled client, for calls other than model requests.
 pub fn build(url: &Url, roots: Vec<Certificate>, time_limit: Duration) -> reqwest::Result<Client> {
     Ok(Http::new(url, roots, time_limit)?.pooled)
 }
@@ -124,7 +125,7 @@ impl ClientOptions {
             .retry(reqwest::retry::never())
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(Duration::from_secs(50));
-        if self.is_plain {
+        if self.is_plain_http {
             builder.no_proxy().tls_certs_only([])
         } else {
             builder.tls_certs_merge(self.roots.clone())

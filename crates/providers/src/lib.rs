@@ -1,7 +1,7 @@
 //! Providers: where each one lives, how it is called, and what its refusals mean.
 //!
-//! A [`Profile`] is what Brama knows of a provider. [`ProviderSettings`] put a profile at an address,
-//! and a [`Provider`] adds the HTTP clients that call it.
+//! A [`Profile`] is Brama's built-in knowledge of a provider. [`ProviderSettings`] add the
+//! operator's address and options, and a [`Provider`] adds the HTTP clients that call it.
 
 mod auth;
 mod classify;

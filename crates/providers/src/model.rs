@@ -1,11 +1,11 @@
-//! What a model can do: what its provider says, else what its name is known to mean.
+//! A model's capabilities: from the provider's model list, or else guessed from its name.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const NOT_FOR_CHAT: &[&str] = &[
+const NON_CHAT_MARKERS: &[&str] = &[
     "embed",
     "rerank",
     "moderation",
@@ -26,7 +26,7 @@ const NOT_FOR_CHAT: &[&str] = &[
     "bge-",
     "-ocr",
 ];
-const SEEING: &[&str] = &[
+const VISION_MARKERS: &[&str] = &[
     "vision",
     "-vl",
     "llava",
@@ -45,7 +45,9 @@ const SEEING: &[&str] = &[
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Model {
     pub id: Arc<str>,
+    /// The model serves chat requests.
     pub chats: bool,
+    /// The model accepts images.
     pub sees: bool,
 }
 
@@ -55,8 +57,8 @@ impl Model {
         let mentions = |words: &[&str]| words.iter().any(|word| lower.contains(word));
         Self {
             id: id.into(),
-            chats: !mentions(NOT_FOR_CHAT),
-            sees: mentions(SEEING),
+            chats: !mentions(NON_CHAT_MARKERS),
+            sees: mentions(VISION_MARKERS),
         }
     }
 

@@ -29,7 +29,7 @@ impl Deref for Provider {
 }
 
 impl Provider {
-    /// Adds the configured headers and the credential. Every call to the provider is made so.
+    /// Adds the configured headers and the credential. Every provider call goes through here.
     pub fn authenticate(
         &self,
         mut request: UpstreamRequest,
@@ -39,10 +39,10 @@ impl Provider {
         self.profile
             .authenticator
             .authenticate(&mut request, credential)?;
-        Ok(client::sendable(request))
+        Ok(client::to_reqwest(request))
     }
 
-    /// Knows every secret that a call with this credential carries.
+    /// A redactor for every secret that a call with this credential carries.
     pub fn redactor(&self, credential: &Credential) -> Redactor {
         let configured = self.headers.values().filter(|value| value.is_sensitive());
         let configured = configured.filter_map(|value| Some(Arc::new(value.to_str().ok()?.into())));

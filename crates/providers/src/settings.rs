@@ -19,7 +19,7 @@ pub struct ProviderSettings {
     pub models: Arc<[Model]>,
     pub vision_models: Vec<String>,
     pub usage_url: Option<Url>,
-    /// The dialect for a caller whose own it does not speak.
+    /// The dialect to translate into when the provider does not speak the caller's.
     pub translate_to: Dialect,
     pub oauth: Option<OAuth>,
     /// The name that Weles knows it by.
@@ -59,7 +59,7 @@ impl ProviderSettings {
             api_url: &self.api_url,
             endpoint,
             model,
-            stream: stream || quirks.insists_on_stream(endpoint),
+            stream: stream || quirks.requires_stream(endpoint),
             quirks,
         }
     }
@@ -91,7 +91,7 @@ impl ProviderSettings {
         self.profile.lists_models && self.models.is_empty()
     }
 
-    pub fn sees(&self, model: &Model) -> bool {
+    pub fn supports_vision(&self, model: &Model) -> bool {
         model.sees || self.vision_models.iter().any(|named| **named == *model.id)
     }
 }

@@ -1,5 +1,5 @@
-//! `any`: the `best` list, then the other models that the config names, then those that cost
-//! nothing more to use.
+//! The `any` selector: the `best` list, then the other models that the config names, then
+//! discovered models with no per-token cost (on a plan, or at a keyless provider).
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use brama_providers::{Model, Provider};
 
 use super::{Inventories, Selection, Selector, gaps};
 
-/// A request makes far fewer calls than this, so more candidates would only be carried along.
+/// A request makes far fewer calls than this, so further candidates would never be tried.
 const MAX_CANDIDATES: usize = 64;
 
 impl Selector<'_> {
@@ -71,7 +71,7 @@ impl Selector<'_> {
     }
 }
 
-/// As its provider lists it, else by its name.
+/// The model's capabilities from its provider's list, or else guessed from its name.
 fn describe(route: &Route, discovered: &Inventories) -> Model {
     discovered
         .iter()

@@ -7,7 +7,8 @@ use super::{Selection, Selector};
 use crate::config::is_selector;
 
 impl Selector<'_> {
-    /// An allowlist that names the list, and has none of its routes, allows them all.
+    /// If the client's allowlist has the list's name but none of its routes, all of them are
+    /// allowed.
     pub(super) fn listed(&self, name: &str, routes: &[Route]) -> Result<Selection, Refusal> {
         let has_some = routes.iter().any(|route| self.client.may_use_route(route));
         if !has_some && !self.client.may_use(name) {

@@ -34,7 +34,7 @@ pub struct Selector<'a> {
     pub snapshot: &'a ConfigSnapshot,
     pub client: &'a Client,
     pub endpoint: Endpoint,
-    /// If not, it goes by the lists that are known and calls no provider.
+    /// If false, only cached model lists are used, and no provider is called.
     pub discovers: bool,
 }
 
@@ -96,7 +96,8 @@ impl Selector<'_> {
             (None, Some(task)) => self.task(name, task).await,
             (None, None) if matches!(name, "best" | "any") => self.any(name, |_, _| true).await,
             (None, None) if name == "any-vision-capable" => {
-                self.any(name, |provider, model| provider.sees(model)).await
+                self.any(name, |provider, model| provider.supports_vision(model))
+                    .await
             }
             (None, None) => match Route::parse(name) {
                 Some(route) if self.profile(&route).is_some() => self.single(route),
@@ -108,7 +109,7 @@ impl Selector<'_> {
     pub async fn inventories(
         &self,
         wanted: impl Fn(&Provider) -> bool,
-        insist: bool,
+        retry_if_empty: bool,
     ) -> Vec<(&Provider, Arc<Inventory>)> {
         let providers = self
             .snapshot
@@ -118,7 +119,10 @@ impl Selector<'_> {
             .filter(|provider| wanted(provider));
         let inventory = async |provider| {
             if self.discovers {
-                (provider, self.catalog.inventory(provider, insist).await)
+                (
+                    provider,
+                    self.catalog.inventory(provider, retry_if_empty).await,
+                )
             } else {
                 (provider, self.known(provider))
             }
@@ -126,7 +130,8 @@ impl Selector<'_> {
         join_all(providers.map(inventory)).await
     }
 
-    /// With gaps the ledger can still say why there is no candidate.
+    /// Refuses an empty selection. One with gaps passes, so that the accounts' states in the ledger
+    /// can explain the refusal.
     fn unless_empty(&self, name: &str, selection: Selection) -> Result<Selection, Refusal> {
         let client = &self.client.name;
         let path = self.endpoint.path();

@@ -70,7 +70,7 @@ impl Selector<'_> {
         })
     }
 
-    /// A forecast cannot call a name unknown while a list that may have it is unread.
+    /// A forecast must not report a model as unknown while some model list has not been read yet.
     fn has_yet_to_discover(&self, inventories: &Inventories) -> bool {
         !self.discovers
             && inventories.iter().any(|(provider, inventory)| {

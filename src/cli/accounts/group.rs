@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Args, Serialize)]
-pub struct Targets {
+pub struct GroupArgs {
     /// The account
     #[arg(
         value_name = "ID",
@@ -29,15 +29,15 @@ pub struct Targets {
     reason: Option<String>,
 }
 
-pub async fn run(options: &Options, remote: &Remote, action: &str, targets: Targets) -> Outcome {
-    let Some(provider) = &targets.provider else {
-        return Ok(show_action(options, &remote.act(action, &targets).await?));
+pub async fn run(options: &Options, remote: &Remote, action: &str, args: GroupArgs) -> Outcome {
+    let Some(provider) = &args.provider else {
+        return Ok(show_action(options, &remote.act(action, &args).await?));
     };
-    if targets.revision.is_none() {
+    if args.revision.is_none() {
         return preview(options, remote, action, provider).await;
     }
     let path = format!("/v1/admin/subscription-pool/{action}");
-    let report: GroupReport = remote.post(&path, &targets).await?;
+    let report: GroupReport = remote.post(&path, &args).await?;
     options.show(&report, |report| {
         let accounts = output::counted(report.subscriptions.len(), "account");
         output::print(format!("{provider}: {accounts} {}", report.result));

@@ -30,12 +30,12 @@ fn table(report: &PoolReport) {
 
 fn row(account: &Subscription) -> [String; 8] {
     let blocks = account.blocks.iter().map(|block| {
-        let what = target(&block.model, &block.endpoint);
+        let what = describe_target(&block.model, &block.endpoint);
         let until = output::upcoming(block.blocked_until_ms);
         format!("{what} until {until}: {}", block.reason)
     });
     let degraded = account.degraded.iter().map(|evidence| {
-        let what = target(&evidence.model, &evidence.endpoint);
+        let what = describe_target(&evidence.model, &evidence.endpoint);
         format!("goes last for {what}: {}", evidence.cause)
     });
     let waiting = account.automatic_sign_in.waiting_for.iter();
@@ -57,7 +57,7 @@ fn row(account: &Subscription) -> [String; 8] {
     ]
 }
 
-fn target(model: &Option<String>, endpoint: &Option<String>) -> String {
+fn describe_target(model: &Option<String>, endpoint: &Option<String>) -> String {
     let model = model.as_deref().unwrap_or("every model");
     match endpoint {
         Some(endpoint) => format!("{model} at {endpoint}"),

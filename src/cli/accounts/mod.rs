@@ -24,21 +24,21 @@ pub enum Command {
     /// Sign in at a provider yourself, to add an account or renew one
     Login(login::Args),
     /// Remove an added account and its secret
-    Remove(Target),
+    Remove(AccountArgs),
     /// Refresh a grant now
-    Refresh(Target),
+    Refresh(AccountArgs),
     /// Have Weles or the account's command sign it in, and show the stages
-    SignIn(Target),
+    SignIn(AccountArgs),
     /// Take an account out of service, keeping its credential
-    Retire(group::Targets),
+    Retire(group::GroupArgs),
     /// Put a retired account back
-    Reinstate(group::Targets),
+    Reinstate(group::GroupArgs),
     /// Lift an account's blocks, and give a refused key another try
-    Unblock(group::Targets),
+    Unblock(group::GroupArgs),
 }
 
 #[derive(Args, Serialize)]
-pub struct Target {
+pub struct AccountArgs {
     /// The account
     #[arg(value_name = "ID")]
     subscription_id: String,
@@ -55,12 +55,12 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         Command::Usage => usage::run(options, remote).await,
         Command::Add(addition) => show(remote.act("add", &addition.with_secret()?).await?),
         Command::Login(args) => show(login::run(options, remote, args).await?),
-        Command::Remove(target) => show(remote.act("remove", &target).await?),
-        Command::Refresh(target) => show(remote.act("refresh", &target).await?),
-        Command::SignIn(target) => show(sign_in::follow(options, remote, &target).await?),
-        Command::Retire(targets) => group::run(options, remote, "retire", targets).await,
-        Command::Reinstate(targets) => group::run(options, remote, "reinstate", targets).await,
-        Command::Unblock(targets) => group::run(options, remote, "unblock", targets).await,
+        Command::Remove(args) => show(remote.act("remove", &args).await?),
+        Command::Refresh(args) => show(remote.act("refresh", &args).await?),
+        Command::SignIn(args) => show(sign_in::follow(options, remote, &args).await?),
+        Command::Retire(args) => group::run(options, remote, "retire", args).await,
+        Command::Reinstate(args) => group::run(options, remote, "reinstate", args).await,
+        Command::Unblock(args) => group::run(options, remote, "unblock", args).await,
     }
 }
 
@@ -68,8 +68,8 @@ fn show_action(options: &Options, report: &ActionReport) -> bool {
     options.show(report, |report| {
         let id = &report.subscription.id;
         let result = report.result.replace('_', " ");
-        let said = report.detail.as_ref().unwrap_or(&result);
-        output::print(output::inert(&format!("{id}: {said}")));
+        let message = report.detail.as_ref().unwrap_or(&result);
+        output::print(output::sanitized(&format!("{id}: {message}")));
     });
     report.ok
 }

@@ -2,25 +2,25 @@
 
 use std::time::Duration;
 
-use super::Target;
+use super::AccountArgs;
 use crate::{
     cli::{CliError, Options, output, remote::Remote},
     report::ActionReport,
 };
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn follow(
     options: &Options,
     remote: &Remote,
-    target: &Target,
+    args: &AccountArgs,
 ) -> Result<ActionReport, CliError> {
-    let mut report = remote.act("sign-in", target).await?;
-    let say = |line: String| {
+    let mut report = remote.act("sign-in", args).await?;
+    let show_line = |line: String| {
         if options.json {
-            eprintln!("{}", output::inert(&line))
+            eprintln!("{}", output::sanitized(&line))
         } else {
-            output::print(output::inert(&line))
+            output::print(output::sanitized(&line))
         }
     };
     let mut stages_shown = 0;
@@ -28,7 +28,7 @@ pub async fn follow(
     while report.result == "started" {
         let sign_in = &report.subscription.automatic_sign_in;
         for stage in sign_in.stages.iter().skip(stages_shown) {
-            say(format!("  {stage}"));
+            show_line(format!("  {stage}"));
         }
         stages_shown = stages_shown.max(sign_in.stages.len());
         if let Some(instruction) = sign_in
@@ -36,7 +36,7 @@ pub async fn follow(
             .as_ref()
             .filter(|_| sign_in.waiting_for != wait_shown)
         {
-            say(format!("  waiting for a person: {instruction}"));
+            show_line(format!("  waiting for a person: {instruction}"));
         }
         wait_shown.clone_from(&sign_in.waiting_for);
         if sign_in.state != "running" {
@@ -48,10 +48,10 @@ pub async fn follow(
             report.result = sign_in.state.clone();
             break;
         }
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
         let mut accounts = remote.pool().await?.subscriptions.into_iter();
         report.subscription = accounts
-            .find(|account| account.id == target.subscription_id)
+            .find(|account| account.id == args.subscription_id)
             .ok_or(CliError::AccountRemoved)?;
     }
     Ok(report)

@@ -22,10 +22,10 @@ pub fn table(list: &KeyList) {
 
 fn row(key: &KeyRow) -> [String; 6] {
     let limits = &key.limits;
-    let standing = if key.revoked {
+    let status = if key.revoked {
         "revoked".into()
     } else {
-        word(key.source)
+        variant_name(key.source)
     };
     let models = limits.models.as_ref().map(|models| models.join(", "));
     let accounts = limits.accounts.as_ref().map(|ids| {
@@ -33,11 +33,15 @@ fn row(key: &KeyRow) -> [String; 6] {
         ids.join(", ")
     });
     let rate = limits.requests_per_minute.map(|rate| rate.to_string());
-    let budget = (key.tokens_spent.zip(limits.token_budget))
-        .map(|(spent, budget)| format!("{spent} of {budget} ({})", word(limits.budget_period)));
+    let budget = (key.tokens_spent.zip(limits.token_budget)).map(|(spent, budget)| {
+        format!(
+            "{spent} of {budget} ({})",
+            variant_name(limits.budget_period)
+        )
+    });
     [
         key.name.clone(),
-        standing,
+        status,
         models.unwrap_or("all".into()),
         accounts.unwrap_or("all".into()),
         rate.unwrap_or("-".into()),
@@ -46,6 +50,6 @@ fn row(key: &KeyRow) -> [String; 6] {
 }
 
 /// An enum's variant, as the API spells it.
-fn word(variant: impl Serialize) -> String {
+fn variant_name(variant: impl Serialize) -> String {
     json!(variant).as_str().unwrap_or_default().to_owned()
 }

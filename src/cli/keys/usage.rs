@@ -27,7 +27,12 @@ pub struct Query {
     #[arg(long, default_value = "client,model,account", value_delimiter = ',')]
     by: Vec<Group>,
     /// How far back to count, such as 12h or 7d
-    #[arg(long, default_value = "30d", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(
+        long,
+        default_value = "30d",
+        value_name = "DURATION",
+        value_parser = humantime::parse_duration
+    )]
     since: Duration,
     /// Print the report as CSV
     #[arg(long, conflicts_with = "json")]

@@ -124,13 +124,13 @@ impl Authority {
     }
 }
 
-/// The provider's words, without the secrets that it was sent.
+/// The provider's error message, with the request's secrets redacted.
 fn description(answer: &OAuthAnswer, sent: &Map<String, Value>) -> Option<String> {
-    let words = answer.description()?;
+    let message = answer.description()?;
     let secrets = SECRET_FIELDS
         .into_iter()
         .filter_map(|name| Some(Arc::new(sent.get(name)?.as_str()?.into())));
-    Some(Redactor::of(secrets.collect()).clean(words))
+    Some(Redactor::of(secrets.collect()).clean(message))
 }
 
 pub fn names_issuer(claim: &Value, issuer: &Url) -> bool {
@@ -144,7 +144,7 @@ pub fn safe(url: &Url) -> Result<(), LoginError> {
         .ok_or(LoginError::UnsafeUrl)
 }
 
-/// The answer, if all of it came.
+/// The answer, if its whole body arrived.
 fn whole(answer: Result<OAuthAnswer, OAuthError>) -> Result<OAuthAnswer, LoginError> {
     let mut answer = answer.map_err(|error| LoginError::Unreachable(error.to_string()))?;
     match answer.body_error.take() {

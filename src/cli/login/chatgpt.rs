@@ -15,7 +15,7 @@ use super::{LoginError, tokens::Tokens};
 
 /// The path in OpenAI's guide. A registered client is tied to it for good.
 pub const CALLBACK: &str = "/auth/callback";
-/// Asks for a registration, and is good for nothing else.
+/// The client id that requests a registration. It is valid for nothing else.
 const REGISTRATION: &str = "dynamic_agent_client";
 const PLAN_SCOPE: &str = "chatgpt.tokens.use.direct";
 const AGENT_NAME: &str = "Brama";
@@ -25,7 +25,7 @@ pub fn applies(oauth: &OAuth) -> bool {
     oauth.client_id == REGISTRATION || oauth.scopes.iter().any(|scope| scope == PLAN_SCOPE)
 }
 
-/// For the authorization URL.
+/// Extra query parameters for the authorization URL.
 pub fn parameters(oauth: &OAuth) -> Result<Vec<(&'static str, String)>, LoginError> {
     let folder = state_dir::locate()?;
     let host = host_id(&folder).map_err(|source| LoginError::HostId {
@@ -55,8 +55,8 @@ pub fn issued_client(oauth: &OAuth, named: Option<String>) -> Result<Option<Stri
     }
 }
 
-/// A person can sign in and still withhold the plan. An answer without `scope` grants all that
-/// was asked for (RFC 6749, section 5.1).
+/// A person can sign in and still deny access to their plan. An answer without `scope` grants all
+/// that was asked for (RFC 6749, section 5.1).
 pub fn require_plan(oauth: &OAuth, tokens: &Tokens) -> Result<(), LoginError> {
     match tokens.text("scope") {
         Some(granted) if applies(oauth) && !granted.split(' ').any(|s| s == PLAN_SCOPE) => {
@@ -78,7 +78,7 @@ fn host_id(folder: &Path) -> io::Result<String> {
         writeln!(file, "{}", id.urn())?;
         file.as_file().sync_all()?;
         match file.persist_noclobber(&path) {
-            // Of two first sign-ins at once, the slower takes the other's id.
+            // If two first sign-ins race, the loser uses the winner's id.
             Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error)?,
             _ => {}
         }

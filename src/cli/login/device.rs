@@ -31,7 +31,7 @@ pub async fn sign_in(authority: &Authority, time_limit: Duration) -> Result<Toke
     }
     let send = |request| authority.send(request);
     let offer: StandardDeviceAuthorizationResponse = request.request_async(&send).await?;
-    invite(&offer)?;
+    print_instructions(&offer)?;
 
     let mut polling = client
         .exchange_device_access_token(&offer)
@@ -39,7 +39,7 @@ pub async fn sign_in(authority: &Authority, time_limit: Duration) -> Result<Toke
     if let Some(resource) = &oauth.resource {
         polling = polling.add_extra_param("resource", resource);
     }
-    // oauth2 polls on through a failed call, and would keep quiet about it.
+    // The oauth2 crate keeps polling after a failed call without reporting it, so warn here.
     let poll = |request| async {
         let answer = authority.send(request).await;
         answer.inspect_err(|error| eprintln!("warning: {error}; still trying"))
@@ -56,7 +56,7 @@ pub async fn sign_in(authority: &Authority, time_limit: Duration) -> Result<Toke
     }
 }
 
-fn invite(offer: &StandardDeviceAuthorizationResponse) -> Result<(), LoginError> {
+fn print_instructions(offer: &StandardDeviceAuthorizationResponse) -> Result<(), LoginError> {
     // A parsed URL prints with its control characters escaped.
     let complete = offer.verification_uri_complete();
     let complete = complete.and_then(|url| Url::parse(url.secret()).ok());

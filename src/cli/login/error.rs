@@ -54,23 +54,23 @@ pub enum LoginError {
 }
 
 impl LoginError {
-    /// From an OAuth error code and the provider's words about it.
+    /// From an OAuth error code and its description.
     pub fn refusal(code: &str, description: Option<&str>) -> Self {
-        let words = match description {
+        let message = match description {
             Some(description) => one_line(&format!("{code}: {description}")),
             None => one_line(code),
         };
         match code {
-            "access_denied" => Self::Declined(words),
+            "access_denied" => Self::Declined(message),
             "expired_token" => Self::Expired,
-            _ => Self::Refused(words),
+            _ => Self::Refused(message),
         }
     }
 }
 
-/// A provider's text, unable to drive the terminal or to pass for a line of Brama's.
+/// Sanitises a provider's text, so that it cannot control the terminal or fake a line of output.
 pub fn one_line(text: &str) -> String {
-    output::inert(&Redactor::default().clean(text)).replace('\n', " ")
+    output::sanitized(&Redactor::default().clean(text)).replace('\n', " ")
 }
 
 impl<Code> From<RequestTokenError<Self, StandardErrorResponse<Code>>> for LoginError
@@ -84,7 +84,7 @@ where
                 answer.error().as_ref(),
                 answer.error_description().map(String::as_str),
             ),
-            // The library's own words would quote the answer, which may hold a token.
+            // The library's error message would quote the answer, which may hold a token.
             RequestTokenError::Parse(..) | RequestTokenError::Other(_) => {
                 Self::Unusable("a field that OAuth requires is missing or malformed")
             }

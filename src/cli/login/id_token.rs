@@ -1,5 +1,5 @@
-//! Ties an OpenID id token to this sign-in. It came straight from the token endpoint, so OpenID
-//! Connect lets that connection vouch for it in place of its signature.
+//! Checks that an OpenID id token belongs to this sign-in. The signature is not verified: OpenID
+//! Connect allows that for a token received directly from the token endpoint.
 
 use brama_credentials::claims;
 use serde_json::Value;

@@ -38,7 +38,12 @@ pub struct Args {
     #[arg(long)]
     browser: bool,
     /// How long to wait for you
-    #[arg(long, default_value = "15m", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(
+        long,
+        default_value = "15m",
+        value_name = "DURATION",
+        value_parser = humantime::parse_duration
+    )]
     timeout: Duration,
     /// A private CA to trust [default: the provider's `ca_file` in the config]
     #[arg(long, value_name = "FILE")]
@@ -77,7 +82,7 @@ pub(super) async fn run(
     Ok(remote.act("login", &login).await?)
 }
 
-/// Settled first, so that nobody signs in only to learn of a typing mistake.
+/// Validates the arguments before the sign-in, so that a typo does not waste one.
 async fn provider_of(remote: &Remote, args: &Args) -> Result<String, CliError> {
     if args.id.as_ref().is_some_and(|id| !config::is_name(id)) {
         return Err(LoginError::BadName.into());

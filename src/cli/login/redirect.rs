@@ -29,7 +29,7 @@ use super::LoginError;
 
 const MAX_CONNECTIONS: usize = 32;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
-/// Of a pasted line or a request's head, which carries the cookies of every local site.
+/// Bounds a pasted line or a request's head, which carries the cookies of every local site.
 const MAX_BYTES: usize = 64 * 1024;
 
 pub struct Approval {
@@ -37,7 +37,7 @@ pub struct Approval {
     pub client_id: Option<String>,
 }
 
-type Verdict = Result<Approval, LoginError>;
+type CallbackResult = Result<Approval, LoginError>;
 
 pub struct Listener {
     socket: TcpListener,
@@ -60,8 +60,9 @@ impl Listener {
         &self.url
     }
 
-    /// Whatever lacks `state` is turned away and ends nothing, since any web page can send it.
-    pub async fn wait(self, state: CsrfToken) -> Verdict {
+    /// A request without the right `state` is refused and the wait goes on, since any web page can
+    /// send one.
+    pub async fn wait(self, state: CsrfToken) -> CallbackResult {
         let expected = Arc::new(Expected {
             path: self.url.path().to_owned(),
             state,
@@ -69,7 +70,7 @@ impl Listener {
         let mut lines = pasted_lines();
         let mut connections = JoinSet::new();
         loop {
-            let verdict = tokio::select! {
+            let result = tokio::select! {
                 Some(line) = lines.recv() => expected.pasted(line.trim()),
                 Some(ended) = connections.join_next() => ended.ok().flatten(),
                 accepted = self.socket.accept(), if connections.len() < MAX_CONNECTIONS => {
@@ -79,8 +80,8 @@ impl Listener {
                     None
                 }
             };
-            if let Some(verdict) = verdict {
-                return verdict;
+            if let Some(result) = result {
+                return result;
             }
         }
     }
@@ -93,7 +94,7 @@ struct Expected {
 
 impl Expected {
     /// `None` unless the query answers this sign-in.
-    fn judge(&self, query: &str) -> Option<Verdict> {
+    fn parse_callback(&self, query: &str) -> Option<CallbackResult> {
         let mut fields: HashMap<_, _> = form_urlencoded::parse(query.as_bytes()).collect();
         let mut take = |name: &str| fields.remove(name).map(String::from);
         let state = self.state.secret().as_bytes();
@@ -112,34 +113,34 @@ impl Expected {
         })
     }
 
-    fn pasted(&self, line: &str) -> Option<Verdict> {
+    fn pasted(&self, line: &str) -> Option<CallbackResult> {
         // Address bars hide the scheme, so only the query is relied on.
         let query = line.split(['?', '#']).nth(1);
-        let verdict = query.and_then(|query| self.judge(query));
-        if verdict.is_none() && !line.is_empty() {
+        let result = query.and_then(|query| self.parse_callback(query));
+        if result.is_none() && !line.is_empty() {
             eprintln!(
                 "That is not the end of this sign-in. Paste the whole address of the page that \
                  did not load, with its code and state."
             );
         }
-        verdict
+        result
     }
 
-    fn requested(&self, request: &Request<Incoming>) -> Option<Verdict> {
+    fn requested(&self, request: &Request<Incoming>) -> Option<CallbackResult> {
         let uri = request.uri();
         let is_callback = request.method() == Method::GET && uri.path() == self.path;
-        self.judge(uri.query().filter(|_| is_callback)?)
+        self.parse_callback(uri.query().filter(|_| is_callback)?)
     }
 }
 
-/// Gives the verdict only once the browser has its page, since the process may then end.
-async fn serve_connection(socket: TcpStream, expected: Arc<Expected>) -> Option<Verdict> {
-    let heard = OnceLock::new();
+/// Returns only after the browser has its page, since the process may exit right after.
+async fn serve_connection(socket: TcpStream, expected: Arc<Expected>) -> Option<CallbackResult> {
+    let received = OnceLock::new();
     let service = service_fn(|request| {
-        let verdict = expected.requested(&request);
-        let page = page(verdict.as_ref());
-        if let Some(verdict) = verdict {
-            let _ = heard.set(verdict);
+        let result = expected.requested(&request);
+        let page = page(result.as_ref());
+        if let Some(result) = result {
+            let _ = received.set(result);
         }
         std::future::ready(Ok::<_, Infallible>(page))
     });
@@ -148,12 +149,12 @@ async fn serve_connection(socket: TcpStream, expected: Arc<Expected>) -> Option<
         .max_buf_size(MAX_BYTES)
         .serve_connection(TokioIo::new(socket), service);
     let _ = timeout(CONNECTION_TIMEOUT, connection).await;
-    heard.into_inner()
+    received.into_inner()
 }
 
-/// Fixed words in plain text: nothing from the request is shown.
-fn page(verdict: Option<&Verdict>) -> Response {
-    let (status, words) = match verdict {
+/// Fixed plain text: nothing from the request is echoed.
+fn page(result: Option<&CallbackResult>) -> Response {
+    let (status, text) = match result {
         Some(Ok(_)) => (
             StatusCode::OK,
             "Brama has the provider's answer. The result is in your terminal.\n",
@@ -167,7 +168,7 @@ fn page(verdict: Option<&Verdict>) -> Response {
             "This is not the sign-in that Brama is waiting for.\n",
         ),
     };
-    (status, [(header::CACHE_CONTROL, "no-store")], words).into_response()
+    (status, [(header::CACHE_CONTROL, "no-store")], text).into_response()
 }
 
 /// On a thread of its own, because a read of stdin cannot be cancelled.

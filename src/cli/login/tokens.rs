@@ -48,7 +48,7 @@ impl TokenResponse for Tokens {
         &self.access_token
     }
 
-    /// The only way in which the gateway presents a token.
+    /// The gateway always sends a token as a bearer token.
     fn token_type(&self) -> &BasicTokenType {
         &BasicTokenType::Bearer
     }
@@ -63,7 +63,7 @@ impl TokenResponse for Tokens {
         self.refresh_token.as_ref()
     }
 
-    /// Left as the provider wrote them, in the field `scope`.
+    /// The scopes stay unparsed in the `scope` field.
     fn scopes(&self) -> Option<&Vec<Scope>> {
         None
     }

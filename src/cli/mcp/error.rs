@@ -51,7 +51,7 @@ impl ToolError {
         }
     }
 
-    /// For the agent, which can change only its arguments.
+    /// The advice for the agent, which can change only its arguments.
     fn recovery(&self) -> &'static str {
         match (self.fixer == Fixer::Person.as_str(), self.retryable) {
             (true, true) => "Call again once; if it still fails, tell a person what `next` says.",

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Question, ToolError,
+    McpTool, ToolError,
     page::{self, Limit},
 };
 use crate::cli::{explain, remote::Remote};
@@ -24,7 +24,7 @@ pub struct Explain {
     offset: usize,
 }
 
-impl Question for Explain {
+impl McpTool for Explain {
     const NAME: &str = "explain";
     const DESCRIPTION: &str = "Why a request ended as it did, or what would become of a request for a \
         model now: which accounts were tried or skipped, what each provider said, who must act and \
@@ -37,7 +37,7 @@ impl Question for Explain {
         steps.sort_by_key(|step| step.outcome == "skipped");
         let mut answer = page::shortened(json!(walk));
         answer["steps"] = page::of(&steps, self.offset, self.limit, |step| json!(step));
-        answer["outcomes"] = page::tally(steps.iter().map(|step| &step.outcome));
+        answer["outcomes"] = page::count_values(steps.iter().map(|step| &step.outcome));
         Ok(answer)
     }
 }

@@ -40,8 +40,8 @@ const INSTRUCTIONS: &str = "Brama is a gateway between AI clients and provider a
 #[error("the MCP session did not begin; this command is for an MCP client to start")]
 pub struct SessionError;
 
-/// A tool, as the arguments that it takes.
-trait Question: DeserializeOwned + JsonSchema + 'static {
+/// An MCP tool. The implementing type holds the tool's arguments.
+trait McpTool: DeserializeOwned + JsonSchema + 'static {
     const NAME: &str;
     const DESCRIPTION: &str;
 
@@ -95,20 +95,20 @@ impl ServerHandler for Server {
 }
 
 impl Server {
-    async fn ask<Q: Question>(&self, arguments: JsonObject) -> Result<Value, ToolError> {
-        let question: Q = serde_path_to_error::deserialize(Value::Object(arguments))
+    async fn ask<T: McpTool>(&self, arguments: JsonObject) -> Result<Value, ToolError> {
+        let tool: T = serde_path_to_error::deserialize(Value::Object(arguments))
             .map_err(|error| ToolError::bad_argument(error.to_string()))?;
         // Found anew each time: the gateway may start, or move, after this server has.
         let gateway = Remote::find(&self.0)?;
-        let late = |_| CliError::from(RemoteError::Unreachable("it took too long".into()));
-        let answer = tokio::time::timeout(TIMEOUT, question.answer(&gateway));
-        let mut answer = answer.await.map_err(late)??;
+        let timed_out = |_| CliError::from(RemoteError::Unreachable("it took too long".into()));
+        let answer = tokio::time::timeout(TIMEOUT, tool.answer(&gateway));
+        let mut answer = answer.await.map_err(timed_out)??;
         answer["now_ms"] = jiff::Timestamp::now().as_millisecond().into();
         Ok(answer)
     }
 }
 
-fn tool<Q: Question>() -> Tool {
-    Tool::new(Q::NAME, Q::DESCRIPTION, schema_for_type::<Q>())
+fn tool<T: McpTool>() -> Tool {
+    Tool::new(T::NAME, T::DESCRIPTION, schema_for_type::<T>())
         .with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
 }

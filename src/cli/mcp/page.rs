@@ -50,7 +50,7 @@ pub fn of<T>(all: &[T], offset: usize, limit: Limit, show: impl Fn(&T) -> Value)
     json!({ "total": all.len(), "next_offset": next, "items": items })
 }
 
-/// A long text ends in `…`, and a long list `x` gains an `x_omitted` beside it.
+/// Truncates long texts with `…`. A truncated list `x` gets an `x_omitted` count beside it.
 pub fn shortened(value: Value) -> Value {
     match value {
         Value::String(text) if text.chars().count() > MAX_TEXT => {
@@ -79,9 +79,9 @@ pub fn shortened(value: Value) -> Value {
     }
 }
 
-/// How often each word occurs.
-pub fn tally<'a>(words: impl Iterator<Item = &'a String>) -> Value {
+/// How often each value occurs.
+pub fn count_values<'a>(values: impl Iterator<Item = &'a String>) -> Value {
     let mut counts = BTreeMap::<_, usize>::new();
-    words.for_each(|word| *counts.entry(word).or_default() += 1);
+    values.for_each(|value| *counts.entry(value).or_default() += 1);
     json!(counts)
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Question, ToolError,
+    McpTool, ToolError,
     page::{self, Limit},
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct PoolStatus {
     offset: usize,
 }
 
-impl Question for PoolStatus {
+impl McpTool for PoolStatus {
     const NAME: &str = "pool_status";
     const DESCRIPTION: &str = "Which provider accounts can serve now, and for each that cannot: why, \
         until when, and whether a person must act. Counts the accounts by state, then lists those \
@@ -40,7 +40,7 @@ impl Question for PoolStatus {
             subscriptions: mut accounts,
             ..
         } = fetch(gateway, self.provider.as_deref(), self.account.as_deref()).await?;
-        let states = page::tally(accounts.iter().map(|account| &account.state));
+        let states = page::count_values(accounts.iter().map(|account| &account.state));
         accounts.retain(|account| {
             self.state
                 .as_ref()

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Question, ToolError,
+    McpTool, ToolError,
     page::{self, Limit},
     pool,
 };
@@ -34,7 +34,7 @@ pub struct Usage {
     offset: usize,
 }
 
-impl Question for Usage {
+impl McpTool for Usage {
     const NAME: &str = "usage";
     const DESCRIPTION: &str = "How full each account's plan windows were when last read, fullest \
         first, and the calls and tokens that went through the gateway, newest and largest first. \

@@ -1,4 +1,4 @@
-//! What an attempt adds to the metrics, the usage, its client's budget and the log, however it ended.
+//! Records an attempt in the metrics, usage, client budget and log, however it ended.
 //!
 //! A running stream is counted as it goes, by estimate, so that a crash does not make it free. Its
 //! last entry replaces the earlier ones.
@@ -78,11 +78,12 @@ impl Attempt {
         }
     }
 
-    /// What is not measured is estimated, so that leaving early saves nothing.
+    /// Usage that the provider did not report is estimated, so a caller cannot avoid its budget by
+    /// disconnecting early.
     fn count(&mut self, is_running: bool) {
         let context = &self.context;
         let stated = &self.summary.usage;
-        // A refused call spent nothing, so that too is known in full.
+        // A refused call spent nothing, so it counts as fully measured.
         let is_measured = matches!(self.ending, Ending::Refused(_))
             || context.info.endpoint.is_measured_by(stated);
         let estimate = |stated: Option<u32>, estimate| match stated {

@@ -25,7 +25,7 @@ use crate::{
     },
 };
 
-/// A stream's request stays in memory, to redact a late error against, only within these bounds.
+/// A stream's request is kept in memory, to redact it from a late error, only within these limits.
 const MAX_KEPT_REQUEST: u32 = 1024 * 1024;
 const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
 
@@ -49,12 +49,12 @@ pub(super) struct Attempt {
     pub span: OpenSpan,
     pub summary: Summary,
     pub account: AccountId,
-    /// As the provider is asked.
+    /// The provider's endpoint, which differs from the caller's after a translation.
     endpoint: Endpoint,
     number: u32,
     began: Instant,
     lease: Option<Lease>,
-    /// As it was sent; `None` once it has been freed.
+    /// The body that was sent; `None` once it has been freed.
     request: Option<Body>,
     kept: Option<OwnedSemaphorePermit>,
     ending: Ending,
@@ -63,7 +63,7 @@ pub(super) struct Attempt {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Ending {
-    /// Unless something else is said before the attempt is dropped, its caller left.
+    /// The default: an attempt that is dropped without another ending means that the caller left.
     Abandoned,
     Completed,
     Refused(Kind),
@@ -124,7 +124,7 @@ impl Attempt {
         }
     }
 
-    /// Classes and redacts a provider's refusal.
+    /// Classifies and redacts a provider's refusal.
     pub async fn read(&self, status: StatusCode, headers: HeaderMap, body: Bytes) -> Fault {
         let redactor = self.provider.redactor(&self.credential);
         let request = self.request.clone();
@@ -157,11 +157,11 @@ impl Attempt {
         reading.await.unwrap_or_else(unread)
     }
 
-    /// From here on the caller gets this account's answer, whatever becomes of it.
+    /// Commits to this account: from here on the caller gets its answer, even if that fails midway.
     pub fn served(&mut self, walk: &Walk, exchange: Exchange) -> Receipt {
         let context = &self.context;
         let conversations = &self.conversations;
-        explain::keep(
+        explain::store_walk(
             &self.recorder.store,
             &context.info,
             Some(walk),
@@ -192,7 +192,7 @@ impl Attempt {
         }
     }
 
-    /// Also with one account, since another may be added while these are stored.
+    /// Pins stored responses even if there is only one account, since another may be added later.
     fn note_stored(&self, ids: &[String]) {
         let context = &self.context;
         if self.endpoint == Endpoint::Responses && context.info.endpoint == self.endpoint {

@@ -1,4 +1,4 @@
-//! Retiring, reinstating and unblocking: one account, or a provider's as they were counted.
+//! Retiring, reinstating and unblocking: one account, or all of a provider's at a given revision.
 
 use axum::{Json, extract::State};
 use brama_actors::{AccountId, Actors, Command, Kind, ProviderId, Refusal};
@@ -85,8 +85,8 @@ async fn apply(
     command: Command,
     entry: AuditEntry,
 ) -> CommandResult {
-    // Of two operators who counted the same group, only the first may act on it.
-    let _alone = accounts.registry.changing.lock().await;
+    // If two operators send the same revision, only the first may act on the group.
+    let _guard = accounts.registry.changing.lock().await;
     let apply_to_one = async |id: &AccountId| {
         accounts.actors.command(id, command.clone()).await?;
         let account = accounts.actors.account(id)?;
@@ -98,8 +98,8 @@ async fn apply(
     match (&targets.subscription_id, &targets.provider) {
         (Some(id), _) => Ok(Json(CommandReport::One(Box::new(apply_to_one(id).await?)))),
         (None, Some(provider)) => {
-            let group = counted_group(&accounts.actors, provider, targets.revision.as_deref())?;
-            // One account that cannot obey must not cut the others' orders short.
+            let group = group_at_revision(&accounts.actors, provider, targets.revision.as_deref())?;
+            // A failure on one account must not cancel the command for the others.
             let reports = futures_util::future::join_all(group.iter().map(&apply_to_one)).await;
             let reports = reports.into_iter().collect::<Result<Vec<_>, _>>()?;
             let ok = reports.iter().all(|report| report.ok);
@@ -120,12 +120,12 @@ async fn apply(
     }
 }
 
-fn counted_group(
+fn group_at_revision(
     actors: &Actors,
     provider: &ProviderId,
-    counted_at: Option<&str>,
+    revision: Option<&str>,
 ) -> Result<Vec<AccountId>, Refusal> {
-    let Some(counted_at) = counted_at else {
+    let Some(revision) = revision else {
         let message = "an action on a group names the `revision` that the pool report gave for it";
         return Err(Refusal::bad_field("revision", message));
     };
@@ -141,8 +141,8 @@ fn counted_group(
             "this provider has no account",
         ));
     }
-    let unchanged = report::revision(group.iter().copied(), now) == counted_at
-        || report::revision(&all, now) == counted_at;
+    let unchanged = report::revision(group.iter().copied(), now) == revision
+        || report::revision(&all, now) == revision;
     if !unchanged {
         let message = format!(
             "the '{provider}' accounts have changed since they were counted; there are now {}",

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Accounts, Acted, Action, AuditEntry, reason};
+use super::{Accounts, Action, ActionResult, AuditEntry, reason};
 use crate::{
     http::body::AdminJson,
     registry::{NewAccount, NewCredential, Stored},
@@ -53,7 +53,7 @@ pub struct Login {
 pub async fn add(
     State(accounts): State<Accounts>,
     AdminJson(addition): AdminJson<Addition>,
-) -> Acted {
+) -> ActionResult {
     let new_account = NewAccount {
         credential: addition.credential()?,
         id: addition.subscription_id.clone(),
@@ -65,7 +65,7 @@ pub async fn add(
     let stored = accounts.registry.add(new_account).await?;
     let entry = AuditEntry::new("subscription_add", "added", reason(&addition.reason));
     entry.journal(&accounts.store, id, &addition.provider).await;
-    stored.in_force()?;
+    stored.ensure_applied()?;
     Ok(Json(
         entry.report(&accounts, &*accounts.actors.account(id)?),
     ))
@@ -80,7 +80,7 @@ pub async fn add(
 pub async fn remove(
     State(accounts): State<Accounts>,
     AdminJson(action): AdminJson<Action>,
-) -> Acted {
+) -> ActionResult {
     let id = &action.subscription_id;
     let account = accounts.actors.account(id)?;
     let stored = accounts.registry.remove(id).await?;
@@ -88,7 +88,7 @@ pub async fn remove(
     entry
         .journal(&accounts.store, id, &account.spec.provider)
         .await;
-    stored.in_force()?;
+    stored.ensure_applied()?;
     Ok(Json(entry.report(&accounts, &account)))
 }
 
@@ -98,7 +98,10 @@ pub async fn remove(
     request_body = Login,
     responses((status = OK, body = ActionReport)),
 )]
-pub async fn login(State(accounts): State<Accounts>, AdminJson(login): AdminJson<Login>) -> Acted {
+pub async fn login(
+    State(accounts): State<Accounts>,
+    AdminJson(login): AdminJson<Login>,
+) -> ActionResult {
     let grant = parse_grant(&login.grant)?;
     let (id, added) = accounts
         .registry
@@ -107,7 +110,7 @@ pub async fn login(State(accounts): State<Accounts>, AdminJson(login): AdminJson
     let result = if added.is_some() { "added" } else { "renewed" };
     let entry = AuditEntry::new("subscription_login", result, "brama accounts login".into());
     entry.journal(&accounts.store, &id, &login.provider).await;
-    added.map_or(Ok(()), Stored::in_force)?;
+    added.map_or(Ok(()), Stored::ensure_applied)?;
     Ok(Json(
         entry.report(&accounts, &*accounts.actors.account(&id)?),
     ))

@@ -22,7 +22,7 @@ use crate::{
 const MAX_REASON: usize = 500;
 const NO_REASON: &str = "no reason given";
 
-type Acted = Result<Json<ActionReport>, Refused>;
+type ActionResult = Result<Json<ActionReport>, Refused>;
 
 /// What an action on accounts works with.
 pub struct Accounts {
@@ -82,7 +82,8 @@ impl AuditEntry {
 
     fn report(&self, accounts: &Accounts, account: &View) -> ActionReport {
         let result = self.result;
-        // It binds requests either way, but only what is stored may be vouched for.
+        // The change applies even if the ledger failed, but the report is `ok` only once it is
+        // stored.
         let failure = accounts
             .store
             .ledger_error()

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use brama_actors::SignInStart;
 
-use super::{Accounts, Acted, Action, reason, report};
+use super::{Accounts, Action, ActionResult, reason, report};
 use crate::{http::body::AdminJson, report::ActionReport};
 
 /// Refresh an account's grant now
@@ -15,7 +15,7 @@ use crate::{http::body::AdminJson, report::ActionReport};
 pub async fn refresh(
     State(accounts): State<Accounts>,
     AdminJson(action): AdminJson<Action>,
-) -> Acted {
+) -> ActionResult {
     let actors = &accounts.actors;
     let id = &action.subscription_id;
     let (result, failure) = match actors.refresh(id, reason(&action.reason)).await? {
@@ -39,7 +39,7 @@ pub async fn refresh(
 pub async fn sign_in(
     State(accounts): State<Accounts>,
     AdminJson(action): AdminJson<Action>,
-) -> Acted {
+) -> ActionResult {
     let actors = &accounts.actors;
     let id = &action.subscription_id;
     let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {

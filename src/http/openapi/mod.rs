@@ -66,7 +66,7 @@ pub enum Audience {
 }
 
 impl Audience {
-    /// Says who the routes are for. It guards nothing: each handler checks its own caller.
+    /// Documents who may call the routes. It enforces nothing: each handler checks its own caller.
     pub fn describe(self, mut routes: Routes) -> Routes {
         let (tag, key) = match self {
             Self::Anyone => ("public", None),
@@ -123,7 +123,8 @@ fn build() -> openapi::OpenApi {
     components
         .responses
         .insert(REFUSAL.into(), refusal().into());
-    // It is only ever one part of an `allOf`, where a closed schema would refuse the other part.
+    // `ClientLimits` appears only inside an `allOf`, where `additionalProperties: false` would
+    // reject the other part's fields.
     if let Some(RefOr::T(Schema::Object(limits))) =
         components.schemas.get_mut(&*ClientLimits::name())
     {

@@ -11,7 +11,7 @@ pub trait FrameDecoder: Send {
     fn push(&mut self, bytes: &[u8]);
 
     /// Bytes pushed and not yet taken.
-    fn held(&self) -> usize;
+    fn buffered_len(&self) -> usize;
 
     /// The next whole frame. Unless [`Self::accept`] follows, its bytes are never taken.
     fn next_frame(&mut self) -> Option<Frame<'_>>;
@@ -19,7 +19,7 @@ pub trait FrameDecoder: Send {
     /// Marks the frame last returned as one to pass on.
     fn accept(&mut self);
 
-    /// Leaves the frame last returned out.
+    /// Drops the frame last returned, so that it is not passed on.
     fn discard(&mut self);
 
     /// Closes a last frame that the provider left open; false if there is none.
@@ -31,7 +31,7 @@ pub trait FrameDecoder: Send {
 
 pub enum Frame<'a> {
     Event(StreamEvent<'a>),
-    /// It has no data, as a keep-alive comment has none.
+    /// A frame without data, such as a keep-alive comment.
     Empty,
 }
 

@@ -53,7 +53,7 @@ impl FrameDecoder for Decoder {
         self.buffer.extend_from_slice(bytes);
     }
 
-    fn held(&self) -> usize {
+    fn buffered_len(&self) -> usize {
         self.buffer.len()
     }
 
@@ -118,7 +118,9 @@ mod tests {
         })]
 
         #[test]
-        fn any_split_of_the_bytes_gives_the_same_events(sizes in prop::collection::vec(1..9usize, 80)) {
+        fn any_split_of_the_bytes_gives_the_same_events(
+            sizes in prop::collection::vec(1..9usize, 80)
+        ) {
             let mut frames = Decoder::default();
             let mut rest = STREAM.as_bytes();
             let mut events = Vec::new();

@@ -10,7 +10,7 @@ pub enum AnswerEvent {
     },
     Open(BlockKind),
     /// More of the open block's text, or of its tool call's arguments.
-    More(Text<'static>),
+    Delta(Text<'static>),
     Close(Option<ReasoningSeal>),
     End(Stop),
 }
@@ -42,7 +42,7 @@ pub struct ContentBlock {
     pub seal: Option<ReasoningSeal>,
 }
 
-/// The events so far, folded.
+/// The answer accumulated from the events so far.
 #[derive(Default)]
 pub struct Answer {
     pub id: String,
@@ -58,9 +58,10 @@ pub struct Answer {
 #[derive(Clone, Debug, Default)]
 pub struct ResponseOptions {
     pub usage_chunk: bool,
-    /// For an answer that has no id: Claude Code merges turns that share one.
-    pub spare_id: String,
-    pub disguised_tools: Vec<DisguisedTool>,
+    /// Used if the provider's answer has no id. It is unique, because Claude Code merges turns that
+    /// share an id.
+    pub fallback_id: String,
+    pub wrapped_tools: Vec<WrappedTool>,
     pub echo: Echo,
 }
 
@@ -74,16 +75,16 @@ pub struct Echo {
 
 /// A Responses tool that the provider was given as a plain function.
 #[derive(Clone, Debug)]
-pub struct DisguisedTool {
+pub struct WrappedTool {
     pub function: Text<'static>,
     pub name: Text<'static>,
     pub namespace: Option<Text<'static>>,
-    /// It takes free text, which the function carries as `input`.
+    /// The tool takes free text, which the function carries in its `input` argument.
     pub freeform: bool,
 }
 
 impl Answer {
-    pub fn absorb(
+    pub fn apply(
         &mut self,
         event: &AnswerEvent,
         summary: &Summary,
@@ -95,7 +96,7 @@ impl Answer {
                 self.id = summary
                     .id
                     .as_ref()
-                    .unwrap_or(&response_options.spare_id)
+                    .unwrap_or(&response_options.fallback_id)
                     .clone();
                 self.model = summary.model.clone().unwrap_or_default();
                 self.created = *created;
@@ -105,10 +106,10 @@ impl Answer {
                 text: Text::default(),
                 seal: None,
             }),
-            (AnswerEvent::More(text), Some(block)) => block.text.push(text),
+            (AnswerEvent::Delta(text), Some(block)) => block.text.push(text),
             (AnswerEvent::Close(seal), Some(block)) => block.seal.clone_from(seal),
             (AnswerEvent::End(stop), _) => self.stop = *stop,
-            (AnswerEvent::More(_) | AnswerEvent::Close(_), None) => {}
+            (AnswerEvent::Delta(_) | AnswerEvent::Close(_), None) => {}
         }
     }
 

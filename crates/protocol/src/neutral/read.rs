@@ -1,4 +1,4 @@
-//! Takes JSON apart without copying it, keeping track of where each piece was and of what is left.
+//! Reads JSON without copying it. Tracks each value's path, and which fields are still unread.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::write::Text;
 use crate::json;
 
-/// Each one read takes far more memory than its few bytes of JSON.
+/// Bounds memory: a parsed entry takes far more than its few bytes of JSON.
 const MAX_ENTRIES: usize = 100_000;
 const TOO_MANY: &str = "has more than 100,000 entries";
 const MAX_PATH_DEPTH: usize = 6;
@@ -21,7 +21,7 @@ pub struct TranslateError {
     why: &'static str,
 }
 
-/// The names of the hints that the provider is not sent.
+/// The names of the optional fields (hints) that the provider is not sent.
 #[derive(Debug, Default)]
 pub struct Dropped(pub Vec<String>);
 
@@ -45,7 +45,8 @@ pub struct Fields<'a> {
 }
 
 impl Dropped {
-    /// Names come from callers and go into a header, so they are few, short and plain.
+    /// Names come from callers and go into a header, so their number, length and characters are
+    /// limited.
     pub fn add(&mut self, name: &str) {
         let plain = |char: char| {
             if char.is_ascii_alphanumeric() || "_-.".contains(char) {
@@ -60,8 +61,14 @@ impl Dropped {
         }
     }
 
-    /// `hint`, if the target can express it.
-    pub fn unless<T>(&mut self, expressible: bool, name: &str, hint: Option<T>) -> Option<T> {
+    pub fn add_if_set<T>(&mut self, name: &str, hint: Option<T>) {
+        if hint.is_some() {
+            self.add(name);
+        }
+    }
+
+    /// Returns `hint` if the target dialect can express it, and otherwise records it as dropped.
+    pub fn keep_if<T>(&mut self, expressible: bool, name: &str, hint: Option<T>) -> Option<T> {
         if hint.is_some() && !expressible {
             self.add(name);
         }
@@ -81,7 +88,7 @@ impl Path {
         }
     }
 
-    /// Without indexes, as a dropped hint is named.
+    /// The path without array indexes, which is how a dropped field is named.
     pub fn name(&self) -> String {
         self.steps
             .iter()
@@ -165,7 +172,7 @@ impl<'a> Node<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Of a key that is written twice the last counts, as with the providers' own parsers.
+    /// For a duplicate key the last value wins, as in the providers' own parsers.
     pub fn take(&mut self, key: &'static str) -> Option<Node<'a>> {
         let (_, value) = self
             .entries
@@ -177,7 +184,7 @@ impl<'a> Fields<'a> {
         })
     }
 
-    pub fn need(&mut self, key: &'static str) -> Result<Node<'a>, TranslateError> {
+    pub fn required(&mut self, key: &'static str) -> Result<Node<'a>, TranslateError> {
         self.take(key)
             .ok_or_else(|| self.path.key(key).error("is required"))
     }
@@ -186,11 +193,11 @@ impl<'a> Fields<'a> {
         self.take(key).map(Node::text).transpose()
     }
 
-    /// A name such as a `type` or a `role`; empty when there is none.
-    pub fn word(&mut self, key: &'static str) -> &'a str {
+    /// An enum-like string such as a `type` or a `role`; empty if it is absent or not a string.
+    pub fn keyword(&mut self, key: &'static str) -> &'a str {
         self.take(key)
             .filter(Node::is_text)
-            .map_or("", |word| word.raw.trim_matches('"'))
+            .map_or("", |node| node.raw.trim_matches('"'))
     }
 
     pub fn parse<T: Deserialize<'a>>(
@@ -201,7 +208,7 @@ impl<'a> Fields<'a> {
     }
 
     /// An absent object reads as an empty one.
-    pub fn within(&mut self, key: &'static str) -> Result<Self, TranslateError> {
+    pub fn object(&mut self, key: &'static str) -> Result<Self, TranslateError> {
         self.take(key).map_or(
             Ok(Self {
                 entries: Vec::new(),
@@ -217,21 +224,21 @@ impl<'a> Fields<'a> {
         items.into_iter().flatten().map(Node::fields).collect()
     }
 
-    /// For fields that would change the answer's meaning if they were merely dropped.
+    /// Fails if any of `keys` is set. For fields that would change the answer's meaning if dropped.
     pub fn refuse(&mut self, keys: &[&'static str]) -> Result<(), TranslateError> {
         let given = keys
             .iter()
             .filter_map(|key| self.take(key))
             .find(|node| !matches!(node.raw, "false" | "[]"));
-        given.map_or(Ok(()), |node| Err(node.path.error(UNCARRIED)))
+        given.map_or(Ok(()), |node| Err(node.path.error(UNSUPPORTED)))
     }
 
-    /// For fields that mean nothing to another provider, and whose loss is no news.
+    /// Removes fields that mean nothing to another provider, without reporting them as dropped.
     pub fn ignore(&mut self, keys: &[&str]) {
         self.entries.retain(|(name, _)| !keys.contains(&&**name));
     }
 
-    /// Whatever is left is dropped, and named.
+    /// Records every field that was not read as dropped.
     pub fn finish(self, dropped: &mut Dropped) {
         for (name, _) in self
             .entries
@@ -246,9 +253,9 @@ impl<'a> Fields<'a> {
         self.entries.iter().map(|(name, value)| (&**name, *value))
     }
 
-    pub fn uncarried(&self) -> TranslateError {
-        self.path.error(UNCARRIED)
+    pub fn unsupported(&self) -> TranslateError {
+        self.path.error(UNSUPPORTED)
     }
 }
 
-pub const UNCARRIED: &str = "cannot be carried to this provider's dialect";
+pub const UNSUPPORTED: &str = "cannot be carried to this provider's dialect";

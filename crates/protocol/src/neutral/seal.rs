@@ -1,4 +1,4 @@
-//! Reasoning state that only its own provider can read, and how it rides in another dialect.
+//! Opaque reasoning state that only its provider can read, and how another dialect carries it.
 //!
 //! A caller gets it as `brama.<kind>.<original>` in whichever field its dialect echoes. It is
 //! unwrapped for the dialect that made it and for no other, so no signature is ever made up.
@@ -33,9 +33,10 @@ impl ReasoningSeal {
         Text::escaped(format!("brama.{kind}.{}", &**original))
     }
 
-    /// Messages and Responses refuse reasoning that has no seal. Marked as Brama's, it is known as
-    /// foreign, and left out, when the conversation moves to a provider of theirs.
-    pub fn wrap_or_mark(seal: Option<&Self>) -> Text<'static> {
+    /// Messages and Responses refuse reasoning that has no seal, so it gets a placeholder. If the
+    /// conversation later moves to such a provider, the `brama.` prefix identifies the reasoning as
+    /// foreign, and it is left out.
+    pub fn wrap_or_placeholder(seal: Option<&Self>) -> Text<'static> {
         seal.map_or(Text::escaped(UNSEALED), Self::wrap)
     }
 

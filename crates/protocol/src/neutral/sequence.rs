@@ -1,5 +1,5 @@
-//! Lines a provider's blocks up, so that each closes before the next opens. A provider may
-//! interleave them; Messages may not.
+//! Orders a provider's content blocks so that each closes before the next opens. Providers may
+//! interleave blocks, which a Messages stream does not allow.
 
 use std::collections::VecDeque;
 
@@ -14,14 +14,14 @@ pub type Key = u64;
 
 #[derive(Default)]
 pub struct Sequence {
-    /// The first is passed on as it comes; the others wait for their turn.
+    /// The first block is streamed as it arrives. The others are buffered until it closes.
     pending: VecDeque<Pending>,
     ready: Vec<AnswerEvent>,
     started: bool,
     pub created: u64,
     pub stop: Stop,
     pub tool_calls: usize,
-    /// The text taken in, for a bound on it.
+    /// Bytes received so far, so that the caller can enforce a limit.
     pub bytes: usize,
 }
 
@@ -64,15 +64,15 @@ impl Sequence {
         self.find(key).is_none_or(|block| block.is_empty)
     }
 
-    /// Adds to the block with this key, which is opened first unless it is of this kind.
-    pub fn say(&mut self, key: Key, kind: BlockKind, text: Option<Text<'_>>) {
+    /// Appends to the block with this key. Opens a new one first, unless one of this kind is open.
+    pub fn append_as(&mut self, key: Key, kind: BlockKind, text: Option<Text<'_>>) {
         if text.as_ref().is_some_and(|text| !text.is_empty()) && self.kind(key) != Some(&kind) {
             self.open(key, kind);
         }
-        self.more(key, text);
+        self.append(key, text);
     }
 
-    pub fn more(&mut self, key: Key, text: Option<Text<'_>>) {
+    pub fn append(&mut self, key: Key, text: Option<Text<'_>>) {
         let Some(text) = text else { return };
         self.bytes += text.len();
         if let Some(block) = self.find(key) {
@@ -123,7 +123,7 @@ impl Sequence {
                 self.emit(AnswerEvent::Open(block.kind.clone()));
             }
             if !block.unsent.is_empty() {
-                self.emit(AnswerEvent::More(std::mem::take(&mut block.unsent)));
+                self.emit(AnswerEvent::Delta(std::mem::take(&mut block.unsent)));
             }
             if !block.closed {
                 return self.pending.push_front(block);

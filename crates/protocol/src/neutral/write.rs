@@ -1,4 +1,4 @@
-//! Puts JSON together from pieces that are JSON already. What is absent stays absent: no null is added.
+//! Builds JSON from pieces that are already JSON. An absent value is omitted, not written as null.
 
 use std::{borrow::Cow, fmt};
 
@@ -54,20 +54,20 @@ impl<'a> Text<'a> {
             || rest.starts_with('\\') && self.decoded().is_some_and(|text| text.trim().is_empty())
     }
 
-    /// As a name of at most `longest` plain characters. A changed one ends in a hash of the
-    /// original, so that different names stay different.
-    pub fn fitted(self, longest: usize) -> Self {
+    /// Makes a valid tool name or call id of at most `max_len` characters. A changed one ends in a
+    /// hash of the original, so that different names stay different.
+    pub fn to_identifier(self, max_len: usize) -> Self {
         let refused = |char: char| !char.is_ascii_alphanumeric() && char != '_' && char != '-';
-        if self.len() <= longest && !self.contains(refused) {
+        if self.len() <= max_len && !self.contains(refused) {
             return self;
         }
         let hash = format!("_{:08x}", xxh3_64(self.as_bytes()) as u32);
         let mut name = self.replace(refused, "_");
-        name.truncate(longest.saturating_sub(hash.len()));
+        name.truncate(max_len.saturating_sub(hash.len()));
         Self::escaped(name + &hash)
     }
 
-    /// The object that this string spells; an empty string spells an empty one.
+    /// The JSON object that this string encodes. A blank string counts as an empty object.
     pub fn as_object(&self) -> Option<Json<'static>> {
         let json = self.decoded()?;
         if json.trim().is_empty() {
@@ -103,7 +103,7 @@ impl std::ops::Deref for Text<'_> {
 }
 
 impl<'a> Json<'a> {
-    /// Absent when there are none.
+    /// An array, or `Absent` if there are no items.
     pub fn list(items: Vec<Self>) -> Self {
         if items.is_empty() {
             Self::Absent
@@ -112,7 +112,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Absent when every field is.
+    /// This object, or `Absent` if all its fields are absent.
     pub fn if_any(self) -> Self {
         match &self {
             Self::Object(fields)

@@ -56,7 +56,7 @@ pub fn answer(
     blocks.finish();
     let mut answer = Answer::default();
     for event in blocks.take() {
-        answer.absorb(&event, summary, response_options);
+        answer.apply(&event, summary, response_options);
     }
     Ok(to
         .codec()

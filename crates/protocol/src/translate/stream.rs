@@ -13,22 +13,22 @@ use crate::{
     summary::Summary,
 };
 
-/// Something other than passing the provider's bytes on.
+/// Rewrites a provider's stream for the caller, when its bytes cannot be passed through.
 pub trait Render: Send {
     fn event(&mut self, data: &str, summary: &Summary) -> Result<(), TranslateError>;
 
     /// The provider's answer is complete.
     fn finish(&mut self, summary: &Summary) -> Result<(), TranslateError>;
 
-    /// What is ready for the caller. For one that does not stream, it is all at the end.
+    /// The bytes that are ready for the caller. A non-streaming caller gets them all at the end.
     fn take(&mut self) -> Bytes;
 
     /// The events written so far.
     fn count(&self) -> u64;
 }
 
-/// Reads events' data. A garbled event may have held output, so nothing may follow it; as the last
-/// one it is only what a cut left behind.
+/// Parses events' data. A malformed event may have held output, so any event after it is an error.
+/// A malformed last event is tolerated: it is only the remains of a cut stream.
 #[derive(Default)]
 pub struct EventReader {
     garbled: bool,
@@ -52,7 +52,7 @@ pub struct Translation {
     streams: bool,
     response_options: ResponseOptions,
     /// The whole answer is kept, because Responses repeats it at the end.
-    most_bytes: usize,
+    max_bytes: usize,
     reader: EventReader,
     blocks: Sequence,
     answer: Answer,
@@ -65,25 +65,24 @@ impl Translation {
         to: Dialect,
         streams: bool,
         response_options: ResponseOptions,
-        most_bytes: usize,
+        max_bytes: usize,
     ) -> Self {
-        let (reader, blocks, answer, out) = Default::default();
         Self {
             from,
             to,
             streams,
             response_options,
-            most_bytes,
-            reader,
-            blocks,
-            answer,
-            out,
+            max_bytes,
+            reader: EventReader::default(),
+            blocks: Sequence::default(),
+            answer: Answer::default(),
+            out: Events::default(),
         }
     }
 
     fn write(&mut self, summary: &Summary) {
         for event in self.blocks.take() {
-            self.answer.absorb(&event, summary, &self.response_options);
+            self.answer.apply(&event, summary, &self.response_options);
             if self.streams {
                 self.to.codec().write_event(
                     &event,
@@ -102,7 +101,7 @@ impl Render for Translation {
             return Ok(());
         };
         self.from.codec().read_event(fields, &mut self.blocks)?;
-        if self.blocks.bytes > self.most_bytes {
+        if self.blocks.bytes > self.max_bytes {
             return Err(Path::default().error("is larger than limits.max_body"));
         }
         self.write(summary);

@@ -1,4 +1,5 @@
-//! Responses providers that only stream: their request rules, and a whole answer made of their stream.
+//! For Responses providers that only stream: adapts a request to their rules, and assembles a
+//! buffered answer from their stream.
 
 use bytes::Bytes;
 
@@ -12,7 +13,7 @@ use crate::{
     summary::Summary,
 };
 
-/// The request within the provider's rules; `None` if it already is, and can pass as it came.
+/// Adapts the request to the provider's rules. `None` if it needs no change.
 pub fn conform(
     body: &[u8],
     quirks: &Quirks,
@@ -28,7 +29,7 @@ pub fn conform(
     }
     let stream = fields.parse("stream")?;
     let store = fields.parse("store")?;
-    dropped.unless(false, "store", store.filter(|store: &bool| *store));
+    dropped.add_if_set("store", store.filter(|store: &bool| *store));
     changed |= (stream, store) != (Some(true), Some(false));
     if quirks.is_stateless {
         fields.refuse(&["previous_response_id"])?;
@@ -39,12 +40,12 @@ pub fn conform(
             vec![object! { "role": "user", "content": text }].into()
         }
         Some(items) if quirks.is_stateless => {
-            let item = |item: Node<'_>| {
+            let is_system = |item: Node<'_>| {
                 item.fields()
-                    .is_ok_and(|mut item| item.word("role") == "system")
+                    .is_ok_and(|mut item| item.keyword("role") == "system")
             };
             let items = items.items()?.into_iter().map(|node| {
-                if !item(node) {
+                if !is_system(node) {
                     Ok(node.into())
                 } else {
                     changed = true;
@@ -72,38 +73,38 @@ fn rest(fields: Fields<'_>) -> Json<'_> {
 }
 
 /// Gathers the stream for a Responses caller that did not ask for one.
-pub struct Gathering {
+pub struct StreamCollector {
     reader: EventReader,
     items: Vec<String>,
     bytes_left: usize,
     whole: Bytes,
 }
 
-impl Gathering {
-    pub fn new(most_bytes: usize) -> Self {
+impl StreamCollector {
+    pub fn new(max_bytes: usize) -> Self {
         Self {
             reader: EventReader::default(),
             items: Vec::new(),
-            bytes_left: most_bytes,
+            bytes_left: max_bytes,
             whole: Bytes::new(),
         }
     }
 }
 
-impl Render for Gathering {
+impl Render for StreamCollector {
     fn event(&mut self, data: &str, _: &Summary) -> Result<(), TranslateError> {
         let Some(mut event) = self.reader.read(data)? else {
             return Ok(());
         };
-        match event.word("type") {
+        match event.keyword("type") {
             "response.output_item.done" => {
                 let left = self.bytes_left.checked_sub(data.len());
                 self.bytes_left =
                     left.ok_or_else(|| Path::default().error("is larger than limits.max_body"))?;
-                self.items.push(event.need("item")?.raw.to_owned());
+                self.items.push(event.required("item")?.raw.to_owned());
             }
             "response.completed" | "response.incomplete" => {
-                let mut response = event.within("response")?;
+                let mut response = event.object("response")?;
                 // The last event may lack the output that the earlier ones carried.
                 let stated = response
                     .take("output")

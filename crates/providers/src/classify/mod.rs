@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::{
     Profile, Redactor,
-    parsed_error::{ParsedError, reset, take_apart},
+    parsed_error::{ParsedError, reset, split_error},
 };
 
 /// An answer that is not the one asked for: an error status, or an error inside a 200.
@@ -23,7 +23,7 @@ pub struct ErrorAnswer<'a> {
 impl ErrorAnswer<'_> {
     pub fn read(&self, profile: &Profile, redactor: &Redactor, now: Timestamp) -> Fault {
         let document = serde_json::from_slice(self.body).unwrap_or_default();
-        let (error, sentence) = take_apart(document);
+        let (error, raw_message) = split_error(document);
         let parsed = ParsedError {
             status: self.status,
             headers: self.headers,
@@ -31,8 +31,8 @@ impl ErrorAnswer<'_> {
             request_tokens: self.request_tokens,
             now,
         };
-        let sentence = sentence.filter(|text| !text.trim().is_empty());
-        let quoted = sentence.map(|text| redactor.clean(&text));
+        let raw_message = raw_message.filter(|text| !text.trim().is_empty());
+        let quoted = raw_message.map(|text| redactor.clean(&text));
         let message = match &quoted {
             Some(text) => redactor.for_record(text),
             None => self.describe(&parsed, redactor),

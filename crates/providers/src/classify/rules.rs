@@ -32,7 +32,7 @@ fn specific(code: &str) -> Option<Class> {
     })
 }
 
-/// Generic codes only stand in for the status that an error inside a 200 lacks.
+/// The status that a generic code implies. Used only for an error inside a 200, which has none.
 fn implied_status(code: &str) -> Option<u16> {
     Some(match code {
         "invalid_request_error" | "invalid_request" | "INVALID_ARGUMENT" => 400,

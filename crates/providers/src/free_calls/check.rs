@@ -6,10 +6,12 @@ use crate::Provider;
 
 impl Provider {
     pub async fn check(&self, credential: &Credential) -> CheckResult {
-        let url = match (&self.usage_url, self.profile.lists_models_to_anyone) {
-            (_, false) => self.models_url(),
-            (Some(report), true) => report.clone(),
-            (None, true) => return CheckResult::Inconclusive,
+        let url = if !self.profile.lists_models_to_anyone {
+            self.models_url()
+        } else if let Some(report) = &self.usage_url {
+            report.clone()
+        } else {
+            return CheckResult::Inconclusive;
         };
         match self.get(url, credential).await {
             Ok(_) => CheckResult::Accepted,

@@ -56,7 +56,7 @@ impl Provider {
         })
     }
 
-    /// A refusal here changes no account: only a model call or a check does that.
+    /// A refusal here does not change the account's state. Only a model call or a key check does.
     async fn read(&self, url: Url, credential: &Credential) -> Result<Value, ReadError> {
         self.get(url, credential).await.map_err(|fault| ReadError {
             kind: fault.class.kind(),

@@ -38,12 +38,12 @@ pub enum OAuthError {
 }
 
 impl OAuthAnswer {
-    /// The error codes that it holds, the one of RFC 6749 first.
+    /// The error codes in the body, RFC 6749's `error` first.
     pub fn codes(&self) -> impl Iterator<Item = &str> {
         self.texts(&["/error", "/error/code", "/code", "/error/type"])
     }
 
-    /// The server's sentence, which may quote a secret that it was sent.
+    /// The server's error message, which may quote a secret from the request.
     pub fn description(&self) -> Option<&str> {
         self.texts(&["/error_description", "/error/message", "/message"])
             .next()

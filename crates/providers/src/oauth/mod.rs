@@ -33,7 +33,7 @@ pub enum Encoding {
     Json,
 }
 
-/// What a profile knows of its provider's OAuth. A client id is here only if it is meant for anyone.
+/// A profile's built-in OAuth settings. A client id is included only if anyone may use it.
 #[derive(Debug)]
 pub struct KnownOAuth {
     pub token_url: Option<&'static str>,
@@ -43,7 +43,8 @@ pub struct KnownOAuth {
     pub issuer: Option<&'static str>,
     pub scopes: &'static [&'static str],
     pub resource: Option<&'static str>,
-    /// A 403 from the token endpoint ends the grant; elsewhere it is about the region.
+    /// A 403 from the token endpoint means that the grant is dead. At other providers it means a
+    /// blocked region.
     pub forbidden_is_final: bool,
 }
 

@@ -52,8 +52,8 @@ impl ParsedError<'_> {
     }
 }
 
-/// Finds the error object and lifts its sentence out of it.
-pub fn take_apart(mut document: Value) -> (Value, Option<String>) {
+/// Finds the error object, and returns it and its message separately.
+pub fn split_error(mut document: Value) -> (Value, Option<String>) {
     if let Some(first) = document.get_mut(0) {
         document = first.take();
     }
@@ -70,16 +70,16 @@ pub fn take_apart(mut document: Value) -> (Value, Option<String>) {
     let Value::Object(mut error) = error.unwrap_or(document) else {
         return (Value::Null, None);
     };
-    let said = ["message", "error", "detail"].map(|field| error.remove(field));
-    let flat_and_foreign = nested.is_none()
-        && said.iter().all(Option::is_none)
+    let messages = ["message", "error", "detail"].map(|field| error.remove(field));
+    let is_unknown_shape = nested.is_none()
+        && messages.iter().all(Option::is_none)
         && !["code", "type"].iter().any(|key| error.contains_key(*key));
-    if flat_and_foreign {
+    if is_unknown_shape {
         return (Value::Null, None);
     }
-    let sentence = said.into_iter().find_map(|value| match value? {
+    let message = messages.into_iter().find_map(|value| match value? {
         Value::String(text) => Some(text),
         _ => None,
     });
-    (Value::Object(error), sentence)
+    (Value::Object(error), message)
 }

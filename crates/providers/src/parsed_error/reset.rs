@@ -1,4 +1,4 @@
-//! When a provider says to come back, and whether it speaks for the whole account.
+//! Reads when a provider's limit resets, and whether the limit covers the whole account.
 
 use std::time::Duration;
 
@@ -36,10 +36,10 @@ pub(crate) fn stated(parsed: &ParsedError<'_>) -> Option<Timestamp> {
         at.or_else(|| after_seconds(error["resets_in_seconds"].as_f64()?, now))
     };
     let window = full_windows(parsed).flatten().max().filter(ahead);
-    // A counter's reset is its full refill, so it counts only when nothing better is said.
-    let told = retry_after(parsed.headers, now).filter(ahead);
+    // A counter's reset is when it has fully refilled, so it is only the last resort.
+    let in_header = retry_after(parsed.headers, now).filter(ahead);
     let refill = || refill(parsed).filter(ahead);
-    in_body().or(window).max(told).or_else(refill)
+    in_body().or(window).max(in_header).or_else(refill)
 }
 
 pub(crate) fn names_account_window(parsed: &ParsedError<'_>) -> bool {
@@ -48,7 +48,8 @@ pub(crate) fn names_account_window(parsed: &ParsedError<'_>) -> bool {
         || parsed.has_code("subscription_sharing_usage_limit_exceeded")
 }
 
-/// No wait would let this request through, and a smaller one need not wait at all.
+/// Whether the request alone exceeds a token limit. Waiting would not help it, and smaller requests
+/// need not wait.
 pub(crate) fn exceeds_whole_allowance(parsed: &ParsedError<'_>) -> bool {
     let counters = counters(parsed);
     let tokens = || {

@@ -35,8 +35,8 @@ pub(crate) fn openrouter(parsed: &ParsedError<'_>, fault: &mut Fault) {
     if fault.class == Class::Forbidden && error["metadata"]["reasons"].is_array() {
         fault.class = Class::BadRequest;
     }
-    // Its 402 compares the balance with this request's `max_tokens`, and a named provider's answer
-    // is about that provider.
+    // Neither is about the whole account: a 402 compares the balance with this request's
+    // `max_tokens`, and an error with a `provider_name` comes from that one upstream.
     if fault.class == Class::SpentBalance || error["metadata"]["provider_name"].is_string() {
         fault.scope = Scope::Target;
     }

@@ -25,9 +25,9 @@ pub struct Profile {
     /// With no config file, `<PREFIX>_API_KEY` and `<PREFIX>_BASE_URL` make an account.
     pub env_prefix: Option<&'static str>,
     pub oauth: KnownOAuth,
-    /// Its model list names what a request can name.
+    /// The ids in the provider's model list can be used in requests.
     pub lists_models: bool,
-    /// It shows that list without a key, so its usage report is what checks one.
+    /// The model list needs no key, so a key is checked against the usage report instead.
     pub(crate) lists_models_to_anyone: bool,
     pub models_query: &'static [(&'static str, &'static str)],
     /// The query parameter that asks for the list's next page.
@@ -35,17 +35,17 @@ pub struct Profile {
     /// Its free usage report, relative to the base URL.
     pub usage_path: Option<&'static str>,
     pub quirks: Quirks,
-    /// For the first request that Brama suggests.
+    /// The model in the example request that `brama serve` prints.
     pub example_model: &'static str,
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
     otel_name: Option<&'static str>,
-    /// It answers a spent or bad key with the same plain 400 as a bad request.
+    /// The provider answers a spent or bad key with the same plain 400 as a bad request.
     pub(crate) doubtful_400: bool,
-    /// Statuses that it gives only to a refused key or a spent balance, never to one request.
+    /// Statuses that always mean a refused key or a spent balance, never a fault of one request.
     pub(crate) account_statuses: &'static [u16],
-    /// Error codes of its own; they beat the common ones.
+    /// Provider-specific error codes. They take precedence over the common ones.
     pub(crate) codes: &'static [(&'static str, Class)],
-    /// The last word on a refusal, for what a table cannot say.
+    /// Adjusts a fault after classification, for rules that the fields above cannot express.
     pub(crate) refine: fn(&ParsedError<'_>, &mut Fault),
 }
 
@@ -204,7 +204,7 @@ pub static PROFILES: &[Profile] = &[
         authenticator: &HeaderAuth::key_in("api-key"),
         env_prefix: Some("AZURE_OPENAI"),
         quirks: Quirks::OPENAI,
-        // It lists base models, where a request names a deployment.
+        // Azure lists base models, but a request must name a deployment.
         lists_models: false,
         example_model: "DEPLOYMENT",
         otel_name: Some("azure.ai.openai"),
@@ -320,12 +320,12 @@ impl Profile {
         self.otel_name.unwrap_or(self.name)
     }
 
-    /// By itself, by translation, or for count_tokens by an estimate.
+    /// Whether the endpoint is served: natively, by translation, or (count_tokens) by an estimate.
     pub fn serves(&self, endpoint: Endpoint) -> bool {
         endpoint.generates() || endpoint == CountTokens || self.endpoints.contains(&endpoint)
     }
 
-    /// The dialect that it speaks best.
+    /// The provider's preferred dialect: that of its first endpoint.
     pub fn native(&self) -> Dialect {
         self.endpoints
             .first()

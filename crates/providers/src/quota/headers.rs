@@ -39,7 +39,7 @@ pub fn windows_in_headers(headers: &HeaderMap, now: Timestamp) -> Vec<Window> {
             shared: true,
         }
     });
-    // A header that says nothing must not erase what is known.
+    // A window with no data must not overwrite an earlier reading.
     codex
         .chain(unified)
         .filter(|window| window.used.is_some() || window.resets_at.is_some())

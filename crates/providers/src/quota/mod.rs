@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 pub use self::headers::windows_in_headers;
 
-/// Windows go by their length, since a provider's "primary" may be either.
+/// Names a window by its length, since a provider's "primary" may be the short or the long one.
 fn window_name(seconds: Option<f64>, otherwise: &str) -> String {
     match seconds.map(|seconds| seconds as u64) {
         None | Some(0) => otherwise.into(),

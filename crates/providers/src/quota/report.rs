@@ -122,7 +122,7 @@ fn kimi(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     (!windows.is_empty()).then_some((windows, None))
 }
 
-/// A key's own cap, which says nothing about the balance behind it.
+/// Reads the key's spending cap, which says nothing about the account's balance.
 fn openrouter(report: &Value, now: Timestamp) -> Option<PlanUsage> {
     let limit = number(report["data"].get("limit")?);
     let left = number(&report["data"]["limit_remaining"]);

@@ -1,9 +1,9 @@
 //! Cuts a request's words out of a provider's text, however that text quotes, escapes or shortens
 //! them. What is left may be logged, stored and shown to other callers.
 //!
-//! Both sides are reduced to bare words first, so no style of quoting has to be known. A word that
-//! providers' errors are made of (`error_words.txt`) is cut only as part of a phrase, or else a long
-//! prompt would leave nothing of any message.
+//! Both texts are reduced to bare words first, so no quoting style has to be known. A word that is
+//! common in providers' errors (`error_words.txt`) is cut only as part of a phrase. Otherwise a
+//! long prompt would leave nothing of any message.
 
 use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
@@ -15,14 +15,14 @@ use super::pattern;
 
 /// A shorter word must match a whole word; a longer one may be what is left of a shortened one.
 const MIN_FRAGMENT: usize = 4;
-/// A word this long is an encoding, which cannot be compared.
+/// A longer word is taken for encoded data. It cannot be compared, so it is always cut.
 const MAX_WORD: usize = 40;
 const PHRASE_WORDS: usize = 3;
 
 static ERROR_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("error_words.txt").split_whitespace().collect());
-/// A character given by its number, an escape that only separates words, or a word. Any character
-/// beyond ASCII is a word of its own, since some scripts have no spaces.
+/// Matches an escaped character, an escape that only separates words, or a word. Each non-ASCII
+/// character is a word of its own, since some scripts have no spaces.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\\(?:u\{[[:xdigit:]]+\}|[uU][[:xdigit:]]{4,8}|x[[:xdigit:]]{2}|[0-7]{3})",
@@ -73,7 +73,7 @@ pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<us
     Some(cuts.into_iter().map(|cut| widen(text, cut)).collect())
 }
 
-/// JSON with its strings as the provider read them.
+/// The JSON with its strings unescaped, as the provider saw them.
 pub(super) fn decoded(json: &[u8]) -> Option<Vec<u8>> {
     let mut plain = Vec::with_capacity(json.len());
     let mut copied = 0;
@@ -92,7 +92,7 @@ fn is_escape(token: &[u8]) -> bool {
     matches!(token.first(), Some(b'\\' | b'%' | b'&'))
 }
 
-/// In lower case, with one space around each.
+/// The words of `text` in lower case, with one space around each.
 fn bare_words(text: &[u8]) -> Vec<u8> {
     let mut bare = vec![b' '];
     for token in TOKEN.find_iter(text).filter(|it| !is_escape(it.as_bytes())) {
@@ -111,7 +111,7 @@ fn needle(run: &[Word]) -> String {
     [edge(run.first()), &words.join(" "), edge(run.last())].concat()
 }
 
-/// Takes in the symbols that touch a cut, since a password has them too.
+/// Extends a cut over adjacent punctuation, which may be part of a password.
 fn widen(text: &str, cut: Range<usize>) -> Range<usize> {
     let before = &text.as_bytes()[..cut.start];
     let after = &text.as_bytes()[cut.end..];

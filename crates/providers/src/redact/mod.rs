@@ -1,6 +1,6 @@
-//! The cuts made in a provider's text, once, where it enters. Its own caller gets it without
-//! credentials, long stretches of the request, and all past 2,000 characters. What is logged, stored
-//! or shown to others also lacks every word of the request.
+//! Redacts a provider's error text once, where it enters Brama. The request's own caller gets the
+//! text without credentials or long quotes of the request, cut to 2,000 characters. The version
+//! that is logged, stored or shown to others also lacks every word of the request.
 
 use std::{ops::Range, sync::Arc, sync::LazyLock};
 
@@ -12,12 +12,12 @@ use secrecy::{ExposeSecret, SecretString};
 mod echo;
 
 const MAX_CHARS: usize = 2000;
-/// Looked at past the cut, so that a secret lying across it is still recognised.
+/// Scanned beyond `MAX_CHARS`, so that a secret which straddles the limit is still recognised.
 const LOOKAHEAD_CHARS: usize = 256;
 const MIN_REPEAT: usize = 32;
-/// So much of a secret in a row is no coincidence.
+/// This many consecutive characters of a secret count as a leak.
 const MIN_SECRET_RUN: usize = 12;
-const MARK: &str = "[redacted]";
+const PLACEHOLDER: &str = "[redacted]";
 const WITHHELD: &str = "the provider's message is withheld: it may quote the request";
 
 /// Keys known by their shape, and keys that the provider masked with stars.
@@ -43,7 +43,7 @@ pub struct Redactor {
     pub secrets: Vec<Arc<SecretString>>,
     /// The request's JSON, without its model name.
     pub request: Vec<Bytes>,
-    /// The request is gone, so no long text can be cleared of it.
+    /// The request is no longer in memory to compare with, so any long text is withheld.
     pub request_freed: bool,
 }
 
@@ -72,7 +72,8 @@ impl Redactor {
         without(&text, cuts)
     }
 
-    /// For a text that has been through [`Self::clean`].
+    /// Also removes the request's words, for logs and storage. `text` must come from
+    /// [`Self::clean`].
     pub fn for_record(&self, text: &str) -> String {
         let request = (!self.request_freed).then_some(&*self.request);
         if text == WITHHELD || request.is_some_and(<[_]>::is_empty) {
@@ -117,7 +118,7 @@ impl Redactor {
     }
 }
 
-/// One mark stands for each run of cuts and the spaces between them.
+/// Replaces each run of cuts, and the spaces between them, with one placeholder.
 fn without(text: &str, cuts: Vec<Range<usize>>) -> String {
     let mut hidden = vec![false; text.len()];
     for cut in cuts {
@@ -127,10 +128,10 @@ fn without(text: &str, cuts: Vec<Range<usize>>) -> String {
     for (at, char) in text.char_indices().take(MAX_CHARS) {
         if !hidden[at] {
             clean.push(char);
-        } else if clean.trim_end().ends_with(MARK) {
+        } else if clean.trim_end().ends_with(PLACEHOLDER) {
             clean.truncate(clean.trim_end().len());
         } else {
-            clean.push_str(MARK);
+            clean.push_str(PLACEHOLDER);
         }
     }
     clean.chars().take(MAX_CHARS).collect()

@@ -8,17 +8,17 @@ use serde_json::value::RawValue;
 use crate::{
     codec::{EventKind, StreamInspector},
     frames, json,
-    summary::{Loose, Summary, Usage, is_blank, label, parse},
+    summary::{RawField, Summary, Usage, is_blank, label, parse},
 };
 
-/// A whole completion and a chunk have the same outline.
+/// A whole completion or a stream chunk, which share these fields.
 #[derive(Deserialize)]
 struct Completion<'a> {
     #[serde(borrow)]
-    id: Loose<'a>,
-    model: Loose<'a>,
-    error: Loose<'a>,
-    usage: Loose<'a>,
+    id: RawField<'a>,
+    model: RawField<'a>,
+    error: RawField<'a>,
+    usage: RawField<'a>,
     choices: Option<Vec<Choice<'a>>>,
     x_groq: Option<Groq<'a>>,
 }
@@ -27,17 +27,17 @@ struct Completion<'a> {
 struct Choice<'a> {
     index: Option<u8>,
     #[serde(borrow)]
-    delta: Loose<'a>,
-    finish_reason: Loose<'a>,
-    /// Where Kimi puts it.
-    usage: Loose<'a>,
+    delta: RawField<'a>,
+    finish_reason: RawField<'a>,
+    /// Kimi reports the usage here, inside the choice.
+    usage: RawField<'a>,
 }
 
 #[derive(Deserialize)]
 struct Groq<'a> {
     #[serde(borrow)]
-    usage: Loose<'a>,
-    error: Loose<'a>,
+    usage: RawField<'a>,
+    error: RawField<'a>,
 }
 
 #[derive(Deserialize)]
@@ -111,7 +111,7 @@ pub struct Inspector {
 }
 
 impl StreamInspector for Inspector {
-    fn see(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
+    fn inspect(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
         if event.data.trim() == "[DONE]" {
             return EventKind::End;
         }
@@ -119,7 +119,7 @@ impl StreamInspector for Inspector {
             _ if event.name == "error" => return EventKind::Error,
             Some(chunk) if chunk.failed() => return EventKind::Error,
             Some(chunk) => chunk,
-            None => return EventKind::Foreign,
+            None => return EventKind::Unrecognized,
         };
         chunk.add_to(summary);
         if chunk.choices().is_empty() && chunk.usage.is_some() {
@@ -136,7 +136,7 @@ impl StreamInspector for Inspector {
         if self.begun {
             EventKind::Output
         } else {
-            EventKind::Quiet
+            EventKind::NoOutput
         }
     }
 
@@ -146,7 +146,7 @@ impl StreamInspector for Inspector {
 }
 
 /// Any field but the role counts: providers keep adding their own for reasoning and audio.
-fn has_content(delta: Loose<'_>) -> bool {
+fn has_content(delta: RawField<'_>) -> bool {
     let fields =
         delta.and_then(|delta| json::parse_object::<BTreeMap<String, &RawValue>>(delta.get()));
     let mut fields = fields.into_iter().flatten();

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::{
     Codec, Destination, Endpoint, ScannedRequest, Summary, TranslateError,
-    codec::{Events, Passed, StreamInspector, forwarded_headers},
+    codec::{Events, Passthrough, StreamInspector, forwarded_headers},
     error_body::ErrorObject,
     frames::sse,
     neutral::{
@@ -33,12 +33,12 @@ impl Codec for Chat {
     }
 
     /// A Chat stream reports its usage only when asked.
-    fn pass_request(&self, request: &ScannedRequest, to: &Destination<'_>) -> Passed {
+    fn pass_request(&self, request: &ScannedRequest, to: &Destination<'_>) -> Passthrough {
         let can_ask = to.endpoint == Endpoint::Chat && to.stream && to.quirks.takes_stream_options;
         let asking = can_ask
             .then(|| request.asking_for_usage(to.model))
             .flatten();
-        Passed {
+        Passthrough {
             asks_for_usage: asking.is_some(),
             body: asking.unwrap_or_else(|| request.with_model(to.model)),
         }

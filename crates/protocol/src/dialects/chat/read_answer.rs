@@ -21,7 +21,7 @@ pub fn event(chunk: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateEr
 
 fn read(
     mut completion: Fields<'_>,
-    holder: &'static str,
+    message_field: &'static str,
     blocks: &mut Sequence,
 ) -> Result<(), TranslateError> {
     blocks.created = completion
@@ -31,31 +31,31 @@ fn read(
         .unwrap_or(blocks.created);
     let id = completion.text("id").ok().flatten().unwrap_or_default();
     let Some(mut choice) = completion.objects("choices")?.into_iter().next() else {
-        return if holder == "delta" {
+        return if message_field == "delta" {
             Ok(())
         } else {
             Err(completion.path.error("holds no choice"))
         };
     };
-    let mut message = choice.within(holder)?;
+    let mut message = choice.object(message_field)?;
     let thought = [message.take("reasoning_content"), message.take("reasoning")]
         .into_iter()
         .flatten()
         .find(Node::is_text);
-    blocks.say(
+    blocks.append_as(
         PROSE,
         BlockKind::Reasoning,
         thought.map(Node::text).transpose()?,
     );
     match message.take("content") {
         Some(parts) if !parts.is_text() => content_parts(parts, BlockKind::Text, blocks)?,
-        text => blocks.say(PROSE, BlockKind::Text, text.map(Node::text).transpose()?),
+        text => blocks.append_as(PROSE, BlockKind::Text, text.map(Node::text).transpose()?),
     }
-    blocks.say(PROSE, BlockKind::Refusal, message.text("refusal")?);
+    blocks.append_as(PROSE, BlockKind::Refusal, message.text("refusal")?);
     for call in message.objects("tool_calls")? {
-        tool_call(call, &id, holder == "message", blocks)?;
+        tool_call(call, &id, message_field == "message", blocks)?;
     }
-    match choice.word("finish_reason") {
+    match choice.keyword("finish_reason") {
         "length" | "model_length" => blocks.stop = Stop::Length,
         "content_filter" => blocks.stop = Stop::Filtered,
         _ => {}
@@ -74,7 +74,7 @@ fn content_parts(
         if let Some(thinking) = part.take("thinking").filter(|_| kind == BlockKind::Text) {
             content_parts(thinking, BlockKind::Reasoning, blocks)?;
         }
-        blocks.say(PROSE, kind.clone(), part.text("text")?);
+        blocks.append_as(PROSE, kind.clone(), part.text("text")?);
     }
     Ok(())
 }
@@ -85,7 +85,7 @@ fn tool_call(
     is_whole: bool,
     blocks: &mut Sequence,
 ) -> Result<(), TranslateError> {
-    let mut function = call.within("function")?;
+    let mut function = call.object("function")?;
     let id = call.text("id")?.unwrap_or_default();
     let name = function.text("name")?.unwrap_or_default();
     // Some providers give no index, or the same one to every call; a new id tells them apart.
@@ -99,8 +99,8 @@ fn tool_call(
     if is_new {
         blocks.close(PROSE);
         if let Some(signature) = call
-            .within("extra_content")?
-            .within("google")?
+            .object("extra_content")?
+            .object("google")?
             .text("thought_signature")?
         {
             blocks.open(PROSE, BlockKind::Reasoning);
@@ -126,6 +126,6 @@ fn tool_call(
     let arguments = function
         .take("arguments")
         .map(|given| given.text().unwrap_or_else(|_| Text::plain(given.raw)));
-    blocks.more(key, arguments);
+    blocks.append(key, arguments);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! From a Chat request to the neutral form.
 
 use crate::neutral::{
-    read::{Dropped, Fields, Node, TranslateError, UNCARRIED},
+    read::{Dropped, Fields, Node, TranslateError, UNSUPPORTED},
     request::{Content, Format, Part, Request, Role, Tool, ToolChoice, arguments},
     seal::ReasoningSeal,
 };
@@ -12,31 +12,31 @@ pub fn read<'a>(
 ) -> Result<Request<'a>, TranslateError> {
     body.refuse(&["audio", "functions"])?;
     if let Some(choices) = body.take("n").filter(|choices| choices.raw != "1") {
-        return Err(choices.path.error(UNCARRIED));
+        return Err(choices.path.error(UNSUPPORTED));
     }
-    let mut request = Request::sampled(body);
-    for message in body.need("messages")?.items()? {
+    let mut request = Request::with_common_fields(body);
+    for message in body.required("messages")?.items()? {
         let (role, parts) = read_message(message.fields()?, dropped)?;
-        request.say(role, parts);
+        request.push_turn(role, parts);
     }
     for mut tool in body.objects("tools")? {
-        match tool.word("type") {
+        match tool.keyword("type") {
             "function" => {
-                let function = Tool::read_function(&mut tool.within("function")?)?;
+                let function = Tool::read_function(&mut tool.object("function")?)?;
                 request.tools.push(Tool {
                     cache: tool.take("cache_control").or(function.cache),
                     ..function
                 });
             }
-            _ => return Err(tool.uncarried()),
+            _ => return Err(tool.unsupported()),
         }
     }
     if let Some(choice) = body.take("tool_choice") {
-        let named = |mut choice: Fields<'a>| choice.within("function")?.need("name")?.text();
+        let named = |mut choice: Fields<'a>| choice.object("function")?.required("name")?.text();
         request.choose_tool(ToolChoice::read(choice, named)?, choice.path)?;
     }
-    let mut format = body.within("response_format")?;
-    request.format = Format::read(format.word("type"), &mut format.within("json_schema")?)?;
+    let mut format = body.object("response_format")?;
+    request.format = Format::read(format.keyword("type"), &mut format.object("json_schema")?)?;
     request.stop = match body.take("stop") {
         Some(one) if one.is_text() => vec![one.text()?],
         Some(several) => several
@@ -54,12 +54,8 @@ pub fn read<'a>(
     request.cache_key = body.text("prompt_cache_key")?;
     request.user = body.text("safety_identifier")?.or(body.text("user")?);
     request.response_options.usage_chunk =
-        body.within("stream_options")?.parse("include_usage")? == Some(true);
-    dropped.unless(
-        false,
-        "store",
-        body.parse("store")?.filter(|store: &bool| *store),
-    );
+        body.object("stream_options")?.parse("include_usage")? == Some(true);
+    dropped.add_if_set("store", body.parse("store")?.filter(|store: &bool| *store));
     Ok(request)
 }
 
@@ -78,9 +74,9 @@ fn read_message<'a>(
             .map(|text| Part::new(Content::Text(text), path)),
     );
     for mut call in message.objects("tool_calls")? {
-        let mut function = call.need("function")?.fields()?;
-        let id = call.need("id")?.text()?;
-        let name = function.need("name")?.text()?;
+        let mut function = call.required("function")?.fields()?;
+        let id = call.required("id")?.text()?;
+        let name = function.required("name")?.text()?;
         let content = Content::ToolCall {
             id,
             name,
@@ -108,7 +104,7 @@ fn read_message<'a>(
     if let Some((marker, last)) = message.take("cache_control").zip(parts.last_mut()) {
         last.cache = Some(marker);
     }
-    // What the SDK's own helpers add to a message that they hand back.
+    // The SDK's helpers add these to messages, and callers send them back as history.
     message.ignore(&["annotations", "parsed"]);
     message.finish(dropped);
     Ok((role, parts))
@@ -132,24 +128,24 @@ fn reasoning<'a>(message: &mut Fields<'a>) -> Result<Vec<Part<'a>>, TranslateErr
 }
 
 fn part<'a>(part: &mut Fields<'a>, _: &mut Dropped) -> Result<Content<'a>, TranslateError> {
-    Ok(match part.word("type") {
-        "text" => Content::Text(part.need("text")?.text()?),
-        "refusal" => Content::Text(part.need("refusal")?.text()?),
+    Ok(match part.keyword("type") {
+        "text" => Content::Text(part.required("text")?.text()?),
+        "refusal" => Content::Text(part.required("refusal")?.text()?),
         "image_url" => {
-            let mut image = part.within("image_url")?;
+            let mut image = part.object("image_url")?;
             Content::Image {
-                url: image.need("url")?.text()?,
+                url: image.required("url")?.text()?,
                 detail: image.text("detail")?,
             }
         }
         "file" => {
-            let mut file = part.within("file")?;
+            let mut file = part.object("file")?;
             file.refuse(&["file_id"])?;
             Content::Document {
-                url: file.need("file_data")?.text()?,
+                url: file.required("file_data")?.text()?,
                 name: file.text("filename")?,
             }
         }
-        _ => return Err(part.uncarried()),
+        _ => return Err(part.unsupported()),
     })
 }

@@ -52,7 +52,7 @@ pub fn event(
         (AnswerEvent::Open(BlockKind::ToolCall { id, name }), _) => {
             calls(call(id, name, "".into()))
         }
-        (AnswerEvent::More(text), Some(block)) => match block.kind {
+        (AnswerEvent::Delta(text), Some(block)) => match block.kind {
             BlockKind::Text => object! { "content": text },
             BlockKind::Refusal => object! { "refusal": text },
             BlockKind::Reasoning => object! { "reasoning_content": text },
@@ -61,7 +61,8 @@ pub fn event(
             }
         },
         (AnswerEvent::Close(Some(_)), Some(block)) => {
-            object! { "reasoning_details": vec![detail(sealed(answer).count().saturating_sub(1), block)] }
+            let index = sealed(answer).count().saturating_sub(1);
+            object! { "reasoning_details": vec![detail(index, block)] }
         }
         (AnswerEvent::End(_), _) => object! {},
         _ => return,
@@ -73,7 +74,8 @@ pub fn event(
     } else {
         NULL
     };
-    out.push(None, chunk(object! { "choices": vec![object! { "index": 0u32, "delta": delta, "finish_reason": reason }] }));
+    let choice = object! { "index": 0u32, "delta": delta, "finish_reason": reason };
+    out.push(None, chunk(object! { "choices": vec![choice] }));
     if ends {
         if let Some(usage) = usage(answer).filter(|_| response_options.usage_chunk) {
             out.push(
@@ -86,21 +88,36 @@ pub fn event(
 }
 
 fn head<'a>(answer: &Answer, object: &str) -> Json<'a> {
-    object! { "id": &*answer.id, "object": object, "created": answer.created, "model": &*answer.model }
+    object! {
+        "id": &*answer.id,
+        "object": object,
+        "created": answer.created,
+        "model": &*answer.model,
+    }
 }
 
 fn call<'a>(id: &'a Text<'_>, name: &'a Text<'_>, arguments: Json<'a>) -> Json<'a> {
-    object! { "id": id, "type": "function", "function": object! { "name": name, "arguments": arguments } }
+    object! {
+        "id": id,
+        "type": "function",
+        "function": object! { "name": name, "arguments": arguments },
+    }
 }
 
 fn sealed(answer: &Answer) -> impl Iterator<Item = &ContentBlock> {
     answer.blocks.iter().filter(|block| block.seal.is_some())
 }
 
-/// It holds the text again, because a signature is only good with the exact text that it signs.
+/// A `reasoning_details` entry. It repeats the text, because a signature is valid only with the
+/// exact text that it signs.
 fn detail(index: usize, block: &ContentBlock) -> Json<'_> {
     let signature = block.seal.as_ref().map(|seal| seal.wrap());
-    object! { "index": index, "type": "reasoning.text", "text": &block.text, "signature": signature }
+    object! {
+        "index": index,
+        "type": "reasoning.text",
+        "text": &block.text,
+        "signature": signature,
+    }
 }
 
 const fn finish_reason(stop: Stop) -> &'static str {

@@ -1,8 +1,8 @@
 //! Reasoning effort, which older Claude models take as a budget of tokens.
 
-pub const SMALLEST_BUDGET: u32 = 1024;
+pub const MIN_BUDGET: u32 = 1024;
 const BUDGETS: [(&str, u32); 5] = [
-    ("minimal", SMALLEST_BUDGET),
+    ("minimal", MIN_BUDGET),
     ("low", 4096),
     ("medium", 8192),
     ("high", 16_384),
@@ -16,7 +16,7 @@ pub fn budget(effort: &str) -> Option<u32> {
         .map(|(_, budget)| *budget)
 }
 
-/// Only the three efforts that every reasoning model knows.
+/// Returns only the three efforts that every reasoning model accepts.
 pub const fn of_budget(budget: u32) -> &'static str {
     match budget {
         ..=4096 => "low",

@@ -7,18 +7,18 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::{
     codec::{EventKind, StreamInspector},
     frames, json,
-    summary::{Loose, Summary, Usage, is_blank, label, parse},
+    summary::{RawField, Summary, Usage, is_blank, label, parse},
 };
 
 #[derive(Deserialize)]
 struct Message<'a> {
     #[serde(borrow)]
-    id: Loose<'a>,
-    model: Loose<'a>,
-    error: Loose<'a>,
+    id: RawField<'a>,
+    model: RawField<'a>,
+    error: RawField<'a>,
     content: Option<Vec<IgnoredAny>>,
-    stop_reason: Loose<'a>,
-    usage: Loose<'a>,
+    stop_reason: RawField<'a>,
+    usage: RawField<'a>,
 }
 
 #[derive(Deserialize)]
@@ -28,21 +28,21 @@ struct WireEvent<'a> {
     message: Option<Message<'a>>,
     content_block: Option<WireBlock<'a>>,
     delta: Option<Delta<'a>>,
-    usage: Loose<'a>,
+    usage: RawField<'a>,
 }
 
 #[derive(Deserialize)]
 struct WireBlock<'a> {
     #[serde(rename = "type", borrow, default)]
     kind: Cow<'a, str>,
-    text: Loose<'a>,
-    thinking: Loose<'a>,
+    text: RawField<'a>,
+    thinking: RawField<'a>,
 }
 
 #[derive(Deserialize)]
 struct Delta<'a> {
     #[serde(borrow)]
-    stop_reason: Loose<'a>,
+    stop_reason: RawField<'a>,
 }
 
 /// Running totals, in which `input_tokens` leaves the cached ones out.
@@ -117,11 +117,11 @@ pub struct Inspector {
 }
 
 impl StreamInspector for Inspector {
-    fn see(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
+    fn inspect(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
         let data = match json::parse_object::<WireEvent>(&event.data) {
             _ if event.name == "error" => return EventKind::Error,
             Some(data) => data,
-            None => return EventKind::Foreign,
+            None => return EventKind::Unrecognized,
         };
         match &*data.kind {
             "error" => EventKind::Error,
@@ -134,7 +134,7 @@ impl StreamInspector for Inspector {
                     self.tokens.output_tokens = None;
                     summary.usage = self.tokens.usage();
                 }
-                EventKind::Quiet
+                EventKind::NoOutput
             }
             "message_delta" => {
                 summary.finish_reason = data.delta.and_then(|delta| label(delta.stop_reason));
@@ -145,10 +145,10 @@ impl StreamInspector for Inspector {
             "content_block_start"
                 if data.content_block.as_ref().is_some_and(WireBlock::is_empty) =>
             {
-                EventKind::Quiet
+                EventKind::NoOutput
             }
-            "ping" => EventKind::Quiet,
-            "" => EventKind::Foreign,
+            "ping" => EventKind::NoOutput,
+            "" => EventKind::Unrecognized,
             _ => EventKind::Output,
         }
     }

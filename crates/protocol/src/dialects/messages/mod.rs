@@ -26,7 +26,7 @@ use crate::{
     },
 };
 
-/// Claude Code compacts on these words, and on no code.
+/// Claude Code compacts its history when an error contains this text. It ignores error codes.
 const TOO_LONG: &str = "prompt is too long";
 
 pub(super) struct Messages;
@@ -95,7 +95,7 @@ impl Codec for Messages {
         Bytes::from_static(b"event: ping\ndata: {\"type\":\"ping\"}\n\n")
     }
 
-    fn phrase(&self, refusal: Refusal) -> Refusal {
+    fn reword(&self, refusal: Refusal) -> Refusal {
         if refusal.kind != Kind::ContextLengthExceeded {
             return refusal;
         }

@@ -9,7 +9,7 @@ use crate::neutral::{
 };
 
 pub fn whole(mut message: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
-    for block in message.need("content")?.items()? {
+    for block in message.required("content")?.items()? {
         open(0, block.fields()?, blocks)?;
         blocks.close(0);
     }
@@ -19,11 +19,11 @@ pub fn whole(mut message: Fields<'_>, blocks: &mut Sequence) -> Result<(), Trans
 
 pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     let key = event.parse("index")?.unwrap_or_default();
-    match event.word("type") {
-        "content_block_start" => open(key, event.within("content_block")?, blocks)?,
+    match event.keyword("type") {
+        "content_block_start" => open(key, event.object("content_block")?, blocks)?,
         "content_block_delta" => {
-            let mut delta = event.within("delta")?;
-            blocks.more(
+            let mut delta = event.object("delta")?;
+            blocks.append(
                 key,
                 delta
                     .text("text")?
@@ -33,20 +33,20 @@ pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), Transla
             sign(key, delta.text("signature")?, blocks);
         }
         "content_block_stop" => blocks.close(key),
-        "message_delta" => stop(event.within("delta")?, blocks),
+        "message_delta" => stop(event.object("delta")?, blocks),
         _ => {}
     }
     Ok(())
 }
 
-/// A hosted tool's blocks open nothing, since no translated request can ask for one.
+/// Hosted tools' blocks are skipped, since a translated request never asks for a hosted tool.
 fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
-    let (kind, text) = match block.word("type") {
+    let (kind, text) = match block.keyword("type") {
         "text" => (BlockKind::Text, block.text("text")?),
         "thinking" | "redacted_thinking" => (BlockKind::Reasoning, block.text("thinking")?),
         "tool_use" => {
-            let id = block.need("id")?.text()?.owned();
-            let name = block.need("name")?.text()?.owned();
+            let id = block.required("id")?.text()?.owned();
+            let name = block.required("name")?.text()?.owned();
             let given = |input: &Node<'_>| input.raw.split_whitespace().ne(["{}"]);
             (
                 BlockKind::ToolCall { id, name },
@@ -59,7 +59,7 @@ fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), Tr
         _ => return Ok(()),
     };
     blocks.open(key, kind);
-    blocks.more(key, text);
+    blocks.append(key, text);
     sign(key, block.text("signature")?, blocks);
     if let Some((data, seal)) = block.text("data")?.zip(blocks.seal(key)) {
         *seal = Some(ReasoningSeal::Redacted(data.owned()));
@@ -76,7 +76,7 @@ fn sign(key: u64, more: Option<Text<'_>>, blocks: &mut Sequence) {
 }
 
 fn stop(mut holder: Fields<'_>, blocks: &mut Sequence) {
-    match holder.word("stop_reason") {
+    match holder.keyword("stop_reason") {
         "max_tokens" | "model_context_window_exceeded" => blocks.stop = Stop::Length,
         "refusal" => blocks.stop = Stop::Filtered,
         _ => {}

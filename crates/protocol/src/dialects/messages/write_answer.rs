@@ -15,7 +15,8 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a ResponseOptions) -> Result<Json<'a>,
     for each in &answer.blocks {
         let input = match (&each.kind, each.text.as_object()) {
             (BlockKind::ToolCall { .. }, Some(input)) => input,
-            // Half a call cannot be written as an object; the stop reason says why it is missing.
+            // Truncated arguments are not an object, so the call is left out. The stop reason tells
+            // the caller why.
             (BlockKind::ToolCall { .. }, None) if answer.stop == Stop::Length => continue,
             (BlockKind::ToolCall { .. }, None) => {
                 return Err(Path::default().error("has tool arguments that are not a JSON object"));
@@ -26,7 +27,7 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a ResponseOptions) -> Result<Json<'a>,
             &each.kind,
             (&each.text).into(),
             input,
-            ReasoningSeal::wrap_or_mark(each.seal.as_ref()),
+            ReasoningSeal::wrap_or_placeholder(each.seal.as_ref()),
         ));
     }
     Ok(message(answer, content, stop_reason(answer.stop).into()))
@@ -53,7 +54,7 @@ pub fn event(event: &AnswerEvent, answer: &Answer, _: &ResponseOptions, out: &mu
                 object! { "index": index, "content_block": empty },
             );
         }
-        AnswerEvent::More(text) => delta(match kind {
+        AnswerEvent::Delta(text) => delta(match kind {
             Some(BlockKind::Reasoning) => object! { "type": "thinking_delta", "thinking": text },
             Some(BlockKind::ToolCall { .. }) => {
                 object! { "type": "input_json_delta", "partial_json": text }
@@ -62,9 +63,8 @@ pub fn event(event: &AnswerEvent, answer: &Answer, _: &ResponseOptions, out: &mu
         }),
         AnswerEvent::Close(seal) => {
             if kind == Some(&BlockKind::Reasoning) {
-                delta(
-                    object! { "type": "signature_delta", "signature": ReasoningSeal::wrap_or_mark(seal.as_ref()) },
-                );
+                let signature = ReasoningSeal::wrap_or_placeholder(seal.as_ref());
+                delta(object! { "type": "signature_delta", "signature": signature });
             }
             out.push_typed("content_block_stop", object! { "index": index });
         }
@@ -118,7 +118,8 @@ const fn stop_reason(stop: Stop) -> &'static str {
     }
 }
 
-/// Cached tokens stand outside `input_tokens` here. Both counts are required, so unknown reads zero.
+/// In Messages, `input_tokens` excludes cached tokens. The input and output counts are required, so
+/// an unknown one is written as zero.
 fn usage(answer: &Answer) -> Json<'static> {
     let usage = answer.usage;
     let cached = [usage.cache_read, usage.cache_write].into_iter().flatten();

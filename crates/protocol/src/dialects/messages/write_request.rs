@@ -4,15 +4,15 @@ use super::effort;
 use crate::{
     codec::Destination,
     neutral::{
-        read::{Dropped, Path, TranslateError, UNCARRIED},
+        read::{Dropped, Path, TranslateError, UNSUPPORTED},
         request::{Content, Format, Part, Request, Role, Tool, ToolChoice, Turn},
         seal::ReasoningSeal,
         write::{Json, MAX_NAME, Text, object},
     },
 };
 
-/// Messages requires a limit, where the other dialects default to the model's own.
-const UNSTATED_LIMIT: u32 = 32_000;
+/// Messages requires `max_tokens`, while the other dialects default to the model's maximum.
+const DEFAULT_MAX_TOKENS: u32 = 32_000;
 const MAX_CACHE_MARKERS: usize = 4;
 
 pub fn write<'a>(
@@ -20,26 +20,34 @@ pub fn write<'a>(
     target: &Destination<'_>,
     dropped: &mut Dropped,
 ) -> Result<Json<'a>, TranslateError> {
-    let limit = request.max_output.unwrap_or(UNSTATED_LIMIT);
+    let limit = request.max_output.unwrap_or(DEFAULT_MAX_TOKENS);
     let (thinking, effort) = thinking(&request, target.model, limit, dropped);
-    // Thinking allows no sampling, and temperature ends at 1.
-    let samples = thinking.is_none();
+    // With thinking on, Messages refuses sampling parameters. Its temperature is at most 1.
+    let allows_sampling = thinking.is_none();
     let in_range = request
         .temperature
         .is_none_or(|given| given.parse::<f64>().is_ok_and(|given| given <= 1.0));
-    let temperature = dropped.unless(samples && in_range, "temperature", request.temperature);
-    // Claude takes one of the two, not both.
-    let takes_top_p = samples && !(temperature.is_some() && target.model.starts_with("claude-"));
+    let temperature = dropped.keep_if(
+        allows_sampling && in_range,
+        "temperature",
+        request.temperature,
+    );
+    // Claude accepts `temperature` or `top_p`, not both.
+    let takes_top_p =
+        allows_sampling && !(temperature.is_some() && target.model.starts_with("claude-"));
     let blank_stops = request.stop.extract_if(.., |stop| stop.is_blank());
-    dropped.unless(false, "stop", blank_stops.last());
+    dropped.add_if_set("stop", blank_stops.last());
     request.limit_cache_markers(MAX_CACHE_MARKERS, dropped);
     let format = match request.format.take() {
         Some(Format::Schema { schema, .. }) => {
             Some(object! { "type": "json_schema", "schema": schema })
         }
-        any_json => dropped.unless(false, "response_format", any_json).and(None),
+        any_json => {
+            dropped.add_if_set("response_format", any_json);
+            None
+        }
     };
-    dropped.unless(false, "prompt_cache_key", request.cache_key.take());
+    dropped.add_if_set("prompt_cache_key", request.cache_key.take());
 
     let mut system = Vec::new();
     let mut turns = Vec::<(Role, Vec<Json<'a>>)>::new();
@@ -48,7 +56,9 @@ pub fn write<'a>(
         match (role, turns.last_mut()) {
             _ if blocks.is_empty() => {}
             (Role::System | Role::Developer, _) => system.extend(blocks),
-            (_, Some((speaker, said))) if *speaker == role => said.extend(blocks),
+            (_, Some((last_role, earlier_blocks))) if *last_role == role => {
+                earlier_blocks.extend(blocks)
+            }
             _ => turns.push((role, blocks)),
         }
     }
@@ -64,7 +74,7 @@ pub fn write<'a>(
         "tools": Json::list(request.tools.into_iter().map(tool).collect()),
         "stop_sequences": Json::list(request.stop.into_iter().map(Json::from).collect()),
         "temperature": temperature,
-        "top_p": dropped.unless(takes_top_p, "top_p", request.top_p),
+        "top_p": dropped.keep_if(takes_top_p, "top_p", request.top_p),
         "thinking": thinking,
         "output_config": object! { "effort": effort, "format": format }.if_any(),
         "cache_control": request.cache,
@@ -99,9 +109,9 @@ fn thinking(
         );
     }
     let budget = effort::budget(effort).map(|budget| budget.min(limit - limit / 4));
-    match budget.filter(|budget| {
-        *budget >= effort::SMALLEST_BUDGET && !forced && !loop_lacks_thinking(request)
-    }) {
+    match budget
+        .filter(|budget| *budget >= effort::MIN_BUDGET && !forced && !loop_lacks_thinking(request))
+    {
         Some(budget) => (
             Some(object! { "type": "enabled", "budget_tokens": budget }),
             None,
@@ -113,7 +123,8 @@ fn thinking(
     }
 }
 
-/// With a budget, a tool loop must go on from the signed thinking that it began with.
+/// Whether the request is in a tool loop that has no signed thinking block. Messages refuses a
+/// thinking budget in that case.
 fn loop_lacks_thinking(request: &Request<'_>) -> bool {
     let in_loop =
         |turn: &&Turn<'_>| turn.role != Role::User || turn.parts.iter().any(Part::is_tool_result);
@@ -176,7 +187,7 @@ fn blocks<'a>(
             Content::Text(text) if text.is_blank() => continue,
             Content::Text(text) => object! { "type": "text", "text": text },
             Content::Image { url, detail } => {
-                dropped.unless(false, "detail", detail.filter(|detail| **detail != *"auto"));
+                dropped.add_if_set("detail", detail.filter(|detail| **detail != *"auto"));
                 object! { "type": "image", "source": source(url, path)? }
             }
             Content::Document { url, name } => {
@@ -204,11 +215,16 @@ fn blocks<'a>(
                 let input = arguments
                     .as_object()
                     .ok_or_else(|| path.error("has `arguments` that are not a JSON object"))?;
-                object! { "type": "tool_use", "id": id.fitted(MAX_NAME), "name": name, "input": input }
+                object! {
+                    "type": "tool_use",
+                    "id": id.to_identifier(MAX_NAME),
+                    "name": name,
+                    "input": input,
+                }
             }
             Content::ToolResult { id, parts, failed } => object! {
                 "type": "tool_result",
-                "tool_use_id": id.fitted(MAX_NAME),
+                "tool_use_id": id.to_identifier(MAX_NAME),
                 "content": Json::list(blocks(parts, dropped)?),
                 "is_error": failed.then_some(true),
             },
@@ -225,8 +241,10 @@ fn source(url: Text<'_>, path: Path) -> Result<Json<'_>, TranslateError> {
     let parts = url
         .strip_prefix("data:")
         .and_then(|data| data.split_once(";base64,"));
-    let (media_type, data) = parts.ok_or_else(|| path.error(UNCARRIED))?;
-    Ok(
-        object! { "type": "base64", "media_type": Text::escaped(media_type.to_owned()), "data": Text::escaped(data.to_owned()) },
-    )
+    let (media_type, data) = parts.ok_or_else(|| path.error(UNSUPPORTED))?;
+    Ok(object! {
+        "type": "base64",
+        "media_type": Text::escaped(media_type.to_owned()),
+        "data": Text::escaped(data.to_owned()),
+    })
 }

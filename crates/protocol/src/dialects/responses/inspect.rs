@@ -1,4 +1,4 @@
-//! What Brama reads of every Responses answer, translated or not: its end, its errors and its usage.
+//! What Brama reads of every Responses answer, translated or not: its end, errors and usage.
 
 use std::borrow::Cow;
 
@@ -7,21 +7,21 @@ use serde::Deserialize;
 use crate::{
     codec::{EventKind, StreamInspector},
     frames, json,
-    summary::{Loose, Summary, Usage, is_blank, label, parse},
+    summary::{RawField, Summary, Usage, is_blank, label, parse},
 };
 
-/// Past these, an item's account is found by asking each in turn.
+/// Further ids are not pinned. A request that refers to one tries each account in turn.
 const MAX_ITEM_IDS: usize = 256;
 
 #[derive(Deserialize)]
 struct Response<'a> {
     #[serde(borrow)]
-    id: Loose<'a>,
-    model: Loose<'a>,
-    error: Loose<'a>,
-    status: Loose<'a>,
-    output: Loose<'a>,
-    usage: Loose<'a>,
+    id: RawField<'a>,
+    model: RawField<'a>,
+    error: RawField<'a>,
+    status: RawField<'a>,
+    output: RawField<'a>,
+    usage: RawField<'a>,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ struct WireEvent<'a> {
     kind: Cow<'a, str>,
     sequence_number: Option<u64>,
     response: Option<Response<'a>>,
-    error: Loose<'a>,
+    error: RawField<'a>,
 }
 
 #[derive(Deserialize)]
@@ -92,11 +92,11 @@ pub struct Inspector {
 }
 
 impl StreamInspector for Inspector {
-    fn see(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
+    fn inspect(&mut self, event: &frames::StreamEvent<'_>, summary: &mut Summary) -> EventKind {
         let data = match json::parse_object::<WireEvent>(&event.data) {
             _ if event.name == "error" => return EventKind::Error,
             Some(data) => data,
-            None => return EventKind::Foreign,
+            None => return EventKind::Unrecognized,
         };
         if let Some(response) = &data.response {
             response.add_to(summary);
@@ -105,12 +105,12 @@ impl StreamInspector for Inspector {
             _ if !is_blank(data.error) => return EventKind::Error,
             "error" | "response.failed" => return EventKind::Error,
             "response.completed" | "response.incomplete" => EventKind::End,
-            "response.created" | "response.queued" | "response.in_progress" => EventKind::Quiet,
+            "response.created" | "response.queued" | "response.in_progress" => EventKind::NoOutput,
             // An item or part is announced empty; its content comes in deltas.
-            added if added.ends_with(".added") => EventKind::Quiet,
+            added if added.ends_with(".added") => EventKind::NoOutput,
             output if output.starts_with("response.") => EventKind::Output,
-            "" => EventKind::Foreign,
-            _ => EventKind::Quiet,
+            "" => EventKind::Unrecognized,
+            _ => EventKind::NoOutput,
         };
         let sequence = data.sequence_number.unwrap_or(self.next_sequence);
         self.next_sequence = sequence.saturating_add(1);

@@ -86,11 +86,16 @@ impl Codec for Responses {
     fn error_event(&self, refusal: &Refusal, sequence_number: u64) -> Bytes {
         let error = ErrorObject::from(refusal);
         let event = if refusal.kind == Kind::ContextLengthExceeded {
-            // Codex compacts on this code in this event.
+            // Codex compacts its history only when it gets this code in a `response.failed` event.
             json!({
                 "type": "response.failed",
                 "sequence_number": sequence_number,
-                "response": { "object": "response", "status": "failed", "output": [], "error": error },
+                "response": {
+                    "object": "response",
+                    "status": "failed",
+                    "output": [],
+                    "error": error,
+                },
                 "error": error,
             })
         } else {

@@ -9,45 +9,49 @@ use crate::neutral::{
 };
 
 pub fn whole(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
-    for item in response.need("output")?.items()? {
-        done(0, item.fields()?, blocks)?;
+    for item in response.required("output")?.items()? {
+        read_finished_item(0, item.fields()?, blocks)?;
     }
-    note(response, blocks)
+    read_status(response, blocks)
 }
 
 pub fn event(mut event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     let key = event.parse("output_index")?.unwrap_or_default();
-    match event.word("type").trim_start_matches("response.") {
-        "created" | "completed" | "incomplete" => note(event.within("response")?, blocks)?,
+    match event.keyword("type").trim_start_matches("response.") {
+        "created" | "completed" | "incomplete" => read_status(event.object("response")?, blocks)?,
         "output_item.added" => {
-            let mut item = event.within("item")?;
-            if item.word("type") == "function_call" {
+            let mut item = event.object("item")?;
+            if item.keyword("type") == "function_call" {
                 blocks.open(key, call(&mut item)?);
             }
         }
-        "output_text.delta" => blocks.say(key, BlockKind::Text, event.text("delta")?),
-        "refusal.delta" => blocks.say(key, BlockKind::Refusal, event.text("delta")?),
+        "output_text.delta" => blocks.append_as(key, BlockKind::Text, event.text("delta")?),
+        "refusal.delta" => blocks.append_as(key, BlockKind::Refusal, event.text("delta")?),
         "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-            blocks.say(key, BlockKind::Reasoning, event.text("delta")?)
+            blocks.append_as(key, BlockKind::Reasoning, event.text("delta")?)
         }
         "reasoning_summary_part.added" if !blocks.is_empty(key) => {
-            blocks.more(key, Some(Text::escaped(r"\n\n")))
+            blocks.append(key, Some(Text::escaped(r"\n\n")))
         }
-        "function_call_arguments.delta" => blocks.more(key, event.text("delta")?),
-        "output_item.done" => done(key, event.within("item")?, blocks)?,
+        "function_call_arguments.delta" => blocks.append(key, event.text("delta")?),
+        "output_item.done" => read_finished_item(key, event.object("item")?, blocks)?,
         _ => {}
     }
     Ok(())
 }
 
-/// A finished item. Its content counts only if no delta has brought it.
-fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
+/// Reads a finished item. Its content is used only if no delta has already delivered it.
+fn read_finished_item(
+    key: u64,
+    mut item: Fields<'_>,
+    blocks: &mut Sequence,
+) -> Result<(), TranslateError> {
     let unseen = blocks.is_empty(key);
-    match item.word("type") {
+    match item.keyword("type") {
         "message" if unseen => {
             for mut part in item.objects("content")? {
-                blocks.say(key, BlockKind::Text, part.text("text")?);
-                blocks.say(key, BlockKind::Refusal, part.text("refusal")?);
+                blocks.append_as(key, BlockKind::Text, part.text("text")?);
+                blocks.append_as(key, BlockKind::Refusal, part.text("refusal")?);
             }
         }
         "reasoning" => {
@@ -58,7 +62,7 @@ fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), Tra
                     .chain(item.objects("content")?);
                 let texts = pieces.filter_map(|mut piece| piece.text("text").ok()?);
                 blocks.open(key, BlockKind::Reasoning);
-                blocks.more(key, Text::join(texts, r"\n\n"));
+                blocks.append(key, Text::join(texts, r"\n\n"));
             }
             if let Some((sealed, seal)) = item.text("encrypted_content")?.zip(blocks.seal(key)) {
                 *seal = Some(ReasoningSeal::Encrypted(sealed.owned()));
@@ -68,7 +72,7 @@ fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), Tra
             if blocks.kind(key).is_none() {
                 blocks.open(key, call(&mut item)?);
             }
-            blocks.more(key, item.text("arguments")?);
+            blocks.append(key, item.text("arguments")?);
         }
         _ => {}
     }
@@ -78,20 +82,20 @@ fn done(key: u64, mut item: Fields<'_>, blocks: &mut Sequence) -> Result<(), Tra
 
 fn call(item: &mut Fields<'_>) -> Result<BlockKind, TranslateError> {
     Ok(BlockKind::ToolCall {
-        id: item.need("call_id")?.text()?.owned(),
-        name: item.need("name")?.text()?.owned(),
+        id: item.required("call_id")?.text()?.owned(),
+        name: item.required("name")?.text()?.owned(),
     })
 }
 
-fn note(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
+fn read_status(mut response: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     blocks.created = response
         .parse::<f64>("created_at")
         .ok()
         .flatten()
         .map_or(blocks.created, |at| at as u64);
     match (
-        response.word("status"),
-        response.within("incomplete_details")?.word("reason"),
+        response.keyword("status"),
+        response.object("incomplete_details")?.keyword("reason"),
     ) {
         (_, "content_filter") => blocks.stop = Stop::Filtered,
         ("incomplete", _) | (_, "max_output_tokens") => blocks.stop = Stop::Length,

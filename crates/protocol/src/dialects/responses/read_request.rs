@@ -1,7 +1,7 @@
 //! From a Responses request to the neutral form.
 
 use crate::neutral::{
-    answer::{DisguisedTool, Echo},
+    answer::{Echo, WrappedTool},
     read::{Dropped, Fields, Node, TranslateError},
     request::{Content, Format, Part, Request, Role, Tool, ToolChoice, arguments},
     seal::ReasoningSeal,
@@ -21,23 +21,25 @@ pub fn read<'a>(
         "prompt",
         "background",
     ])?;
-    let mut request = Request::sampled(body);
+    let mut request = Request::with_common_fields(body);
     if let Some(instructions) = body.take("instructions").filter(|text| text.raw != "\"\"") {
-        request.say(Role::System, Part::list(Some(instructions), dropped, part)?);
+        request.push_turn(Role::System, Part::list(Some(instructions), dropped, part)?);
     }
-    match body.need("input")? {
-        text if text.is_text() => request.say(Role::User, Part::list(Some(text), dropped, part)?),
+    match body.required("input")? {
+        text if text.is_text() => {
+            request.push_turn(Role::User, Part::list(Some(text), dropped, part)?)
+        }
         items => {
             for item in items.items()? {
                 let mut item = item.fields()?;
-                match item.word("type") {
+                match item.keyword("type") {
                     "additional_tools" => item
                         .objects("tools")?
                         .into_iter()
                         .try_for_each(|tool| read_tool(tool, None, &mut request, dropped))?,
                     kind => {
                         let (role, parts) = read_item(kind, item, dropped)?;
-                        request.say(role, parts);
+                        request.push_turn(role, parts);
                     }
                 }
             }
@@ -55,16 +57,16 @@ pub fn read<'a>(
         )?;
     }
 
-    let mut text = body.within("text")?;
-    let mut reasoning = body.within("reasoning")?;
-    let mut format = text.within("format")?;
-    request.format = Format::read(format.word("type"), &mut format)?;
+    let mut text = body.object("text")?;
+    let mut reasoning = body.object("reasoning")?;
+    let mut format = text.object("format")?;
+    request.format = Format::read(format.keyword("type"), &mut format)?;
     request.effort = reasoning.parse("effort")?;
     request.shows_reasoning = reasoning.take("summary").is_some();
     text.finish(dropped);
     reasoning.finish(dropped);
     request.parallel_tools = body.parse("parallel_tool_calls")?;
-    // An event's data is one line, and JSON has line breaks only between its values.
+    // SSE data must be one line. JSON has raw line breaks only between tokens, so this is safe.
     let one_line = |given: Node<'_>| given.raw.replace(['\n', '\r'], " ");
     request.response_options.echo = Echo {
         tools: tools.map(one_line),
@@ -74,15 +76,10 @@ pub fn read<'a>(
     request.max_output = body.parse("max_output_tokens")?;
     request.cache_key = body.text("prompt_cache_key")?;
     request.user = body.text("safety_identifier")?.or(body.text("user")?);
-    dropped.unless(
-        false,
-        "store",
-        body.parse("store")?.filter(|store: &bool| *store),
-    );
+    dropped.add_if_set("store", body.parse("store")?.filter(|store: &bool| *store));
     // Sealed reasoning is always included.
     let included: Vec<&str> = body.parse("include")?.unwrap_or_default();
-    dropped.unless(
-        false,
+    dropped.add_if_set(
         "include",
         included
             .iter()
@@ -109,7 +106,7 @@ fn read_item<'a>(
                 .into_iter()
                 .chain(item.objects("content")?);
             let texts = pieces
-                .map(|mut piece| piece.need("text")?.text())
+                .map(|mut piece| piece.required("text")?.text())
                 .collect::<Result<Vec<_>, _>>()?;
             let text = Text::join(texts, r"\n\n").unwrap_or_default();
             (
@@ -123,9 +120,9 @@ fn read_item<'a>(
         kind @ ("function_call" | "custom_tool_call") => {
             let given = match kind {
                 "function_call" => item.text("arguments")?.unwrap_or_default(),
-                _ => Text::plain(&object! { "input": item.need("input")? }.to_string()),
+                _ => Text::plain(&object! { "input": item.required("input")? }.to_string()),
             };
-            let id = item.need("call_id")?.text()?;
+            let id = item.required("call_id")?.text()?;
             let name = function_name(&mut item)?;
             (
                 Role::Assistant,
@@ -137,7 +134,7 @@ fn read_item<'a>(
             )
         }
         "function_call_output" | "custom_tool_call_output" => {
-            let id = item.need("call_id")?.text()?;
+            let id = item.required("call_id")?.text()?;
             let parts = Part::list(item.take("output"), dropped, part)?;
             (
                 Role::User,
@@ -148,7 +145,7 @@ fn read_item<'a>(
                 },
             )
         }
-        _ => return Err(item.uncarried()),
+        _ => return Err(item.unsupported()),
     };
     Ok((
         role,
@@ -162,39 +159,40 @@ fn read_item<'a>(
 fn part<'a>(part: &mut Fields<'a>, _: &mut Dropped) -> Result<Content<'a>, TranslateError> {
     part.refuse(&["file_id"])?;
     part.ignore(&["parsed"]);
-    Ok(match part.word("type") {
-        "input_text" | "output_text" | "text" => Content::Text(part.need("text")?.text()?),
-        "refusal" => Content::Text(part.need("refusal")?.text()?),
+    Ok(match part.keyword("type") {
+        "input_text" | "output_text" | "text" => Content::Text(part.required("text")?.text()?),
+        "refusal" => Content::Text(part.required("refusal")?.text()?),
         "input_image" => Content::Image {
-            url: part.need("image_url")?.text()?,
+            url: part.required("image_url")?.text()?,
             detail: part.text("detail")?,
         },
         "input_file" => {
             let url = part
                 .take("file_url")
-                .map_or_else(|| part.need("file_data"), Ok)?
+                .map_or_else(|| part.required("file_data"), Ok)?
                 .text()?;
             Content::Document {
                 url,
                 name: part.text("filename")?,
             }
         }
-        _ => return Err(part.uncarried()),
+        _ => return Err(part.unsupported()),
     })
 }
 
-/// The other dialects know only functions, so free-text tools and namespaces go as such.
+/// The other dialects have only function tools, so free-text and namespaced tools are sent as
+/// functions.
 fn read_tool<'a>(
     mut tool: Fields<'a>,
     namespace: Option<&Text<'a>>,
     request: &mut Request<'a>,
     dropped: &mut Dropped,
 ) -> Result<(), TranslateError> {
-    let freeform = match tool.word("type") {
+    let freeform = match tool.keyword("type") {
         "function" => false,
         "custom" => true,
         "namespace" if namespace.is_none() => {
-            let name = tool.need("name")?.text()?;
+            let name = tool.required("name")?.text()?;
             return tool
                 .objects("tools")?
                 .into_iter()
@@ -212,15 +210,12 @@ fn read_tool<'a>(
         function.schema = freeform.then_some(FREEFORM_SCHEMA).or(function.schema);
         let function = function.name.owned();
         let namespace = namespace.map(Text::owned);
-        request
-            .response_options
-            .disguised_tools
-            .push(DisguisedTool {
-                function,
-                name,
-                namespace,
-                freeform,
-            });
+        request.response_options.wrapped_tools.push(WrappedTool {
+            function,
+            name,
+            namespace,
+            freeform,
+        });
     }
     request.tools.push(function);
     tool.finish(dropped);
@@ -230,12 +225,13 @@ fn read_tool<'a>(
 fn function_name<'a>(holder: &mut Fields<'a>) -> Result<Text<'a>, TranslateError> {
     Ok(qualified(
         holder.text("namespace")?.as_ref(),
-        holder.need("name")?.text()?,
+        holder.required("name")?.text()?,
     ))
 }
 
 fn qualified<'a>(namespace: Option<&Text<'_>>, name: Text<'a>) -> Text<'a> {
     namespace.map_or(name.clone(), |namespace| {
-        Text::escaped(format!("{}__{}", namespace.trim_end_matches('_'), &*name)).fitted(MAX_NAME)
+        Text::escaped(format!("{}__{}", namespace.trim_end_matches('_'), &*name))
+            .to_identifier(MAX_NAME)
     })
 }

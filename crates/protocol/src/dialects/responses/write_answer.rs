@@ -4,7 +4,7 @@ use crate::{
     codec::Events,
     neutral::{
         answer::{
-            Answer, AnswerEvent, BlockKind, ContentBlock, DisguisedTool, ResponseOptions, Stop,
+            Answer, AnswerEvent, BlockKind, ContentBlock, ResponseOptions, Stop, WrappedTool,
         },
         read::{Node, TranslateError},
         seal::ReasoningSeal,
@@ -17,8 +17,8 @@ struct Item<'a> {
     index: usize,
     id: String,
     block: &'a ContentBlock,
-    disguise: Option<&'a DisguisedTool>,
-    /// The output limit ended it, though its text may look whole.
+    wrapped: Option<&'a WrappedTool>,
+    /// The output limit truncated this item, even if its text looks complete.
     is_cut: bool,
 }
 
@@ -26,7 +26,8 @@ pub fn whole<'a>(
     answer: &'a Answer,
     response_options: &'a ResponseOptions,
 ) -> Result<Json<'a>, TranslateError> {
-    // Messages writes a call that the limit cut short as one with fewer arguments.
+    // Messages returns a truncated tool call as valid JSON with fewer arguments, so only the stop
+    // reason reveals it.
     let cut = answer
         .blocks
         .len()
@@ -55,10 +56,8 @@ pub fn event(
     match (event, last) {
         (AnswerEvent::Start { .. }, _) => {
             for kind in ["created", "in_progress"] {
-                send(
-                    kind,
-                    object! { "response": response(answer, response_options, "in_progress", Vec::new()) },
-                );
+                let empty = response(answer, response_options, "in_progress", Vec::new());
+                send(kind, object! { "response": empty });
             }
         }
         (AnswerEvent::End(stop), _) => send(
@@ -73,17 +72,17 @@ pub fn event(
             if !matches!(kind, BlockKind::ToolCall { .. }) {
                 send(
                     &format!("{}.added", item.part_event()),
-                    item.place().and(object! { "part": item.part() }),
+                    item.position_fields().and(object! { "part": item.part() }),
                 );
             }
         }
-        // Free text is only known once the JSON around it is whole.
-        (AnswerEvent::More(_), Some(item)) if item.is_freeform() => {}
-        (AnswerEvent::More(text), Some(item)) => {
+        // A free-text tool's input can be extracted only once its JSON wrapper is complete.
+        (AnswerEvent::Delta(_), Some(item)) if item.is_freeform() => {}
+        (AnswerEvent::Delta(text), Some(item)) => {
             let logprobs = (item.block.kind == BlockKind::Text).then(Vec::new);
             send(
                 &format!("{}.delta", item.text_event().0),
-                item.place()
+                item.position_fields()
                     .and(object! { "delta": text, "logprobs": logprobs }),
             );
         }
@@ -91,22 +90,20 @@ pub fn event(
             if item.is_freeform() {
                 send(
                     "custom_tool_call_input.delta",
-                    item.place().and(object! { "delta": item.text() }),
+                    item.position_fields().and(object! { "delta": item.text() }),
                 );
             }
-            let ((event, field), logprobs) = (
-                item.text_event(),
-                (item.block.kind == BlockKind::Text).then(Vec::new),
-            );
+            let (event, field) = item.text_event();
+            let logprobs = (item.block.kind == BlockKind::Text).then(Vec::new);
             send(
                 &format!("{event}.done"),
-                item.place()
+                item.position_fields()
                     .and(object! { field: item.text(), "name": item.name(), "logprobs": logprobs }),
             );
             if item.name().is_none() {
                 send(
                     &format!("{}.done", item.part_event()),
-                    item.place().and(object! { "part": item.part() }),
+                    item.position_fields().and(object! { "part": item.part() }),
                 );
             }
             send(
@@ -134,14 +131,24 @@ fn finished<'a>(
         Stop::Finished | Stop::ToolUse => None,
     };
     let usage = answer.usage;
-    let counts = usage.input.zip(usage.output).map(|(input, output)| object! {
-        "input_tokens": input,
-        "input_tokens_details": object! { "cached_tokens": usage.cache_read.unwrap_or_default(), "cache_write_tokens": usage.cache_write.unwrap_or_default() },
-        "output_tokens": output,
-        "output_tokens_details": object! { "reasoning_tokens": usage.reasoning.unwrap_or_default() },
-        "total_tokens": input.saturating_add(output),
+    let counts = usage.input.zip(usage.output).map(|(input, output)| {
+        object! {
+            "input_tokens": input,
+            "input_tokens_details": object! {
+                "cached_tokens": usage.cache_read.unwrap_or_default(),
+                "cache_write_tokens": usage.cache_write.unwrap_or_default(),
+            },
+            "output_tokens": output,
+            "output_tokens_details": object! {
+                "reasoning_tokens": usage.reasoning.unwrap_or_default(),
+            },
+            "total_tokens": input.saturating_add(output),
+        }
     });
-    let ending = object! { "incomplete_details": object! { "reason": reason }.if_any().or_null(), "usage": counts };
+    let ending = object! {
+        "incomplete_details": object! { "reason": reason }.if_any().or_null(),
+        "usage": counts,
+    };
     response(
         answer,
         response_options,
@@ -182,32 +189,34 @@ const fn status(stop: Stop) -> &'static str {
 impl<'a> Item<'a> {
     fn new(answer: &'a Answer, index: usize, response_options: &'a ResponseOptions) -> Self {
         let block = &answer.blocks[index];
-        let disguise = response_options.disguised_tools.iter().find(
-            |tool| matches!(&block.kind, BlockKind::ToolCall { name, .. } if *name == tool.function),
-        );
+        let is_called = |tool: &&WrappedTool| match &block.kind {
+            BlockKind::ToolCall { name, .. } => *name == tool.function,
+            _ => false,
+        };
+        let wrapped = response_options.wrapped_tools.iter().find(is_called);
         // OpenAI checks the prefix when the item comes back as history.
         let prefix = match block.kind {
             BlockKind::Text | BlockKind::Refusal => "msg",
             BlockKind::Reasoning => "rs",
-            BlockKind::ToolCall { .. } if disguise.is_some_and(|tool| tool.freeform) => "ctc",
+            BlockKind::ToolCall { .. } if wrapped.is_some_and(|tool| tool.freeform) => "ctc",
             BlockKind::ToolCall { .. } => "fc",
         };
         Self {
             index,
             id: format!("{prefix}_{}_{index}", answer.id),
             block,
-            disguise,
+            wrapped,
             is_cut: false,
         }
     }
 
     fn is_freeform(&self) -> bool {
-        self.disguise.is_some_and(|tool| tool.freeform)
+        self.wrapped.is_some_and(|tool| tool.freeform)
     }
 
     fn name(&self) -> Option<&'a Text<'static>> {
         match &self.block.kind {
-            BlockKind::ToolCall { name, .. } => Some(self.disguise.map_or(name, |tool| &tool.name)),
+            BlockKind::ToolCall { name, .. } => Some(self.wrapped.map_or(name, |tool| &tool.name)),
             _ => None,
         }
     }
@@ -231,7 +240,8 @@ impl<'a> Item<'a> {
             .map_or((&self.block.text).into(), Json::from)
     }
 
-    /// The name of the events that carry its text, and the field in which the last one does.
+    /// The name of the events that carry the item's text, and the text's field in the `.done`
+    /// event.
     fn text_event(&self) -> (&'static str, &'static str) {
         match self.block.kind {
             BlockKind::Text => ("output_text", "text"),
@@ -250,7 +260,7 @@ impl<'a> Item<'a> {
         }
     }
 
-    fn place(&self) -> Json<'a> {
+    fn position_fields(&self) -> Json<'a> {
         let part = object! { "item_id": &*self.id, "output_index": self.index };
         match self.block.kind {
             BlockKind::Text | BlockKind::Refusal => part.and(object! { "content_index": 0u32 }),
@@ -281,16 +291,23 @@ impl<'a> Item<'a> {
         let parts = vec![Json::from(is_done.then(|| self.part()))];
         let fields = match &self.block.kind {
             BlockKind::Text | BlockKind::Refusal => {
-                object! { "type": "message", "status": status, "role": "assistant", "content": parts }
+                object! {
+                    "type": "message",
+                    "status": status,
+                    "role": "assistant",
+                    "content": parts,
+                }
             }
             BlockKind::Reasoning => {
-                object! { "type": "reasoning", "summary": parts, "encrypted_content": is_done.then(|| ReasoningSeal::wrap_or_mark(self.block.seal.as_ref())) }
+                let seal = self.block.seal.as_ref();
+                let sealed = is_done.then(|| ReasoningSeal::wrap_or_placeholder(seal));
+                object! { "type": "reasoning", "summary": parts, "encrypted_content": sealed }
             }
             BlockKind::ToolCall { id, .. } => object! {
                 "type": if self.is_freeform() { "custom_tool_call" } else { "function_call" },
                 "status": status,
                 "call_id": id,
-                "namespace": self.disguise.and_then(|tool| tool.namespace.as_ref()),
+                "namespace": self.wrapped.and_then(|tool| tool.namespace.as_ref()),
                 "name": self.name(),
                 (self.text_event().1): self.text(),
             },

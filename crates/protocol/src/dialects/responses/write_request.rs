@@ -3,7 +3,7 @@
 use crate::{
     codec::Destination,
     neutral::{
-        read::{Dropped, TranslateError, UNCARRIED},
+        read::{Dropped, TranslateError, UNSUPPORTED},
         request::{Content, Part, Request, Role, Tool, Turn},
         seal::ReasoningSeal,
         write::{Json, MAX_NAME, Text, object},
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Responses refuses a smaller limit.
-const SMALLEST_LIMIT: u32 = 16;
+const MIN_OUTPUT_TOKENS: u32 = 16;
 
 pub fn write<'a>(
     mut request: Request<'a>,
@@ -19,7 +19,7 @@ pub fn write<'a>(
     dropped: &mut Dropped,
 ) -> Result<Json<'a>, TranslateError> {
     request.limit_cache_markers(0, dropped);
-    dropped.unless(false, "stop", request.stop.first());
+    dropped.add_if_set("stop", request.stop.first());
     let mut turns = request.turns.into_iter().peekable();
     let opening = std::iter::from_fn(|| turns.next_if(|turn| turn.role == Role::System));
     let instructions = opening
@@ -30,11 +30,12 @@ pub fn write<'a>(
         items(turn, &mut input, dropped)?;
     }
 
-    // A model that does not reason refuses to be asked for its reasoning.
-    let reasons = request.effort.is_some_and(|effort| effort != "none");
-    let seals = reasons || request.shows_reasoning || target.quirks.streams_only.is_some();
-    let summary = (reasons && request.shows_reasoning).then_some("auto");
-    // Unlike the other dialects' tools, these are strict unless told otherwise.
+    // A non-reasoning model refuses a request that asks for reasoning output.
+    let uses_reasoning = request.effort.is_some_and(|effort| effort != "none");
+    let wants_seals =
+        uses_reasoning || request.shows_reasoning || target.quirks.streams_only.is_some();
+    let summary = (uses_reasoning && request.shows_reasoning).then_some("auto");
+    // Responses tools are strict by default, unlike those of the other dialects.
     let tool = |tool: Tool<'a>| {
         let schema = tool.schema.or(Some(r#"{"type":"object","properties":{}}"#));
         object! { "type": "function" }.and(
@@ -46,6 +47,8 @@ pub fn write<'a>(
             .function(),
         )
     };
+    let named = |name: Text<'a>| object! { "type": "function", "name": name };
+    let format = request.format.map(|format| format.write(|schema| schema));
     let has_tools = !request.tools.is_empty();
     let fits_user = request.user.as_ref().is_some_and(|user| user.len() <= 64);
     Ok(object! {
@@ -53,17 +56,17 @@ pub fn write<'a>(
         "instructions": Text::join(instructions, r"\n\n"),
         "input": input,
         "tools": Json::list(request.tools.into_iter().map(tool).collect()),
-        "tool_choice": request.tool_choice.map(|choice| choice.write(|name| object! { "type": "function", "name": name })),
+        "tool_choice": request.tool_choice.map(|choice| choice.write(named)),
         "parallel_tool_calls": request.parallel_tools.filter(|_| has_tools),
-        "text": object! { "format": request.format.map(|format| format.write(|schema| schema)) }.if_any(),
+        "text": object! { "format": format }.if_any(),
         "temperature": request.temperature,
         "top_p": request.top_p,
-        "max_output_tokens": request.max_output.map(|limit| limit.max(SMALLEST_LIMIT)),
+        "max_output_tokens": request.max_output.map(|limit| limit.max(MIN_OUTPUT_TOKENS)),
         "reasoning": object! { "effort": request.effort, "summary": summary }.if_any(),
-        "include": seals.then(|| vec![Json::from("reasoning.encrypted_content")]),
+        "include": wants_seals.then(|| vec![Json::from("reasoning.encrypted_content")]),
         "prompt_cache_key": request.cache_key,
-        "user": dropped.unless(fits_user, "user", request.user),
-        // The caller's dialect stores nothing, so nothing is stored behind its back.
+        "user": dropped.keep_if(fits_user, "user", request.user),
+        // The caller's dialect stores no responses, so the caller would not expect one stored.
         "store": false,
         "stream": target.stream.then_some(true),
     })
@@ -74,12 +77,16 @@ fn items<'a>(
     input: &mut Vec<Json<'a>>,
     dropped: &mut Dropped,
 ) -> Result<(), TranslateError> {
-    let mut said = Vec::new();
-    let message = |said: &mut Vec<_>| {
-        if said.is_empty() {
+    let mut pending_content = Vec::new();
+    let message = |pending_content: &mut Vec<_>| {
+        if pending_content.is_empty() {
             Json::Absent
         } else {
-            object! { "type": "message", "role": role.name(), "content": std::mem::take(said) }
+            object! {
+                "type": "message",
+                "role": role.name(),
+                "content": std::mem::take(pending_content),
+            }
         }
     };
     for part in parts {
@@ -90,7 +97,11 @@ fn items<'a>(
             } => {
                 let summary =
                     (!text.is_empty()).then(|| object! { "type": "summary_text", "text": text });
-                object! { "type": "reasoning", "summary": vec![Json::from(summary)], "encrypted_content": sealed }
+                object! {
+                    "type": "reasoning",
+                    "summary": vec![Json::from(summary)],
+                    "encrypted_content": sealed,
+                }
             }
             Content::Reasoning { .. } => {
                 dropped.add("reasoning");
@@ -101,10 +112,15 @@ fn items<'a>(
                 name,
                 arguments,
             } => {
-                object! { "type": "function_call", "call_id": id.fitted(MAX_NAME), "name": name, "arguments": arguments }
+                object! {
+                    "type": "function_call",
+                    "call_id": id.to_identifier(MAX_NAME),
+                    "name": name,
+                    "arguments": arguments,
+                }
             }
             Content::ToolResult { id, parts, failed } => {
-                dropped.unless(false, "is_error", failed.then_some(()));
+                dropped.add_if_set("is_error", failed.then_some(()));
                 let output: Json<'_> = if parts
                     .iter()
                     .all(|part| matches!(part.content, Content::Text(_)))
@@ -117,17 +133,21 @@ fn items<'a>(
                         .collect::<Result<Vec<_>, _>>()?
                         .into()
                 };
-                object! { "type": "function_call_output", "call_id": id.fitted(MAX_NAME), "output": output }
+                object! {
+                    "type": "function_call_output",
+                    "call_id": id.to_identifier(MAX_NAME),
+                    "output": output,
+                }
             }
             Content::Text(ref text) if text.is_empty() && role == Role::Assistant => continue,
             _ => {
-                said.push(content(part, role)?);
+                pending_content.push(content(part, role)?);
                 continue;
             }
         };
-        input.extend([message(&mut said), item]);
+        input.extend([message(&mut pending_content), item]);
     }
-    input.push(message(&mut said));
+    input.push(message(&mut pending_content));
     Ok(())
 }
 
@@ -142,8 +162,12 @@ fn content(part: Part<'_>, role: Role) -> Result<Json<'_>, TranslateError> {
             object! { "type": "input_file", "file_url": url }
         }
         (Content::Document { url, name }, Role::User) => {
-            object! { "type": "input_file", "filename": name.unwrap_or(Text::escaped("document.pdf")), "file_data": url }
+            object! {
+                "type": "input_file",
+                "filename": name.unwrap_or(Text::escaped("document.pdf")),
+                "file_data": url,
+            }
         }
-        _ => return Err(part.path.error(UNCARRIED)),
+        _ => return Err(part.path.error(UNSUPPORTED)),
     })
 }

@@ -23,10 +23,10 @@ impl<'a> Format<'a> {
             "json_schema" => Some(Self::Schema {
                 name: fields.text("name")?,
                 description: fields.text("description")?,
-                schema: fields.need("schema")?.into(),
+                schema: fields.required("schema")?.into(),
                 strict: fields.parse("strict")?,
             }),
-            _ => return Err(fields.uncarried()),
+            _ => return Err(fields.unsupported()),
         })
     }
 
@@ -40,7 +40,12 @@ impl<'a> Format<'a> {
                 strict,
             } => {
                 let name = name.unwrap_or(Text::escaped("response"));
-                let fields = object! { "name": name, "description": description, "schema": schema, "strict": strict };
+                let fields = object! {
+                    "name": name,
+                    "description": description,
+                    "schema": schema,
+                    "strict": strict,
+                };
                 object! { "type": "json_schema" }.and(nest(fields))
             }
         }

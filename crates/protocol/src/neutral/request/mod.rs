@@ -38,8 +38,9 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// Runs of one speaker become one turn, as Messages requires and Chat expects of tool calls.
-    pub fn say(&mut self, role: Role, parts: Vec<Part<'a>>) {
+    /// Merges consecutive assistant messages, and a tool result with the user content after it,
+    /// into one turn. Messages requires that, and Chat expects it of tool calls.
+    pub fn push_turn(&mut self, role: Role, parts: Vec<Part<'a>>) {
         match self.turns.last_mut() {
             Some(last) if last.role == role && matches!(role, Role::Assistant) => {
                 last.parts.extend(parts)
@@ -51,8 +52,8 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The sampling fields that all three dialects spell alike.
-    pub fn sampled(body: &mut Fields<'a>) -> Self {
+    /// Starts a request from the fields that have the same name in all three dialects.
+    pub fn with_common_fields(body: &mut Fields<'a>) -> Self {
         Self {
             temperature: body.take("temperature"),
             top_p: body.take("top_p"),
@@ -61,7 +62,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// A choice among tools that were all dropped cannot be honoured.
+    /// Fails if the choice needs a tool that was dropped in translation.
     pub fn choose_tool(&mut self, choice: ToolChoice<'a>, at: Path) -> Result<(), TranslateError> {
         let possible = match &choice {
             ToolChoice::Auto | ToolChoice::None => true,
@@ -74,8 +75,8 @@ impl<'a> Request<'a> {
             .ok_or_else(|| at.error("asks for a tool that this provider cannot be given"))
     }
 
-    /// Keeps the last `most` cache markers, which cover the longest prefixes.
-    pub fn limit_cache_markers(&mut self, most: usize, dropped: &mut Dropped) {
+    /// Keeps the last `max` cache markers, which cover the longest prefixes.
+    pub fn limit_cache_markers(&mut self, max: usize, dropped: &mut Dropped) {
         let mut markers: Vec<_> = self.tools.iter_mut().map(|tool| &mut tool.cache).collect();
         for part in self.turns.iter_mut().flat_map(|turn| &mut turn.parts) {
             if let Content::ToolResult { parts, .. } = &mut part.content {
@@ -88,9 +89,9 @@ impl<'a> Request<'a> {
             .into_iter()
             .rev()
             .filter(|marker| marker.is_some())
-            .skip(most)
+            .skip(max)
         {
-            dropped.unless(false, "cache_control", marker.take());
+            dropped.add_if_set("cache_control", marker.take());
         }
     }
 }

@@ -1,7 +1,7 @@
-//! Tools, and the choice among them. Chat and Responses spell these alike, only nested differently.
+//! Tools and `tool_choice`. Chat and Responses use the same fields, only nested differently.
 
 use crate::neutral::{
-    read::{Fields, Node, TranslateError, UNCARRIED},
+    read::{Fields, Node, TranslateError, UNSUPPORTED},
     write::{Json, Text, object},
 };
 
@@ -23,7 +23,7 @@ pub enum ToolChoice<'a> {
 impl<'a> Tool<'a> {
     pub fn read_function(function: &mut Fields<'a>) -> Result<Self, TranslateError> {
         Ok(Self {
-            name: function.need("name")?.text()?,
+            name: function.required("name")?.text()?,
             description: function.text("description")?,
             schema: function.take("parameters").map(|schema| schema.raw),
             strict: function.parse("strict")?,
@@ -33,12 +33,17 @@ impl<'a> Tool<'a> {
 
     pub fn function(self) -> Json<'a> {
         let parameters = self.schema.map(|schema| Json::Raw(schema.into()));
-        object! { "name": self.name, "description": self.description, "parameters": parameters, "strict": self.strict }
+        object! {
+            "name": self.name,
+            "description": self.description,
+            "parameters": parameters,
+            "strict": self.strict,
+        }
     }
 }
 
 impl<'a> ToolChoice<'a> {
-    /// A bare word, or an object in which `named` finds the tool.
+    /// Reads a keyword such as `auto`, or an object from which `named` gets the tool's name.
     pub fn read(
         choice: Node<'a>,
         named: impl Fn(Fields<'a>) -> Result<Text<'a>, TranslateError>,
@@ -51,7 +56,7 @@ impl<'a> ToolChoice<'a> {
                 .fields()
                 .and_then(named)
                 .map(Self::Named)
-                .map_err(|_| choice.path.error(UNCARRIED)),
+                .map_err(|_| choice.path.error(UNSUPPORTED)),
         }
     }
 
@@ -65,7 +70,7 @@ impl<'a> ToolChoice<'a> {
     }
 }
 
-/// Arguments that were never written stand for none.
+/// Blank arguments become an empty object.
 pub fn arguments(text: Text<'_>) -> Text<'_> {
     if text.trim().is_empty() {
         Text::escaped("{}")

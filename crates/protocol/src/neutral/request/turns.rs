@@ -1,7 +1,7 @@
-//! Who said what.
+//! A conversation's turns, with their roles and content.
 
 use crate::neutral::{
-    read::{Dropped, Fields, Node, Path, TranslateError, UNCARRIED},
+    read::{Dropped, Fields, Node, Path, TranslateError, UNSUPPORTED},
     seal::ReasoningSeal,
     write::Text,
 };
@@ -10,7 +10,7 @@ use crate::neutral::{
 pub enum Role {
     System,
     Developer,
-    /// Tool results are the user's too.
+    /// Also the role of tool results.
     User,
     Assistant,
 }
@@ -41,7 +41,7 @@ pub enum Content<'a> {
         text: Text<'a>,
         seal: Option<ReasoningSeal>,
     },
-    /// `arguments` spells a JSON object.
+    /// `arguments` is a JSON object encoded as a string.
     ToolCall {
         id: Text<'a>,
         name: Text<'a>,
@@ -63,7 +63,7 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// `content` with the cache marker among `fields`; the rest of them are dropped.
+    /// Takes the part's cache marker from `fields`, and records the remaining fields as dropped.
     pub fn of(content: Content<'a>, mut fields: Fields<'a>, dropped: &mut Dropped) -> Self {
         let breakpoint = fields.take("prompt_cache_breakpoint").map(|given| Node {
             raw: r#"{"type":"ephemeral"}"#,
@@ -103,7 +103,7 @@ impl<'a> Part<'a> {
         matches!(self.content, Content::ToolResult { .. })
     }
 
-    /// The parts as one text, for a place that takes nothing else.
+    /// Joins the parts into one text, for a field that accepts only text.
     pub fn only_text(parts: Vec<Self>) -> Result<Text<'a>, TranslateError> {
         let texts = parts.into_iter().map(|part| match part.content {
             Content::Text(text) => Ok(text),
@@ -117,13 +117,13 @@ impl<'a> Part<'a> {
 
 impl Role {
     pub fn read(message: &mut Fields<'_>) -> Result<Self, TranslateError> {
-        let role = message.need("role")?;
+        let role = message.required("role")?;
         match role.raw.trim_matches('"') {
             "system" => Ok(Self::System),
             "developer" => Ok(Self::Developer),
             "user" | "tool" => Ok(Self::User),
             "assistant" => Ok(Self::Assistant),
-            _ => Err(role.path.error(UNCARRIED)),
+            _ => Err(role.path.error(UNSUPPORTED)),
         }
     }
 
