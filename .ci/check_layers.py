@@ -12,7 +12,9 @@ from pathlib import Path
 Graph = dict[str, set[str]]
 
 ROOT = "(root)"
-NOT_CODE = re.compile(r"""//[^\n]*|r(#+)".*?"\1|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)'""", re.DOTALL)
+NOT_CODE = re.compile(
+    r"""//[^\n]*|r(#+)".*?"\1|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)'""", re.DOTALL
+)
 TOKEN = re.compile(r"\w+|::|\S")
 TEST_MODULE = re.compile(r"#\[cfg\(test\)\]\s*mod tests \{.*", re.DOTALL)
 RE_EXPORT = re.compile(r"\bpub(?:\(crate\))? use ([^;]*);")
@@ -48,7 +50,9 @@ def names_from_root(text: str, depth: int) -> Iterator[str]:
             continue
         for path in paths(tokens):
             steps = 1 if path[0] == "crate" else depth
-            if len(path) > steps and (path[0] == "crate" or set(path[:steps]) == {"super"}):
+            if len(path) > steps and (
+                path[0] == "crate" or set(path[:steps]) == {"super"}
+            ):
                 yield path[steps]
 
 
@@ -62,9 +66,16 @@ def graph(source: Path) -> Graph:
     uses: Graph = {module: set() for module in modules}
     uses[ROOT] = set(re.findall(r"\b(\w+)::", RE_EXPORT.sub("", root))) & modules
     for file in source.rglob("*.rs"):
-        place = [part for part in file.relative_to(source).with_suffix("").parts if part != "mod"]
+        place = [
+            part
+            for part in file.relative_to(source).with_suffix("").parts
+            if part != "mod"
+        ]
         if place[0] in modules:
-            used = {owners.get(name, ROOT) for name in names_from_root(code(file), len(place))}
+            used = {
+                owners.get(name, ROOT)
+                for name in names_from_root(code(file), len(place))
+            }
             uses[place[0]] |= used & uses.keys() - {place[0]}
     return uses
 
@@ -87,7 +98,9 @@ def main() -> int:
             uses = graph(lib.parent)
             reach = {module: reachable(uses, module) for module in uses}
             for module in sorted(uses):
-                if back := sorted(other for other in uses[module] if module in reach[other]):
+                if back := sorted(
+                    other for other in uses[module] if module in reach[other]
+                ):
                     failed = True
                     place = lib.parent.relative_to(project)
                     print(f"{place}: {module} is in a circle through {', '.join(back)}")

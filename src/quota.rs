@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use brama_actors::{AccountId, Actors, Command, Reading, Unread, View, time};
+use brama_actors::{AccountId, Actors, Command, UsageReadError, UsageReading, View, time};
 use brama_providers::{Provider, ReadError};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
@@ -69,7 +69,7 @@ impl UsageReports {
                 .await
         };
         let reading = match usage.await {
-            Ok((windows, funds)) => Ok(Reading {
+            Ok((windows, funds)) => Ok(UsageReading {
                 asked_at,
                 windows,
                 funds,
@@ -79,7 +79,7 @@ impl UsageReports {
                 status,
                 detail,
             }) => {
-                let unread = Unread {
+                let unread = UsageReadError {
                     asked_at,
                     kind,
                     status,
@@ -88,14 +88,14 @@ impl UsageReports {
                 record::read_failed(
                     "usage_read_failed",
                     kind,
-                    &failure::of_unread(account, &unread),
+                    &failure::of_usage_read(account, &unread),
                 );
                 Err(unread)
             }
         };
         self.asked_at.lock().insert(account.clone(), asked_at);
         self.actors
-            .inform(account, Command::NoteReading(reading))
+            .notify(account, Command::NoteReading(reading))
             .await;
     }
 }

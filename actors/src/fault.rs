@@ -26,7 +26,7 @@ pub enum Class {
     ContextTooLong,
     BadRequest,
     /// A plain 400 from a provider that answers a spent or bad key the same way.
-    Doubtful,
+    Ambiguous400,
 }
 
 impl Class {
@@ -40,7 +40,7 @@ impl Class {
             Self::Silence => Kind::DependencyTimeout,
             Self::Forbidden | Self::Unreadable => Kind::ProviderFailure,
             Self::ContextTooLong => Kind::ContextLengthExceeded,
-            Self::NotFound | Self::BadRequest | Self::Doubtful => Kind::InvalidRequest,
+            Self::NotFound | Self::BadRequest | Self::Ambiguous400 => Kind::InvalidRequest,
         }
     }
 }

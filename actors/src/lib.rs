@@ -21,15 +21,16 @@ pub mod time;
 
 pub use account::{
     AccountSpec, Block, BlockCause, CheckResult, Command, Credential, CredentialStatus, Evidence,
-    Health, Presence, Reading, Record, RefreshError, Rejection, Renewal, Retirement, Unavailable,
-    Unread, Urgency, View, Window,
+    Health, Presence, Record, RefreshError, Rejection, Renewal, Retirement, Unavailable, Urgency,
+    UsageReadError, UsageReading, View, Window,
 };
 pub use deadline::Deadline;
 pub use fault::{Class, Fault, Scope};
 pub use maintenance::{Progress, Revisions, Run, SignInAttempt, SignInFailure, SignIns, Wake};
 pub use names::{AccountId, ProviderId, RequestId, Route, Target, TraceLink};
 pub use pool::{
-    Affinity, Availability, Candidate, Forecast, Gap, Outcome, Plan, PlanKind, Step, Walk,
+    Affinity, Availability, Candidate, Forecast, Outcome, Plan, PlanKind, Step,
+    UndiscoveredAccount, Walk,
 };
 pub use refusal::{Fixer, Kind, Refusal};
 pub use runtime::{Actors, Lease, Settings, SignInStart, StartError};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brama_actors::{AccountSpec, Gap};
+use brama_actors::{AccountSpec, UndiscoveredAccount};
 use brama_providers::{Model, ProviderSettings};
 
 use crate::core::failure::DatedFailure;
@@ -11,7 +11,7 @@ use crate::core::failure::DatedFailure;
 pub struct Inventory {
     pub models: Arc<[Model]>,
     /// Accounts with no list at all, in order of id.
-    pub gaps: Arc<[Gap]>,
+    pub gaps: Arc<[UndiscoveredAccount]>,
     pub errors: Vec<DatedFailure>,
 }
 
@@ -24,7 +24,7 @@ impl Inventory {
     }
 
     pub(super) fn unread(pool: &[AccountSpec], cause: Option<&str>) -> Arc<Self> {
-        let gaps = pool.iter().map(|spec| Gap {
+        let gaps = pool.iter().map(|spec| UndiscoveredAccount {
             account: spec.id.clone(),
             cause: cause.map(Arc::from),
         });

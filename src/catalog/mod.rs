@@ -64,10 +64,15 @@ impl Catalog {
             return known;
         }
         let discovery = tokio::spawn(model_cache.clone().refresh(Duration::MAX, MIN_PAUSE));
-        let _ = tokio::time::timeout(MAX_WAIT_FOR_LIST, discovery).await;
-        model_cache
-            .inventory()
-            .unwrap_or_else(|| model_cache.give_up_waiting())
+        let has_ended = tokio::time::timeout(MAX_WAIT_FOR_LIST, discovery)
+            .await
+            .is_ok();
+        let inventory = if has_ended {
+            model_cache.last_read()
+        } else {
+            model_cache.inventory()
+        };
+        inventory.unwrap_or_else(|| model_cache.give_up_waiting())
     }
 
     /// The cached models, without calling the provider. `None` until a discovery has run.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
-use brama_actors::{AccountId, Actors, Command, Gap, ProviderId, Unavailable};
+use brama_actors::{AccountId, Actors, Command, ProviderId, Unavailable, UndiscoveredAccount};
 use brama_credentials::fingerprint;
 use brama_providers::{Model, Provider};
 use brama_store::Store;
@@ -63,6 +63,11 @@ impl ModelCache {
     pub fn inventory(&self) -> Option<Arc<Inventory>> {
         let (revision, inventory) = &*self.inventory.load_full()?;
         (*revision == self.registry.revision()).then(|| inventory.clone())
+    }
+
+    /// The last inventory, even if the accounts changed while it was being read.
+    pub fn last_read(&self) -> Option<Arc<Inventory>> {
+        Some(self.inventory.load_full()?.1.clone())
     }
 
     pub fn is_being_read(&self) -> bool {
@@ -140,7 +145,10 @@ impl ModelCache {
         let inventory = union(&listings);
         for (account, listing) in listings.iter() {
             self.actors
-                .inform(account, Command::NoteLacking(listing.lacks(&inventory)))
+                .notify(
+                    account,
+                    Command::NoteMissingModels(listing.lacks(&inventory)),
+                )
                 .await;
         }
         self.inventory
@@ -224,7 +232,7 @@ fn union(listings: &BTreeMap<AccountId, Listing>) -> Inventory {
     let unlisted = listings
         .iter()
         .filter(|(_, listing)| listing.models.is_none());
-    let gap = |(account, listing): (&AccountId, &Listing)| Gap {
+    let gap = |(account, listing): (&AccountId, &Listing)| UndiscoveredAccount {
         account: account.clone(),
         cause: listing
             .failure

@@ -2,7 +2,7 @@
 //!
 //! Severity, retryability and outage are never decided here: `wisent-errors` derives them.
 
-use brama_actors::{AccountId, Block, Class, Fault, Kind, Refusal, SignInFailure, Unread};
+use brama_actors::{AccountId, Block, Class, Fault, Kind, Refusal, SignInFailure, UsageReadError};
 use brama_credentials::GrantError;
 use brama_providers::ReadError;
 use jiff::Timestamp;
@@ -123,7 +123,7 @@ pub fn of_block(block: &Block) -> Failure {
 /// A grant that could not be read or refreshed, and the kind that a caller would be told.
 pub fn of_grant_error(error: &GrantError) -> (Kind, Failure) {
     let (point, kind) = match error {
-        GrantError::Refresh { .. } | GrantError::InDoubt(_) => {
+        GrantError::Refresh { .. } | GrantError::MaybeSpent(_) => {
             (FailurePoint::OAuthRefresh, Kind::DependencyUnavailable)
         }
         GrantError::Absent => (FailurePoint::CredentialRedeem, Kind::CredentialUnauthorized),
@@ -173,7 +173,7 @@ pub fn of_read(point: FailurePoint, error: &ReadError) -> Failure {
     )
 }
 
-pub fn of_unread(account: &AccountId, unread: &Unread) -> DatedFailure {
+pub fn of_usage_read(account: &AccountId, unread: &UsageReadError) -> DatedFailure {
     let code = unread
         .status
         .map_or(fleet_code(unread.kind), Code::from_upstream_status);

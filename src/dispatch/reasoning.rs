@@ -10,7 +10,7 @@ pub(super) fn may_succeed_without_foreign(
     account: &AccountId,
     foreign: impl FnOnce() -> Foreign,
 ) -> bool {
-    if !matches!(fault.class, Class::BadRequest | Class::Doubtful) {
+    if !matches!(fault.class, Class::BadRequest | Class::Ambiguous400) {
         return false;
     }
     match foreign() {

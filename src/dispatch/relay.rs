@@ -109,7 +109,7 @@ pub(super) async fn cut_by_shutdown(attempt: Attempt, walk: &mut Walk) -> Refusa
     attempt.failed(fault, walk).await;
     Refusal {
         maybe_billed: false,
-        ..walk.sign(Refusal::overloaded(message))
+        ..walk.with_attempts(Refusal::overloaded(message))
     }
 }
 
@@ -118,5 +118,5 @@ pub(super) async fn broken(attempt: Attempt, fault: Fault, walk: &mut Walk) -> R
     let refusal = fault.refusal(fault.class.kind());
     attempt.failed(fault, walk).await;
     store.durable().await;
-    walk.sign(refusal)
+    walk.with_attempts(refusal)
 }

@@ -62,7 +62,7 @@ impl Waiter<'_> {
         let is_available = || match self.actors.availability(walk) {
             _ if self.admission.is_draining() || !key_is_valid() => None,
             Availability::Now => Some(true),
-            Availability::Checking | Availability::Healing => Some(false),
+            Availability::Checking | Availability::SigningIn => Some(false),
             Availability::At(at) => {
                 (Instant::now() + time::until(at, self.actors.now()) <= deadline).then_some(false)
             }

@@ -49,7 +49,7 @@ pub enum StartError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Sealer(#[from] SealError),
+    Seal(#[from] SealError),
     #[error(transparent)]
     Registry(#[from] RegistryError),
     #[error(transparent)]

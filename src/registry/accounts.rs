@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
 use brama_credentials::{Grant, fingerprint};
 use brama_providers::Provider;
-use brama_store::{Definition, Holds};
+use brama_store::{AccountDefinition, StoredCredential};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Registry, Stored, conflict};
@@ -38,18 +38,21 @@ impl Registry {
             .ok_or_else(|| unknown_provider(&new_account.provider))?;
         let seal = |secret: &str| {
             self.credentials
-                .seal()
+                .sealer()
                 .seal(id, secret)
                 .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))
         };
         let (holds, sealed_grant) = match credential {
-            NewCredential::Nothing => (Holds::Nothing, None),
-            NewCredential::Key(key) => (Holds::SealedKey(seal(key.expose_secret())?), None),
-            NewCredential::Grant(grant) => (Holds::Grant, Some(seal(&grant.to_json())?)),
-            NewCredential::VaultItem(item) => (Holds::VaultItem(item.clone()), None),
+            NewCredential::Nothing => (StoredCredential::Nothing, None),
+            NewCredential::Key(key) => (
+                StoredCredential::SealedKey(seal(key.expose_secret())?),
+                None,
+            ),
+            NewCredential::Grant(grant) => (StoredCredential::Grant, Some(seal(&grant.to_json())?)),
+            NewCredential::VaultItem(item) => (StoredCredential::VaultItem(item.clone()), None),
         };
         self.validate_credential(credential, &provider).await?;
-        let definition = Definition {
+        let definition = AccountDefinition {
             provider: provider.id.clone(),
             priority: new_account.priority.unwrap_or(DEFAULT_PRIORITY),
             max_concurrent: new_account.max_concurrent,

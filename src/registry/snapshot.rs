@@ -8,7 +8,7 @@ use std::{
 use brama_actors::{AccountId, AccountSpec, ProviderId};
 use brama_credentials::{AccountSetup, CredentialStore, GrantError, Source};
 use brama_providers::Provider;
-use brama_store::{Definition, Holds, Store, state_dir::StateDir};
+use brama_store::{AccountDefinition, Store, StoredCredential, state_dir::StateDir};
 
 use super::RegistryError;
 use crate::{Config, clients::Keys, config, resources::Resources};
@@ -76,7 +76,7 @@ impl ConfigSnapshot {
             );
         }
         credentials
-            .hold(&setups)
+            .set_accounts(&setups)
             .await
             .map_err(|(id, cause)| unusable(id, cause))?;
 
@@ -127,19 +127,19 @@ impl ConfigSnapshot {
 
 fn setup(
     id: &AccountId,
-    definition: Definition,
+    definition: AccountDefinition,
     provider: Arc<Provider>,
     resources: &Resources,
     credentials: &CredentialStore,
 ) -> Result<Arc<AccountSetup>, GrantError> {
     let source = match definition.holds {
-        Holds::Nothing => Source::Nothing,
-        Holds::SealedKey(sealed) => Source::Key {
-            value: credentials.seal().open(id, &sealed)?,
+        StoredCredential::Nothing => Source::Nothing,
+        StoredCredential::SealedKey(sealed) => Source::Key {
+            value: credentials.sealer().open(id, &sealed)?,
             file: None,
         },
-        Holds::Grant => Source::Own,
-        Holds::VaultItem(item) => Source::Vault(resources.vault.clone(), item),
+        StoredCredential::Grant => Source::Own,
+        StoredCredential::VaultItem(item) => Source::Vault(resources.vault.clone(), item),
     };
     let spec = AccountSpec {
         priority: definition.priority,

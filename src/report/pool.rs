@@ -247,7 +247,7 @@ impl SignInRow {
         Self {
             state: state.into(),
             failure: record
-                .standing_failure()
+                .current_sign_in_failure()
                 .map(|(_, failure)| SignInFailureRow {
                     code: failure.code.to_string(),
                     detail: failure.detail.to_string(),
@@ -297,7 +297,7 @@ fn errors(snapshot: &ConfigSnapshot, view: &View, now: Timestamp) -> Vec<DatedFa
     });
     let sign_in_failed = view
         .record
-        .standing_failure()
+        .current_sign_in_failure()
         .map(|(attempt, failure)| (failure::of_sign_in(failure), attempt.ended));
     let own = [quarantined, refresh_failed, sign_in_failed]
         .into_iter()
@@ -309,7 +309,7 @@ fn errors(snapshot: &ConfigSnapshot, view: &View, now: Timestamp) -> Vec<DatedFa
         .get(&view.spec.provider)
         .is_some_and(|provider| provider.usage_url.is_some());
     let unread = view.record.unread.as_ref().filter(|_| has_report);
-    own.chain(unread.map(|unread| failure::of_unread(&view.spec.id, unread)))
+    own.chain(unread.map(|unread| failure::of_usage_read(&view.spec.id, unread)))
         .collect()
 }
 

@@ -36,6 +36,7 @@ mod quota;
 mod recovery;
 mod redaction;
 mod reload;
+mod reload_midway;
 mod renewal;
 mod report;
 mod routing;

@@ -21,7 +21,7 @@ const ANSWERS: [(Class, usize); 11] = [
     (Class::CredentialRefused, 5),
     (Class::Outage, 4),
     (Class::Forbidden, 2),
-    (Class::Doubtful, 2),
+    (Class::Ambiguous400, 2),
     (Class::SpentBalance, 1),
     (Class::Silence, 1),
     (Class::NotFound, 1),
@@ -307,7 +307,7 @@ impl Caller {
         let now = state.now();
         let queued = refusal.kind == Kind::GatewayOverloaded;
         // A 400 whose second opinion got no slot in time is answered as the 400.
-        let queued = queued || self.count(None, &[Class::Doubtful]) > 0;
+        let queued = queued || self.count(None, &[Class::Ambiguous400]) > 0;
         for view in self.steady(asked) {
             let may_be_full = queued && view.spec.max_concurrent.is_some();
             for candidate in &self.walk.plan.candidates {
@@ -345,10 +345,10 @@ impl Caller {
 
     /// An SDK that called this account directly would retry its answer.
     fn may_pass(&self, view: &View, route: &Route) -> bool {
-        use Class::{BadRequest, ContextTooLong, Doubtful, Outage, RateLimit};
+        use Class::{Ambiguous400, BadRequest, ContextTooLong, Outage, RateLimit};
         let own = (self.calls.iter()).rfind(|call| call.0 == view.spec.id && call.1 == *route);
         own.is_some_and(|(.., it)| matches!(it.class, Outage | RateLimit) && it.reset.is_none())
-            && self.count(Some(route), &[BadRequest, ContextTooLong, Doubtful]) == 0
+            && self.count(Some(route), &[BadRequest, ContextTooLong, Ambiguous400]) == 0
             && !self.maybe_billed()
     }
 
@@ -360,11 +360,11 @@ impl Caller {
 
     /// By CORE.md's table of answers, the walk still owes this account a call on this route.
     fn is_open(&self, view: &View, route: &Route) -> bool {
-        use Class::{BadRequest, ContextTooLong, Doubtful, Forbidden, Outage, Unreadable};
+        use Class::{Ambiguous400, BadRequest, ContextTooLong, Forbidden, Outage, Unreadable};
         let count = |classes: &[Class]| self.count(Some(route), classes);
         let ended = count(&[BadRequest, ContextTooLong]) > 0
             || count(&[Outage, Forbidden, Unreadable]) >= 3
-            || count(&[Doubtful]) >= 2;
+            || count(&[Ambiguous400]) >= 2;
         let was_called = |call: &(_, _, _)| call.0 == view.spec.id && call.1 == *route;
         view.spec.provider == route.provider
             && self.admits(&view.spec.id)

@@ -3,7 +3,7 @@
 use std::{num::NonZeroU32, sync::Arc};
 
 use brama_actors::{
-    AccountId, Actors, Command, Reading, Settings, Window, ports::Credentials, time,
+    AccountId, Actors, Command, Settings, UsageReading, Window, ports::Credentials, time,
 };
 use brama_credentials::CredentialStore;
 use jiff::Timestamp;
@@ -166,7 +166,7 @@ impl Operator<'_> {
                 recorded_at: asked_at,
                 shared: true,
             };
-            let reading = Reading {
+            let reading = UsageReading {
                 asked_at,
                 windows: vec![window],
                 funds: state.rng.choice([None, Some(false), Some(true)]).flatten(),
@@ -179,18 +179,21 @@ impl Operator<'_> {
                     .any(|block| block.last_refused_at() < asked_at),
             )
         };
-        let inform = self
+        let notify = self
             .actors
-            .inform(&self.account, Command::NoteReading(Ok(reading)));
+            .notify(&self.account, Command::NoteReading(Ok(reading)));
         if may_lift {
-            self.lifting(inform).await;
+            self.lifting(notify).await;
         } else {
-            inform.await;
+            notify.await;
         }
     }
 
     async fn reconcile(&self) {
-        self.credentials.hold(&self.world.setups()).await.unwrap();
+        self.credentials
+            .set_accounts(&self.world.setups())
+            .await
+            .unwrap();
         let specs = self.world.state().specs();
         self.actors.reconcile(specs, SETTINGS).await;
     }

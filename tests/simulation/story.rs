@@ -83,7 +83,7 @@ fn run_gateway(world: &World, is_last: bool) {
             observer: outside.clone(),
         };
         let credentials = Arc::new(CredentialStore::new(ports, sealer()));
-        credentials.hold(&world.setups()).await.unwrap();
+        credentials.set_accounts(&world.setups()).await.unwrap();
         let ports = Ports {
             clock: outside.clone(),
             ledger: outside.clone(),

@@ -94,7 +94,7 @@ impl Evidence {
     }
 
     pub(crate) fn may_be_the_requests_fault(&self) -> bool {
-        self.class == Class::Doubtful && !self.confirmed
+        self.class == Class::Ambiguous400 && !self.confirmed
     }
 
     fn is_remembered(&self, now: Timestamp) -> bool {
@@ -166,7 +166,7 @@ impl Health {
             degrades: false,
         });
         // A second account's plain 400 is not counted, because the request itself is probably bad.
-        let agrees = call.is_second_opinion && class == Class::Doubtful;
+        let agrees = call.is_second_opinion && class == Class::Ambiguous400;
         if call.began >= evidence.counted_at && !agrees {
             evidence.failures = evidence.failures.saturating_add(1);
             evidence.counted_at = now;

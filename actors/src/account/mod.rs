@@ -19,7 +19,7 @@ use secrecy::SecretString;
 pub use self::{
     check::CheckResult,
     health::{Evidence, Health},
-    quota::{Reading, Unread, Window},
+    quota::{UsageReadError, UsageReading, Window},
     record::{Block, BlockCause, CredentialStatus, Record, Rejection, Retirement},
     renewal::{RefreshError, Renewal, Urgency},
     rules::Command,

@@ -31,7 +31,7 @@ pub struct Window {
 
 /// A provider's usage report.
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct UsageReading {
     /// When the report was requested. Only one requested after a block's last refusal can end that
     /// block.
     pub asked_at: Timestamp,
@@ -42,7 +42,7 @@ pub struct Reading {
 
 /// Why the last usage report could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unread {
+pub struct UsageReadError {
     pub asked_at: Timestamp,
     pub kind: Kind,
     pub status: Option<u16>,
@@ -100,7 +100,7 @@ impl Account {
         changed.then_some(Effect::RecordChanged)
     }
 
-    pub(super) fn note_reading(&mut self, reading: Reading, now: Timestamp) {
+    pub(super) fn note_reading(&mut self, reading: UsageReading, now: Timestamp) {
         let record = &mut self.view.record;
         record.unread = None;
         let shared = || reading.windows.iter().filter(|window| window.shared);

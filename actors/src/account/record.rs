@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, SignInAttempt, SignInFailure, SignIns, Target, Unread, Window};
+use crate::{Kind, SignInAttempt, SignInFailure, SignIns, Target, UsageReadError, Window};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MAX_BLOCKS: usize = 256;
@@ -18,7 +18,7 @@ pub struct Record {
     /// An expired block stays until a success shows that the account works again.
     pub blocks: Vec<Block>,
     pub windows: Vec<Window>,
-    pub unread: Option<Unread>,
+    pub unread: Option<UsageReadError>,
 }
 
 /// What is known about the credential, without the credential.
@@ -98,7 +98,7 @@ impl Block {
 
 impl Record {
     /// The last sign-in's failure, unless the credential has been renewed since that attempt began.
-    pub fn standing_failure(&self) -> Option<(&SignInAttempt, &SignInFailure)> {
+    pub fn current_sign_in_failure(&self) -> Option<(&SignInAttempt, &SignInFailure)> {
         let attempt = self.sign_ins.last_attempt.as_ref()?;
         let stands = self.credential.renewed_at < Some(attempt.began);
         Some((attempt, attempt.failure.as_ref().filter(|_| stands)?))

@@ -109,6 +109,14 @@ impl Account {
             .or(is_new.then_some(Effect::ViewChanged))
     }
 
+    /// The account's source has not been read yet. A credential from its former source may belong to
+    /// another provider, so it must not be used meanwhile.
+    pub fn drop_credential(&mut self) -> Effect {
+        self.credential = Credential::default();
+        self.view.lacks_token = true;
+        Effect::ViewChanged
+    }
+
     /// Writes the credential's expiry, and that it is disowned, into the record.
     pub fn note_credential(&mut self, now: Timestamp) -> Option<Effect> {
         if !self.record_is_about_credential() {

@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{
-    AccountSpec, Block, BlockCause, Credential, Health, Presence, Reading, Record, Retirement,
-    Unread, View, check::Checks, health::FailedCall, renewal::Renewing,
+    AccountSpec, Block, BlockCause, Credential, Health, Presence, Record, Retirement,
+    UsageReadError, UsageReading, View, check::Checks, health::FailedCall, renewal::Renewing,
 };
 use crate::{Class, Fault, RequestId, Run, Scope, SignInAttempt, Target, TraceLink, time};
 
@@ -49,9 +49,9 @@ pub enum Command {
     Reinstate,
     /// Lifts every block, forgets all evidence, and gives a refused credential another try.
     Unblock,
-    NoteReading(Result<Reading, Unread>),
+    NoteReading(Result<UsageReading, UsageReadError>),
     /// The models that other accounts of its provider list, and it does not.
-    NoteLacking(Arc<BTreeSet<Arc<str>>>),
+    NoteMissingModels(Arc<BTreeSet<Arc<str>>>),
     NoteRun(Run),
     NoteAttempt(SignInAttempt),
 }
@@ -134,7 +134,7 @@ impl Account {
             }
             Command::NoteReading(Ok(reading)) => self.note_reading(reading, now),
             Command::NoteReading(Err(unread)) => record.unread = Some(unread),
-            Command::NoteLacking(models) => {
+            Command::NoteMissingModels(models) => {
                 self.view.lacks_models = models;
                 return Effect::ViewChanged;
             }
@@ -237,7 +237,7 @@ impl Account {
             call,
             class: fault.class,
             cause: fault.message.clone(),
-            is_weak: fault.class == Class::Doubtful,
+            is_weak: fault.class == Class::Ambiguous400,
         };
         let health = &mut self.view.health;
         health.note(&failure, fault.scope == Scope::Account, now);

@@ -119,7 +119,7 @@ impl View {
             .last_run
             .as_ref()
             .is_some_and(Run::is_final)
-            && self.record.standing_failure().is_some();
+            && self.record.current_sign_in_failure().is_some();
         self.signing_in.is_some() && self.record.retirement.is_none()
             || self.wants_sign_in() && !stuck
     }
@@ -128,7 +128,7 @@ impl View {
     pub fn needs_person(&self) -> Option<String> {
         let record = &self.record;
         let failed = record
-            .standing_failure()
+            .current_sign_in_failure()
             .map(|(_, failure)| format!("its sign-in failed: {failure}"));
         let refused = record
             .credential
@@ -186,6 +186,6 @@ impl View {
 
     pub(crate) fn sign_in_is_imminent(&self) -> bool {
         self.signing_in.is_some()
-            || self.wants_sign_in() && self.record.standing_failure().is_none()
+            || self.wants_sign_in() && self.record.current_sign_in_failure().is_none()
     }
 }

@@ -13,7 +13,7 @@ pub enum Availability {
     /// A key that was refused a moment ago is about to be checked.
     Checking,
     /// A sign-in is under way, and may end at any moment.
-    Healing,
+    SigningIn,
     At(Timestamp),
     Never,
 }
@@ -91,7 +91,7 @@ fn of_account(view: &View, target: Option<Target<'_>>, now: Timestamp) -> Availa
     match view.unavailable(target, now) {
         None => Availability::Now,
         Some(Unavailable::AwaitingSignIn { .. }) if view.sign_in_is_imminent() => {
-            Availability::Healing
+            Availability::SigningIn
         }
         Some(Unavailable::AwaitingSignIn { .. }) if view.awaits_first_check() => {
             Availability::Checking

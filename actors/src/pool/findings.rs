@@ -67,12 +67,13 @@ impl Precedence {
     fn of_answer(fault: &Fault, view: &View, target: Target<'_>, now: Timestamp) -> Self {
         let refuses_good_requests = || {
             let evidence = view.health.against(target, now);
-            evidence
-                .is_some_and(|it| it.class == Class::Doubtful && !it.may_be_the_requests_fault())
+            evidence.is_some_and(|it| {
+                it.class == Class::Ambiguous400 && !it.may_be_the_requests_fault()
+            })
         };
         match fault.class {
-            Class::Doubtful if refuses_good_requests() => Self::ProviderFailure,
-            Class::ContextTooLong | Class::BadRequest | Class::Doubtful => Self::RequestAtFault,
+            Class::Ambiguous400 if refuses_good_requests() => Self::ProviderFailure,
+            Class::ContextTooLong | Class::BadRequest | Class::Ambiguous400 => Self::RequestAtFault,
             Class::RateLimit => Self::RateLimitedNow,
             Class::SpentBalance => Self::SpentNow,
             Class::Silence => Self::Silence,
@@ -104,7 +105,7 @@ impl Finding<'_> {
         let returns = self.unavailable.as_ref().and_then(Unavailable::ends_at);
         (
             class != Some(Class::ContextTooLong),
-            class == Some(Class::Doubtful),
+            class == Some(Class::Ambiguous400),
             returns,
             self.account(),
         )

@@ -90,7 +90,7 @@ pub(super) fn undiscovered(accounts: &[ListedAccount<'_>]) -> String {
 
 pub(super) fn all_need_sign_in(accounts: &[ListedAccount<'_>]) -> String {
     let entries = accounts.iter().map(|account| {
-        let renewal = match account.view.record.standing_failure() {
+        let renewal = match account.view.record.current_sign_in_failure() {
             Some((_, failure)) => {
                 format!("the automatic Weles sign-in that renews it failed: {failure}")
             }
@@ -121,7 +121,7 @@ fn failed_sign_ins(accounts: &[ListedAccount<'_>]) -> String {
         .iter()
         .filter(|account| account.awaits_sign_in())
         .filter_map(|account| {
-            let (_, failure) = account.view.record.standing_failure()?;
+            let (_, failure) = account.view.record.current_sign_in_failure()?;
             Some(format!("{}: {failure}", account.view.spec.id))
         });
     match list(failures) {
@@ -134,7 +134,10 @@ fn sign_in_state(record: &Record) -> String {
     if record.retirement.is_some() {
         return "retired".into();
     }
-    match (record.standing_failure(), &record.sign_ins.last_attempt) {
+    match (
+        record.current_sign_in_failure(),
+        &record.sign_ins.last_attempt,
+    ) {
         (Some((attempt, failure)), _) => {
             format!("failed ({failure} (attempted at {}))", utc(attempt.ended))
         }

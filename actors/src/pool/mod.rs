@@ -15,7 +15,7 @@ mod walk;
 
 pub use self::{
     availability::Availability,
-    plan::{Affinity, Candidate, Gap, Plan, PlanKind},
+    plan::{Affinity, Candidate, Plan, PlanKind, UndiscoveredAccount},
     rules::Forecast,
     walk::{Outcome, Step, Walk},
 };

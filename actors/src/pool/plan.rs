@@ -12,7 +12,7 @@ pub struct Plan {
     /// The client's name, so that the wait queue can be fair between clients.
     pub client: Arc<str>,
     /// Accounts that could add candidates, if their models were known.
-    pub gaps: Vec<Arc<[Gap]>>,
+    pub gaps: Vec<Arc<[UndiscoveredAccount]>>,
     /// The only accounts that the caller may use, if it is restricted.
     pub accounts: Option<Arc<BTreeSet<AccountId>>>,
     pub affinity: Affinity,
@@ -41,7 +41,7 @@ pub struct Candidate {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gap {
+pub struct UndiscoveredAccount {
     pub account: AccountId,
     /// Why its discovery failed; `None` if it has not been asked.
     pub cause: Option<Arc<str>>,

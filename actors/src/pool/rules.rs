@@ -147,7 +147,7 @@ impl AccountQueues {
     /// The refusal for a request that got no slot in time. If it was waiting for a second opinion
     /// on a 400, that 400 is the answer.
     pub fn give_up(&self, walk: &Walk, message: String, now: Timestamp) -> Refusal {
-        let overloaded = walk.sign(Refusal::overloaded(message));
+        let overloaded = walk.with_attempts(Refusal::overloaded(message));
         match walk.continuation(walk.route_index) {
             Continuation::SecondOpinion => Refusal {
                 retry_after: overloaded.retry_after,
@@ -196,7 +196,7 @@ impl AccountQueues {
                 pool(&candidate.route.provider).any(|view| view.spec.id != *owner && is_free(view))
             })
         };
-        walk.sign(match &plan.affinity {
+        walk.with_attempts(match &plan.affinity {
             Affinity::Needs(owner, field) if owner_is_unusable && another_can_serve(owner) => {
                 let is_on_route = by_route.iter().flatten().any(|view| view.spec.id == *owner);
                 let cause = is_on_route.then_some(refusal.kind);

@@ -84,7 +84,7 @@ impl Walk {
     }
 
     /// Fills in the refusal's attempt count, and whether a call may have been billed.
-    pub fn sign(&self, refusal: Refusal) -> Refusal {
+    pub fn with_attempts(&self, refusal: Refusal) -> Refusal {
         Refusal {
             attempts: Some(self.failures()),
             maybe_billed: self.maybe_billed(),
@@ -155,7 +155,10 @@ impl Walk {
     /// The plain 400s on the current route, which a success shows to be their accounts' fault.
     pub(crate) fn plain_400s(&self) -> impl Iterator<Item = (&AccountId, &Call)> {
         let doubtful = self.failed_on(self.route_index).filter(|step| {
-            !step.may_repeat && step.fault().is_some_and(|it| it.class == Class::Doubtful)
+            !step.may_repeat
+                && step
+                    .fault()
+                    .is_some_and(|it| it.class == Class::Ambiguous400)
         });
         doubtful.filter_map(|step| Some((&step.account, step.call.as_ref()?)))
     }
@@ -244,7 +247,7 @@ impl Walk {
                 Class::ContextTooLong | Class::BadRequest | Class::Silence => {
                     return Continuation::Ended;
                 }
-                Class::Doubtful => opinions += 1,
+                Class::Ambiguous400 => opinions += 1,
                 Class::Outage | Class::Forbidden | Class::Unreadable => outages += 1,
                 Class::RateLimit
                 | Class::SpentBalance

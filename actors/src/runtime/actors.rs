@@ -58,7 +58,7 @@ impl Actors {
         let ticket = |reply| pool::Message::Route(pool::Ticket::new(walk.clone(), reply));
         let Some((updated, answer)) = self.system.pool.ask(ticket).await else {
             let message = "the pool crashed on this request each time it was asked";
-            return Err(walk.sign(Refusal::new(Kind::InternalError, message)));
+            return Err(walk.with_attempts(Refusal::new(Kind::InternalError, message)));
         };
         *walk = updated;
         if answer.is_err() {
@@ -110,7 +110,7 @@ impl Actors {
     }
 
     /// Passes an account the result of reading its usage report or model list.
-    pub async fn inform(&self, account: &AccountId, command: Command) {
+    pub async fn notify(&self, account: &AccountId, command: Command) {
         let _ = self
             .ask(account, |noted| {
                 account::Message::Command(command.clone(), noted)

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use brama_actors::{Class, Command, Fault, Reading, Window};
+use brama_actors::{Class, Command, Fault, UsageReading, Window};
 use tokio::time::sleep;
 
 use crate::world::{MINUTE, SECOND, World, spec, walk};
@@ -56,7 +56,7 @@ async fn a_reading_from_between_two_refusals_lifts_nothing_though_the_second_was
             recorded_at: asked_at,
             shared: true,
         };
-        Command::NoteReading(Ok(Reading {
+        Command::NoteReading(Ok(UsageReading {
             asked_at,
             windows: vec![window],
             funds: None,
@@ -71,11 +71,11 @@ async fn a_reading_from_between_two_refusals_lifts_nothing_though_the_second_was
     let short = world.resetting_in(Class::RateLimit, MINUTE);
     late.failed(short, &mut walk("m")).await;
 
-    world.actors.inform(&"a".into(), between).await;
+    world.actors.notify(&"a".into(), between).await;
     assert_eq!(world.block_length("a"), Some(60 * MINUTE));
     sleep(SECOND).await;
     let after = room(world.actors.now());
-    world.actors.inform(&"a".into(), after).await;
+    world.actors.notify(&"a".into(), after).await;
     assert_eq!(world.request("m", &[]).await.calls, ["a"]);
 }
 

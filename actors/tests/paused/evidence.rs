@@ -27,7 +27,7 @@ async fn probes_come_after_two_seconds_doubling_to_a_minute() {
         Class::RateLimit,
         Class::Outage,
         Class::Forbidden,
-        Class::Doubtful,
+        Class::Ambiguous400,
     ] {
         let gaps = gaps_between_probes(class, 7).await;
         assert_eq!(gaps, [2, 4, 8, 16, 32, 60, 60], "{class:?}");

@@ -31,7 +31,9 @@ async fn the_second_opinion_comes_from_the_account_that_served_last() {
         ..plan(&["p/m"])
     };
     world.run_walk(walk_of(pinned), &[]).await;
-    let result = world.request("m", &[("a", fault(Class::Doubtful))]).await;
+    let result = world
+        .request("m", &[("a", fault(Class::Ambiguous400))])
+        .await;
     assert_eq!(result.calls, ["a", "c"]);
 }
 

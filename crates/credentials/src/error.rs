@@ -14,7 +14,7 @@ pub enum GrantError {
         retry_at: Option<Timestamp>,
     },
     #[error("an earlier refresh got no answer, so the access token is used until it expires")]
-    InDoubt(Option<Timestamp>),
+    MaybeSpent(Option<Timestamp>),
     #[error("the account's source holds no grant")]
     Absent,
     #[error("the provider has no `oauth` settings to refresh a grant with")]
@@ -42,7 +42,7 @@ pub enum GrantError {
 impl GrantError {
     pub(crate) const fn retry_at(&self) -> Option<Timestamp> {
         match self {
-            Self::Refresh { retry_at, .. } | Self::InDoubt(retry_at) => *retry_at,
+            Self::Refresh { retry_at, .. } | Self::MaybeSpent(retry_at) => *retry_at,
             _ => None,
         }
     }

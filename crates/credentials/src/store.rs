@@ -49,10 +49,13 @@ impl CredentialStore {
         }
     }
 
-    /// Replaces the set of accounts. Fails and changes nothing if an account has no stored grant,
-    /// no grant in its file and no way to sign in. The actors see the changes when they are
-    /// reconciled.
-    pub async fn hold(&self, setups: &[Arc<AccountSetup>]) -> Result<(), (AccountId, GrantError)> {
+    /// Replaces the set of accounts. Fails, and keeps the former set, if an account's grant file
+    /// cannot be read and it has neither a stored grant nor a way to sign in. The actors see the
+    /// changes when they are reconciled.
+    pub async fn set_accounts(
+        &self,
+        setups: &[Arc<AccountSetup>],
+    ) -> Result<(), (AccountId, GrantError)> {
         let mut entries = HashMap::new();
         for setup in setups {
             let id = setup.spec.id.clone();
@@ -104,7 +107,7 @@ impl CredentialStore {
         Ok(manager)
     }
 
-    pub fn seal(&self) -> &Sealer {
+    pub fn sealer(&self) -> &Sealer {
         &self.services.sealer
     }
 

@@ -9,7 +9,8 @@ pub mod state_dir;
 pub use self::{
     database::{DbError, DbResult, Location, StoreError, copy},
     ledger::{
-        Bucket, CallUsage, Decider, Decision, Definition, GrantRow, Grouping, HOUR_MS, Holds, Lost,
-        Measured, Pin, Spent, Store, StoredKey, Topic, UsageRow, Writer, ensure_reserve_is_empty,
+        AccountDefinition, Bucket, CallUsage, Decider, Decision, GrantRow, Grouping, HOUR_MS, Lost,
+        Measured, Pin, Spent, Store, StoredCredential, StoredKey, Topic, UsageRow, Writer,
+        ensure_reserve_is_empty,
     },
 };

@@ -6,7 +6,9 @@ mod single;
 
 use std::sync::Arc;
 
-use brama_actors::{Affinity, Candidate, Gap, Kind, Plan, PlanKind, Refusal, Route};
+use brama_actors::{
+    Affinity, Candidate, Kind, Plan, PlanKind, Refusal, Route, UndiscoveredAccount,
+};
 use brama_protocol::Endpoint;
 use brama_providers::{Profile, Provider};
 use futures_util::future::join_all;
@@ -25,7 +27,7 @@ pub struct Selection {
     pub candidates: Vec<Candidate>,
     pub kind: PlanKind,
     /// The accounts whose models are unknown, by provider.
-    pub gaps: Vec<Arc<[Gap]>>,
+    pub gaps: Vec<Arc<[UndiscoveredAccount]>>,
 }
 
 /// Resolves names for one client at one endpoint.
@@ -199,7 +201,7 @@ fn how_to_fill(name: &str) -> String {
     fix.into()
 }
 
-fn gaps(inventories: &Inventories) -> Vec<Arc<[Gap]>> {
+fn gaps(inventories: &Inventories) -> Vec<Arc<[UndiscoveredAccount]>> {
     inventories
         .iter()
         .map(|(_, inventory)| inventory.gaps.clone())

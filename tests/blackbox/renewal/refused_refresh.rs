@@ -16,6 +16,10 @@ async fn a_dead_grant_costs_one_exchange_over_many_passes_and_a_restart() {
         (401, nested("never_seen_before")),
         (400, flat),
         (400, top_level),
+        (
+            400,
+            json!({"error": "invalid_grant", "code": "E42", "message": "Try again shortly."}),
+        ),
     ];
     join_all(cases.map(async |(status, body)| {
         let world = World::new();

@@ -275,15 +275,17 @@ impl AccountActor {
             // If this actor has died, its replacement subscribes again.
             let _ = myself.send_message(Message::Credential(subscription, credential));
         });
-        if let Some(credential) = self
+        let account = &mut state.account;
+        let effect = match self
             .system
             .ports
             .credentials
             .subscribe(&self.handle.id, inbox)
         {
-            let account = &mut state.account;
-            self.apply_effect(account.adopt(credential, self.system.now()), account);
-        }
+            Some(credential) => account.adopt(credential, self.system.now()),
+            None => Some(account.drop_credential()),
+        };
+        self.apply_effect(effect, account);
     }
 
     fn follow_clock(&self, state: &mut State) {

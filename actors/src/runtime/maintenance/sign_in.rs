@@ -190,7 +190,10 @@ impl SignInJob {
         failure: Option<SignInFailure>,
     ) {
         let view = self.handle.view();
-        let last_failure = view.record.standing_failure().map(|(_, failure)| failure);
+        let last_failure = view
+            .record
+            .current_sign_in_failure()
+            .map(|(_, failure)| failure);
         // An attempt that fails before its run in the same way at every pass is reported only once.
         if stages.is_none() && self.operator_reason.is_none() && last_failure == failure.as_ref() {
             return;

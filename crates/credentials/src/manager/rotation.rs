@@ -52,7 +52,7 @@ impl GrantManager {
         let in_doubt =
             stored.grant.as_ref().map(|grant| grant.token_hash()) == stored.row.notes.in_doubt;
         if in_doubt && renewal.urgency == Urgency::Early {
-            return Err(GrantError::InDoubt(
+            return Err(GrantError::MaybeSpent(
                 stored.credential().and_then(|c| c.expires_at),
             ));
         }

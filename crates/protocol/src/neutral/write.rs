@@ -142,7 +142,7 @@ impl<'a> Json<'a> {
         self
     }
 
-    pub fn to_bytes(&self, likely_length: usize) -> Bytes {
+    pub fn into_bytes(&self, likely_length: usize) -> Bytes {
         let mut json = String::with_capacity(likely_length + likely_length / 8);
         let _ = fmt::Write::write_fmt(&mut json, format_args!("{self}"));
         json.into()

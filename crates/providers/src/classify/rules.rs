@@ -90,7 +90,7 @@ fn class(profile: &Profile, parsed: &ParsedError<'_>) -> Class {
         // vLLM's only sign of a long prompt.
         _ if parsed.error["param"] == "input_tokens" => Class::ContextTooLong,
         _ if parsed.error["param"] == "previous_response_id" => Class::NotFound,
-        Some(400) if profile.doubtful_400 => Class::Doubtful,
+        Some(400) if profile.ambiguous_400 => Class::Ambiguous400,
         Some(_) => Class::BadRequest,
     }
 }

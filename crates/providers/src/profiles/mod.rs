@@ -40,7 +40,7 @@ pub struct Profile {
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
     otel_name: Option<&'static str>,
     /// The provider answers a spent or bad key with the same plain 400 as a bad request.
-    pub(crate) doubtful_400: bool,
+    pub(crate) ambiguous_400: bool,
     /// Statuses that always mean a refused key or a spent balance, never a fault of one request.
     pub(crate) account_statuses: &'static [u16],
     /// Provider-specific error codes. They take precedence over the common ones.
@@ -66,7 +66,7 @@ const PLAIN: Profile = Profile {
     oauth: KnownOAuth::NONE,
     example_model: "MODEL",
     otel_name: None,
-    doubtful_400: false,
+    ambiguous_400: false,
     account_statuses: &[],
     codes: &[],
     refine: |_, _| {},
@@ -93,7 +93,7 @@ pub static PROFILES: &[Profile] = &[
         page_cursor: "after_id",
         example_model: "claude-haiku-4-5",
         account_statuses: &[401, 402],
-        doubtful_400: true,
+        ambiguous_400: true,
         codes: &[
             ("organization_on_hold", Class::CredentialRefused),
             ("enforced_spend_limit_reached", Class::SpentBalance),
@@ -114,7 +114,7 @@ pub static PROFILES: &[Profile] = &[
         example_model: "gemini-flash-latest",
         account_statuses: &[401, 402],
         otel_name: Some("gcp.gemini"),
-        doubtful_400: true,
+        ambiguous_400: true,
         codes: &[
             ("API_KEY_INVALID", Class::CredentialRefused),
             ("FAILED_PRECONDITION", Class::Forbidden),
@@ -195,7 +195,7 @@ pub static PROFILES: &[Profile] = &[
         env_prefix: Some("XAI"),
         example_model: "grok-4",
         otel_name: Some("x_ai"),
-        doubtful_400: true,
+        ambiguous_400: true,
         ..PLAIN
     },
     Profile {

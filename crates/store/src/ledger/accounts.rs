@@ -11,16 +11,16 @@ use crate::database::undecodable;
 
 /// The stored format of an added account.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Definition {
+pub struct AccountDefinition {
     pub provider: ProviderId,
     pub priority: u32,
     pub max_concurrent: Option<NonZeroU32>,
-    pub holds: Holds,
+    pub holds: StoredCredential,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Holds {
+pub enum StoredCredential {
     Nothing,
     SealedKey(String),
     Grant,
@@ -28,7 +28,7 @@ pub enum Holds {
 }
 
 impl Store {
-    pub async fn added_accounts(&self) -> sqlx::Result<Vec<(AccountId, Definition)>> {
+    pub async fn added_accounts(&self) -> sqlx::Result<Vec<(AccountId, AccountDefinition)>> {
         let rows = query_as("SELECT id, definition FROM accounts ORDER BY id").fetch_all(&self.db);
         let read = |(id, definition): (String, String)| {
             Ok((
@@ -43,7 +43,7 @@ impl Store {
     pub async fn add_account(
         &self,
         id: &AccountId,
-        definition: &Definition,
+        definition: &AccountDefinition,
         sealed_grant: Option<&str>,
     ) -> sqlx::Result<bool> {
         let definition = serde_json::to_string(definition).map_err(undecodable)?;
@@ -71,7 +71,9 @@ impl Store {
     pub async fn holds_sealed_secrets(&self) -> sqlx::Result<bool> {
         let grants = query_scalar("SELECT COUNT(sealed) FROM grants").fetch_one(&self.db);
         let grants: i64 = grants.await?;
-        let sealed = |(_, added): &(_, Definition)| matches!(added.holds, Holds::SealedKey(_));
+        let sealed = |(_, added): &(_, AccountDefinition)| {
+            matches!(added.holds, StoredCredential::SealedKey(_))
+        };
         Ok(grants > 0 || self.added_accounts().await?.iter().any(sealed))
     }
 }

@@ -33,7 +33,7 @@ use tokio::{
 };
 
 pub use self::{
-    accounts::{Definition, Holds},
+    accounts::{AccountDefinition, StoredCredential},
     client_keys::StoredKey,
     grants::GrantRow,
     journal::{Decider, Decision},

@@ -1,5 +1,7 @@
 //! Takes one request through routes and accounts until one serves it.
 
+mod config;
+
 use std::sync::Arc;
 
 use brama_actors::{AccountId, Class, Kind, Lease, Plan, Refusal, Route, Scope, Walk};
@@ -149,7 +151,7 @@ impl Walker<'_> {
             }
             self.start_over(walk)
                 .await
-                .map_err(|refusal| walk.sign(refusal))?;
+                .map_err(|refusal| walk.with_attempts(refusal))?;
         }
     }
 
@@ -158,66 +160,20 @@ impl Walker<'_> {
             let known_steps = walk.steps().len();
             let lease = self.dispatcher.actors.next(walk).await;
             record::skipped(&self.context.info, walk.steps().iter().skip(known_steps));
+            // A refusal after a call stands, since that call may have been billed.
+            if lease.is_ok() || walk.failures() == 0 {
+                let started_over = self.follow_config(walk).await;
+                if started_over.map_err(|refusal| walk.with_attempts(refusal))? {
+                    continue;
+                }
+            }
             let lease = lease?;
-            if self
-                .is_outdated(lease.route())
-                .map_err(|refusal| walk.sign(refusal))?
-            {
-                drop(lease);
-                self.start_over(walk)
-                    .await
-                    .map_err(|refusal| walk.sign(refusal))?;
-            } else if let Some(answer) = self.call(lease, walk).await? {
+            self.ensure_budget()
+                .map_err(|refusal| walk.with_attempts(refusal))?;
+            if let Some(answer) = self.call(lease, walk).await? {
                 return Ok(answer);
             }
         }
-    }
-
-    /// Whether a config change forces the walk to start over before it calls `route`. It does if
-    /// the client's limits changed, or the provider's address: the leased key may be meant for the
-    /// new address.
-    fn is_outdated(&self, route: &Route) -> Result<bool, Refusal> {
-        let current = self.dispatcher.registry.snapshot();
-        let client = self.allowed_client_in(&current)?;
-        if Arc::ptr_eq(&current, &self.snapshot) {
-            return Ok(false);
-        }
-        let [before, now] = [&self.snapshot, &current].map(|snapshot| {
-            snapshot
-                .providers
-                .get(&route.provider)
-                .map(|provider| &provider.base_url)
-        });
-        Ok(client.limits != self.client.limits || before != now)
-    }
-
-    /// Begins a new walk, under the config as it is now.
-    async fn start_over(&mut self, walk: &mut Walk) -> Result<(), Refusal> {
-        let current = self.dispatcher.registry.snapshot();
-        self.client = self.allowed_client_in(&current)?;
-        self.snapshot = current;
-        walk.plan = self.plan().await?;
-        walk.start_over();
-        self.retried_without_reasoning = None;
-        self.met_stale_connection = false;
-        Ok(())
-    }
-
-    /// A request may have waited for hours, and its key been revoked or its budget spent meanwhile.
-    fn allowed_client_in(&self, snapshot: &Arc<ConfigSnapshot>) -> Result<Arc<Client>, Refusal> {
-        let client = self.client_in(snapshot)?;
-        client.ensure_budget(&self.dispatcher.recorder.store)?;
-        Ok(client)
-    }
-
-    /// Authenticates the caller again under `snapshot`. Brama's own requests have no headers or
-    /// key.
-    fn client_in(&self, snapshot: &Arc<ConfigSnapshot>) -> Result<Arc<Client>, Refusal> {
-        let headers = &self.payload.headers;
-        if Arc::ptr_eq(snapshot, &self.snapshot) || headers.is_empty() {
-            return Ok(self.client.clone());
-        }
-        snapshot.keys.client(headers)
     }
 
     /// `None` when the walk goes on.
@@ -235,7 +191,7 @@ impl Walker<'_> {
             .cloned()
         else {
             let message = "the provider was removed from the config during this request";
-            return Err(walk.sign(Refusal::new(Kind::DependencyUnavailable, message)));
+            return Err(walk.with_attempts(Refusal::new(Kind::DependencyUnavailable, message)));
         };
         let caller = CallerRequest {
             id: context.info.id,

@@ -1,0 +1,77 @@
+//! A walk takes its routes, its client's limits and its providers from one config. A leased
+//! credential is always the current one, so when the config changes, the whole walk moves to it.
+
+use std::{collections::HashSet, sync::Arc};
+
+use brama_actors::{Plan, Refusal, Route, Walk};
+
+use super::Walker;
+use crate::{clients::Client, registry::ConfigSnapshot};
+
+impl Walker<'_> {
+    /// Moves to the current config if there is a newer one. The walk goes on where it is, unless its
+    /// routes or its client's limits have changed. Says whether it started over.
+    pub(super) async fn follow_config(&mut self, walk: &mut Walk) -> Result<bool, Refusal> {
+        let current = self.dispatcher.registry.snapshot();
+        if Arc::ptr_eq(&current, &self.snapshot) {
+            return Ok(false);
+        }
+        let was_reloaded = !Arc::ptr_eq(&current.config, &self.snapshot.config);
+        let former_client = self.client.clone();
+        self.move_to(current)?;
+        let has_other_limits = self.client.limits != former_client.limits;
+        if !was_reloaded && !has_other_limits {
+            return Ok(false);
+        }
+        let plan = self.plan().await?;
+        let starts_over = has_other_limits || routes(&plan) != routes(&walk.plan);
+        if starts_over {
+            self.restart(walk, plan);
+        }
+        Ok(starts_over)
+    }
+
+    /// Begins a new walk, under the config as it is now.
+    pub(super) async fn start_over(&mut self, walk: &mut Walk) -> Result<(), Refusal> {
+        self.move_to(self.dispatcher.registry.snapshot())?;
+        self.ensure_budget()?;
+        let plan = self.plan().await?;
+        self.restart(walk, plan);
+        Ok(())
+    }
+
+    /// A request may have waited for hours, and its client's budget been spent meanwhile.
+    pub(super) fn ensure_budget(&self) -> Result<(), Refusal> {
+        self.client.ensure_budget(&self.dispatcher.recorder.store)
+    }
+
+    /// Authenticates the caller again under `snapshot`. Brama's own requests have no headers or key.
+    pub(super) fn client_in(&self, snapshot: &Arc<ConfigSnapshot>) -> Result<Arc<Client>, Refusal> {
+        let headers = &self.payload.headers;
+        if Arc::ptr_eq(snapshot, &self.snapshot) || headers.is_empty() {
+            return Ok(self.client.clone());
+        }
+        snapshot.keys.client(headers)
+    }
+
+    fn move_to(&mut self, snapshot: Arc<ConfigSnapshot>) -> Result<(), Refusal> {
+        self.client = self.client_in(&snapshot)?;
+        self.snapshot = snapshot;
+        Ok(())
+    }
+
+    fn restart(&mut self, walk: &mut Walk, plan: Arc<Plan>) {
+        walk.plan = plan;
+        walk.start_over();
+        self.retried_without_reasoning = None;
+        self.met_stale_connection = false;
+    }
+}
+
+/// In no order, since a conversation's pin may have reordered them.
+fn routes(plan: &Plan) -> HashSet<&Route> {
+    plan.candidates
+        .iter()
+        .map(|candidate| &candidate.route)
+        .collect()
+}
