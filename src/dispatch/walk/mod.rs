@@ -4,7 +4,7 @@ mod config;
 
 use std::sync::Arc;
 
-use brama_actors::{AccountId, Class, Kind, Lease, Plan, Refusal, Route, Scope, Walk};
+use brama_actors::{AccountId, Class, Kind, Lease, Plan, Refusal, Scope, Walk};
 use brama_protocol::{CallerRequest, Endpoint, Exchange, Usage};
 use serde_json::json;
 

@@ -56,7 +56,7 @@ impl<'a> Text<'a> {
 
     /// Makes a valid tool name or call id of at most `max_len` characters. A changed one ends in a
     /// hash of the original, so that different names stay different.
-    pub fn to_identifier(self, max_len: usize) -> Self {
+    pub fn into_identifier(self, max_len: usize) -> Self {
         let refused = |char: char| !char.is_ascii_alphanumeric() && char != '_' && char != '-';
         if self.len() <= max_len && !self.contains(refused) {
             return self;
@@ -142,7 +142,7 @@ impl<'a> Json<'a> {
         self
     }
 
-    pub fn into_bytes(&self, likely_length: usize) -> Bytes {
+    pub fn to_bytes(&self, likely_length: usize) -> Bytes {
         let mut json = String::with_capacity(likely_length + likely_length / 8);
         let _ = fmt::Write::write_fmt(&mut json, format_args!("{self}"));
         json.into()

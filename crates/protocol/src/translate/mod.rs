@@ -37,7 +37,7 @@ pub fn request(
         .codec()
         .write_request(request, to, dropped)?;
     Ok(Translated {
-        body: json.into_bytes(body.len()),
+        body: json.to_bytes(body.len()),
         response_options,
     })
 }
@@ -61,5 +61,5 @@ pub fn answer(
     Ok(to
         .codec()
         .write_answer(&answer, response_options)?
-        .into_bytes(body.len()))
+        .to_bytes(body.len()))
 }

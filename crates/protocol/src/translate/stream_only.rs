@@ -59,7 +59,7 @@ pub fn conform(
         items => Json::from(items),
     };
     let conformed = rest(fields).and(object! { "input": input, "stream": true, "store": false });
-    Ok(changed.then(|| conformed.into_bytes(body.len())))
+    Ok(changed.then(|| conformed.to_bytes(body.len())))
 }
 
 fn rest(fields: Fields<'_>) -> Json<'_> {
@@ -118,7 +118,7 @@ impl Render for StreamCollector {
                 };
                 self.whole = rest(response)
                     .and(object! { "output": stated.map_or_else(gathered, Json::from) })
-                    .into_bytes(data.len());
+                    .to_bytes(data.len());
             }
             _ => {}
         }

@@ -173,7 +173,7 @@ fn assistant<'a>(
 
 fn call_id<'a>(id: Text<'a>, quirks: &Quirks) -> Text<'a> {
     if quirks.is_openai {
-        id.to_identifier(MAX_CALL_ID)
+        id.into_identifier(MAX_CALL_ID)
     } else {
         id
     }

@@ -217,14 +217,14 @@ fn blocks<'a>(
                     .ok_or_else(|| path.error("has `arguments` that are not a JSON object"))?;
                 object! {
                     "type": "tool_use",
-                    "id": id.to_identifier(MAX_NAME),
+                    "id": id.into_identifier(MAX_NAME),
                     "name": name,
                     "input": input,
                 }
             }
             Content::ToolResult { id, parts, failed } => object! {
                 "type": "tool_result",
-                "tool_use_id": id.to_identifier(MAX_NAME),
+                "tool_use_id": id.into_identifier(MAX_NAME),
                 "content": Json::list(blocks(parts, dropped)?),
                 "is_error": failed.then_some(true),
             },

@@ -232,6 +232,6 @@ fn function_name<'a>(holder: &mut Fields<'a>) -> Result<Text<'a>, TranslateError
 fn qualified<'a>(namespace: Option<&Text<'_>>, name: Text<'a>) -> Text<'a> {
     namespace.map_or(name.clone(), |namespace| {
         Text::escaped(format!("{}__{}", namespace.trim_end_matches('_'), &*name))
-            .to_identifier(MAX_NAME)
+            .into_identifier(MAX_NAME)
     })
 }

@@ -114,7 +114,7 @@ fn items<'a>(
             } => {
                 object! {
                     "type": "function_call",
-                    "call_id": id.to_identifier(MAX_NAME),
+                    "call_id": id.into_identifier(MAX_NAME),
                     "name": name,
                     "arguments": arguments,
                 }
@@ -135,7 +135,7 @@ fn items<'a>(
                 };
                 object! {
                     "type": "function_call_output",
-                    "call_id": id.to_identifier(MAX_NAME),
+                    "call_id": id.into_identifier(MAX_NAME),
                     "output": output,
                 }
             }
