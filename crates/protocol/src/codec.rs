@@ -63,21 +63,10 @@ pub trait Codec: Sync {
         }
     }
 
-    fn read_request<'a>(
-        &self,
-        body: &mut Fields<'a>,
-        dropped: &mut Dropped,
-    ) -> Result<Request<'a>, TranslateError>;
-
-    fn write_request<'a>(
-        &self,
-        request: Request<'a>,
-        to: &Destination<'_>,
-        dropped: &mut Dropped,
-    ) -> Result<Json<'a>, TranslateError>;
-
     /// Reads a buffered 200. `None` if the body is an error object, or is not an answer.
     fn summarise(&self, json: &str) -> Option<Summary>;
+
+    fn translator(&self) -> &'static Translator;
 
     fn frame_decoder(&self) -> Box<dyn FrameDecoder> {
         Box::<sse::Decoder>::default()
@@ -90,25 +79,6 @@ pub trait Codec: Sync {
         true
     }
 
-    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError>;
-
-    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError>;
-
-    fn write_answer<'a>(
-        &self,
-        answer: &'a Answer,
-        options: &'a ResponseOptions,
-    ) -> Result<Json<'a>, TranslateError>;
-
-    /// `answer` already includes `event`.
-    fn write_event(
-        &self,
-        event: &answer::AnswerEvent,
-        answer: &Answer,
-        options: &ResponseOptions,
-        out: &mut Events,
-    );
-
     fn keep_alive(&self) -> Bytes {
         Bytes::from_static(b": keep-alive\n\n")
     }
@@ -120,6 +90,20 @@ pub trait Codec: Sync {
 
     /// The event that ends a failed stream. It needs a top-level `error` to make the SDKs raise.
     fn error_event(&self, refusal: &Refusal, sequence_number: u64) -> Bytes;
+}
+
+/// A dialect's readers into the neutral form, and its writers from it.
+pub struct Translator {
+    pub read_request:
+        for<'a> fn(&mut Fields<'a>, &mut Dropped) -> Result<Request<'a>, TranslateError>,
+    pub write_request:
+        for<'a> fn(Request<'a>, &Destination<'_>, &mut Dropped) -> Result<Json<'a>, TranslateError>,
+    pub read_answer: fn(Fields<'_>, &mut Sequence) -> Result<(), TranslateError>,
+    pub read_event: fn(Fields<'_>, &mut Sequence) -> Result<(), TranslateError>,
+    pub write_answer:
+        for<'a> fn(&'a Answer, &'a ResponseOptions) -> Result<Json<'a>, TranslateError>,
+    /// The answer already includes the event.
+    pub write_event: fn(&answer::AnswerEvent, &Answer, &ResponseOptions, &mut Events),
 }
 
 /// The provider, endpoint and model that a request goes to.

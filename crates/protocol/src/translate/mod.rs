@@ -28,14 +28,10 @@ pub fn request(
 ) -> Result<Translated, TranslateError> {
     let mut fields = Node::root(body)?.fields()?;
     fields.ignore(&["model", "stream"]);
-    let mut request = from.codec().read_request(&mut fields, dropped)?;
+    let mut request = (from.codec().translator().read_request)(&mut fields, dropped)?;
     fields.finish(dropped);
     let response_options = std::mem::take(&mut request.response_options);
-    let json = to
-        .endpoint
-        .dialect()
-        .codec()
-        .write_request(request, to, dropped)?;
+    let json = (to.endpoint.dialect().codec().translator().write_request)(request, to, dropped)?;
     Ok(Translated {
         body: json.to_bytes(body.len()),
         response_options,
@@ -51,15 +47,11 @@ pub fn answer(
     response_options: &ResponseOptions,
 ) -> Result<Bytes, TranslateError> {
     let mut blocks = Sequence::default();
-    from.codec()
-        .read_answer(Node::root(body)?.fields()?, &mut blocks)?;
+    (from.codec().translator().read_answer)(Node::root(body)?.fields()?, &mut blocks)?;
     blocks.finish();
     let mut answer = Answer::default();
     for event in blocks.take() {
         answer.apply(&event, summary, response_options);
     }
-    Ok(to
-        .codec()
-        .write_answer(&answer, response_options)?
-        .to_bytes(body.len()))
+    Ok((to.codec().translator().write_answer)(&answer, response_options)?.to_bytes(body.len()))
 }

@@ -84,7 +84,7 @@ impl Translation {
         for event in self.blocks.take() {
             self.answer.apply(&event, summary, &self.response_options);
             if self.streams {
-                self.to.codec().write_event(
+                (self.to.codec().translator().write_event)(
                     &event,
                     &self.answer,
                     &self.response_options,
@@ -100,7 +100,7 @@ impl Render for Translation {
         let Some(fields) = self.reader.read(data)? else {
             return Ok(());
         };
-        self.from.codec().read_event(fields, &mut self.blocks)?;
+        (self.from.codec().translator().read_event)(fields, &mut self.blocks)?;
         if self.blocks.bytes > self.max_bytes {
             return Err(Path::default().error("is larger than limits.max_body"));
         }
@@ -112,12 +112,10 @@ impl Render for Translation {
         self.blocks.finish();
         self.write(summary);
         if !self.streams {
-            self.out.bytes = self
-                .to
-                .codec()
-                .write_answer(&self.answer, &self.response_options)?
-                .to_string()
-                .into();
+            self.out.bytes =
+                (self.to.codec().translator().write_answer)(&self.answer, &self.response_options)?
+                    .to_string()
+                    .into();
         }
         Ok(())
     }

@@ -12,17 +12,10 @@ use http::HeaderMap;
 use serde_json::json;
 
 use crate::{
-    Codec, Destination, Endpoint, ScannedRequest, Summary, TranslateError,
-    codec::{Events, Passthrough, StreamInspector, forwarded_headers},
+    Codec, Destination, Endpoint, ScannedRequest, Summary,
+    codec::{Passthrough, StreamInspector, Translator, forwarded_headers},
     error_body::ErrorObject,
     frames::sse,
-    neutral::{
-        Sequence,
-        answer::{Answer, AnswerEvent, ResponseOptions},
-        read::{Dropped, Fields},
-        request::Request,
-        write::Json,
-    },
 };
 
 pub(super) struct Chat;
@@ -44,55 +37,23 @@ impl Codec for Chat {
         }
     }
 
-    fn read_request<'a>(
-        &self,
-        body: &mut Fields<'a>,
-        dropped: &mut Dropped,
-    ) -> Result<Request<'a>, TranslateError> {
-        read_request::read(body, dropped)
-    }
-
-    fn write_request<'a>(
-        &self,
-        request: Request<'a>,
-        to: &Destination<'_>,
-        dropped: &mut Dropped,
-    ) -> Result<Json<'a>, TranslateError> {
-        write_request::write(request, to, dropped)
-    }
-
     fn summarise(&self, json: &str) -> Option<Summary> {
         inspect::summarise(json)
     }
 
+    fn translator(&self) -> &'static Translator {
+        &Translator {
+            read_request: read_request::read,
+            write_request: write_request::write,
+            read_answer: read_answer::whole,
+            read_event: read_answer::event,
+            write_answer: write_answer::whole,
+            write_event: write_answer::event,
+        }
+    }
+
     fn inspector(&self) -> Box<dyn StreamInspector> {
         Box::<inspect::Inspector>::default()
-    }
-
-    fn read_answer(&self, answer: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
-        read_answer::whole(answer, blocks)
-    }
-
-    fn read_event(&self, event: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
-        read_answer::event(event, blocks)
-    }
-
-    fn write_answer<'a>(
-        &self,
-        answer: &'a Answer,
-        options: &'a ResponseOptions,
-    ) -> Result<Json<'a>, TranslateError> {
-        write_answer::whole(answer, options)
-    }
-
-    fn write_event(
-        &self,
-        event: &AnswerEvent,
-        answer: &Answer,
-        options: &ResponseOptions,
-        out: &mut Events,
-    ) {
-        write_answer::event(event, answer, options, out);
     }
 
     fn seals_reasoning(&self) -> bool {
