@@ -1,7 +1,7 @@
 //! Brama, a gateway between AI clients and an operator's own provider accounts.
 //!
 //! To follow one request, start at `http/inference.rs`, which admits and reads it, and go on to
-//! `dispatch/walk.rs`, which takes it through accounts. CORE.md states the rules that hold on the
+//! `dispatch/walk/mod.rs`, which takes it through accounts. CORE.md states the rules that hold on the
 //! way.
 
 mod admission;
