@@ -2,8 +2,8 @@
 //! them. What is left may be logged, stored and shown to other callers.
 //!
 //! Both texts are reduced to bare words first, so no quoting style has to be known. A word that is
-//! common in providers' errors (`error_words.txt`) is cut only as part of a phrase. Otherwise a
-//! long prompt would leave nothing of any message.
+//! common in providers' errors (`error_words.txt`) is cut only in a phrase, in quotes, or as a
+//! whole value of the request. Otherwise a long prompt would leave nothing of any message.
 
 use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
@@ -35,6 +35,7 @@ static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.
 struct Word {
     at: Range<usize>,
     bare: String,
+    /// One match of it in the request is enough to cut it.
     is_rare: bool,
 }
 
@@ -44,7 +45,7 @@ pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<us
     let mut cuts = Vec::new();
     for token in TOKEN.find_iter(text.as_bytes()) {
         let bare = text.get(token.range())?.to_ascii_lowercase();
-        let is_rare = !ERROR_WORDS.contains(&*bare);
+        let is_rare = !ERROR_WORDS.contains(&*bare) || touches_quote(text, token.range());
         let is_encoded = is_escape(token.as_bytes()) || bare.len() > MAX_WORD;
         if is_encoded || is_rare && request.is_none() {
             cuts.push(token.range());
@@ -54,9 +55,13 @@ pub(super) fn find(text: &str, request: Option<&[Bytes]>) -> Option<Vec<Range<us
         }
     }
     let runs = (1..=PHRASE_WORDS).flat_map(|length| words.windows(length));
-    let runs: Vec<_> = runs
-        .filter(|run| run.len() == PHRASE_WORDS || run.iter().any(|word| word.is_rare))
-        .collect();
+    let values = short_values(request.unwrap_or_default())?;
+    let is_telling = |run: &&[Word]| {
+        run.len() == PHRASE_WORDS
+            || run.iter().any(|word| word.is_rare)
+            || values.contains(needle(run).as_bytes())
+    };
+    let runs: Vec<_> = runs.filter(is_telling).collect();
     let finder = AhoCorasick::builder()
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .prefilter(false)
@@ -86,6 +91,35 @@ pub(super) fn decoded(json: &[u8]) -> Option<Vec<u8>> {
     }
     plain.extend_from_slice(&json[copied..]);
     Some(plain)
+}
+
+/// The request's string values that are shorter than a phrase, as [`bare_words`].
+fn short_values(request: &[Bytes]) -> Option<HashSet<Vec<u8>>> {
+    let mut values = HashSet::new();
+    for json in request {
+        for literal in JSON_STRING.find_iter(json) {
+            let is_key = json[literal.end()..].trim_ascii_start().starts_with(b":");
+            let mut words = TOKEN
+                .find_iter(literal.as_bytes())
+                .filter(|token| !is_escape(token.as_bytes()));
+            if !is_key && words.nth(PHRASE_WORDS - 1).is_none() {
+                values.insert(bare_words(&decoded(literal.as_bytes())?));
+            }
+        }
+    }
+    Some(values)
+}
+
+/// Whether a quotation opens or closes at the word. An apostrophe inside a word is no quote.
+fn touches_quote(text: &str, word: Range<usize>) -> bool {
+    let Range { start, end } = widen(text, word.clone());
+    let bytes = text.as_bytes();
+    let is_quote = |symbols: &[u8], beyond: Option<&u8>| {
+        symbols.iter().any(|byte| b"'\"`".contains(byte))
+            && !beyond.is_some_and(u8::is_ascii_alphanumeric)
+    };
+    is_quote(&bytes[start..word.start], bytes[..start].last())
+        || is_quote(&bytes[word.end..end], bytes.get(end))
 }
 
 fn is_escape(token: &[u8]) -> bool {

@@ -253,6 +253,21 @@ mod tests {
     }
 
     #[test]
+    fn one_or_two_common_words_are_cut_when_quoted_or_the_whole_prompt() {
+        for (prompt, echo) in [
+            ("low balance", "low balance"),
+            ("key", "key"),
+            ("Is the low balance wrong?", "'low balance'"),
+            ("Is the key wrong?", "`key`"),
+        ] {
+            let kept = recorded(prompt, &format!("Invalid input {echo} in this request"));
+            assert_eq!(kept, "Invalid input [redacted] in this request", "{echo}");
+        }
+        let reason = "You can't use this model.";
+        assert_eq!(recorded("Can it be done now?", reason), reason);
+    }
+
+    #[test]
     fn a_key_lying_across_the_length_limit_leaves_no_stub() {
         let cleaned = clean("{}", &format!("{}{KEY}", "é".repeat(1992)));
         assert_eq!(cleaned, format!("{}[redacte", "é".repeat(1992)));
