@@ -11,9 +11,13 @@ use brama_store::{Store, StoreError, state_dir::StateDir};
 use tokio::task::JoinSet;
 use tokio_util::task::TaskTracker;
 
-use super::{Admission, Allowances, Catalog, Conversations, StartError, readings};
+use super::{StartError, readings};
 use crate::{
+    admission::Admission,
     alerts,
+    catalog::Catalog,
+    clients::Allowances,
+    conversation::Conversations,
     dispatch::{Dispatcher, Recorder},
     fleet,
     http::Parts,

@@ -28,9 +28,6 @@ use tokio_util::task::TaskTracker;
 use crate::{
     Config, ConfigError,
     admission::Admission,
-    catalog::Catalog,
-    clients::Allowances,
-    conversation::Conversations,
     http,
     registry::{ConfigSnapshot, Registry, RegistryError},
     resources::Resources,

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout};
 
-use super::Catalog;
-use crate::{quota::UsageReports, registry::Registry};
+use crate::{catalog::Catalog, quota::UsageReports, registry::Registry};
 
 pub async fn keep_fresh(registry: Arc<Registry>, catalog: Arc<Catalog>, usage: Arc<UsageReports>) {
     let mut last = Instant::now();
