@@ -12,6 +12,8 @@ async fn with_one_account_a_failure_that_states_no_wait_costs_only_its_own_reque
         provider.once("a", plain(status, "No."));
         assert_ne!(gateway.chat("main/m").await.status, 200);
         gateway.chat("main/m").await.served_by("a");
+        // The answer may overtake the account's message about it. A pass waits for the mailbox.
+        gateway.maintain().await;
         assert_eq!(gateway.report().await.standing("a"), "ready", "{status}");
     }
 }
