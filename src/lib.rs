@@ -31,6 +31,7 @@ mod report;
 mod resources;
 mod route_limiter;
 mod runway;
+mod tariff;
 mod telemetry;
 
 pub use config::{Config, ConfigError};

@@ -188,7 +188,7 @@ impl Measurer {
         }
         Ok(match answer.content {
             ResponseBody::Whole(answer) => serde_json::from_slice(&answer).unwrap_or_default(),
-            ResponseBody::Large(_) | ResponseBody::Events(_) => Value::Null,
+            ResponseBody::Relayed(..) | ResponseBody::Events(_) => Value::Null,
         })
     }
 }

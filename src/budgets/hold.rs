@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use brama_actors::Refusal;
-use brama_protocol::Price;
+use brama_protocol::{Expected, Price};
 use brama_store::Amount;
 use tokio::{
     sync::OwnedMutexGuard,
@@ -19,7 +19,7 @@ const MIN_PAUSE: Duration = Duration::from_millis(2);
 
 /// What a call may spend.
 pub struct Demand<'a> {
-    pub input: u64,
+    pub expected: Expected,
     pub max_output: u64,
     /// `None` if it costs nothing.
     pub price: Option<&'a Price>,
@@ -94,11 +94,15 @@ impl Budgets {
             return Err(shortfall);
         }
         let (output, ticket) = state.expected.begin(demand.kind, demand.max_output);
+        let expected = Expected {
+            output: demand.expected.output + output,
+            ..demand.expected
+        };
         let planned = Amount {
-            tokens: demand.input + output,
+            tokens: expected.input + expected.output,
             cost: demand
                 .price
-                .map_or(0, |price| price.estimate(demand.input, output).nanos()),
+                .map_or(0, |price| price.of_expected(&expected).nanos()),
         };
         let spenders = Vec::from_iter(allowances.iter().map(|it| it.owner.spender.clone()));
         for spender in &spenders {

@@ -1,5 +1,7 @@
 //! `brama models`.
 
+use brama_protocol::Price;
+
 use super::{Options, Outcome, output, remote::Remote, split};
 use crate::report::{ModelList, ModelRow};
 
@@ -18,10 +20,7 @@ pub async fn run(options: &Options) -> Outcome {
 
 fn row(model: &ModelRow) -> [String; 5] {
     let tokens = |count: Option<u32>| count.map(|count| count.to_string()).unwrap_or_default();
-    let price = model
-        .price
-        .as_ref()
-        .map(|price| format!("{}, {}", price.input, price.output));
+    let price = model.price.as_ref().map(price);
     [
         model.id.clone(),
         tokens(model.context_window),
@@ -29,6 +28,24 @@ fn row(model: &ModelRow) -> [String; 5] {
         price.unwrap_or_default(),
         notes(model).join("; "),
     ]
+}
+
+fn price(price: &Price) -> String {
+    let by_unit = [
+        (price.per_image, "an image"),
+        (price.per_minute, "a minute"),
+        (price.characters, "a million characters"),
+    ];
+    let by_unit = by_unit
+        .into_iter()
+        .find_map(|(rate, unit)| Some(format!("{} {unit}", rate?)));
+    let output = price
+        .image_output
+        .filter(|_| price.output == 0.0)
+        .unwrap_or(price.output);
+    by_unit
+        .filter(|_| price.input == 0.0)
+        .unwrap_or_else(|| format!("{}, {output}", price.input))
 }
 
 fn notes(model: &ModelRow) -> Vec<String> {

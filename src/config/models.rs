@@ -46,11 +46,7 @@ fn facts(mut table: Table) -> Result<ModelFacts, String> {
     if let Some(date @ Value::Datetime(_)) = table.get_mut("shutdown") {
         *date = date.to_string().into();
     }
-    let lacks_output = table.get("price").is_some_and(|price| {
-        let variants = price.get("variants").and_then(Value::as_array);
-        let mut all = variants.into_iter().flatten().chain([price]);
-        all.any(|price| price.get("output").is_none())
-    });
+    let lacking = table.get("price").and_then(lacking_rate);
     let mut unknown = None;
     let mut note =
         |path: serde_ignored::Path<'_>| unknown = Some(path.to_string().replace(".?", ""));
@@ -68,8 +64,10 @@ fn facts(mut table: Table) -> Result<ModelFacts, String> {
             "unknown field `{key}`{hint}; the manual's page on models lists the facts"
         ));
     }
-    if lacks_output {
-        return Err("`price` needs `output` too; write 0 for a model that has none".into());
+    if let Some(rate) = lacking {
+        return Err(format!(
+            "`price` needs `{rate}` too; write 0 for a model that has none"
+        ));
     }
     if facts
         .speaks
@@ -99,4 +97,20 @@ fn facts(mut table: Table) -> Result<ModelFacts, String> {
         return Err("`context_window` and `max_output` are numbers of tokens from 1".into());
     }
     Ok(facts)
+}
+
+/// A token rate that was left out would count as free.
+fn lacking_rate(price: &Value) -> Option<&'static str> {
+    let has = |price: &Value, rates: &[&str]| rates.iter().any(|rate| price.get(rate).is_some());
+    let variants = price.get("variants").and_then(Value::as_array);
+    let by_token = variants
+        .into_iter()
+        .flatten()
+        .chain([price])
+        .filter(|price| {
+            has(price, &["input", "output"])
+                || !has(price, &["per_image", "per_minute", "characters"])
+        });
+    let lacks = |rate: &&str| by_token.clone().any(|price| price.get(rate).is_none());
+    ["input", "output"].into_iter().find(lacks)
 }

@@ -4,26 +4,26 @@ use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderValue, header};
 use brama_actors::{Class, Fault, Scope};
-use brama_protocol::{Exchange, Summary, TranslateError, estimate};
+use brama_protocol::{Exchange, Medium, Summary, TranslateError, estimate};
 use brama_providers::client::{self, SendError};
 use bytes::{Bytes, BytesMut};
 use reqwest::Response;
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{attempt::Attempt, upstream::Upstream};
+use super::{attempt::Attempt, unbuffered::Unbuffered, upstream::Upstream};
 
 const MAX_ERROR_BODY: usize = 1024 * 1024;
 /// The status already says enough; its body is not worth a long wait.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
 
+const NO_OUTPUT: &str = "the provider's answer holds no output";
 pub(super) const CUT: &str = "the provider's answer was cut";
 pub(super) const GARBLED: &str = "the provider's answer is not valid JSON";
 
 pub(super) enum ProviderReply {
     Whole(Bytes),
-    /// The start of an answer above `max_body`, and the rest.
-    Large(Bytes, Box<Response>),
+    Unbuffered(Box<Unbuffered>),
     /// A stream that has reached its first real output.
     Begun(Box<Upstream>),
 }
@@ -85,9 +85,42 @@ pub(super) async fn send(
         let upstream = Upstream::begin(response, headers, reader, attempt).await?;
         return Ok(ProviderReply::Begun(upstream));
     }
-    let document = read_document(attempt, exchange, response, headers);
-    let reply = timeout_at(deadline, document).await;
+    let reading = async {
+        match exchange.endpoint.medium() {
+            Some(medium) if medium.may_be_raw() && !is_document(&headers) => {
+                begin_raw(medium, response, &headers).await
+            }
+            _ => read_document(attempt, exchange, response, headers).await,
+        }
+    };
+    let reply = timeout_at(deadline, reading).await;
     Ok(reply.map_err(|_| silence(time_limit))??)
+}
+
+/// Reads the first piece of a sound or a text. Only the transcript of silence may be empty.
+async fn begin_raw(
+    medium: Medium,
+    mut rest: Response,
+    headers: &HeaderMap,
+) -> Result<ProviderReply, Fault> {
+    let start = rest
+        .chunk()
+        .await
+        .map_err(|error| outage(CUT, error).billed())?;
+    if start.is_none() && medium != Medium::Transcript {
+        return Err(Fault::new(Class::Unreadable, NO_OUTPUT));
+    }
+    let unknown = HeaderValue::from_static("application/octet-stream");
+    Ok(ProviderReply::Unbuffered(Box::new(Unbuffered {
+        raw_type: Some(
+            headers
+                .get(header::CONTENT_TYPE)
+                .cloned()
+                .unwrap_or(unknown),
+        ),
+        start: start.unwrap_or_default(),
+        rest,
+    })))
 }
 
 /// Reads a buffered answer. The provider has done its work by now, so a failure counts as billed,
@@ -115,7 +148,11 @@ async fn read_document(
     let first = body.trim_ascii_start().first().copied();
     if body.len() > limit {
         return if first == Some(b'{') && exchange.passes_through() && !exchange.provider_streams {
-            Ok(ProviderReply::Large(body, Box::new(response)))
+            Ok(ProviderReply::Unbuffered(Box::new(Unbuffered {
+                raw_type: None,
+                start: body,
+                rest: response,
+            })))
         } else {
             Err(oversized(limit))
         };
@@ -134,9 +171,10 @@ async fn read_document(
         ..summary
     };
     if exchange.endpoint.streams() && !attempt.summary.has_output {
-        return Err(unusable("the provider's answer holds no output"));
+        return Err(unusable(NO_OUTPUT));
     }
-    if attempt.context.info.stream {
+    // A sound model that cannot stream answers whole, and its callers expect that.
+    if attempt.context.info.stream && exchange.endpoint.medium().is_none() {
         let why = "the provider answered a streamed request with one JSON document";
         return Err(unusable(why).billed());
     }

@@ -10,7 +10,7 @@ use std::{
 
 use axum::http::HeaderMap;
 use brama_actors::RequestId;
-use brama_protocol::{Endpoint, ScannedRequest};
+use brama_protocol::{Endpoint, Expected, ScannedRequest};
 use parking_lot::Mutex;
 
 use super::{Recorder, outcome::Outcome};
@@ -28,8 +28,7 @@ pub struct RequestContext {
     /// How long the caller would rather wait than be refused.
     pub wait: Duration,
     pub conversation: ConversationKey,
-    /// In tokens.
-    pub input_estimate: u64,
+    pub expected: Expected,
     /// The caller's name for its own user.
     pub user: Option<String>,
     pub(super) recorder: Arc<Recorder>,
@@ -49,7 +48,7 @@ pub struct Payload {
 
 impl Payload {
     pub fn size(&self) -> usize {
-        self.body.bytes().len()
+        self.body.size()
     }
 }
 
@@ -67,7 +66,7 @@ impl RequestContext {
             client,
             wait: Duration::ZERO,
             conversation: ConversationKey::default(),
-            input_estimate: 0,
+            expected: Expected::default(),
             user: None,
             recorder,
             outcome: Mutex::default(),

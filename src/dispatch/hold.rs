@@ -38,7 +38,7 @@ pub(super) async fn with_keepalive(
                 yield event;
             },
             Ok(ResponseBody::Whole(body)) => yield body,
-            Ok(ResponseBody::Large(_)) => {}
+            Ok(ResponseBody::Relayed(..)) => {}
             Err(refusal) => yield error_event(&context.info, refusal, 0),
         }
     };

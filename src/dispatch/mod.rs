@@ -6,7 +6,7 @@ mod call;
 mod context;
 mod hints;
 mod hold;
-mod large;
+
 mod outcome;
 mod overflow;
 mod plan;
@@ -14,6 +14,7 @@ mod reasoning;
 mod recorder;
 mod relay;
 mod tag_limiter;
+mod unbuffered;
 mod upstream;
 mod wait;
 mod waiting_room;
@@ -21,9 +22,9 @@ mod walk;
 
 use std::sync::Arc;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderValue};
 use brama_actors::{AccountId, Actors, Kind, Refusal, RequestId, Route};
-use brama_protocol::{Dialect, Endpoint, ScannedRequest, estimate};
+use brama_protocol::{Dialect, Endpoint, Expected, ScannedRequest};
 use bytes::Bytes;
 use futures_util::{
     StreamExt,
@@ -77,8 +78,8 @@ pub struct Receipt {
 
 pub enum ResponseBody {
     Whole(Bytes),
-    /// A document above `max_body`, for a request that does not stream.
-    Large(BoxStream<'static, std::io::Result<Bytes>>),
+    /// For a request that does not stream: sound, plain text, or JSON above `max_body`, with its type.
+    Relayed(HeaderValue, BoxStream<'static, std::io::Result<Bytes>>),
     /// Ends with the dialect's terminator or its error event, never with neither.
     Events(BoxStream<'static, Bytes>),
 }
@@ -127,7 +128,7 @@ impl Dispatcher {
             RequestContext::new(RequestId::random(), client, endpoint, self.recorder.clone());
         context.info.model = body.model.clone();
         context.info.stream = body.stream;
-        context.input_estimate = estimate::tokens(body.bytes());
+        context.expected = Expected::of(endpoint, &body);
         let payload = Payload {
             body,
             headers: HeaderMap::new(),

@@ -53,7 +53,7 @@ pub(super) async fn judge(
     // Some callers always ask for the largest output, which says nothing of their prompt.
     let limit = exchange.parameters().max_output.unwrap_or(0).unsigned_abs();
     let reserved = limit.clamp(window / 50, window / 4);
-    let likeliest = last.map_or(estimated, |last| grown(last, context.input_estimate));
+    let likeliest = last.map_or(estimated, |last| grown(last, context.expected.input));
     let by_estimate = match last {
         // The model has served more than its supposed window.
         Some(last) if last.counted > window && likeliest <= last.counted => Overflow::Unlikely,

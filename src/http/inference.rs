@@ -9,13 +9,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use brama_actors::Refusal;
-use brama_protocol::{Endpoint, ScannedRequest, Usd, estimate, frames::json_array::JsonArray};
+use brama_protocol::{Endpoint, Expected, ScannedRequest, Usd, frames::json_array::JsonArray};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
-    body,
+    body, form,
     refusal::{Refused, set},
     scope::RequestScope,
     state::RouterState,
@@ -58,6 +58,15 @@ pub enum ModelIn<'a> {
     },
 }
 
+impl<'a> ModelIn<'a> {
+    const fn deployment(self) -> Option<&'a str> {
+        match self {
+            Self::Deployment(name) => Some(name),
+            Self::Body | Self::Gemini { .. } => None,
+        }
+    }
+}
+
 impl FromRef<RouterState> for Inference {
     fn from_ref(state: &RouterState) -> Self {
         Self {
@@ -95,8 +104,7 @@ impl Inference {
             }
         })?;
 
-        let is_route = context.info.model.contains('/')
-            && !snapshot.config.chooses_model_for(&context.info.model);
+        let config = snapshot.config.clone();
         let context = Arc::new(context);
         spans::routed(&context.info);
         match self
@@ -107,8 +115,9 @@ impl Inference {
             Ok(answer) => {
                 let as_array = matches!(model_in, ModelIn::Gemini { as_array: true, .. });
                 // With no receipt, only a caller's own choice of a route is known.
-                let named =
-                    (is_route && answer.receipt.is_none()).then(|| context.info.model.clone());
+                let model = &context.info.model;
+                let is_route = || model.contains('/') && !config.chooses_model_for(model);
+                let named = (answer.receipt.is_none() && is_route()).then(|| model.clone());
                 let mut response = respond(answer, as_array, InFlight { context, _permit });
                 if let Some(route) = named {
                     set(&mut response, "x-brama-route", &*route);
@@ -148,6 +157,10 @@ impl Inference {
         )
         .await?;
         let body = match model_in {
+            _ if endpoint.takes_forms() && form::is_form(&headers) => {
+                let form = Box::pin(form::read(&headers, body)).await?;
+                ScannedRequest::of_form(form, model_in.deployment())?
+            }
             ModelIn::Body => ScannedRequest::new(body)?,
             ModelIn::Deployment(name) => ScannedRequest::for_deployment(body, name)?,
             ModelIn::Gemini { model, stream, .. } => {
@@ -162,7 +175,7 @@ impl Inference {
                 ConversationKey::of(&context.client.name, &headers, &body, has_choice);
             context.info.conversation_id = context.conversation.id(&headers);
         }
-        context.input_estimate = estimate::tokens(body.bytes());
+        context.expected = Expected::of(endpoint, &body);
         context.user = body.user().map(|user| {
             user.chars()
                 .filter(|it| !it.is_control())
@@ -264,8 +277,8 @@ fn respond(answer: CallerResponse, as_array: bool, in_flight: InFlight) -> Respo
             })
             .into()
         }
-        ResponseBody::Large(pieces) => {
-            set(&mut response, "content-type", "application/json");
+        ResponseBody::Relayed(kind, pieces) => {
+            set(&mut response, "content-type", kind);
             in_flight.stream(pieces)
         }
         ResponseBody::Events(events) => {

@@ -7,6 +7,7 @@ mod azure;
 mod body;
 mod cors;
 mod explain;
+mod form;
 mod gemini;
 mod guesses;
 mod inference;

@@ -1,5 +1,8 @@
 //! One entry of `model_list`.
 
+use brama_protocol::Endpoint;
+use brama_providers::Profile;
+
 use super::{
     Notes,
     address::Site,
@@ -14,15 +17,16 @@ use super::{
 };
 use crate::{Config, ConfigError};
 
-const SERVED_MODES: [&str; 5] = ["chat", "completion", "responses", "embedding", "moderation"];
-/// Parts of the names of models that make images or sound, or rank documents.
-const UNSERVED_MODELS: [&str; 6] = [
-    "dall-e",
-    "gpt-image",
-    "whisper",
-    "tts-1",
-    "imagen-",
-    "rerank",
+/// For a deployment that states no `mode`: parts of models' names, and the mode that each implies.
+const MODES_BY_NAME: [(&str, &str); 8] = [
+    ("rerank", "rerank"),
+    ("embed", "embedding"),
+    ("dall-e", "image_generation"),
+    ("gpt-image", "image_generation"),
+    ("imagen-", "image_generation"),
+    ("whisper", "audio_transcription"),
+    ("-transcribe", "audio_transcription"),
+    ("tts-1", "audio_speech"),
 ];
 
 #[derive(Clone)]
@@ -132,21 +136,8 @@ impl Reader {
             Some(it.text()?.to_owned())
         });
         let embeds = mode.as_deref() == Some("embedding") || model.contains("embed");
-        if mode
-            .as_deref()
-            .is_some_and(|it| !SERVED_MODES.contains(&it))
-            || UNSERVED_MODELS.iter().any(|it| model.contains(it))
-        {
-            return Err(Skip::new(
-                &place,
-                "Brama serves only conversations, embeddings and moderation",
-            ));
-        }
-        if embeds && matches!(prefix.profile, "bedrock" | "vertex") {
-            return Err(Skip::new(
-                &place,
-                "Brama serves no embeddings at Bedrock or Vertex",
-            ));
+        if let Some(reason) = unserved(mode.as_deref(), &model, prefix.profile) {
+            return Err(Skip::new(&place, reason));
         }
         let mut facts = Facts::read(&mut params, &mut info, embeds, variables);
         if prefix.profile == "bedrock"
@@ -256,4 +247,25 @@ fn ensure_loads(target: &Target, place: &str) -> Result<(), Skip> {
         )),
         Some(other) => Err(Skip::new(place, other.to_string())),
     }
+}
+
+/// Why Brama cannot serve such a model at this profile.
+fn unserved(mode: Option<&str>, model: &str, profile: &str) -> Option<String> {
+    let implied = MODES_BY_NAME.iter().find(|(part, _)| model.contains(part));
+    let (endpoint, what) = match mode.or(implied.map(|(_, mode)| *mode))? {
+        "chat" | "completion" | "responses" | "moderation" | "batch" => return None,
+        "embedding" if !matches!(profile, "bedrock" | "vertex") => return None,
+        "embedding" => return Some("Brama serves no embeddings at Bedrock or Vertex".into()),
+        "image_generation" => (Endpoint::ImageGenerations, "images"),
+        "image_edit" => (Endpoint::ImageEdits, "image edits"),
+        "audio_speech" => (Endpoint::Speech, "speech"),
+        "audio_transcription" => (Endpoint::Transcriptions, "transcriptions"),
+        _ => {
+            return Some(
+                "Brama serves only conversations, embeddings, moderation, images and sound".into(),
+            );
+        }
+    };
+    let is_served = Profile::named(profile).is_some_and(|it| it.endpoints.contains(&endpoint));
+    (!is_served).then(|| format!("Brama serves no {what} at {profile}"))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::summary::Usage;
+use crate::{media::Medium, summary::Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +26,12 @@ pub enum Endpoint {
     Compact,
     Embeddings,
     Moderations,
+    ImageGenerations,
+    ImageEdits,
+    ImageVariations,
+    Speech,
+    Transcriptions,
+    Translations,
     GenerateContent,
     CountContent,
     EmbedContent,
@@ -48,7 +54,7 @@ impl Dialect {
 
 impl Endpoint {
     /// Those that callers find below `/v1`. Of two paths that end alike, the longer comes first.
-    pub const V1: [Self; 9] = [
+    pub const V1: [Self; 15] = [
         Self::Chat,
         Self::Completions,
         Self::Messages,
@@ -58,6 +64,12 @@ impl Endpoint {
         Self::Compact,
         Self::Embeddings,
         Self::Moderations,
+        Self::ImageGenerations,
+        Self::ImageEdits,
+        Self::ImageVariations,
+        Self::Speech,
+        Self::Transcriptions,
+        Self::Translations,
     ];
 
     /// Gemini's, which callers find after a model's name.
@@ -80,6 +92,12 @@ impl Endpoint {
             Self::Compact => "/responses/compact",
             Self::Embeddings => "/embeddings",
             Self::Moderations => "/moderations",
+            Self::ImageGenerations => "/images/generations",
+            Self::ImageEdits => "/images/edits",
+            Self::ImageVariations => "/images/variations",
+            Self::Speech => "/audio/speech",
+            Self::Transcriptions => "/audio/transcriptions",
+            Self::Translations => "/audio/translations",
             Self::GenerateContent => ":generateContent",
             Self::CountContent => ":countTokens",
             Self::EmbedContent => ":embedContent",
@@ -101,6 +119,8 @@ impl Endpoint {
     pub const fn dialect(self) -> Dialect {
         match self {
             Self::Chat | Self::Completions | Self::Embeddings | Self::Moderations => Dialect::Chat,
+            Self::ImageGenerations | Self::ImageEdits | Self::ImageVariations => Dialect::Chat,
+            Self::Speech | Self::Transcriptions | Self::Translations => Dialect::Chat,
             Self::Messages | Self::CountTokens => Dialect::Messages,
             Self::Responses | Self::InputTokens | Self::Compact => Dialect::Responses,
             Self::GenerateContent | Self::CountContent => Dialect::Gemini,
@@ -114,9 +134,34 @@ impl Endpoint {
         self == self.dialect().endpoint()
     }
 
-    /// Whether a model writes its answer, which it can then also stream.
-    pub fn streams(self) -> bool {
+    /// Whether a model writes its answer token by token, up to an output limit.
+    pub fn writes(self) -> bool {
         self.generates() || self == Self::Completions
+    }
+
+    /// Whether a model makes an answer, which it can then also stream.
+    pub fn streams(self) -> bool {
+        self.writes() || self.medium().is_some()
+    }
+
+    /// What it makes, if that is not a model's own text.
+    pub const fn medium(self) -> Option<Medium> {
+        match self {
+            Self::ImageGenerations | Self::ImageEdits | Self::ImageVariations => {
+                Some(Medium::Image)
+            }
+            Self::Speech => Some(Medium::Speech),
+            Self::Transcriptions | Self::Translations => Some(Medium::Transcript),
+            _ => None,
+        }
+    }
+
+    /// Whether a request may be a multipart form.
+    pub const fn takes_forms(self) -> bool {
+        matches!(
+            self,
+            Self::ImageEdits | Self::ImageVariations | Self::Transcriptions | Self::Translations
+        )
     }
 
     /// Whether it counts a request's tokens, which is free.
@@ -141,8 +186,8 @@ impl Endpoint {
     }
 
     /// Whether the endpoint's requests hold a conversation.
-    pub const fn is_conversation(self) -> bool {
-        !self.embeds() && !matches!(self, Self::Completions | Self::Moderations)
+    pub fn is_conversation(self) -> bool {
+        self.generates() || self.counts() || self == Self::Compact
     }
 
     /// `gen_ai.operation.name`.
@@ -155,6 +200,9 @@ impl Endpoint {
             Self::Compact => "compact",
             Self::Embeddings | Self::EmbedContent | Self::BatchEmbedContents => "embeddings",
             Self::Moderations => "moderations",
+            Self::ImageGenerations | Self::ImageEdits | Self::ImageVariations => "image_generation",
+            Self::Speech => "speech",
+            Self::Transcriptions | Self::Translations => "transcription",
         }
     }
 

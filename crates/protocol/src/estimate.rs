@@ -5,8 +5,9 @@ use memchr::{memchr, memmem};
 
 /// English prose runs near four bytes a token, and code and JSON nearer three.
 const BYTES_PER_TWO_TOKENS: usize = 7;
+pub(crate) const BYTES_PER_TOKEN: f64 = BYTES_PER_TWO_TOKENS as f64 / 2.0;
 /// About what a full-size image costs, whatever its file's size.
-const TOKENS_PER_ATTACHMENT: usize = 1600;
+pub(crate) const TOKENS_PER_ATTACHMENT: usize = 1600;
 /// A PDF costs by the page, and its size is the only sign of how many it has.
 const PDF_BYTES_PER_TOKEN: usize = 200;
 const PDF_IN_BASE64: &[u8] = b"JVBER";

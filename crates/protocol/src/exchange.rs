@@ -2,7 +2,7 @@
 
 use brama_actors::RequestId;
 use bytes::Bytes;
-use http::HeaderMap;
+use http::{HeaderMap, header::CONTENT_TYPE};
 
 use crate::{
     Destination, Dialect, Endpoint, Parameters, ScannedRequest, StreamReader, Summary,
@@ -45,6 +45,8 @@ pub struct Exchange {
     caller_dialect: Dialect,
     caller_streams: bool,
     choices: u32,
+    /// Set when the request is a form.
+    form_texts: Option<Bytes>,
     /// If Brama added a request for the usage event, the body without it.
     without_usage: Option<Body>,
     /// The caller did not write the request for this model, so its hints are Brama's to leave out.
@@ -98,6 +100,7 @@ impl Exchange {
             || quirks.requires_stream(to.endpoint)
             || exchange.is_shaped && !quirks.refused_fields.is_empty();
         if has_rules
+            && to.endpoint.medium().is_none()
             && let Some(json) =
                 translate::conform(&exchange.request.body.joined(), to, &mut exchange.dropped)?
         {
@@ -112,18 +115,20 @@ impl Exchange {
         to: &Destination<'_>,
         dropped: Dropped,
     ) -> Self {
-        let codec = to.endpoint.dialect().codec();
+        let codec = to.endpoint.codec();
         let passed = codec.pass_request(body, to);
+        let mut request = codec.upstream_request(to, caller.headers, passed.body);
+        if let Some(form) = body.form() {
+            request
+                .headers
+                .insert(CONTENT_TYPE, form.boundary.content_type());
+        }
         Self {
+            form_texts: body.form().map(|_| body.bytes().clone()),
             without_usage: passed.asks_for_usage.then(|| body.with_model(to.model)),
             scanned_parameters: Some(body.parameters),
             choices: body.choices(),
-            ..Self::of(
-                codec.upstream_request(to, caller.headers, passed.body),
-                caller,
-                to,
-                dropped,
-            )
+            ..Self::of(request, caller, to, dropped)
         }
     }
 
@@ -166,11 +171,20 @@ impl Exchange {
             caller_dialect: caller.endpoint.dialect(),
             caller_streams: caller.stream,
             choices: 1,
+            form_texts: None,
             without_usage: None,
             is_shaped: false,
             dropped,
             scanned_parameters: None,
             response_options: None,
+        }
+    }
+
+    /// The JSON that a provider's error might quote.
+    pub fn quotable(&self) -> Body {
+        match &self.form_texts {
+            Some(texts) => Body::of([texts.clone()]),
+            None => self.request.body.clone(),
         }
     }
 
@@ -307,7 +321,7 @@ impl Exchange {
     /// Reads the provider's buffered 200. `None` if the body is an error object, or is not an
     /// answer.
     pub fn summarise(&self, body: &[u8]) -> Option<Summary> {
-        let codec = self.endpoint.dialect().codec();
+        let codec = self.endpoint.codec();
         let mut summary = codec.summarise(std::str::from_utf8(body).ok()?)?;
         if codec.seals_reasoning() {
             summary.note_reasoning(body);
@@ -346,7 +360,7 @@ impl Exchange {
         let frames = self.hosted.as_ref().and_then(Hosted::frame_decoder);
         let frames = frames.unwrap_or_else(|| from.codec().frame_decoder());
         StreamReader::new(
-            from.codec(),
+            self.endpoint.codec(),
             frames,
             render,
             self.without_usage.is_some(),

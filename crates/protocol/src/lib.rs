@@ -13,12 +13,14 @@ pub mod estimate;
 mod exchange;
 mod facts;
 mod fit;
+pub mod form;
 pub mod frames;
 mod hash;
 mod hints;
 mod hosted;
 pub mod items;
 pub mod json;
+mod media;
 mod money;
 mod neutral;
 mod opening;
@@ -41,6 +43,7 @@ pub use self::{
     facts::{Effort, ModelFacts, Sampling, ThinkingMode},
     hash::stable_hash,
     hints::SentHint,
+    media::{Expected, Medium},
     money::Usd,
     neutral::read::TranslateError,
     opening::Opening,
@@ -53,6 +56,6 @@ pub use self::{
     reasoning::NO_THOUGHT,
     request::{ScannedRequest, without_model},
     stream_reader::{Interruption, StreamReader, StreamStart},
-    summary::{Billing, Iteration, Summary, Usage},
+    summary::{Billing, Iteration, Summary, Units, Usage},
     upstream::{Body, UpstreamRequest, url_below},
 };

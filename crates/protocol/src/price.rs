@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, iter, sync::Arc};
 use jiff::{Timestamp, tz::Offset};
 use serde::{Deserialize, Serialize};
 
-use crate::{Billing, Usage, Usd};
+use crate::{Billing, Expected, Units, Usage, Usd};
 
 /// No call costs this much, and the bound keeps a provider's wild figure from overflowing a total.
 const MAX_COST: Usd = Usd::from_nanos(10_000 * 1_000_000_000);
@@ -13,6 +13,7 @@ const MAX_COST: Usd = Usd::from_nanos(10_000 * 1_000_000_000);
 /// In US dollars for a million tokens. A kind of token without a price costs as `input` or `output`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Price {
+    #[serde(default)]
     pub input: f64,
     #[serde(default)]
     pub output: f64,
@@ -28,7 +29,18 @@ pub struct Price {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audio_output: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_input: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub image_output: Option<f64>,
+    /// For one image that is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_image: Option<f64>,
+    /// For a minute of sound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub per_minute: Option<f64>,
+    /// For a million characters that are spoken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub characters: Option<f64>,
     /// For a thousand searches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub web_search: Option<f64>,
@@ -93,7 +105,11 @@ impl PricedCall<'_> {
         };
         let mut picos = u128::from(billing.web_searches.min(most_searches))
             .saturating_mul(picos_per_token(price.web_search.unwrap_or(0.0) * 1e3));
-        if billing.iterations.is_empty() {
+        if price.is_by_unit(self.usage) {
+            let cost = price.units_cost(billing.units);
+            is_whole = cost.is_some();
+            picos = picos.saturating_add(cost.unwrap_or(0));
+        } else if billing.iterations.is_empty() {
             picos = picos.saturating_add(self.tokens_cost(price, self.usage));
         }
         for iteration in &billing.iterations {
@@ -129,6 +145,7 @@ impl PricedCall<'_> {
                 (short_writes, rates.cache_write),
                 (long_writes, Some(long_rate)),
                 (usage.audio_input, rates.audio_input),
+                (usage.image_input, rates.image_input),
             ],
         );
         let output = split(
@@ -164,17 +181,54 @@ impl PricedCall<'_> {
 impl Price {
     /// What so many tokens cost, if none is cached and the tier is the standard one.
     pub fn estimate(&self, input: u64, output: u64) -> Usd {
+        self.of_expected(&Expected {
+            input,
+            output,
+            units: Units::default(),
+        })
+    }
+
+    /// What a call is likely to cost. It may be for an image or sound.
+    pub fn of_expected(&self, expected: &Expected) -> Usd {
         let count = |tokens| Some(u32::try_from(tokens).unwrap_or(u32::MAX));
+        let usage = Usage {
+            input: count(expected.input),
+            output: count(expected.output),
+            image_output: expected.units.images.and(count(expected.output)),
+            ..Usage::default()
+        };
         let call = PricedCall {
-            usage: &Usage {
-                input: count(input),
-                output: count(output),
-                ..Usage::default()
+            usage: &usage,
+            billing: &Billing {
+                units: expected.units,
+                ..Billing::default()
             },
-            billing: &Billing::default(),
             began: Timestamp::now(),
         };
         call.cost(Some(self), |_| None).known
+    }
+
+    /// Whether a call is priced by its images or its sound. With both kinds of rate, stated tokens count.
+    pub fn is_by_unit(&self, stated: &Usage) -> bool {
+        let has_token_rates = self.input > 0.0 || self.output > 0.0;
+        let unit_rate = self.per_image.or(self.per_minute).or(self.characters);
+        unit_rate.is_some() && !(has_token_rates && stated.input.is_some())
+    }
+
+    /// In trillionths of a dollar. `None` if it has no rate for any of these units.
+    fn units_cost(&self, units: Units) -> Option<u128> {
+        let parts = [
+            (units.images.map(f64::from), self.per_image),
+            (units.seconds.map(|seconds| seconds / 60.0), self.per_minute),
+            (
+                units.characters.map(|count| f64::from(count) / 1e6),
+                self.characters,
+            ),
+        ];
+        let costs = parts
+            .into_iter()
+            .filter_map(|(count, rate)| Some(count? * rate?));
+        Some((costs.reduce(|sum, cost| sum + cost)? * 1e12).round() as u128)
     }
 
     pub fn is_free(&self) -> bool {
@@ -190,7 +244,11 @@ impl Price {
                 price.cache_write_long,
                 price.audio_input,
                 price.audio_output,
+                price.image_input,
                 price.image_output,
+                price.per_image,
+                price.per_minute,
+                price.characters,
                 price.web_search,
             ];
             [price.input, price.output]

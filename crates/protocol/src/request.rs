@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Body, Parameters, json};
+use crate::{Body, Parameters, form::Form, json};
 
 const MAX_MODEL: usize = 256;
 
@@ -22,10 +22,13 @@ pub struct ScannedRequest {
     /// A legacy completion may have several, and gets its choices for each.
     prompts: u32,
     best_of: u32,
+    /// For a form, its texts.
     body: Bytes,
+    form: Option<Arc<Form>>,
     /// `None` where the URL names the model, and the body does not.
     model_at: Option<Range<usize>>,
     turns: Option<Range<usize>>,
+    input: Option<Range<usize>>,
     cache_key: Option<Range<usize>>,
     stream_options: Option<Range<usize>>,
     previous_response: Option<Range<usize>>,
@@ -60,6 +63,15 @@ impl ScannedRequest {
         };
         let start = format!(r#"{{"model":{}{comma}"#, Value::from(model));
         Self::new([start.as_bytes(), members].concat().into())
+    }
+
+    /// `deployment` is the model that the URL names, if it names one.
+    pub fn of_form(form: Form, deployment: Option<&str>) -> Result<Self, Refusal> {
+        let texts = Self::scan(form.to_json(), deployment)?;
+        Ok(Self {
+            form: Some(form.into()),
+            ..texts
+        })
     }
 
     /// The same request, after a change to its body.
@@ -108,7 +120,9 @@ impl ScannedRequest {
         };
         Ok(Self {
             model: model.into(),
-            stream,
+            stream: stream || fields.stream_format == Some("\"sse\""),
+            form: None,
+            input: given(fields.input),
             is_stored: fields.store != Some("false"),
             offers_tools: fields.tools.is_some_and(|tools| tools.contains('{')),
             model_at: fields.model.map(range_of),
@@ -117,7 +131,7 @@ impl ScannedRequest {
             best_of: fields.best_of.and_then(|raw| raw.parse().ok()).unwrap_or(1),
             user: given(fields.user).or(given(fields.safety_identifier)),
             metadata: given(fields.metadata),
-            turns: given(fields.turns),
+            turns: given(fields.turns.or(fields.input)),
             cache_key: given(fields.cache_key),
             stream_options: fields.stream_options.map(range_of),
             previous_response: given(fields.previous_response),
@@ -127,6 +141,16 @@ impl ScannedRequest {
 
     pub const fn bytes(&self) -> &Bytes {
         &self.body
+    }
+
+    pub fn form(&self) -> Option<&Form> {
+        self.form.as_deref()
+    }
+
+    /// The memory that it takes.
+    pub fn size(&self) -> usize {
+        let files = self.form().into_iter().flat_map(Form::files);
+        self.body.len() + files.map(Bytes::len).sum::<usize>()
     }
 
     /// The most output tokens that the caller allows.
@@ -149,6 +173,10 @@ impl ScannedRequest {
     /// The JSON of `messages`, `input` or `contents`.
     pub fn turns(&self) -> Option<&[u8]> {
         self.body.get(self.turns.clone()?)
+    }
+
+    pub(crate) fn input(&self) -> Option<&[u8]> {
+        self.body.get(self.input.clone()?)
     }
 
     pub fn cache_key(&self) -> Option<&[u8]> {
@@ -178,7 +206,10 @@ impl ScannedRequest {
 
     /// The body with another model's name, without a copy.
     pub(crate) fn with_model(&self, model: &str) -> Body {
-        self.splice_model(model, "")
+        match self.form() {
+            Some(form) => form.with_model(model),
+            None => self.splice_model(model, ""),
+        }
     }
 
     /// Like `with_model`, and sets `include_usage`. `None` if the caller has already set it, or has
@@ -272,6 +303,8 @@ struct KnownFields<'a> {
     store: Option<&'a str>,
     tools: Option<&'a str>,
     turns: Option<&'a str>,
+    input: Option<&'a str>,
+    stream_format: Option<&'a str>,
     cache_key: Option<&'a str>,
     stream_options: Option<&'a str>,
     previous_response: Option<&'a str>,
@@ -291,7 +324,9 @@ impl<'a> KnownFields<'a> {
             key if key.eq_ignore_ascii_case("model") => (Some("model"), &mut self.model),
             "stream" => (Some("stream"), &mut self.stream),
             "stream_options" => (Some("stream_options"), &mut self.stream_options),
-            "messages" | "input" | "contents" => (None, &mut self.turns),
+            "stream_format" => (None, &mut self.stream_format),
+            "messages" | "contents" => (None, &mut self.turns),
+            "input" => (Some("input"), &mut self.input),
             "tools" => (None, &mut self.tools),
             "store" => (None, &mut self.store),
             "prompt_cache_key" => (None, &mut self.cache_key),

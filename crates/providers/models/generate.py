@@ -72,7 +72,20 @@ PRICES = {
     "cache_write_long": "cache_creation_input_token_cost_above_1hr",
     "audio_input": "input_cost_per_audio_token",
     "audio_output": "output_cost_per_audio_token",
+    "image_input": "input_cost_per_image_token",
     "image_output": "output_cost_per_image_token",
+}
+# By a model's mode: the prices that are not by the token, with LiteLLM's keys and a factor.
+UNIT_PRICES = {
+    "image_generation": [
+        ("per_image", "output_cost_per_image", 1),
+        ("per_image", "input_cost_per_image", 1),
+    ],
+    "audio_speech": [
+        ("characters", "input_cost_per_character", 1e6),
+        ("per_minute", "output_cost_per_second", 60),
+    ],
+    "audio_transcription": [("per_minute", "input_cost_per_second", 60)],
 }
 TIERS = ["flex", "priority", "ultrafast"]
 LONG_CONTEXT = re.compile(r"input_cost_per_token_above_(\d+)k_tokens")
@@ -173,6 +186,9 @@ def rates(row: Row, suffix: str = "") -> dict[str, float]:
         for ours, key in PRICES.items()
         if key + suffix in row
     }
+    # Only the image endpoints count a request's images apart.
+    if row.get("mode") != "image_generation":
+        found.pop("image_input", None)
     # A write that "costs 0" has no surcharge: its tokens are ordinary input.
     return {ours: rate for ours, rate in found.items() if rate or ours != "cache_write"}
 
@@ -220,6 +236,13 @@ def multipliers(name: str, row: Row) -> Row | None:
     if uplift and name.startswith("vertex/"):
         return {"regional": uplift}
     return row.get("provider_specific_entry") if name.startswith("anthropic/") else None
+
+
+def unit_price(row: Row) -> Row:
+    for ours, key, factor in UNIT_PRICES.get(row["mode"], []):
+        if row.get(key):
+            return {ours: round(row[key] * factor, 6)}
+    return {}
 
 
 def price(name: str, row: Row) -> Row | None:
@@ -290,7 +313,7 @@ def facts(name: str, row: Row) -> Row:
         **(conversation_facts(name, row) if converses else {}),
         "shutdown": row.get("deprecation_date"),
         "successor": PROVIDER_PREFIX.sub("", row.get("successor_model", "")) or None,
-        "price": price(name, row),
+        "price": (price(name, row) or {}) | unit_price(row) or None,
     }
     return {key: value for key, value in known.items() if value is not None}
 
@@ -306,7 +329,7 @@ def hosted_name(key: str, row: Row) -> str | None:
     is_wanted = (
         section
         and is_served
-        and row.get("mode") == "chat"
+        and (row.get("mode") == "chat" or (section == "together" and unit_price(row)))
         and row.get("deprecation_date", LONG_RETIRED) >= LONG_RETIRED
         and re.fullmatch(HOSTED_ID.get(section, ".+"), model)
     )

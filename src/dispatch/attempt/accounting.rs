@@ -6,7 +6,6 @@
 use std::time::{Duration, Instant};
 
 use brama_actors::Lease;
-use brama_protocol::Usage;
 use brama_store::{Bucket, CallUsage, HOUR_MS, Measured, Tally};
 use jiff::Timestamp;
 
@@ -14,6 +13,7 @@ use super::{Attempt, Ending};
 use crate::{
     conversation::sizes::Size,
     route_limiter::CalledRoute,
+    tariff::Counter,
     telemetry::{Call, record, spans},
 };
 
@@ -61,7 +61,7 @@ impl Drop for Attempt {
         match self.ending {
             Ending::Completed => {
                 if let Some(counted) = summary.usage.input.map(u64::from) {
-                    let estimated = self.context.input_estimate;
+                    let estimated = self.context.expected.input;
                     let sizes = &self.conversations.sizes;
                     sizes.note(
                         self.context.conversation,
@@ -175,41 +175,30 @@ impl Attempt {
         }
     }
 
-    /// What the provider stated, and the same with estimates for the rest, so that a caller cannot
-    /// avoid its budget by disconnecting early.
     fn tally(&self, is_running: bool) -> (Measured, Tally) {
-        let stated = self.summary.billed_usage();
-        // A refused call spent nothing, so it counts as fully measured.
+        let counter = Counter {
+            tariff: &self.tariff,
+            resources: &self.snapshot.resources,
+            provider: &self.provider,
+            route: &self.route,
+            endpoint: self.context.info.endpoint,
+        };
         let is_refused = matches!(self.ending, Ending::Refused(_));
-        let is_measured = is_refused || self.context.info.endpoint.is_measured_by(&stated);
-        let or_estimate = |stated: Option<u32>, estimate: u64| {
-            stated.or((!is_measured).then_some(u32::try_from(estimate).unwrap_or(u32::MAX)))
-        };
-        let usage = Usage {
-            input: or_estimate(stated.input, self.context.input_estimate),
-            output: or_estimate(stated.output, self.summary.estimated_output),
-            ..stated
-        };
-        let tokens = |count: Option<u32>| count.map_or(0, u64::from);
-        let measured = Measured {
-            requests: 1,
-            failures: matches!(self.ending, Ending::Refused(_) | Ending::Broken(_)).into(),
-            input_tokens: tokens(stated.input),
-            output_tokens: tokens(stated.output),
-            unmeasured_calls: (!is_measured).into(),
-        };
-        let mut tally = Tally {
+        let expected = (!is_refused).then_some(self.context.expected);
+        let (measured, tally) = counter.count(&self.summary, expected);
+        let failures = matches!(self.ending, Ending::Refused(_) | Ending::Broken(_)).into();
+        let tally = Tally {
+            failures,
             abandoned: (self.ending == Ending::Abandoned && !is_running).into(),
             unfinished: is_running.into(),
-            input_tokens: tokens(usage.input),
-            cached_tokens: tokens(usage.cache_read),
-            cache_write_tokens: tokens(usage.cache_write),
-            output_tokens: tokens(usage.output),
-            ..measured.into()
+            ..tally
         };
-        if !is_refused || usage.input.is_some() {
-            self.price(&usage, &mut tally);
-        }
-        (measured, tally)
+        (
+            Measured {
+                failures,
+                ..measured
+            },
+            tally,
+        )
     }
 }

@@ -1,7 +1,6 @@
 //! One call to one account: its lease, its span, and its line in the ledger.
 
 mod accounting;
-mod cost;
 
 use std::{
     sync::Arc,
@@ -17,7 +16,6 @@ use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::Instrument;
 
-pub(super) use self::cost::{Payment, Tariff};
 use super::{Dispatcher, Receipt, Recorder, RequestContext, plan};
 use crate::{
     budgets::{Budgets, Hold},
@@ -26,6 +24,7 @@ use crate::{
     conversation::Conversations,
     explain,
     registry::ConfigSnapshot,
+    tariff::Tariff,
     telemetry::{
         record,
         spans::{self, OpenSpan},
@@ -136,7 +135,7 @@ impl Attempt {
             began: Instant::now(),
             first_output: None,
             lease: Some(lease),
-            request: Some(exchange.request.body.clone()),
+            request: Some(exchange.quotable()),
             endpoint: exchange.endpoint,
             kept: None,
             ending: Ending::Abandoned,
@@ -168,7 +167,7 @@ impl Attempt {
         let request = self.request.clone();
         let profile = self.provider.profile;
         let now = Timestamp::now();
-        let request_tokens = self.context.input_estimate;
+        let request_tokens = self.context.expected.input;
         // Searching a large request takes long enough to stall other callers.
         let reading = tokio::task::spawn_blocking(move || {
             let redactor = Redactor {

@@ -5,9 +5,7 @@ use brama_protocol::{Endpoint, Exchange, items};
 use futures_util::StreamExt;
 
 use super::Walker;
-use crate::dispatch::{
-    CallerResponse, ResponseBody, attempt::Attempt, call::ProviderReply, large, relay,
-};
+use crate::dispatch::{CallerResponse, ResponseBody, attempt::Attempt, call::ProviderReply, relay};
 
 impl Walker<'_> {
     pub(super) async fn answer(
@@ -34,9 +32,10 @@ impl Walker<'_> {
                     attempt.completed();
                     ResponseBody::Whole(body)
                 }
-                ProviderReply::Large(start, rest) => {
-                    ResponseBody::Large(large::relay(attempt, start, *rest, walk.clone()))
-                }
+                ProviderReply::Unbuffered(answer) => ResponseBody::Relayed(
+                    answer.content_type(),
+                    answer.relay(attempt, walk.clone()),
+                ),
                 ProviderReply::Begun(events) if request.stream => ResponseBody::Events(
                     relay::relay(attempt, events, walk.clone(), dispatcher.admission.clone()),
                 ),
@@ -70,7 +69,7 @@ impl Walker<'_> {
                     .inspect(move |events| keep(items::in_events(events)))
                     .boxed(),
             ),
-            large @ ResponseBody::Large(_) => large,
+            relayed @ ResponseBody::Relayed(..) => relayed,
         }
     }
 }

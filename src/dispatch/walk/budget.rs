@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Walker;
 use crate::{
     budgets::{Demand, Hold, Owner, OwnerKind, Shortfall, Turn, Unit},
-    dispatch::attempt::{Payment, Tariff},
+    tariff::{Payment, Tariff},
 };
 
 /// Held for an answer whose length neither its request nor its model is known to limit.
@@ -81,13 +81,13 @@ impl Walker<'_> {
             return Err(Obstacle::Unpriced(capped.unpriced(route)));
         }
         let max_output = match self.payload.body.max_output().or(facts.max_output) {
-            _ if !self.context.info.endpoint.streams() => 0,
+            _ if !self.context.info.endpoint.writes() => 0,
             stated => stated
                 .unwrap_or(UNKNOWN_MAX_OUTPUT)
                 .saturating_mul(self.payload.body.billed_choices()),
         };
         let demand = Demand {
-            input: self.context.input_estimate,
+            expected: self.context.expected,
             max_output: max_output.into(),
             price: price.filter(|_| is_paid),
             is_stream: self.context.info.stream,

@@ -99,7 +99,7 @@ impl Walker<'_> {
             recorder.served(self.context);
             let count = request
                 .endpoint
-                .estimated_count(self.context.input_estimate);
+                .estimated_count(self.context.expected.input);
             return Ok(CallerResponse::without_receipt(ResponseBody::Whole(
                 count.to_string().into(),
             )));

@@ -2,7 +2,7 @@
 //! only the fields that Brama reads are named.
 
 use axum::routing::MethodRouter;
-use brama_protocol::Endpoint;
+use brama_protocol::{Endpoint, Medium, form};
 use utoipa::{
     IntoParams, PartialSchema, ToSchema,
     openapi::{
@@ -96,9 +96,11 @@ pub fn gemini_paths() -> Paths {
 }
 
 fn operation(endpoint: Endpoint, request: Content) -> OperationBuilder {
-    let request = RequestBodyBuilder::new()
-        .content("application/json", request)
-        .required(Some(Required::True));
+    let mut body = RequestBodyBuilder::new().required(Some(Required::True));
+    if endpoint.takes_forms() {
+        body = body.content(form::MEDIA_TYPE, request.clone());
+    }
+    let request = body.content("application/json", request);
     let mut operation = OperationBuilder::new()
         .summary(Some(summary(endpoint)))
         .request_body(Some(request.build()))
@@ -120,6 +122,12 @@ const fn summary(endpoint: Endpoint) -> &'static str {
         Endpoint::Compact => "Compact a Responses conversation",
         Endpoint::Embeddings => "Embed text, in OpenAI's dialect",
         Endpoint::Moderations => "Moderate content, in OpenAI's dialect",
+        Endpoint::ImageGenerations => "Make images",
+        Endpoint::ImageEdits => "Edit images",
+        Endpoint::ImageVariations => "Make variations of an image",
+        Endpoint::Speech => "Turn text into speech",
+        Endpoint::Transcriptions => "Transcribe sound",
+        Endpoint::Translations => "Transcribe sound into English",
         Endpoint::GenerateContent => "Generate, in Gemini's dialect",
         Endpoint::CountContent => "Count the input tokens of a Gemini request",
         Endpoint::EmbedContent => "Embed one content, in Gemini's dialect",
@@ -129,7 +137,7 @@ const fn summary(endpoint: Endpoint) -> &'static str {
 }
 
 fn served(endpoint: Endpoint) -> Response {
-    let response = ResponseBuilder::new()
+    let mut response = ResponseBuilder::new()
         .description("The provider's answer, in the dialect of the request.")
         .content("application/json", Content::new(Some(Object::new())))
         .header(
@@ -154,6 +162,9 @@ fn served(endpoint: Endpoint) -> Response {
             "x-brama-dropped",
             header::<String>("The hints that the provider was not sent, if any."),
         );
+    if endpoint.medium().is_some_and(Medium::may_be_raw) {
+        response = response.content("*/*", Content::new(Some(String::schema())));
+    }
     if !endpoint.streams() {
         return response.build();
     }

@@ -114,7 +114,7 @@ async fn a_deployment_that_brama_cannot_serve_costs_only_itself() {
         ("a", "model: openai/m, api_base: 'http://example.com/v1'"),
         ("b", "model: sagemaker/m"),
         ("c", "model: azure/m"),
-        ("d", "model: openai/dall-e-3"),
+        ("d", "model: openai/rerank-2"),
         ("e", "model: openai/m, litellm_credential_name: stored"),
     ]);
     let (config, output) = import(&Setup::bare(), &yaml).await;

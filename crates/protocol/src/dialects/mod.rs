@@ -9,7 +9,8 @@ mod responses;
 
 use crate::{
     codec::{CallerCodec, Codec},
-    endpoint::Dialect,
+    endpoint::{Dialect, Endpoint},
+    media::Medium,
 };
 
 impl Dialect {
@@ -30,6 +31,17 @@ impl Dialect {
             Self::Messages => &messages::Messages,
             Self::Responses => &responses::Responses,
             Self::Gemini => &gemini::Gemini,
+        }
+    }
+}
+
+impl Endpoint {
+    pub const fn codec(self) -> &'static dyn Codec {
+        match self.medium() {
+            Some(Medium::Image) => &Medium::Image,
+            Some(Medium::Speech) => &Medium::Speech,
+            Some(Medium::Transcript) => &Medium::Transcript,
+            None => self.dialect().codec(),
         }
     }
 }

@@ -18,6 +18,27 @@ pub struct Billing {
     pub web_searches: u32,
     /// Each run of a model, if the answer lists them. Its own usage then leaves some out.
     pub iterations: Vec<Iteration>,
+    pub units: Units,
+}
+
+/// What some models are billed by, in place of tokens.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Units {
+    pub images: Option<u32>,
+    /// Of text that is spoken.
+    pub characters: Option<u32>,
+    /// Of sound.
+    pub seconds: Option<f64>,
+}
+
+impl Units {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            images: self.images.or(other.images),
+            characters: self.characters.or(other.characters),
+            seconds: self.seconds.or(other.seconds),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ mod billing;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-pub use self::billing::{Billing, Iteration};
+pub use self::billing::{Billing, Iteration, Units};
 use crate::reasoning;
 
 /// These strings come from the provider and go into spans.
@@ -39,6 +39,7 @@ pub struct Usage {
     /// The part of `cache_write` with the longer of the provider's two lifetimes.
     pub cache_write_long: Option<u32>,
     pub audio_input: Option<u32>,
+    pub image_input: Option<u32>,
     /// All of the answer, reasoning included.
     pub output: Option<u32>,
     pub reasoning: Option<u32>,

@@ -4,7 +4,9 @@ use brama_actors::{Class, Fault, Scope};
 use brama_protocol::{
     Documents,
     Effort::{High, Low, Max, Medium, Off},
-    Endpoint::{Chat, Completions, Embeddings},
+    Endpoint::{
+        Chat, Completions, Embeddings, ImageGenerations, Speech, Transcriptions, Translations,
+    },
     PlainReasoning, Quirks,
 };
 
@@ -23,7 +25,15 @@ const OPEN_MODELS: Quirks = Quirks {
 pub const TOGETHER: Profile = Profile {
     name: "together",
     base_url: Some("https://api.together.ai/v1"),
-    endpoints: &[Chat, Completions, Embeddings],
+    endpoints: &[
+        Chat,
+        Completions,
+        Embeddings,
+        ImageGenerations,
+        Speech,
+        Transcriptions,
+        Translations,
+    ],
     env_prefix: Some("TOGETHER"),
     quirks: &[Quirks {
         refused_fields: &["max_completion_tokens"],
@@ -170,7 +180,7 @@ pub const DASHSCOPE: Profile = Profile {
 pub const VLLM: Profile = Profile {
     name: "vllm",
     base_url: Some("http://127.0.0.1:8000/v1"),
-    endpoints: &[Chat, Completions, Embeddings],
+    endpoints: &[Chat, Completions, Embeddings, Transcriptions, Translations],
     needs_key: false,
     env_prefix: Some("VLLM"),
     quirks: &[Quirks {
@@ -186,7 +196,7 @@ pub const VLLM: Profile = Profile {
 /// It has no default address, because its own default port is Brama's too.
 pub const LLAMA_CPP: Profile = Profile {
     name: "llama-cpp",
-    endpoints: &[Chat, Completions, Embeddings],
+    endpoints: &[Chat, Completions, Embeddings, Transcriptions],
     needs_key: false,
     env_prefix: Some("LLAMA_CPP"),
     lists_models_to_anyone: true,

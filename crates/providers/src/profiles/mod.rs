@@ -10,7 +10,8 @@ use brama_protocol::{
     Dialect,
     Endpoint::{
         self, BatchEmbedContents, Chat, Compact, Completions, Converse, CountContent, CountTokens,
-        EmbedContent, Embeddings, GenerateContent, InputTokens, Messages, Moderations, Responses,
+        EmbedContent, Embeddings, GenerateContent, ImageEdits, ImageGenerations, ImageVariations,
+        InputTokens, Messages, Moderations, Responses, Speech, Transcriptions, Translations,
     },
     Quirks,
 };
@@ -107,6 +108,12 @@ pub static PROFILES: &[Profile] = &[
             Compact,
             Embeddings,
             Moderations,
+            ImageGenerations,
+            ImageEdits,
+            ImageVariations,
+            Speech,
+            Transcriptions,
+            Translations,
         ],
         env_prefix: Some("OPENAI"),
         quirks: quirks::OPENAI,
@@ -145,6 +152,7 @@ pub static PROFILES: &[Profile] = &[
             EmbedContent,
             BatchEmbedContents,
             Embeddings,
+            ImageGenerations,
         ],
         authenticator: &clouds::GoogleAiAuth,
         env_prefix: Some("GEMINI"),
@@ -200,6 +208,7 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "groq",
         base_url: Some("https://api.groq.com/openai/v1"),
+        endpoints: &[Chat, Speech, Transcriptions, Translations],
         env_prefix: Some("GROQ"),
         quirks: quirks::GROQ,
         table_sections: &["groq"],
@@ -214,7 +223,7 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "mistral",
         base_url: Some("https://api.mistral.ai/v1"),
-        endpoints: &[Chat, Embeddings, Moderations],
+        endpoints: &[Chat, Embeddings, Moderations, Transcriptions],
         env_prefix: Some("MISTRAL"),
         quirks: quirks::MISTRAL,
         table_sections: &["mistral"],
@@ -231,7 +240,7 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "xai",
         base_url: Some("https://api.x.ai/v1"),
-        endpoints: &[Responses, Chat],
+        endpoints: &[Responses, Chat, ImageGenerations, ImageEdits],
         env_prefix: Some("XAI"),
         quirks: quirks::XAI,
         table_sections: &["xai"],
@@ -243,7 +252,18 @@ pub static PROFILES: &[Profile] = &[
     Profile {
         name: "azure-openai",
         cloud: Some(Cloud::Azure),
-        endpoints: &[Responses, Chat, Completions, Compact, Embeddings],
+        endpoints: &[
+            Responses,
+            Chat,
+            Completions,
+            Compact,
+            Embeddings,
+            ImageGenerations,
+            ImageEdits,
+            Speech,
+            Transcriptions,
+            Translations,
+        ],
         authenticator: &HeaderAuth::key_in("api-key"),
         env_prefix: Some("AZURE_OPENAI"),
         // Azure lists base models, but a request must name a deployment.
@@ -372,7 +392,18 @@ pub static PROFILES: &[Profile] = &[
     compatible::VLLM,
     compatible::LLAMA_CPP,
     Profile {
-        endpoints: &[Chat, Completions, Embeddings, Moderations],
+        endpoints: &[
+            Chat,
+            Completions,
+            Embeddings,
+            Moderations,
+            ImageGenerations,
+            ImageEdits,
+            ImageVariations,
+            Speech,
+            Transcriptions,
+            Translations,
+        ],
         needs_key: false,
         env_prefix: Some("OPENAI_COMPATIBLE"),
         ..PLAIN

@@ -82,6 +82,7 @@ impl Tokens {
                 .and_then(|by| by.ttl_12h_tokens.0),
             audio_input: prompt.audio_tokens.0,
             audio_output: completion.audio_tokens.0,
+            image_input: None,
             image_output: None,
             reasoning: completion.reasoning_tokens.0.or(self.reasoning_tokens.0),
         };
