@@ -18,6 +18,7 @@ pub struct Admission {
     requests: Arc<Semaphore>,
     buffered_kib: Arc<Semaphore>,
     history_kib: Arc<Semaphore>,
+    spooled_kib: Arc<Semaphore>,
     limits: Limits,
     draining: AtomicBool,
     cut: CancellationToken,
@@ -28,6 +29,8 @@ pub struct BufferPermit {
     all: Arc<Semaphore>,
     held: Option<OwnedSemaphorePermit>,
     limit: usize,
+    /// The key that sets the limit.
+    key: &'static str,
 }
 
 impl Admission {
@@ -36,6 +39,7 @@ impl Admission {
             requests: Arc::new(Semaphore::new(limits.max_requests.get() as usize)),
             buffered_kib: Arc::new(Semaphore::new(limits.max_buffered.div_ceil(KIB))),
             history_kib: Arc::new(Semaphore::new(limits.max_buffered.div_ceil(4 * KIB))),
+            spooled_kib: Arc::new(Semaphore::new(limits.max_spooled.div_ceil(KIB))),
             limits,
             draining: AtomicBool::new(false),
             cut: CancellationToken::new(),
@@ -60,6 +64,7 @@ impl Admission {
             all: self.buffered_kib.clone(),
             held: None,
             limit: self.limits.max_buffered,
+            key: "max_buffered",
         }
     }
 
@@ -70,6 +75,17 @@ impl Admission {
             all: self.history_kib.clone(),
             held: None,
             limit: self.limits.max_buffered / 4,
+            key: "max_buffered",
+        }
+    }
+
+    /// For an upload, which waits on disk.
+    pub fn spool_permit(&self) -> BufferPermit {
+        BufferPermit {
+            all: self.spooled_kib.clone(),
+            held: None,
+            limit: self.limits.max_spooled,
+            key: "max_spooled",
         }
     }
 
@@ -114,7 +130,7 @@ impl BufferPermit {
         let Some(more) = more.and_then(|kib| self.all.clone().try_acquire_many_owned(kib).ok())
         else {
             let limit = ByteSize(self.limit as u64);
-            let message = format!("request bodies already fill {limit} (limits.max_buffered)");
+            let message = format!("request bodies already fill {limit} (limits.{})", self.key);
             return Err(Refusal::overloaded(message));
         };
         match &mut self.held {

@@ -24,6 +24,7 @@ mod http;
 mod import;
 mod live_check;
 mod measure;
+mod ownership;
 mod quantity;
 mod quota;
 mod registry;
@@ -31,6 +32,7 @@ mod report;
 mod resources;
 mod route_limiter;
 mod runway;
+mod stored;
 mod tariff;
 mod telemetry;
 

@@ -12,6 +12,9 @@ use jiff::Timestamp;
 
 use crate::resources::Resources;
 
+/// The tokens of output that a background response, or a batch's request, counts for until it ends.
+pub const JOB_OUTPUT: u64 = 1024;
+
 /// How a call is paid for.
 pub struct Tariff {
     pub price: Option<Arc<Price>>,

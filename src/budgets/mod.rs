@@ -77,6 +77,28 @@ impl Budgets {
             .try_for_each(|allowance| allowance.ensure_left(unit, self.settled(allowance)))
     }
 
+    /// Refuses a batch whose estimate is more than what is left, since nothing could stop it later.
+    pub fn ensure_fits(&self, allowance: &Allowance, estimate: Amount) -> Result<(), Refusal> {
+        let spent = self.spent(allowance);
+        for (unit, limit) in allowance
+            .budget
+            .limits()
+            .filter(|(unit, _)| unit.of(estimate) > 0)
+        {
+            allowance.ensure_left(unit, spent)?;
+            let left = limit - unit.of(spent);
+            if unit.of(estimate) > left {
+                let [left, needed] = [left, unit.of(estimate)].map(|figure| unit.show(figure));
+                let message = format!(
+                    "{} has {left} left, and the batch is estimated at {needed}",
+                    allowance.owner
+                );
+                return Err(Refusal::new(Kind::BudgetExhausted, message));
+            }
+        }
+        Ok(())
+    }
+
     /// Checks the same rates as [`Self::admit`], without using any of them.
     pub fn check_rates(&self, allowance: &Allowance) -> Result<(), Refusal> {
         let state = self.state.lock();

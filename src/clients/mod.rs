@@ -114,8 +114,20 @@ impl Client {
         )
     }
 
+    /// What the ledger knows it by.
+    pub const fn spender(&self) -> &Arc<str> {
+        &self.allowance.owner.spender
+    }
+
+    pub fn may_use_account(&self, account: &AccountId) -> bool {
+        self.limits
+            .accounts
+            .as_ref()
+            .is_none_or(|allowed| allowed.contains(account))
+    }
+
     /// Its own, and its team's.
-    pub fn allowances(&self) -> impl Iterator<Item = &Allowance> {
+    pub fn allowances(&self) -> impl Iterator<Item = &Allowance> + Clone {
         [&self.allowance].into_iter().chain(&self.team)
     }
 

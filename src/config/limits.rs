@@ -17,6 +17,12 @@ pub struct Limits {
     /// All request bodies in memory together.
     #[serde(deserialize_with = "size")]
     pub max_buffered: usize,
+    /// One file, or one batch of messages.
+    #[serde(deserialize_with = "size")]
+    pub max_upload: usize,
+    /// All uploads on disk together.
+    #[serde(deserialize_with = "size")]
+    pub max_spooled: usize,
     pub max_requests: NonZeroU32,
     pub max_attempts: NonZeroU32,
     /// Requests held by `Prefer: wait` or `max_wait`.
@@ -50,6 +56,8 @@ impl Default for Limits {
         Self {
             max_body: 64 * MIB as usize,
             max_buffered: GIB as usize,
+            max_upload: 513 * MIB as usize,
+            max_spooled: 2 * GIB as usize,
             max_requests: count(8192),
             max_attempts: count(16),
             max_waiting: 1024,
@@ -78,6 +86,7 @@ impl Limits {
         changed!(
             max_requests,
             max_buffered,
+            max_spooled,
             max_waiting,
             request_read,
             slow_reader

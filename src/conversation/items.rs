@@ -137,6 +137,10 @@ impl Recalled {
         !self.by_id.is_empty() && !self.has_unknown
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        self.by_id.contains_key(id)
+    }
+
     /// The request as `account` is to get it. `None` if there is nothing to replace.
     pub fn expand(&self, body: &ScannedRequest, account: &AccountId) -> Option<ScannedRequest> {
         if self.by_id.is_empty() {

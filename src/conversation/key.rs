@@ -15,8 +15,6 @@ pub struct ConversationKey {
     /// False for a first turn, which uses no pin even if another conversation opened the same way.
     pub(super) continues: bool,
     pub(super) reference: Option<Reference>,
-    /// The provider will keep the answer, so a later request may refer to it.
-    pub(super) is_stored: bool,
 }
 
 /// Something that a provider stores for one account, and that the request names by its id.
@@ -42,7 +40,6 @@ impl ConversationKey {
             alias_key: None,
             continues: named.is_some() || opening.is_some_and(|opening| opening.is_answered),
             reference: has_choice.then(|| Reference::of(body)).flatten(),
-            is_stored: body.is_stored,
         }
     }
 
@@ -77,10 +74,6 @@ impl ConversationKey {
         self
     }
 
-    pub const fn has_reference(self) -> bool {
-        self.reference.is_some()
-    }
-
     /// The hash of a pin that is set once `account` has refused other accounts' reasoning in this
     /// conversation.
     pub(super) fn strict_pin_hash(self, account: &AccountId) -> Option<u64> {
@@ -97,7 +90,7 @@ impl Reference {
             Some(id) => ("previous_response_id", id),
             None => ("item_reference", items::references(body.turns()?).last()?),
         };
-        let hash = stored_hash(id);
+        let hash = stable_hash(&[b"response", str::as_bytes(id)]);
         Some(Self { hash, field })
     }
 }
@@ -105,8 +98,4 @@ impl Reference {
 fn session(headers: &HeaderMap) -> Option<&[u8]> {
     let named = SESSION_HEADERS.iter().find_map(|name| headers.get(*name));
     named.map(|value| value.as_bytes())
-}
-
-pub(super) fn stored_hash(id: &str) -> u64 {
-    stable_hash(&[b"response", id.as_bytes()])
 }

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use self::{items::Items, sizes::Sizes};
 pub use self::{items::Recalled, key::ConversationKey};
+use crate::ownership::Named;
 
 /// Pins kept in memory. The ledger keeps more.
 const MAX_PINS: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
@@ -57,19 +58,34 @@ impl Conversations {
     }
 
     /// The account that the conversation is on, and its route if that is among the candidates.
-    /// A request that refers to something whose owner is unknown may go to every account in turn.
+    /// `history` is the stored history that the request names, if Brama saw it made. Otherwise the
+    /// request may go to every account in turn, and the one that serves it is pinned.
     pub async fn affinity(
         &self,
         conversation: ConversationKey,
+        history: Option<&Named>,
         body: &ScannedRequest,
         candidates: &[Candidate],
         provider_of: impl Fn(&AccountId) -> Option<brama_actors::ProviderId>,
     ) -> (Affinity, Option<Route>) {
-        let owner = match conversation.reference {
-            Some(reference) => self.owner(reference.hash).await,
-            None => None,
+        let owner = match (history, conversation.reference) {
+            (Some(Named { field, stored }), _) => {
+                let pin = Pin {
+                    account: stored.account.clone(),
+                    model: stored.model.clone(),
+                    at_ms: 0,
+                };
+                Some((pin, field.name()))
+            }
+            (None, Some(reference)) => self
+                .owner(reference.hash)
+                .await
+                .map(|pin| (pin, reference.field)),
+            (None, None) => None,
         };
-        let owner = owner.filter(|owner| provider_of(&owner.account).is_some());
+        let (owner, field) = owner
+            .filter(|(pin, _)| provider_of(&pin.account).is_some())
+            .unzip();
         let recent = |pin: &Pin| Timestamp::now().as_millisecond() - pin.at_ms < IDLE_LIFE_MS;
         let by_key = || {
             let keys = [
@@ -88,15 +104,15 @@ impl Conversations {
                 .then(|| by_key().or_else(by_reasoning))
                 .flatten()
         };
-        let Some(pin) = owner.clone().or_else(earlier) else {
+        let Some(pin) = owner.or_else(earlier) else {
             return (Affinity::None, None);
         };
         let provider = provider_of(&pin.account);
         let mut routes = candidates.iter().map(|candidate| &candidate.route);
         let route =
             routes.find(|it| Some(&it.provider) == provider.as_ref() && it.model == pin.model);
-        let affinity = match owner.and(conversation.reference) {
-            Some(reference) => Affinity::Needs(pin.account, reference.field),
+        let affinity = match field {
+            Some(field) => Affinity::Needs(pin.account, field),
             None => Affinity::Prefers(pin.account),
         };
         (affinity, route.cloned())
@@ -106,19 +122,6 @@ impl Conversations {
         let reference = conversation.reference.map(|reference| reference.hash);
         let hashes = [conversation.key, conversation.alias_key, reference];
         self.remember(hashes.into_iter().flatten(), account, route);
-    }
-
-    /// Notes the owner of a response or of its items.
-    pub fn stored(
-        &self,
-        conversation: ConversationKey,
-        ids: &[String],
-        account: &AccountId,
-        route: &Route,
-    ) {
-        if conversation.is_stored {
-            self.remember(ids.iter().map(|id| key::stored_hash(id)), account, route);
-        }
     }
 
     pub fn is_strict(&self, conversation: ConversationKey, account: &AccountId) -> bool {

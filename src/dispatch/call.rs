@@ -194,7 +194,7 @@ fn is_document(headers: &HeaderMap) -> bool {
     kind.is_some_and(|kind| kind.starts_with(b"application/json") || kind.starts_with(b"text/html"))
 }
 
-pub(super) fn silence(time_limit: Duration) -> Fault {
+pub fn silence(time_limit: Duration) -> Fault {
     let time_limit = humantime::format_duration(time_limit);
     Fault::new(
         Class::Silence,
@@ -202,11 +202,11 @@ pub(super) fn silence(time_limit: Duration) -> Fault {
     )
 }
 
-pub(super) fn outage(what: &str, error: reqwest::Error) -> Fault {
+pub fn outage(what: &str, error: reqwest::Error) -> Fault {
     Fault::new(Class::Outage, format!("{what}: {}", client::cause(error)))
 }
 
-pub(super) fn oversized(limit: usize) -> Fault {
+pub fn oversized(limit: usize) -> Fault {
     let limit = bytesize::ByteSize(limit as u64);
     Fault::new(
         Class::Unreadable,

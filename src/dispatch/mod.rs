@@ -12,6 +12,7 @@ mod overflow;
 mod plan;
 mod reasoning;
 mod recorder;
+mod references;
 mod relay;
 mod tag_limiter;
 mod unbuffered;
@@ -31,11 +32,13 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 
-use self::{attempt::KeptRequests, waiting_room::WaitingRoom};
 pub use self::{
+    attempt::KeptRequests,
+    call::{outage, oversized, silence},
     context::{Payload, RequestContext},
-    outcome::{ABANDONED, RUNNING, SERVED},
+    outcome::{ABANDONED, RUNNING, SERVED, SETTLED},
     recorder::Recorder,
+    waiting_room::WaitingRoom,
 };
 use crate::{
     admission::Admission,
@@ -43,20 +46,22 @@ use crate::{
     catalog::Catalog,
     clients::Client,
     conversation::Conversations,
+    ownership::Ownership,
     registry::{ConfigSnapshot, Registry},
     telemetry::{RequestInfo, record},
 };
 
 pub struct Dispatcher {
-    registry: Arc<Registry>,
-    actors: Actors,
-    catalog: Arc<Catalog>,
-    conversations: Arc<Conversations>,
-    admission: Arc<Admission>,
-    budgets: Arc<Budgets>,
-    recorder: Arc<Recorder>,
-    waiting_room: WaitingRoom,
-    kept_requests: KeptRequests,
+    pub registry: Arc<Registry>,
+    pub actors: Actors,
+    pub catalog: Arc<Catalog>,
+    pub conversations: Arc<Conversations>,
+    pub ownership: Arc<Ownership>,
+    pub admission: Arc<Admission>,
+    pub budgets: Arc<Budgets>,
+    pub recorder: Arc<Recorder>,
+    pub waiting_room: WaitingRoom,
+    pub kept_requests: KeptRequests,
 }
 
 pub struct CallerResponse {
@@ -95,28 +100,6 @@ impl CallerResponse {
 }
 
 impl Dispatcher {
-    pub fn new(
-        registry: Arc<Registry>,
-        actors: Actors,
-        catalog: Arc<Catalog>,
-        conversations: Arc<Conversations>,
-        admission: Arc<Admission>,
-        budgets: Arc<Budgets>,
-        recorder: Arc<Recorder>,
-    ) -> Self {
-        Self {
-            waiting_room: WaitingRoom::new(&registry.snapshot().config.limits),
-            kept_requests: KeptRequests::default(),
-            registry,
-            actors,
-            catalog,
-            conversations,
-            admission,
-            budgets,
-            recorder,
-        }
-    }
-
     /// A request that an operator's command makes. No key's limits apply to it.
     pub async fn for_operator(
         self: Arc<Self>,

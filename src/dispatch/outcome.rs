@@ -12,6 +12,8 @@ use super::RequestContext;
 pub const SERVED: &str = "served";
 pub const ABANDONED: &str = "abandoned";
 pub const RUNNING: &str = "running";
+/// A second entry for a request that began a job, with what the job used.
+pub const SETTLED: &str = "settled";
 
 #[derive(Default)]
 pub(super) struct Outcome {
@@ -35,6 +37,26 @@ impl RequestContext {
             Usd::from_nanos(tally.known_cost()?),
             Usd::from_nanos(tally.plan_value),
         ))
+    }
+
+    pub fn note_call(&self, route: &Route, account: &AccountId, number: u32) {
+        let mut outcome = self.outcome.lock();
+        outcome.last_call = Some((route.clone(), account.clone()));
+        outcome.attempts = number;
+        outcome.providers_request_id = None;
+        outcome.last_call_began = Some(self.info.arrived.elapsed());
+    }
+
+    pub fn note_providers_request_id(&self, id: Option<&str>) {
+        self.outcome.lock().providers_request_id = id.map(Into::into);
+    }
+
+    /// It has begun a job, whose cost is logged when that ends.
+    pub fn note_cost_unknown(&self) {
+        self.outcome.lock().tally = Tally {
+            unpriced_calls: 1,
+            ..Tally::default()
+        };
     }
 
     pub fn providers_request_id(&self) -> Option<String> {
@@ -88,19 +110,12 @@ impl RequestContext {
             },
             figures: Figures {
                 id: request.id.to_bytes(),
-                ended_at: 0,
                 duration: micros(duration),
                 waited: micros(outcome.last_call_began.unwrap_or(duration)),
                 first_output: outcome.first_output.map(micros),
                 is_stream: request.stream,
                 attempts: outcome.attempts,
-                input_tokens: tally.input_tokens,
-                cached_tokens: tally.cached_tokens,
-                cache_write_tokens: tally.cache_write_tokens,
-                output_tokens: tally.output_tokens,
-                is_estimated: tally.unmeasured_calls > 0,
-                cost: tally.known_cost(),
-                plan_value: tally.plan_value,
+                ..Figures::from(tally)
             },
         })
     }

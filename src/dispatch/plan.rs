@@ -5,6 +5,7 @@ use std::sync::Arc;
 use brama_actors::{AccountId, Candidate, Plan, Refusal};
 use brama_protocol::ScannedRequest;
 
+use super::references::References;
 use crate::{
     budgets::Budgets,
     catalog::{Selector, Turn},
@@ -17,16 +18,24 @@ pub(super) async fn plan(
     budgets: &Budgets,
     conversations: &Conversations,
     conversation: ConversationKey,
+    references: &References,
     body: &ScannedRequest,
 ) -> Result<Arc<Plan>, Refusal> {
     let snapshot = selector.snapshot;
     let mut plan = selector.plan(&body.model).await?;
     selector.keep_affordable(&mut plan, budgets)?;
+    references.keep_to_file(&mut plan, snapshot, selector.client);
     let mut pinned = None;
     if let Some(conversation) = to_pin(snapshot, conversation, &body.model) {
         let provider_of = |account: &AccountId| snapshot.provider_of(account).cloned();
         (plan.affinity, pinned) = conversations
-            .affinity(conversation, body, &plan.candidates, provider_of)
+            .affinity(
+                conversation,
+                references.history(),
+                body,
+                &plan.candidates,
+                provider_of,
+            )
             .await;
     }
     let turn = match &pinned {

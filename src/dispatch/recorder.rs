@@ -7,7 +7,7 @@ use std::{
 
 use brama_actors::{AccountId, Refusal, RequestId, Route, Walk};
 use brama_protocol::{Endpoint, Usage};
-use brama_store::{Figures, LogEntry, LogFilter, Store, Texts};
+use brama_store::{Bucket, Figures, HOUR_MS, LogEntry, LogFilter, Store, Texts};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -17,10 +17,10 @@ use super::{
     tag_limiter::TagLimiter,
 };
 use crate::{
-    clients::Rejected,
+    clients::{Client, Rejected},
     explain,
     route_limiter::{CalledRoute, OTHER_MODEL, RouteLimiter},
-    telemetry::{Metrics, record},
+    telemetry::{Metrics, RequestInfo, record},
 };
 
 const MAX_UNNAMED_MODELS_IN_USAGE: usize = 1024;
@@ -30,7 +30,7 @@ const MAX_STRANGERS_A_MINUTE: u32 = 60;
 pub struct Recorder {
     pub(super) store: Arc<Store>,
     pub(super) metrics: Arc<Metrics>,
-    pub(super) usage_tags: TagLimiter,
+    usage_tags: TagLimiter,
     usage_models: RouteLimiter,
     running: Mutex<HashMap<RequestId, Weak<RequestContext>>>,
     /// A minute, and the requests without a known key that were logged in it.
@@ -96,7 +96,7 @@ impl Recorder {
         found
     }
 
-    pub(super) fn served(&self, context: &RequestContext) {
+    pub fn served(&self, context: &RequestContext) {
         self.metrics.served(&context.info);
         context.log(SERVED);
     }
@@ -126,10 +126,26 @@ impl Recorder {
         context.log(ABANDONED);
     }
 
-    /// The `model` of the usage row that a call is counted in.
-    pub(super) fn usage_model(&self, called: &CalledRoute<'_>) -> Arc<str> {
+    /// The usage row that a call is counted in.
+    pub fn bucket(
+        &self,
+        request: &RequestInfo,
+        client: &Client,
+        called: &CalledRoute<'_>,
+        account: &AccountId,
+        now: Timestamp,
+    ) -> Bucket {
+        let hour = now.as_millisecond() / HOUR_MS * HOUR_MS;
+        let team = client.team.as_ref().map(|team| team.owner.name.clone());
         let other = || format!("{}/{OTHER_MODEL}", called.route.provider).into();
-        self.usage_models.admit(called).unwrap_or_else(other)
+        Bucket {
+            hour,
+            client: request.client.clone(),
+            team: team.unwrap_or_default(),
+            tags: self.usage_tags.admit(&request.client, &request.tags, hour),
+            model: self.usage_models.admit(called).unwrap_or_else(other),
+            account: account.clone(),
+        }
     }
 
     fn has_room_for_stranger(&self) -> bool {

@@ -32,6 +32,8 @@ impl Upstream {
         loop {
             match upstream.reader.read_start(&mut attempt.summary) {
                 Ok(StreamStart::Output) => return Ok(upstream),
+                // It runs on whatever becomes of this call, and its caller needs the id to resume or cancel.
+                Ok(StreamStart::Pending) if attempt.job_id().is_some() => return Ok(upstream),
                 Ok(StreamStart::Ended) if attempt.summary.finish_reason.is_some() => {
                     return Ok(upstream);
                 }

@@ -26,7 +26,7 @@ pub struct RequestRow {
     pub route: Option<String>,
     pub account: Option<String>,
     pub attempts: u32,
-    /// `served`, `abandoned`, `running`, or the refusal's code.
+    /// `served`, `settled`, `abandoned`, `running`, or the refusal's code.
     pub result: String,
     pub input_tokens: u64,
     pub cached_tokens: u64,

@@ -18,16 +18,18 @@ use crate::{
     budgets::Budgets,
     catalog::{Catalog, Learning},
     conversation::Conversations,
-    dispatch::{Dispatcher, Recorder},
+    dispatch::{Dispatcher, Recorder, WaitingRoom},
     fleet,
     http::{Entrance, Parts},
     live_check::LiveCheck,
     measure::Measurer,
+    ownership::Ownership,
     quota::UsageReports,
     registry::{ConfigSnapshot, Registry},
     report::Reporter,
     resources::Resources,
     runway::Runway,
+    stored::Stored,
     telemetry::{LogObserver, Metrics, RenewalLog},
 };
 
@@ -57,15 +59,30 @@ pub async fn assemble(
     let budgets = Arc::new(Budgets::new(store.clone()));
     let runway = Arc::new(Runway::new(store.clone(), actors.clone()));
     let recorder = Arc::new(Recorder::new(store.clone(), metrics.clone()));
-    let dispatcher = Arc::new(Dispatcher::new(
-        registry.clone(),
-        actors.clone(),
-        catalog.clone(),
-        conversations.clone(),
-        admission.clone(),
-        budgets.clone(),
-        recorder.clone(),
-    ));
+    let ownership = Arc::new(Ownership::new(store.clone()));
+    let dispatcher = Arc::new(Dispatcher {
+        registry: registry.clone(),
+        actors: actors.clone(),
+        catalog: catalog.clone(),
+        conversations: conversations.clone(),
+        ownership: ownership.clone(),
+        admission: admission.clone(),
+        budgets: budgets.clone(),
+        recorder: recorder.clone(),
+        waiting_room: WaitingRoom::new(&limits),
+        kept_requests: Default::default(),
+    });
+    let stored = Arc::new(Stored {
+        registry: registry.clone(),
+        actors: actors.clone(),
+        catalog: catalog.clone(),
+        budgets: budgets.clone(),
+        store: store.clone(),
+        ownership,
+        recorder: recorder.clone(),
+        metrics: metrics.clone(),
+        reserving: Default::default(),
+    });
     let reporter = Arc::new(Reporter {
         registry: registry.clone(),
         actors: actors.clone(),
@@ -94,6 +111,7 @@ pub async fn assemble(
     ));
     background.spawn(alerts::watch(reporter.clone()));
     background.spawn(runway.sample_windows());
+    background.spawn(stored.clone().follow_jobs());
     background.spawn(caps::watch(
         registry.clone(),
         actors.clone(),
@@ -126,6 +144,8 @@ pub async fn assemble(
         admission,
         dispatcher,
         recorder,
+        stored,
+        state: state.clone(),
         reporter,
         measurer,
         metrics,

@@ -3,7 +3,7 @@
 use std::{io::Read, sync::Arc, time::Duration};
 
 use axum::{
-    body::{Body, HttpBody},
+    body::{Body, BodyDataStream, HttpBody},
     extract::{FromRef, FromRequest, FromRequestParts, Query, Request, rejection::QueryRejection},
     http::{HeaderMap, header, request::Parts},
 };
@@ -134,28 +134,65 @@ async fn receive(
     limits: &Limits,
     buffer_permit: &mut BufferPermit,
 ) -> Result<Vec<u8>, Refusal> {
-    let promised = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if promised > limits.max_body {
-        return Err(too_large(limits.max_body, ""));
+    let mut incoming = Incoming::new(body, limits, (limits.max_body, "max_body"))?;
+    let mut received = Vec::with_capacity(incoming.promised);
+    while let Some(chunk) = incoming.next().await? {
+        buffer_permit.grow_to(received.len() + chunk.len())?;
+        received.extend_from_slice(&chunk);
     }
-    let grace = Instant::now() + limits.request_read;
-    let mut chunks = body.into_data_stream();
-    let mut received = Vec::with_capacity(promised);
-    loop {
-        let earned = time_for(received.len());
+    Ok(received)
+}
+
+/// A body as it arrives, within its limits of size and time.
+pub struct Incoming {
+    chunks: BodyDataStream,
+    promised: usize,
+    received: usize,
+    /// In bytes, and the key that sets it.
+    limit: (usize, &'static str),
+    began: Instant,
+    request_read: Duration,
+}
+
+impl Incoming {
+    /// For a body that is spooled as it is.
+    pub fn upload(headers: &HeaderMap, body: Body, limits: &Limits) -> Result<Self, Refusal> {
+        if encoding(headers)?.is_some() {
+            return Err(invalid("an upload must have no Content-Encoding"));
+        }
+        Self::new(body, limits, (limits.max_upload, "max_upload"))
+    }
+
+    fn new(body: Body, limits: &Limits, limit: (usize, &'static str)) -> Result<Self, Refusal> {
+        let promised = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+        if promised > limit.0 {
+            return Err(past(limit, ""));
+        }
+        Ok(Self {
+            chunks: body.into_data_stream(),
+            promised,
+            received: 0,
+            limit,
+            began: Instant::now(),
+            request_read: limits.request_read,
+        })
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Refusal> {
+        let earned = self.began + time_for(self.received);
         // However much time a fast start earned, no single pause may exceed `request_read`.
-        let deadline = (grace + earned).min(Instant::now() + limits.request_read);
-        let chunk = match timeout_at(deadline, chunks.next()).await {
+        let deadline = earned.min(Instant::now()) + self.request_read;
+        let chunk = match timeout_at(deadline, self.chunks.next()).await {
             Ok(Some(Ok(chunk))) => chunk,
-            Ok(None) => return Ok(received),
+            Ok(None) => return Ok(None),
             Ok(Some(Err(_))) => return Err(invalid("the body ended before its stated length")),
             Err(_) => return Err(invalid("the body arrived too slowly (limits.request_read)")),
         };
-        if received.len() + chunk.len() > limits.max_body {
-            return Err(too_large(limits.max_body, ""));
+        self.received += chunk.len();
+        if self.received > self.limit.0 {
+            return Err(past(self.limit, ""));
         }
-        buffer_permit.grow_to(received.len() + chunk.len())?;
-        received.extend_from_slice(&chunk);
+        Ok(Some(chunk))
     }
 }
 
@@ -199,7 +236,11 @@ fn invalid(message: impl Into<String>) -> Refusal {
 }
 
 pub fn too_large(max_body: usize, when: &str) -> Refusal {
-    let limit = ByteSize(max_body as u64);
-    let message = format!("the body is larger than {limit}{when} (limits.max_body)");
+    past((max_body, "max_body"), when)
+}
+
+fn past((limit, key): (usize, &str), when: &str) -> Refusal {
+    let limit = ByteSize(limit as u64);
+    let message = format!("the body is larger than {limit}{when} (limits.{key})");
     Refusal::new(Kind::RequestTooLarge, message)
 }

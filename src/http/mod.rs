@@ -21,6 +21,7 @@ mod scope;
 pub mod server;
 mod spending;
 mod state;
+mod stored;
 mod unknown;
 mod websocket;
 

@@ -12,7 +12,7 @@ use super::{
     openapi::{self, Audience},
     operator, spending,
     state::RouterState,
-    websocket,
+    stored, websocket,
 };
 
 pub type Routes = OpenApiRouter<RouterState>;
@@ -39,7 +39,8 @@ fn for_anyone() -> Routes {
 pub fn for_clients() -> Routes {
     let listing = models::for_clients()
         .routes(routes!(keys::own))
-        .routes(routes!(websocket::open));
+        .routes(routes!(websocket::open))
+        .merge(stored::routes());
     Endpoint::V1.into_iter().fold(listing, |routes, endpoint| {
         let handler = move |State(inference): State<Inference>, scope, request| {
             inference.handle(endpoint, ModelIn::Body, scope, request)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::FromRef;
 use brama_actors::Actors;
-use brama_store::Store;
+use brama_store::{Store, state_dir::StateDir};
 use tokio_util::task::TaskTracker;
 
 use super::Entrance;
@@ -18,6 +18,7 @@ use crate::{
     quota::UsageReports,
     registry::Registry,
     report::Reporter,
+    stored::Stored,
     telemetry::Metrics,
 };
 
@@ -46,11 +47,13 @@ parts! {
     budgets: Arc<Budgets>,
     dispatcher: Arc<Dispatcher>,
     recorder: Arc<Recorder>,
+    stored: Arc<Stored>,
+    state: StateDir,
     reporter: Arc<Reporter>,
     measurer: Arc<Measurer>,
     live_check: Arc<LiveCheck>,
     metrics: Arc<Metrics>,
-    /// Operators' actions, which outlive their callers.
+    /// Operators' actions and the storing of something new, which outlive their callers.
     actions: TaskTracker,
 }
 

@@ -29,7 +29,9 @@ pub async fn method(request: Request) -> Refused {
 /// For a path that Brama would serve, had it begun otherwise.
 fn base_url_mistake(path: &str) -> Option<&'static str> {
     let is_served = Endpoint::V1.iter().any(|it| path.ends_with(it.path()))
-        || path.split('/').any(|step| step == "models");
+        || path
+            .split('/')
+            .any(|step| ["models", "files", "batches", "conversations"].contains(&step));
     let after_version = ["/v1", "/v1beta"]
         .iter()
         .find_map(|it| path.strip_prefix(it).filter(|rest| rest.starts_with('/')));

@@ -175,6 +175,17 @@ impl ConfigSnapshot {
         self.accounts.get(account)
     }
 
+    /// Those that a client's call on an account is charged to.
+    pub fn allowances<'a>(
+        &'a self,
+        client: &'a Client,
+        account: &AccountId,
+    ) -> impl Iterator<Item = &'a Allowance> + Clone + use<'a> {
+        client
+            .allowances()
+            .chain(self.terms(account).map(|terms| &terms.allowance))
+    }
+
     /// Each working key, team and account that has a budget.
     pub fn budgeted(&self) -> impl Iterator<Item = &Allowance> {
         let clients = self

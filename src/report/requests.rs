@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::usage::span;
 use crate::{
-    dispatch::{ABANDONED, RUNNING, SERVED},
+    dispatch::{ABANDONED, RUNNING, SERVED, SETTLED},
     explain::RequestRow,
     quantity,
 };
@@ -107,7 +107,7 @@ impl RequestQuery {
         let until = until.map(|at| at.as_microsecond());
         let micros = |text: &str| humantime::parse_duration(text).map(|it| it.as_micros() as u64);
         let is_any_refusal = self.result.as_deref() == Some("refused");
-        let mut results = [SERVED, ABANDONED, RUNNING, "refused"]
+        let mut results = [SERVED, SETTLED, ABANDONED, RUNNING, "refused"]
             .into_iter()
             .chain(Kind::ALL.map(Kind::code));
         if self
@@ -130,7 +130,7 @@ impl RequestQuery {
             min_first_output: least("min_first_token", &self.min_first_token, micros)?,
             min_attempts: self.min_attempts.unwrap_or(0),
             not_results: if is_any_refusal {
-                &[SERVED, ABANDONED, RUNNING]
+                &[SERVED, SETTLED, ABANDONED, RUNNING]
             } else {
                 &[]
             },

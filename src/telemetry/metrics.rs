@@ -155,12 +155,12 @@ impl Metrics {
         );
     }
 
-    pub fn cost(&self, request: &RequestInfo, called: &CalledRoute<'_>, tally: &Tally) {
+    pub fn cost(&self, client: &Arc<str>, team: Arc<str>, called: &CalledRoute<'_>, tally: &Tally) {
         let labels = [
-            KeyValue::new("client", request.client.clone()),
+            KeyValue::new("client", client.clone()),
             KeyValue::new("model", self.model_label(called)),
             KeyValue::new("provider", called.route.provider.shared()),
-            KeyValue::new("team", request.team.clone().unwrap_or_default()),
+            KeyValue::new("team", team),
         ];
         let dollars = |nanos| Usd::from_nanos(nanos).dollars();
         if tally.unpriced_calls > 0 {
@@ -196,12 +196,29 @@ impl Metrics {
             &[
                 KeyValue::new("account", account.shared()),
                 KeyValue::new("outcome", outcome),
-                provider.clone(),
+                provider,
             ],
         );
+        self.count_tokens(model, called, usage);
+    }
+
+    /// For a job's calls, which Brama did not make.
+    pub fn tokens(&self, called: &CalledRoute<'_>, tally: &Tally) {
+        let count = |tokens: u64| tokens.try_into().ok();
+        let usage = Usage {
+            input: count(tally.input_tokens),
+            cache_read: count(tally.cached_tokens),
+            cache_write: count(tally.cache_write_tokens),
+            output: count(tally.output_tokens),
+            ..Usage::default()
+        };
+        self.count_tokens(self.model_label(called), called, &usage);
+    }
+
+    fn count_tokens(&self, model: StringValue, called: &CalledRoute<'_>, usage: &Usage) {
         let mut labels = [
             KeyValue::new("model", model),
-            provider,
+            KeyValue::new("provider", called.route.provider.shared()),
             KeyValue::new("type", ""),
         ];
         for (kind, tokens) in [

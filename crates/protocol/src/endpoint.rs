@@ -37,6 +37,13 @@ pub enum Endpoint {
     EmbedContent,
     BatchEmbedContents,
     Converse,
+    // The rest store something at the provider, and name no model of their own.
+    Conversations,
+    Files,
+    Batches,
+    MessageBatches,
+    /// Anthropic's files.
+    MessageFiles,
 }
 
 impl Dialect {
@@ -103,6 +110,10 @@ impl Endpoint {
             Self::EmbedContent => ":embedContent",
             Self::BatchEmbedContents => ":batchEmbedContents",
             Self::Converse => "/converse",
+            Self::Conversations => "/conversations",
+            Self::Files | Self::MessageFiles => "/files",
+            Self::Batches => "/batches",
+            Self::MessageBatches => "/messages/batches",
         }
     }
 
@@ -126,6 +137,8 @@ impl Endpoint {
             Self::GenerateContent | Self::CountContent => Dialect::Gemini,
             Self::EmbedContent | Self::BatchEmbedContents => Dialect::Gemini,
             Self::Converse => Dialect::Converse,
+            Self::Conversations | Self::Files | Self::Batches => Dialect::Responses,
+            Self::MessageBatches | Self::MessageFiles => Dialect::Messages,
         }
     }
 
@@ -154,6 +167,15 @@ impl Endpoint {
             Self::Transcriptions | Self::Translations => Some(Medium::Transcript),
             _ => None,
         }
+    }
+
+    /// Whether all that it does is to store something.
+    pub const fn stores(self) -> bool {
+        self.is_batch() || matches!(self, Self::Conversations | Self::Files | Self::MessageFiles)
+    }
+
+    pub const fn is_batch(self) -> bool {
+        matches!(self, Self::Batches | Self::MessageBatches)
     }
 
     /// Whether a request may be a multipart form.
@@ -203,6 +225,8 @@ impl Endpoint {
             Self::ImageGenerations | Self::ImageEdits | Self::ImageVariations => "image_generation",
             Self::Speech => "speech",
             Self::Transcriptions | Self::Translations => "transcription",
+            Self::Conversations | Self::Files | Self::MessageFiles => "store",
+            Self::Batches | Self::MessageBatches => "batch",
         }
     }
 

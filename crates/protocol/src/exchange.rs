@@ -33,6 +33,17 @@ pub struct CallerRequest<'a> {
     pub body: &'a ScannedRequest,
 }
 
+/// What the provider keeps of an answer.
+#[derive(Clone, Copy, Default)]
+pub struct Storage {
+    /// A later request may name the response or its items.
+    pub is_stored: bool,
+    /// It then lasts as long as its conversation does.
+    pub is_in_conversation: bool,
+    /// The provider goes on with it after the call has ended.
+    pub is_background: bool,
+}
+
 pub struct Exchange {
     /// Before a cloud's wrapping, which [`Self::to_send`] adds.
     pub request: UpstreamRequest,
@@ -41,6 +52,7 @@ pub struct Exchange {
     pub provider_streams: bool,
     /// The caller's next request will go to the same provider, which can look this answer's items up.
     pub provider_keeps_items: bool,
+    pub storage: Storage,
     hosted: Option<Hosted>,
     caller_dialect: Dialect,
     caller_streams: bool,
@@ -87,6 +99,13 @@ impl Exchange {
             || !exchange.passes_through()
             || exchange.hosted.is_some();
         exchange.provider_keeps_items = !exchange.is_shaped && !quirks.is_stateless;
+        if to.endpoint == Endpoint::Responses && exchange.passes_through() && !quirks.is_stateless {
+            exchange.storage = Storage {
+                is_stored: caller.body.is_stored || caller.body.is_background,
+                is_in_conversation: caller.body.conversation().is_some(),
+                is_background: caller.body.is_background,
+            };
+        }
         let mut references = caller
             .body
             .turns()
@@ -167,6 +186,7 @@ impl Exchange {
             endpoint: to.endpoint,
             provider_streams: to.stream,
             provider_keeps_items: false,
+            storage: Storage::default(),
             hosted: None,
             caller_dialect: caller.endpoint.dialect(),
             caller_streams: caller.stream,

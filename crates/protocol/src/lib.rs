@@ -29,6 +29,7 @@ mod price;
 mod quirks;
 pub mod reasoning;
 mod request;
+pub mod stored;
 mod stream_reader;
 mod summary;
 mod translate;
@@ -39,7 +40,7 @@ pub use self::{
     codec::{CallerCodec, Codec, Destination, SESSION_HEADERS},
     endpoint::{Dialect, Endpoint},
     error_body::{ErrorBody, Problem},
-    exchange::{CallerRequest, Exchange},
+    exchange::{CallerRequest, Exchange, Storage},
     facts::{Effort, ModelFacts, Sampling, ThinkingMode},
     hash::stable_hash,
     hints::SentHint,
@@ -57,5 +58,5 @@ pub use self::{
     request::{ScannedRequest, without_model},
     stream_reader::{Interruption, StreamReader, StreamStart},
     summary::{Billing, Iteration, Summary, Units, Usage},
-    upstream::{Body, UpstreamRequest, url_below},
+    upstream::{Body, UpstreamRequest, segment, url_below},
 };

@@ -99,7 +99,7 @@ impl Expected {
         let characters = answer.estimated_output as f64 * estimate::BYTES_PER_TOKEN;
         match endpoint.medium() {
             None => Self {
-                output: answer.estimated_output,
+                output: answer.estimated_output.max(self.output),
                 ..self
             },
             // The text says more of the sound's length than the size of a file in an unknown codec does.

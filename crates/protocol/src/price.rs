@@ -10,6 +10,10 @@ use crate::{Billing, Expected, Units, Usage, Usd};
 /// No call costs this much, and the bound keeps a provider's wild figure from overflowing a total.
 const MAX_COST: Usd = Usd::from_nanos(10_000 * 1_000_000_000);
 
+pub(crate) const BATCH_TIER: &str = "batch";
+/// What a batch's tokens cost, unless the price has a variant for that tier.
+const BATCH_FACTOR: f64 = 0.5;
+
 /// In US dollars for a million tokens. A kind of token without a price costs as `input` or `output`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Price {
@@ -160,7 +164,12 @@ impl PricedCall<'_> {
             ],
         );
         let modes = self.billing.modes.iter().flatten();
-        let factors = modes.filter_map(|mode| price.multipliers.get(mode));
+        let is_batch = |tier: &Option<String>| tier.as_deref() == Some(BATCH_TIER);
+        let discount =
+            (is_batch(&self.billing.tier) && !is_batch(&rates.tier)).then_some(&BATCH_FACTOR);
+        let factors = modes
+            .filter_map(|mode| price.multipliers.get(mode))
+            .chain(discount);
         factors.fold(input.saturating_add(output), |cost, factor| {
             cost.saturating_mul((factor * 1e3).round() as u128) / 1000
         })

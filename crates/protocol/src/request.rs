@@ -17,6 +17,7 @@ pub struct ScannedRequest {
     pub stream: bool,
     /// True unless the request has `"store": false`.
     pub is_stored: bool,
+    pub is_background: bool,
     pub offers_tools: bool,
     pub(crate) parameters: Parameters,
     /// A legacy completion may have several, and gets its choices for each.
@@ -32,6 +33,7 @@ pub struct ScannedRequest {
     cache_key: Option<Range<usize>>,
     stream_options: Option<Range<usize>>,
     previous_response: Option<Range<usize>>,
+    conversation: Option<Range<usize>>,
     user: Option<Range<usize>>,
     metadata: Option<Range<usize>>,
 }
@@ -135,6 +137,10 @@ impl ScannedRequest {
             cache_key: given(fields.cache_key),
             stream_options: fields.stream_options.map(range_of),
             previous_response: given(fields.previous_response),
+            conversation: given(fields.conversation),
+            is_background: fields
+                .background
+                .is_some_and(|it| !matches!(it, "false" | "null")),
             body,
         })
     }
@@ -185,6 +191,15 @@ impl ScannedRequest {
 
     pub fn previous_response(&self) -> Option<&[u8]> {
         self.body.get(self.previous_response.clone()?)
+    }
+
+    pub(crate) fn conversation(&self) -> Option<&[u8]> {
+        self.body.get(self.conversation.clone()?)
+    }
+
+    /// Where the model's name is in the body, with its quotes.
+    pub(crate) fn model_at(&self) -> Option<Range<usize>> {
+        self.model_at.clone()
     }
 
     /// The caller's name for its own user: `user`, `safety_identifier` or `metadata.user_id`.
@@ -308,6 +323,8 @@ struct KnownFields<'a> {
     cache_key: Option<&'a str>,
     stream_options: Option<&'a str>,
     previous_response: Option<&'a str>,
+    conversation: Option<&'a str>,
+    background: Option<&'a str>,
     user: Option<&'a str>,
     safety_identifier: Option<&'a str>,
     metadata: Option<&'a str>,
@@ -326,11 +343,13 @@ impl<'a> KnownFields<'a> {
             "stream_options" => (Some("stream_options"), &mut self.stream_options),
             "stream_format" => (None, &mut self.stream_format),
             "messages" | "contents" => (None, &mut self.turns),
-            "input" => (Some("input"), &mut self.input),
+            "input" => (None, &mut self.input),
             "tools" => (None, &mut self.tools),
             "store" => (None, &mut self.store),
             "prompt_cache_key" => (None, &mut self.cache_key),
-            "previous_response_id" => (None, &mut self.previous_response),
+            "previous_response_id" => (Some("previous_response_id"), &mut self.previous_response),
+            "conversation" => (Some("conversation"), &mut self.conversation),
+            "background" => (Some("background"), &mut self.background),
             "user" => (None, &mut self.user),
             "safety_identifier" => (None, &mut self.safety_identifier),
             "metadata" => (None, &mut self.metadata),

@@ -61,11 +61,11 @@ pub fn url_below(base: &Url, path: &str) -> Url {
     url
 }
 
-/// A model's name as one segment of a path, so that a caller's name leads to no other URL.
-pub(crate) fn segment(model: &str) -> String {
-    match model {
+/// A model's name or an id as one segment of a path, so that a caller's text leads to no other URL.
+pub fn segment(name: &str) -> String {
+    match name {
         // URLs resolve these, even if their dots are escaped once.
-        "." | ".." => model.replace('.', "%252E"),
-        _ => utf8_percent_encode(model, ESCAPED_IN_SEGMENT).to_string(),
+        "." | ".." => name.replace('.', "%252E"),
+        _ => utf8_percent_encode(name, ESCAPED_IN_SEGMENT).to_string(),
     }
 }

@@ -66,6 +66,7 @@ impl ProviderSettings {
         };
         if is_deployment || settings.names_googles_chat() {
             settings.speak(&[Dialect::Chat]);
+            settings.endpoints.retain(|endpoint| !endpoint.stores());
         }
         settings
     }
@@ -121,6 +122,14 @@ impl ProviderSettings {
             quirks,
             facts,
         }
+    }
+
+    /// The address of what it stores at `endpoint`. `rest` is already escaped.
+    pub fn stored_url(&self, endpoint: Endpoint, rest: &str) -> Url {
+        url_below(
+            &self.url_for(endpoint.dialect()),
+            &[endpoint.path(), rest].concat(),
+        )
     }
 
     /// The dialect in whose form it lists its models.

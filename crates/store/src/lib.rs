@@ -10,8 +10,8 @@ pub use self::{
     database::{DbError, DbResult, Location, StoreError, copy},
     ledger::{
         AccountDefinition, Amount, Bucket, CallUsage, Decider, Decision, Figures, FormerKey,
-        GrantRow, Grouping, HOUR_MS, LogEntry, LogFilter, Lost, Measured, Period, PeriodLabels,
-        Pin, Retention, Store, StoredCredential, StoredKey, Tally, Texts, Topic, UsageFilter,
-        Writer, ensure_reserve_is_empty,
+        GrantRow, Grouping, HOUR_MS, Job, LogEntry, LogFilter, Lost, Measured, Period,
+        PeriodLabels, Pin, Retention, Store, StoredCredential, StoredId, StoredKey, Tally, Texts,
+        Topic, UsageFilter, Writer, ensure_reserve_is_empty,
     },
 };

@@ -107,6 +107,11 @@ impl StateDir {
         self.path.join(name)
     }
 
+    /// A file with no name, which the system removes however the process ends.
+    pub fn scratch_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(&self.path)
+    }
+
     /// Moves the ledger and the files that belong to it into a new folder. `None` if there are none.
     pub fn set_ledger_aside(&self) -> Result<Option<PathBuf>, StateError> {
         let names = [

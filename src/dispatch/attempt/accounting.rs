@@ -3,17 +3,20 @@
 //! A running stream is counted as it goes, by estimate, so that a crash does not make it free. Its
 //! last entry replaces the earlier ones.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use brama_actors::Lease;
-use brama_store::{Bucket, CallUsage, HOUR_MS, Measured, Tally};
+use brama_store::{CallUsage, Measured, Tally};
 use jiff::Timestamp;
 
 use super::{Attempt, Ending};
 use crate::{
     conversation::sizes::Size,
     route_limiter::CalledRoute,
-    tariff::Counter,
+    tariff::{Counter, JOB_OUTPUT},
     telemetry::{Call, record, spans},
 };
 
@@ -32,9 +35,19 @@ impl Drop for Attempt {
             Ending::Abandoned => "abandoned",
             Ending::Refused(kind) | Ending::Broken(kind) => kind.code(),
         };
-        let tally = self.count(false);
+        let job_id = self.job_id().map(str::to_owned);
+        if job_id.is_some() {
+            self.summary.estimated_output = self.summary.estimated_output.max(JOB_OUTPUT);
+        }
+        let mut tally = self.count(job_id.is_some());
         self.budgets
             .charge(&self.client.allowance, tally.amount().tokens);
+        if let Some((id, counted)) = job_id.zip(self.counted.take()) {
+            self.open_job(id, counted.usage);
+            // The log and the metrics cannot be corrected, so they wait for the real figures.
+            tally = Tally::default();
+            self.context.note_cost_unknown();
+        }
         let request = &self.context.info;
         let route = &self.route;
         let account = &self.account;
@@ -52,10 +65,16 @@ impl Drop for Attempt {
             first_output: self.first_output,
             usage,
         });
-        metrics.cost(request, &self.called_route(), &tally);
+        metrics.cost(
+            &request.client,
+            request.team.clone().unwrap_or_default(),
+            &self.called_route(),
+            &tally,
+        );
         self.conversations
             .remember(summary.reasoning.iter().copied(), account, route);
         self.note_stored(&summary.item_ids);
+        self.note_files();
         spans::answered(&self.span, summary);
         spans::cost(&self.span, &tally);
         match self.ending {
@@ -70,7 +89,7 @@ impl Drop for Attempt {
                     );
                 }
                 if let Some(hold) = &mut self.hold {
-                    hold.output = Some(tally.output_tokens);
+                    hold.output = Some(tally.output_tokens).filter(|_| tally.requests > 0);
                 }
                 record::served(
                     request,
@@ -123,7 +142,16 @@ impl Attempt {
             Some(earlier) => (earlier.bucket.clone(), earlier.periods.clone()),
             None => {
                 let now = Timestamp::now();
-                (self.bucket(now), store.periods(now))
+                (
+                    self.recorder.bucket(
+                        &self.context.info,
+                        &self.client,
+                        &self.called_route(),
+                        &self.account,
+                        now,
+                    ),
+                    store.periods(now),
+                )
             }
         };
         let usage = CallUsage {
@@ -135,16 +163,7 @@ impl Attempt {
         if let Some(hold) = self.hold.as_mut().filter(|_| is_running) {
             hold.note_running(tally.amount());
         }
-        let account = self
-            .snapshot
-            .terms(&self.account)
-            .map(|terms| &terms.allowance);
-        let allowances = self.client.allowances().chain(account);
-        store.count(
-            &usage,
-            earlier.as_ref(),
-            allowances.map(|it| &it.owner.spender),
-        );
+        store.count(&usage, earlier.as_ref(), self.spenders());
         let more = tally.minus(earlier.map(|it| it.tally).unwrap_or_default());
         self.context.outcome.lock().tally.add(more);
         self.counted = Some(Counted {
@@ -154,25 +173,9 @@ impl Attempt {
         tally
     }
 
-    fn bucket(&self, now: Timestamp) -> Bucket {
-        let request = &self.context.info;
-        let hour = now.as_millisecond() / HOUR_MS * HOUR_MS;
-        Bucket {
-            hour,
-            client: request.client.clone(),
-            team: self
-                .client
-                .team
-                .as_ref()
-                .map(|team| team.owner.name.clone())
-                .unwrap_or_default(),
-            tags: self
-                .recorder
-                .usage_tags
-                .admit(&request.client, &request.tags, hour),
-            model: self.recorder.usage_model(&self.called_route()),
-            account: self.account.clone(),
-        }
+    pub(super) fn spenders(&self) -> impl Iterator<Item = &Arc<str>> + Clone {
+        let allowances = self.snapshot.allowances(&self.client, &self.account);
+        allowances.map(|it| &it.owner.spender)
     }
 
     fn tally(&self, is_running: bool) -> (Measured, Tally) {
@@ -186,7 +189,8 @@ impl Attempt {
         let is_refused = matches!(self.ending, Ending::Refused(_));
         let expected = (!is_refused).then_some(self.context.expected);
         let (measured, tally) = counter.count(&self.summary, expected);
-        let failures = matches!(self.ending, Ending::Refused(_) | Ending::Broken(_)).into();
+        let failures =
+            (matches!(self.ending, Ending::Refused(_) | Ending::Broken(_)) && !is_running).into();
         let tally = Tally {
             failures,
             abandoned: (self.ending == Ending::Abandoned && !is_running).into(),

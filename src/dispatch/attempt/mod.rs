@@ -1,6 +1,7 @@
 //! One call to one account: its lease, its span, and its line in the ledger.
 
 mod accounting;
+mod storage;
 
 use std::{
     sync::Arc,
@@ -9,7 +10,7 @@ use std::{
 
 use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{AccountId, Class, Credential, Fault, Kind, Lease, Route, Walk};
-use brama_protocol::{Body, Endpoint, Exchange, Summary, without_model};
+use brama_protocol::{Body, Endpoint, Exchange, Storage, Summary, without_model};
 use brama_providers::{ErrorAnswer, Provider, Redactor, client::request_id_in, windows_in_headers};
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -23,6 +24,7 @@ use crate::{
     config::Limits,
     conversation::Conversations,
     explain,
+    ownership::Ownership,
     registry::ConfigSnapshot,
     tariff::Tariff,
     telemetry::{
@@ -36,7 +38,7 @@ const MAX_KEPT_REQUEST: u32 = 1024 * 1024;
 const ALL_KEPT_REQUESTS: usize = 16 * 1024 * 1024;
 
 /// The bytes of requests that running streams may keep.
-pub(super) struct KeptRequests(Arc<Semaphore>);
+pub struct KeptRequests(Arc<Semaphore>);
 
 impl Default for KeptRequests {
     fn default() -> Self {
@@ -49,6 +51,8 @@ pub(super) struct Attempt {
     pub context: Arc<RequestContext>,
     pub recorder: Arc<Recorder>,
     conversations: Arc<Conversations>,
+    ownership: Arc<Ownership>,
+    storage: Storage,
     snapshot: Arc<ConfigSnapshot>,
     pub provider: Arc<Provider>,
     pub credential: Credential,
@@ -114,16 +118,13 @@ impl Attempt {
         let number = walk.failures() + 1;
         let span = spans::attempt(&context.info, &provider, &route.model, &account, number);
         spans::parameters(&span, exchange);
-        let mut outcome = context.outcome.lock();
-        outcome.last_call = Some((route.clone(), account.clone()));
-        outcome.attempts = number;
-        outcome.providers_request_id = None;
-        outcome.last_call_began = Some(context.info.arrived.elapsed());
-        drop(outcome);
+        context.note_call(&route, &account, number);
         Self {
             context: context.clone(),
             recorder: dispatcher.recorder.clone(),
             conversations: dispatcher.conversations.clone(),
+            ownership: dispatcher.ownership.clone(),
+            storage: exchange.storage,
             snapshot: snapshot.clone(),
             credential: lease.credential().clone(),
             span: OpenSpan(span),
@@ -154,7 +155,7 @@ impl Attempt {
     pub fn responded(&self, status: StatusCode, headers: &HeaderMap) {
         let id = request_id_in(headers);
         spans::responded(&self.span, status, id);
-        self.context.outcome.lock().providers_request_id = id.map(Into::into);
+        self.context.note_providers_request_id(id);
         self.context.return_headers(headers);
         if let Some(lease) = &self.lease {
             lease.note_windows(windows_in_headers(headers, Timestamp::now()));
@@ -230,15 +231,6 @@ impl Attempt {
             dropped: exchange.into_dropped(),
             account: self.account.clone(),
             attempts: self.number,
-        }
-    }
-
-    /// Pins stored responses even if there is only one account, since another may be added later.
-    fn note_stored(&self, ids: &[String]) {
-        let context = &self.context;
-        if self.endpoint == Endpoint::Responses && context.info.endpoint == self.endpoint {
-            self.conversations
-                .stored(context.conversation, ids, &self.account, &self.route);
         }
     }
 

@@ -21,6 +21,7 @@ impl Walker<'_> {
         let keeps_items = request.endpoint == Endpoint::Responses
             && self.payload.body.is_stored
             && !exchange.provider_keeps_items;
+        let is_background = exchange.storage.is_background;
         let receipt = Some(attempt.served(walk, exchange));
         if request.stream {
             attempt.keep_or_free_request(&dispatcher.kept_requests);
@@ -43,6 +44,10 @@ impl Walker<'_> {
                     relay::gather(attempt, events, walk, &dispatcher.admission).await?,
                 ),
             };
+        if is_background {
+            // The caller may come back for it at any node, or after a crash.
+            self.dispatcher.recorder.store.flush().await;
+        }
         Ok(CallerResponse {
             receipt,
             headers,

@@ -17,6 +17,7 @@ use super::{
     attempt::{Attempt, Clearance},
     call,
     plan::plan,
+    references::References,
     relay,
     wait::{Waited, Waiter},
 };
@@ -51,6 +52,7 @@ struct Walker<'a> {
     /// The client, as `snapshot` defines it.
     client: Arc<Client>,
     recalled: Recalled,
+    references: References,
     repairs: Repairs,
     budget_wait: BudgetWait,
     /// A pooled connection turned out closed, so the next calls each open their own.
@@ -78,6 +80,7 @@ pub(super) async fn serve(
         snapshot,
         client: context.client.clone(),
         recalled,
+        references: References::default(),
         repairs: Repairs::default(),
         budget_wait: BudgetWait::default(),
         met_stale_connection: false,
@@ -92,7 +95,7 @@ impl Walker<'_> {
         let request = &self.context.info;
         let recorder = &self.dispatcher.recorder;
         let plan = self
-            .plan()
+            .check_and_plan()
             .await
             .inspect_err(|refusal| recorder.refused(self.context, None, refusal))?;
         if request.endpoint.counts() && plan.candidates.is_empty() {
@@ -107,7 +110,23 @@ impl Walker<'_> {
         let mut walk = Walk::new(request.id, plan);
         walk.link = links::link_to(&request.span);
         let answer = self.walk_and_wait(&mut walk).await;
-        answer.inspect_err(|refusal| recorder.refused(self.context, Some(&walk), refusal))
+        answer
+            .map_err(|refusal| self.references.explain(refusal))
+            .inspect_err(|refusal| recorder.refused(self.context, Some(&walk), refusal))
+    }
+
+    async fn check_and_plan(&mut self) -> Result<Arc<Plan>, Refusal> {
+        let request = (self.context.info.endpoint, &self.payload.body);
+        let ownership = &self.dispatcher.ownership;
+        self.references = References::check(
+            ownership,
+            &self.snapshot,
+            &self.client,
+            request,
+            &self.recalled,
+        )
+        .await?;
+        self.plan().await
     }
 
     async fn plan(&self) -> Result<Arc<Plan>, Refusal> {
@@ -129,6 +148,7 @@ impl Walker<'_> {
             &self.dispatcher.budgets,
             conversations,
             conversation,
+            &self.references,
             &self.payload.body,
         )
         .await

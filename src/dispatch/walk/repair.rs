@@ -55,7 +55,7 @@ impl Walker<'_> {
         carried: Carried,
     ) -> bool {
         let lacks_access = matches!(fault.class, Class::NotFound | Class::Forbidden);
-        if fault.class == Class::NotFound && self.context.conversation.has_reference()
+        if fault.class == Class::NotFound && self.references.names_any
             || lacks_access && exchange.names_project_data()
         {
             fault.scope = Scope::Request;

@@ -132,7 +132,13 @@ const fn summary(endpoint: Endpoint) -> &'static str {
         Endpoint::CountContent => "Count the input tokens of a Gemini request",
         Endpoint::EmbedContent => "Embed one content, in Gemini's dialect",
         Endpoint::BatchEmbedContents => "Embed several contents, in Gemini's dialect",
-        Endpoint::Converse => "Generate, in Bedrock's Converse dialect",
+        // These are not a caller's model routes.
+        Endpoint::Converse
+        | Endpoint::Conversations
+        | Endpoint::Files
+        | Endpoint::MessageFiles
+        | Endpoint::Batches
+        | Endpoint::MessageBatches => "",
     }
 }
 

@@ -1,6 +1,7 @@
 //! `/openapi.json`. Each handler describes its own route; this adds what all routes share.
 
 pub mod inference;
+pub mod stored;
 
 use std::sync::LazyLock;
 

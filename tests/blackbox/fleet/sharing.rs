@@ -270,3 +270,46 @@ async fn any_node_explains_a_request_and_keeps_its_conversation_where_another_pu
     }
     load.all_served().await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL: see .ci/with-postgres.sh"]
+async fn what_one_node_stored_is_its_clients_on_all_and_a_job_is_counted_once() {
+    let vendor = crate::stored::vendor::Vendor::start();
+    let setup = || crate::stored::setup(&vendor).set("clients.ci.budget_usd", 5);
+    let [mut first, second, third] = super::start(&Database::new(), setup).await;
+    let stored = first
+        .respond(CLIENT, json!({}))
+        .answer()
+        .await
+        .served_by("a")
+        .id();
+    second
+        .call(&format!("GET /v1/responses/{stored}"))
+        .await
+        .served_by("a");
+    third
+        .respond("other", json!({"previous_response_id": stored}))
+        .answer()
+        .await
+        .not_found();
+
+    let job = first
+        .respond(CLIENT, json!({"background": true}))
+        .answer()
+        .await
+        .served_by("b")
+        .id();
+    first.kill();
+    vendor.finish(&job);
+    let line = format!("GET /v1/responses/{job}");
+    futures_util::future::join_all([&second, &third, &second, &third].map(|node| node.call(&line)))
+        .await;
+
+    assert_eq!(second.settled().await["output_tokens"], 80);
+    for node in [&second, &third] {
+        until("a node to know the cost", async || {
+            node.own_key(&secret(CLIENT)).await["spent_usd"] == 0.02
+        })
+        .await;
+    }
+}

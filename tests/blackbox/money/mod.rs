@@ -73,7 +73,7 @@ impl Gateway {
         .await;
     }
 
-    async fn totals(&self, query: &str) -> Value {
+    pub async fn totals(&self, query: &str) -> Value {
         self.admin_json(&format!("/v1/admin/usage?{query}")).await["totals"].take()
     }
 }

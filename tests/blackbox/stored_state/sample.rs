@@ -20,6 +20,8 @@ pub struct Sample {
     refused_request: String,
     /// From format 3 on, a request with a price, a team and a tag.
     priced_request: Option<String>,
+    /// From format 4 on, a background response that is still running.
+    job: Option<String>,
 }
 
 pub fn setup(world: &World) -> Setup {
@@ -96,6 +98,22 @@ impl Sample {
             gateway.plan_usage().await;
         }
 
+        provider.once(
+            "first",
+            Reply::json(200, &json!({"id": "resp_job", "status": "queued"})),
+        );
+        let job = gateway
+            .respond(CLIENT, json!({"model": "pair/job", "background": true}))
+            .answer()
+            .await;
+        // The next check of the job is then far off, so the ledger stays as it is.
+        gateway.until_logged("job_check_failed", 1).await;
+        gateway
+            .setup
+            .ledger()
+            .await
+            .run("UPDATE jobs SET check_at = check_at + 3600000")
+            .await;
         // Asking for the journal writes out all that is still in memory.
         gateway.measured("metered", "requests", 2).await;
         gateway.journal_kinds().await;
@@ -105,6 +123,7 @@ impl Sample {
             revoked_key,
             refused_request,
             priced_request: Some(priced.request_id().into()),
+            job: Some(job.served_by("first").id()),
         }
     }
 
@@ -171,6 +190,21 @@ impl Sample {
         world.tokens.once(Reply::outage());
         gateway.act("refresh", "a", "failed").await;
         assert_eq!(world.tokens.presented(), ["signed-R2"]);
+
+        if let Some(id) = &self.job {
+            let (path, done) = (format!("/v1/responses/{id}"), Responses.answer(id, "Done"));
+            world
+                .provider
+                .on_read(&path, move |_| Reply::json(200, &done));
+            gateway
+                .call(&format!("GET {path}"))
+                .await
+                .served_by("first");
+            assert_eq!(
+                gateway.until_logged("job_settled", 1).await[0]["output_tokens"],
+                40
+            );
+        }
     }
 
     /// Keeps a backup as `<stem>.sqlite` and `<stem>.json`, with all that expires put off by a
@@ -184,6 +218,8 @@ impl Sample {
             "UPDATE facts SET value = replace(value, '\"20', '\"21')
                  WHERE name = 'windows' OR name LIKE 'block %' OR account = 'rejected';
              UPDATE pins SET used_at = used_at + {ms};
+             UPDATE stored_ids SET expires_at = expires_at + {ms};
+             UPDATE jobs SET check_at = check_at + {ms};
              UPDATE call_hours SET hour = hour + {ms};
              UPDATE former_keys SET ends_at = ends_at + {ms};
              UPDATE request_blocks SET last_at = last_at + {ms} * 1000;

@@ -23,6 +23,8 @@ pub struct Summary {
     pub has_output: bool,
     /// The ids by which a later request may refer to its items.
     pub item_ids: Vec<String>,
+    /// The files that the provider's own tools made.
+    pub file_ids: Vec<String>,
     /// The hashes of the answer's sealed reasoning.
     pub reasoning: Vec<u64>,
     /// Output tokens estimated from the answer's length, in case the provider never reports them.

@@ -17,7 +17,7 @@ use super::{Location, StoreError, format};
 const MAX_CHECKED_AT_ONCE: u64 = 1 << 20;
 const TABLES_OF_STATE: &str = "SELECT name FROM sqlite_schema WHERE type = 'table'
     AND name NOT IN ('usage_hours', 'spending', 'pins', 'walks', 'journal', 'receipts',
-        'call_hours', 'request_blocks')";
+        'call_hours', 'request_blocks', 'stored_ids')";
 
 /// The deferred part of the check. It runs once, when first awaited, and returns any damage found.
 pub(crate) type DeferredCheck = Shared<BoxFuture<'static, Option<String>>>;

@@ -10,6 +10,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("ledger", include_str!("migrations/0001_ledger.sql")),
     ("receipts", include_str!("migrations/0002_receipts.sql")),
     ("money", include_str!("migrations/0003_money.sql")),
+    ("stored", include_str!("migrations/0004_stored.sql")),
 ];
 pub(crate) const CURRENT: i64 = MIGRATIONS.len() as i64;
 pub(crate) const QUERY: &str = "SELECT COUNT(*) FROM _sqlx_migrations";

@@ -4,7 +4,7 @@ use sqlx::{AssertSqlSafe, query};
 
 use super::Connection;
 
-const ROWS_PER_STATEMENT: usize = 16;
+pub(crate) const ROWS_PER_STATEMENT: usize = 16;
 
 pub(crate) enum Key<'a> {
     Number(i64),
@@ -44,16 +44,10 @@ impl<const KEYS: usize, const COUNTS: usize> Sums<KEYS, COUNTS> {
     }
 
     fn upsert(&self, rows: usize) -> String {
-        let width = KEYS + COUNTS;
-        let row = |nth| {
-            let places =
-                Vec::from_iter((1..=width).map(|column| format!("${}", nth * width + column)));
-            format!("({})", places.join(", "))
-        };
         let table = self.table;
         let keys = self.keys.join(", ");
         let counts = self.counts.join(", ");
-        let values = Vec::from_iter((0..rows).map(row)).join(", ");
+        let values = placeholders(rows, KEYS + COUNTS);
         let sums = self
             .counts
             .map(|count| format!("{count} = total.{count} + excluded.{count}"))
@@ -63,4 +57,13 @@ impl<const KEYS: usize, const COUNTS: usize> Sums<KEYS, COUNTS> {
              ON CONFLICT ({keys}) DO UPDATE SET {sums}"
         )
     }
+}
+
+/// `($1, $2), ($3, $4)` for two rows of two columns.
+pub(crate) fn placeholders(rows: usize, width: usize) -> String {
+    let row = |nth| {
+        let places = Vec::from_iter((1..=width).map(|column| format!("${}", nth * width + column)));
+        format!("({})", places.join(", "))
+    };
+    Vec::from_iter((0..rows).map(row)).join(", ")
 }

@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{query, query_scalar};
 
-use super::{Topic, facts, grants, history, pins, requests, spending, totals, usage};
+use super::{
+    Topic, facts, grants, history, jobs, pins, requests, spending, stored_ids, totals, usage,
+};
 use crate::database::{Connection, Db};
 
 #[derive(Default)]
@@ -16,6 +18,8 @@ pub(super) struct Batch {
     pub spending: spending::Spending,
     pub requests: Vec<requests::Block>,
     pub pins: pins::Changes,
+    pub stored_ids: stored_ids::Changes,
+    pub jobs: Vec<jobs::Job>,
     pub walks: history::Walks,
     pub entries: history::Entries,
 }
@@ -55,10 +59,14 @@ impl Batch {
             && self.walks.is_empty()
             && self.requests.is_empty()
             && self.entries.is_empty()
+            && self.jobs.is_empty()
     }
 
     fn has_usage(&self) -> bool {
-        !(self.totals.is_empty() && self.spending.spenders() == 0 && self.pins.is_empty())
+        !(self.totals.is_empty()
+            && self.spending.spenders() == 0
+            && self.pins.is_empty()
+            && self.stored_ids.is_empty())
     }
 
     /// Idempotent, so it may be retried after any error, even one that hid a successful commit.
@@ -84,6 +92,8 @@ impl Batch {
         spending::add(&mut transaction, &self.spending).await?;
         requests::write(&mut transaction, &self.requests).await?;
         pins::write(&mut transaction, &self.pins).await?;
+        stored_ids::write(&mut transaction, &self.stored_ids).await?;
+        jobs::write(&mut transaction, &self.jobs).await?;
         history::write(&mut transaction, &self.walks, &self.entries).await?;
         transaction.commit().await
     }

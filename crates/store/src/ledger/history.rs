@@ -114,6 +114,7 @@ pub(super) async fn expire(store: &Store) -> sqlx::Result<()> {
             "DELETE FROM node_loads WHERE written_at < $1",
             now - 24 * HOUR_MS,
         ),
+        ("DELETE FROM stored_ids WHERE expires_at < $1", now),
         ("DELETE FROM receipts WHERE written_at < $1", oldest),
     ] {
         query(removal).bind(before).execute(&db.for_scans()).await?;

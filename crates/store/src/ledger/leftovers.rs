@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::{
-    Amount, Bucket, MAX_WAIT_FOR_DISK, Measured, Pin, Store, Tally,
+    Amount, Bucket, Job, MAX_WAIT_FOR_DISK, Measured, Pin, Store, StoredId, Tally,
     batch::{Batch, BatchId, CriticalWrites},
     history,
     requests::Block,
@@ -29,6 +29,10 @@ pub(super) struct Leftover {
     call_hours: Vec<(Bucket, Tally)>,
     #[serde(default)]
     requests: Vec<Block>,
+    #[serde(default)]
+    jobs: Vec<Job>,
+    #[serde(default)]
+    stored_ids: Vec<StoredId>,
     /// Format 2's `charges`: tokens by client and period.
     spending: Vec<((String, String), u64)>,
     /// Format 2's `call_hours`, each with its cached tokens.
@@ -58,6 +62,8 @@ pub struct Lost {
     hours: u64,
     entries: u64,
     pins: u64,
+    stored_ids: u64,
+    jobs: u64,
     walks: u64,
     log_blocks: u64,
 }
@@ -117,6 +123,10 @@ impl Leftover {
             charges: batch.spending.clone(),
             call_hours: Vec::from_iter(part(&batch.hours, extent >= Extent::Hours)),
             requests: part(&batch.requests, extent == Extent::Whole),
+            jobs: batch.jobs.clone(),
+            stored_ids: part(&batch.stored_ids, extent >= Extent::Journal)
+                .into_values()
+                .collect(),
             spending: Vec::new(),
             hours: Vec::new(),
             entries: part(&batch.entries, extent >= Extent::Journal),
@@ -152,6 +162,12 @@ impl From<Leftover> for Batch {
             hours: unpriced.chain(leftover.call_hours).collect(),
             spending,
             requests: leftover.requests,
+            jobs: leftover.jobs,
+            stored_ids: leftover
+                .stored_ids
+                .into_iter()
+                .map(|id| (id.key(), id))
+                .collect(),
             pins: leftover.pins.into_iter().collect(),
             walks: leftover.walks,
             entries: leftover.entries,
@@ -170,6 +186,11 @@ impl Lost {
         self.log_blocks += lacking(batch.requests.len(), kept.map(|kept| kept.requests.len()));
         self.entries += lacking(batch.entries.len(), kept.map(|kept| kept.entries.len()));
         self.pins += lacking(batch.pins.len(), kept.map(|kept| kept.pins.len()));
+        self.stored_ids += lacking(
+            batch.stored_ids.len(),
+            kept.map(|kept| kept.stored_ids.len()),
+        );
+        self.jobs += lacking(batch.jobs.len(), kept.map(|kept| kept.jobs.len()));
         self.walks += lacking(batch.walks.len(), kept.map(|kept| kept.walks.len()));
         if kept.is_none() {
             self.charges += batch.spending.spenders() as u64;
@@ -198,6 +219,8 @@ impl fmt::Display for Lost {
             ("hourly rows", self.hours),
             ("journal entries", self.entries),
             ("pins", self.pins),
+            ("owners of stored ids", self.stored_ids),
+            ("unsettled jobs", self.jobs),
             ("walks", self.walks),
             ("blocks of the request log", self.log_blocks),
         ];

@@ -10,6 +10,7 @@ mod facts;
 mod grants;
 mod history;
 mod history_clock;
+mod jobs;
 mod journal;
 mod leftovers;
 mod node_loads;
@@ -20,6 +21,7 @@ mod requests;
 mod reserve;
 mod settings;
 mod spending;
+mod stored_ids;
 mod totals;
 mod usage;
 mod usage_sums;
@@ -29,7 +31,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use brama_actors::{
     AccountId, Record,
-    ports::{Job, Ledger},
+    ports::{self, Ledger},
 };
 use parking_lot::{Mutex, MutexGuard};
 use tokio::{
@@ -41,6 +43,7 @@ pub use self::{
     accounts::{AccountDefinition, StoredCredential},
     client_keys::{FormerKey, StoredKey},
     grants::GrantRow,
+    jobs::Job,
     journal::{Decider, Decision},
     leftovers::Lost,
     period::{Period, PeriodLabels},
@@ -49,6 +52,7 @@ pub use self::{
     requests::{Figures, LogEntry, LogFilter, Retention, Texts},
     reserve::ensure_reserve_is_empty,
     spending::Amount,
+    stored_ids::StoredId,
     totals::Measured,
     usage::{Bucket, CallUsage, HOUR_MS, Tally},
     usage_sums::{Grouping, UsageFilter},
@@ -80,6 +84,7 @@ pub struct Store {
     cache: Mutex<StoreCache>,
     reserve: Arc<tokio::sync::Mutex<Reserve>>,
     remote_changes_ready: Notify,
+    job_opened: Notify,
     urgent: Notify,
     status: watch::Sender<WriterStatus>,
 }
@@ -130,6 +135,7 @@ impl Store {
             cache: Mutex::new(cache),
             reserve: Arc::new(reserve.into()),
             remote_changes_ready: Notify::new(),
+            job_opened: Notify::new(),
             urgent: Notify::new(),
             status: watch::Sender::default(),
         });
@@ -220,7 +226,7 @@ impl Ledger for Store {
         self.request_write(&mut cache);
     }
 
-    fn durable(&self) -> Job<'_, ()> {
+    fn durable(&self) -> ports::Job<'_, ()> {
         let saves = self.cache().saves;
         let mut status = self.status.subscribe();
         Box::pin(async move {

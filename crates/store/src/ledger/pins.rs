@@ -1,4 +1,4 @@
-//! Which account a conversation, a stored response or a piece of reasoning belongs to.
+//! Which account a conversation or a piece of reasoning belongs to.
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -75,6 +75,17 @@ impl Spending {
         }
     }
 
+    pub fn charge<'a>(
+        &mut self,
+        spenders: impl IntoIterator<Item = &'a Arc<str>>,
+        periods: &[Arc<str>],
+        more: Amount,
+    ) {
+        for spender in spenders.into_iter().filter(|_| more != Amount::default()) {
+            self.add(spender, periods, more);
+        }
+    }
+
     pub fn merge(&mut self, more: &Self) {
         for (spender, period, amount) in more.rows() {
             self.add(spender, std::slice::from_ref(period), amount);

@@ -47,7 +47,7 @@ impl Measured {
     }
 
     /// A correction may be negative, so sums wrap, and come out right once it is added.
-    pub(super) fn add(&mut self, more: Self) {
+    pub fn add(&mut self, more: Self) {
         self.combine(more, u64::wrapping_add);
     }
 

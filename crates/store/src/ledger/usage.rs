@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use brama_actors::AccountId;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Measured, PeriodLabels, Store};
+use super::{Amount, Measured, PeriodLabels, Store, batch::Batch};
 use crate::database::{
     Connection,
     sums::{Key, Sums},
@@ -87,7 +87,8 @@ tally! {
     unfinished,
 }
 
-/// What one provider call has used.
+/// What one provider call has used, or the calls of one batch to one model.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CallUsage {
     pub bucket: Bucket,
     pub periods: PeriodLabels,
@@ -123,6 +124,16 @@ impl From<Measured> for Tally {
     }
 }
 
+impl CallUsage {
+    /// What it adds to an `earlier` count of the same call.
+    fn beyond(&self, earlier: Option<&Self>) -> (Measured, Tally) {
+        let (measured, tally) = earlier
+            .map(|it| (it.measured, it.tally))
+            .unwrap_or_default();
+        (self.measured.minus(measured), self.tally.minus(tally))
+    }
+}
+
 impl Store {
     /// Counts a call against `spenders`, in place of what was counted for it `earlier` in the same
     /// bucket and periods.
@@ -130,33 +141,42 @@ impl Store {
         &self,
         call: &CallUsage,
         earlier: Option<&CallUsage>,
-        spenders: impl Iterator<Item = &'a Arc<str>>,
+        spenders: impl IntoIterator<Item = &'a Arc<str>> + Clone,
     ) {
-        let more = call
-            .tally
-            .minus(earlier.map(|it| it.tally).unwrap_or_default());
-        let more_measured = call
-            .measured
-            .minus(earlier.map(|it| it.measured).unwrap_or_default());
-        let bucket = &call.bucket;
+        let (measured, more) = call.beyond(earlier);
         let cache = &mut *self.cache();
-        for totals in [&mut cache.totals, &mut cache.unwritten.totals] {
-            totals
-                .entry(bucket.account.clone())
-                .or_default()
-                .add(more_measured);
-        }
-        let hours = &mut cache.unwritten.hours;
-        if let Some(row) = hours.get_mut(bucket) {
+        cache.unwritten.count(call, earlier, spenders.clone());
+        cache
+            .totals
+            .entry(call.bucket.account.clone())
+            .or_default()
+            .add(measured);
+        cache
+            .spending
+            .charge(spenders, &*call.periods, more.amount());
+    }
+}
+
+impl Batch {
+    pub fn count<'a>(
+        &mut self,
+        call: &CallUsage,
+        earlier: Option<&CallUsage>,
+        spenders: impl IntoIterator<Item = &'a Arc<str>>,
+    ) {
+        let (measured, more) = call.beyond(earlier);
+        let bucket = &call.bucket;
+        self.totals
+            .entry(bucket.account.clone())
+            .or_default()
+            .add(measured);
+        if let Some(row) = self.hours.get_mut(bucket) {
             row.add(more);
-        } else if hours.len() < MAX_UNWRITTEN_ROWS {
-            hours.insert(bucket.clone(), more);
+        } else if self.hours.len() < MAX_UNWRITTEN_ROWS {
+            self.hours.insert(bucket.clone(), more);
         }
-        for spender in spenders.filter(|_| more.amount() != Amount::default()) {
-            for spending in [&mut cache.spending, &mut cache.unwritten.spending] {
-                spending.add(spender, &*call.periods, more.amount());
-            }
-        }
+        self.spending
+            .charge(spenders, &*call.periods, more.amount());
     }
 }
 

@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::tokens::Tokens;
 use crate::{
     codec::{EventKind, StreamInspector},
     frames, json,
-    summary::{RawField, Summary, is_blank, label},
+    summary::{RawField, Summary, is_blank, label, parse},
 };
+
+const MAX_FILE_IDS: usize = 4096;
 
 #[derive(Deserialize)]
 struct Message<'a> {
@@ -17,7 +20,7 @@ struct Message<'a> {
     id: RawField<'a>,
     model: RawField<'a>,
     error: RawField<'a>,
-    content: Option<Vec<IgnoredAny>>,
+    content: Option<Vec<&'a RawValue>>,
     stop_reason: RawField<'a>,
     usage: RawField<'a>,
 }
@@ -38,6 +41,18 @@ struct WireBlock<'a> {
     kind: Cow<'a, str>,
     text: RawField<'a>,
     thinking: RawField<'a>,
+    content: RawField<'a>,
+}
+
+/// The result of running code, which lists the files that the code made.
+#[derive(Deserialize)]
+struct Execution {
+    content: Vec<MadeFile>,
+}
+
+#[derive(Deserialize)]
+struct MadeFile {
+    file_id: String,
 }
 
 #[derive(Deserialize)]
@@ -53,10 +68,14 @@ pub fn summarise(json: &str) -> Option<Summary> {
         model: label(message.model),
         finish_reason: label(message.stop_reason),
         has_output: !is_blank(message.stop_reason)
-            || message.content.is_some_and(|it| !it.is_empty()),
+            || message.content.as_ref().is_some_and(|it| !it.is_empty()),
         ..Summary::default()
     };
     Tokens::default().update(message.usage, &mut summary);
+    let blocks = message.content.iter().flatten().map(|block| block.get());
+    for block in blocks.filter(|block| block.contains("\"file_id\"")) {
+        json::parse_object::<WireBlock>(block).inspect(|block| block.note_files(&mut summary));
+    }
     Some(summary)
 }
 
@@ -72,6 +91,9 @@ impl StreamInspector for Inspector {
             Some(data) => data,
             None => return EventKind::Unrecognized,
         };
+        if let Some(block) = &data.content_block {
+            block.note_files(summary);
+        }
         match &*data.kind {
             "error" => EventKind::Error,
             "message_stop" => EventKind::End,
@@ -100,6 +122,18 @@ impl StreamInspector for Inspector {
 }
 
 impl WireBlock<'_> {
+    /// Only from the provider's own block, since a model can be made to write any id.
+    fn note_files(&self, summary: &mut Summary) {
+        if self.kind.ends_with("code_execution_tool_result")
+            && summary.file_ids.len() < MAX_FILE_IDS
+            && let Some(execution) = parse::<Execution>(self.content)
+        {
+            summary
+                .file_ids
+                .extend(execution.content.into_iter().map(|file| file.file_id));
+        }
+    }
+
     fn is_empty(&self) -> bool {
         matches!(&*self.kind, "text" | "thinking") && is_blank(self.text) && is_blank(self.thinking)
     }

@@ -139,3 +139,18 @@ impl LogFilter {
         all.into_iter().find_map(Option::as_deref)
     }
 }
+
+impl From<&crate::Tally> for Figures {
+    fn from(tally: &crate::Tally) -> Self {
+        Self {
+            input_tokens: tally.input_tokens,
+            cached_tokens: tally.cached_tokens,
+            cache_write_tokens: tally.cache_write_tokens,
+            output_tokens: tally.output_tokens,
+            is_estimated: tally.unmeasured_calls > 0,
+            cost: tally.known_cost(),
+            plan_value: tally.plan_value,
+            ..Self::default()
+        }
+    }
+}

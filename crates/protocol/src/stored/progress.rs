@@ -1,0 +1,63 @@
+//! How far a background response or a batch has come.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Endpoint, Summary, json, segment, summary::RawField};
+
+#[derive(Deserialize)]
+pub struct Progress<'a> {
+    #[serde(alias = "processing_status")]
+    status: String,
+    pub output_file_id: Option<String>,
+    pub error_file_id: Option<String>,
+    #[serde(borrow)]
+    usage: RawField<'a>,
+}
+
+impl<'a> Progress<'a> {
+    pub fn read(document: &'a [u8]) -> Option<Self> {
+        json::parse_object(std::str::from_utf8(document).ok()?)
+    }
+
+    /// Whether a job with this status will use no more tokens.
+    pub fn is_final(status: &str) -> bool {
+        matches!(
+            status,
+            "completed" | "incomplete" | "failed" | "cancelled" | "expired" | "ended"
+        )
+    }
+
+    pub fn is_over(&self) -> bool {
+        Self::is_final(&self.status)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.status == "failed"
+    }
+
+    /// Of a response, which may have used tokens although it failed.
+    pub fn summary(&self, document: &[u8]) -> Summary {
+        let read = |json: &str| Endpoint::Responses.codec().summarise(json);
+        let whole = std::str::from_utf8(document).ok().and_then(read);
+        whole
+            .or_else(|| read(&json!({ "usage": self.usage }).to_string()))
+            .unwrap_or_default()
+    }
+}
+
+/// Anthropic's SDKs send their key to a batch's `results_url`, so it must lead to Brama. They resolve
+/// a path against their own base URL, which is right behind any proxy.
+pub fn with_own_results_url(batch: &mut Value) {
+    if let Some(id) = batch["id"]
+        .as_str()
+        .filter(|_| batch["results_url"].is_string())
+    {
+        batch["results_url"] = format!(
+            "{}/{}/results",
+            Endpoint::MessageBatches.route(),
+            segment(id)
+        )
+        .into();
+    }
+}

@@ -1,0 +1,184 @@
+//! Finds the ids of stored things in a request, however its JSON is escaped.
+
+use memchr::{memchr, memchr2, memmem};
+use serde::Deserialize;
+use serde_json::Deserializer;
+
+use crate::{Dialect, Endpoint, ScannedRequest, items, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    PreviousResponse,
+    Conversation,
+    Item,
+    File,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub field: Field,
+    pub id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Ids {
+    One(String),
+    Several(Vec<String>),
+    Object { id: String },
+}
+
+impl Field {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::PreviousResponse => "previous_response_id",
+            Self::Conversation => "conversation",
+            Self::Item => "item_reference",
+            Self::File => "file_id",
+        }
+    }
+
+    /// The ids in the JSON value that `json` begins with.
+    fn ids(self, json: Option<&[u8]>) -> impl Iterator<Item = Reference> {
+        let ids = match json.map(|json| Ids::deserialize(&mut Deserializer::from_slice(json))) {
+            Some(Ok(Ids::One(id) | Ids::Object { id })) => vec![id],
+            Some(Ok(Ids::Several(ids))) => ids,
+            Some(Err(_)) | None => Vec::new(),
+        };
+        ids.into_iter().map(move |id| Reference { field: self, id })
+    }
+}
+
+/// Those that tie the request most firmly to an account come first.
+pub fn references(endpoint: Endpoint, request: &ScannedRequest) -> Vec<Reference> {
+    let mut found = Vec::new();
+    if endpoint.dialect() == Dialect::Responses {
+        found.extend(Field::PreviousResponse.ids(request.previous_response()));
+        found.extend(Field::Conversation.ids(request.conversation()));
+        add_items(request.input().unwrap_or_default(), &mut found);
+    }
+    if endpoint.is_conversation() && endpoint.dialect() != Dialect::Gemini
+        || endpoint == Endpoint::ImageEdits
+    {
+        add_files(request.bytes(), &mut found);
+    }
+    found
+}
+
+/// For the `items` that a caller adds to a conversation.
+pub fn references_in_items(items: &str) -> Vec<Reference> {
+    let mut found = Vec::new();
+    add_items(items.as_bytes(), &mut found);
+    add_files(items.as_bytes(), &mut found);
+    found
+}
+
+/// The newest first.
+fn add_items(input: &[u8], found: &mut Vec<Reference>) {
+    let input = may_hold(input, "\"id\"").then(|| std::str::from_utf8(input).ok());
+    let all = input.flatten().and_then(json::items).into_iter().flatten();
+    let ids = Vec::from_iter(all.filter_map(items::looked_up_id));
+    let ids = ids.into_iter().rev().filter(|id| !items::is_own_id(id));
+    found.extend(ids.map(|id| Reference {
+        field: Field::Item,
+        id,
+    }));
+}
+
+/// Files are named in many places, which each new API adds to, so every key is looked at.
+fn add_files(json: &[u8], found: &mut Vec<Reference>) {
+    if !may_hold(json, "file_id") {
+        return;
+    }
+    let mut rest = json;
+    while let Some((string, after)) = next_string(rest) {
+        rest = after;
+        let Some(value) = after.trim_ascii_start().strip_prefix(b":") else {
+            continue;
+        };
+        let key = serde_json::from_slice::<String>(string).unwrap_or_default();
+        let names_files = matches!(&*key, "file_id" | "file_ids") || key.ends_with("[file_id]");
+        // An object here is a tool's schema.
+        if names_files && !value.trim_ascii_start().starts_with(b"{") {
+            found.extend(Field::File.ids(Some(value)));
+        }
+    }
+}
+
+/// A key's letters may be written as escapes, although no usual encoder does so.
+fn may_hold(json: &[u8], word: &str) -> bool {
+    let is_letter = |at: usize| matches!(json.get(at + 4), Some(b'5'..=b'7'));
+    memmem::find(json, word.as_bytes()).is_some()
+        || memmem::find_iter(json, br"\u00").any(is_letter)
+}
+
+/// In valid JSON: the next string with its quotes, and what follows it.
+fn next_string(json: &[u8]) -> Option<(&[u8], &[u8])> {
+    let start = memchr(b'"', json)?;
+    let mut at = start + 1;
+    loop {
+        at += memchr2(b'"', b'\\', json.get(at..)?)?;
+        if json[at] == b'"' {
+            return Some((&json[start..=at], &json[at + 1..]));
+        }
+        at += 2;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ids(members: &str) -> Vec<String> {
+        let request = ScannedRequest::new(format!(r#"{{"model":"m",{members}}}"#).into()).unwrap();
+        let found = references(Endpoint::Responses, &request).into_iter();
+        found
+            .map(|it| format!("{} {}", it.field.name(), it.id))
+            .collect()
+    }
+
+    #[test]
+    fn an_id_is_found_in_each_place_and_spelling() {
+        for (members, expected) in [
+            (
+                r#""previous_response_\u0069d":"r\u005f1""#,
+                "previous_response_id r_1",
+            ),
+            (r#""conversation":"c""#, "conversation c"),
+            (r#""conversation":{"id":"c"}"#, "conversation c"),
+            (r#""input":[{"id":"m"}]"#, "item_reference m"),
+            (
+                r#""input":[{"type":null,"\u0069d":"m"}]"#,
+                "item_reference m",
+            ),
+            (
+                r#""input":[{"type":"item_r\u0065ference","id":"m"}]"#,
+                "item_reference m",
+            ),
+            (
+                r#""input":[{"type":"reasoning","id":"m","summary":[]}]"#,
+                "item_reference m",
+            ),
+            (
+                r#""input":[{"content":[{"a":"\\","file\u005Fid" : "f"}]}]"#,
+                "file_id f",
+            ),
+            (r#""tools":[{"container":{"file_ids":["f"]}}]"#, "file_id f"),
+        ] {
+            assert_eq!(ids(members), [expected], "{members}");
+        }
+    }
+
+    #[test]
+    fn text_schemas_and_whole_items_name_nothing() {
+        for members in [
+            r#""input":"{\"file_id\":\"f\"}""#,
+            r#""input":[{"profile_id":"f","role":"user","id":"m","content":"file_id"}]"#,
+            r#""input":[{"type":"reasoning","id":"m","encrypted_content":"x"}]"#,
+            r#""tools":[{"properties":{"file_id":{"type":"string","id":"x"}}}]"#,
+            r#""previous_response_id":null,"conversation":null,"file_id":null"#,
+        ] {
+            assert_eq!(ids(members), [""; 0], "{members}");
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! What the provider keeps of an answer, and the work that it goes on with after the call.
+
+use brama_protocol::{Endpoint, stored::Progress};
+use brama_store::{CallUsage, Job, StoredId};
+
+use super::{Attempt, Ending};
+use crate::ownership::{Origin, mark};
+
+impl Attempt {
+    /// The id of a background response that has yet to end.
+    pub fn job_id(&self) -> Option<&str> {
+        let is_over = self
+            .summary
+            .finish_reason
+            .as_deref()
+            .is_some_and(Progress::is_final);
+        let runs_on =
+            self.storage.is_background && !is_over && !matches!(self.ending, Ending::Refused(_));
+        self.summary.id.as_deref().filter(|_| runs_on)
+    }
+
+    /// For the ids of a response or of its items.
+    pub(super) fn note_stored(&self, ids: &[String]) {
+        for id in ids.iter().filter(|_| self.storage.is_stored) {
+            let stored = self.origin(Endpoint::Responses).of(id);
+            self.ownership
+                .record(match self.storage.is_in_conversation {
+                    true => StoredId {
+                        expires_at_ms: i64::MAX,
+                        ..stored
+                    },
+                    false => stored,
+                });
+        }
+    }
+
+    pub(super) fn note_files(&self) {
+        for id in &self.summary.file_ids {
+            self.ownership
+                .record(self.origin(Endpoint::MessageFiles).of(id));
+        }
+    }
+
+    pub(super) fn open_job(&self, id: String, estimate: CallUsage) {
+        self.recorder.store.open_job(Job {
+            request_id: self.context.info.id.to_string(),
+            began_at_ms: self.tariff.began.as_millisecond(),
+            mark: mark(&id),
+            id,
+            kind: self.endpoint.path().into(),
+            endpoint: self.endpoint.path().into(),
+            account: self.account.clone(),
+            owner: self.client.spender().clone(),
+            spenders: self.spenders().cloned().collect(),
+            estimates: vec![(self.route.model.clone(), estimate)],
+        });
+    }
+
+    fn origin(&self, endpoint: Endpoint) -> Origin<'_> {
+        Origin {
+            owner: self.client.spender(),
+            endpoint,
+            account: &self.account,
+            model: &self.route.model,
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! What a provider stores belongs to the client that asked for it, and is at the account that made it.
+
+use std::{collections::HashMap, num::NonZeroUsize, sync::Arc, time::Duration};
+
+use brama_actors::{AccountId, Kind, Refusal};
+use brama_protocol::{
+    Endpoint, stable_hash,
+    stored::{Field, Reference},
+};
+use brama_store::{Store, StoredId};
+use jiff::Timestamp;
+use lru::LruCache;
+use parking_lot::Mutex;
+use tokio::time::{sleep, timeout};
+
+use crate::{clients::Client, registry::ConfigSnapshot};
+
+/// Ids kept in memory. The ledger keeps all.
+const MAX_RECENT: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
+/// As many as the largest batch has requests.
+pub const MAX_REFERENCES: usize = 100_000;
+/// A day longer than providers keep a response.
+const SHORT_LIFE_MS: i64 = 31 * 24 * 60 * 60 * 1000;
+/// For the one client of a gateway, whose requests a slow database must not hold up.
+const MAX_WAIT_ALONE: Duration = Duration::from_secs(1);
+/// Another node writes what it has recorded within this time.
+const FLEET_DELAY: Duration = Duration::from_millis(600);
+
+pub struct Ownership {
+    recent: Mutex<LruCache<u64, Vec<StoredId>>>,
+    store: Arc<Store>,
+}
+
+/// Who made something, and where.
+pub struct Origin<'a> {
+    pub owner: &'a Arc<str>,
+    pub endpoint: Endpoint,
+    pub account: &'a AccountId,
+    pub model: &'a Arc<str>,
+}
+
+/// One of the caller's own things that a request names.
+pub struct Named {
+    pub field: Field,
+    pub stored: StoredId,
+}
+
+pub fn mark(id: &str) -> u64 {
+    stable_hash(&[b"stored", id.as_bytes()])
+}
+
+impl Origin<'_> {
+    /// A response is remembered for as long as providers keep it, and the rest until it is deleted.
+    pub fn of(&self, id: &str) -> StoredId {
+        let now = Timestamp::now();
+        StoredId {
+            mark: mark(id),
+            owner: self.owner.clone(),
+            kind: self.endpoint.path().into(),
+            account: self.account.clone(),
+            model: self.model.clone(),
+            notes: String::new(),
+            created_at_us: now.as_microsecond(),
+            expires_at_ms: match self.endpoint {
+                Endpoint::Responses => now.as_millisecond() + SHORT_LIFE_MS,
+                _ => i64::MAX,
+            },
+        }
+    }
+}
+
+impl Ownership {
+    pub fn new(store: Arc<Store>) -> Self {
+        Self {
+            recent: Mutex::new(LruCache::unbounded()),
+            store,
+        }
+    }
+
+    pub fn record(&self, id: StoredId) {
+        self.remember(id.clone());
+        self.store.put_stored_id(id);
+    }
+
+    /// It is remembered a while longer, since a list's cursor may still name it.
+    pub fn deleted(&self, id: StoredId) {
+        self.record(StoredId {
+            expires_at_ms: Timestamp::now().as_millisecond() + SHORT_LIFE_MS,
+            ..id
+        });
+    }
+
+    /// `None` if it is another client's, or nobody's.
+    pub async fn find(&self, client: &Client, id: &str) -> Result<Option<StoredId>, Refusal> {
+        let mark = mark(id);
+        let mut found = self.look_up(client.spender(), vec![mark]).await?;
+        if found.is_empty() && self.store.is_shared {
+            sleep(FLEET_DELAY).await;
+            found = self.look_up(client.spender(), vec![mark]).await?;
+        }
+        Ok(found
+            .remove(&mark)
+            .filter(|it| it.owner == *client.spender()))
+    }
+
+    pub async fn has(&self, owner: &Arc<str>, mark: u64) -> Result<bool, Refusal> {
+        let found = self.look_up(owner, vec![mark]).await?;
+        Ok(found.get(&mark).is_some_and(|it| it.owner == *owner))
+    }
+
+    /// Refuses a request that names another client's. An id that was not made through Brama is nobody's,
+    /// and is left to the provider.
+    pub async fn check(
+        &self,
+        snapshot: &ConfigSnapshot,
+        client: &Client,
+        references: &[Reference],
+    ) -> Result<Vec<Named>, Refusal> {
+        if references.len() > MAX_REFERENCES {
+            let message = format!("the request names more than {MAX_REFERENCES} stored ids");
+            return Err(Refusal::new(Kind::InvalidRequest, message));
+        }
+        let marks = Vec::from_iter(references.iter().map(|it| mark(&it.id)));
+        let lookup = self.look_up(client.spender(), marks.clone());
+        let found = if snapshot.keys.all().nth(1).is_some() {
+            lookup.await?
+        } else {
+            // Nobody else has anything to protect, and trying each account also finds the right one.
+            timeout(MAX_WAIT_ALONE, lookup)
+                .await
+                .ok()
+                .and_then(Result::ok)
+                .unwrap_or_default()
+        };
+        let known = references
+            .iter()
+            .zip(marks)
+            .filter_map(|(it, mark)| Some((it.field, found.get(&mark)?)));
+        known
+            .map(|(field, stored)| {
+                if stored.owner != *client.spender() {
+                    return Err(not_found(client, field.name()));
+                }
+                Ok(Named {
+                    field,
+                    stored: stored.clone(),
+                })
+            })
+            .collect()
+    }
+
+    /// For each mark that is known: the owner's own record, or else another client's.
+    async fn look_up(
+        &self,
+        owner: &Arc<str>,
+        mut marks: Vec<u64>,
+    ) -> Result<HashMap<u64, StoredId>, Refusal> {
+        let mut found = HashMap::<u64, StoredId>::new();
+        let mut add = |id: &StoredId| {
+            let known = found.entry(id.mark).or_insert_with(|| id.clone());
+            if known.owner != *owner {
+                known.clone_from(id);
+            }
+            known.owner == *owner
+        };
+        marks.retain(|mark| {
+            !self
+                .recent
+                .lock()
+                .get(mark)
+                .is_some_and(|ids| ids.iter().any(&mut add))
+        });
+        for id in self.store.stored_ids(&marks).await.map_err(unreadable)? {
+            add(&id);
+            self.remember(id);
+        }
+        Ok(found)
+    }
+
+    fn remember(&self, id: StoredId) {
+        let mut recent = self.recent.lock();
+        let known = recent.get_or_insert_mut(id.mark, || Vec::with_capacity(1));
+        known.retain(|other| other.owner != id.owner);
+        known.push(id);
+        if recent.len() > MAX_RECENT.get() {
+            recent.pop_lru();
+        }
+    }
+}
+
+/// It does not say whether anybody else has the id.
+pub fn not_found(client: &Client, field: &str) -> Refusal {
+    Refusal {
+        field: Some(field.into()),
+        ..Refusal::new(
+            Kind::UnknownRecord,
+            format!(
+                "client '{}' has stored nothing under this `{field}`",
+                client.name
+            ),
+        )
+    }
+}
+
+pub fn unreadable(error: brama_store::DbError) -> Refusal {
+    let message = format!("the ledger cannot say whose the stored ids are: {error}");
+    Refusal::new(Kind::DependencyUnavailable, message)
+}

@@ -1,0 +1,232 @@
+//! Stored responses and conversations.
+
+use super::*;
+
+#[tokio::test]
+async fn each_route_of_a_response_goes_to_its_account_after_a_restart_and_while_that_is_blocked() {
+    let (vendor, mut gateway) = start().await;
+    gateway
+        .respond(CLIENT, json!({}))
+        .answer()
+        .await
+        .served_by("a");
+    let id = gateway
+        .respond(CLIENT, json!({}))
+        .answer()
+        .await
+        .served_by("b")
+        .id();
+    vendor.once("b", Reply::balance_spent());
+    gateway
+        .respond(CLIENT, json!({"previous_response_id": id}))
+        .answer()
+        .await
+        .refused("invalid_request");
+    gateway.stop().await;
+    gateway.restart().await;
+
+    for (method, below) in [
+        ("GET", "?include%5B%5D=x"),
+        ("GET", "/input_items?limit=2"),
+        ("POST", "/cancel"),
+        ("DELETE", ""),
+    ] {
+        let line = format!("{method} /v1/responses/{id}{below}");
+        assert_eq!(gateway.call(&line).await.served_by("b").id(), id);
+        let call = vendor.provider.last_call();
+        assert_eq!(
+            format!("{} {}?{}", call.method, call.path, call.query).trim_end_matches('?'),
+            line
+        );
+    }
+    let gone = gateway.call(&format!("GET /v1/responses/{id}")).await;
+    gone.refused("invalid_request").says("No such object");
+    assert_eq!(gone.status, 404);
+    assert_eq!(gateway.totals("").await["output_tokens"], 80);
+}
+
+#[tokio::test]
+async fn another_client_reaches_nothing_of_a_response_or_a_conversation() {
+    let (vendor, mut gateway) = start().await;
+    let response = gateway.respond(CLIENT, json!({})).answer().await.json();
+    let (id, item) = (
+        response["id"].as_str().unwrap(),
+        &response["output"][0]["id"],
+    );
+    let conversation = gateway.call("POST /v1/conversations").await.id();
+    let others = gateway
+        .call_as(OTHER, "POST /v1/conversations")
+        .answer()
+        .await
+        .id();
+
+    for is_restarted in [false, true] {
+        if is_restarted {
+            gateway.stop().await;
+            gateway.restart().await;
+        }
+        let calls = vendor.posts().len();
+        for more in [
+            json!({"previous_response_id": id}),
+            json!({"previous_response_id": id, "stream": true}),
+            json!({"conversation": conversation}),
+            json!({"conversation": {"id": conversation}}),
+            json!({"input": [{"type": "item_reference", "id": item}, {"role": "user", "content": "Hi"}]}),
+            json!({"input": [{"id": item}]}),
+        ] {
+            gateway
+                .respond(OTHER, more.clone())
+                .answer()
+                .await
+                .not_found();
+            for path in ["compact", "input_tokens"] {
+                let mut request = more.clone();
+                request["model"] = "main/m".into();
+                gateway
+                    .call_as(OTHER, &format!("POST /v1/responses/{path}"))
+                    .json(&request)
+                    .answer()
+                    .await
+                    .not_found();
+            }
+        }
+        for line in [
+            format!("GET /v1/responses/{id}"),
+            format!("DELETE /openai/v1/responses/{id}"),
+            format!("GET /v1/conversations/{conversation}/items"),
+            format!("DELETE /v1/conversations/{conversation}/items/msg_1"),
+        ] {
+            gateway.call_as(OTHER, &line).answer().await.not_found();
+        }
+        for path in ["".into(), format!("/{others}/items")] {
+            let adding = gateway.call_as(OTHER, &format!("POST /v1/conversations{path}"));
+            adding
+                .json(&json!({"items": [{"type": "item_reference", "id": item}]}))
+                .answer()
+                .await
+                .not_found();
+        }
+        assert_eq!(vendor.posts().len(), calls);
+    }
+}
+
+#[tokio::test]
+async fn an_id_in_a_path_leads_to_no_other_thing() {
+    let (vendor, gateway) = start().await;
+    let own = gateway.call("POST /v1/conversations").await.id();
+
+    gateway
+        .call(&format!(
+            "GET /v1/conversations/{own}/items/..%2F..%2Fother%3Fa"
+        ))
+        .await
+        .served_by("a");
+
+    assert_eq!(
+        vendor.provider.last_call().path,
+        format!("/v1/conversations/{own}/items/..%2F..%2Fother%3Fa")
+    );
+    gateway
+        .call(&format!("GET /v1/files/{own}"))
+        .await
+        .not_found();
+}
+
+#[tokio::test]
+async fn a_rotated_key_keeps_its_things_and_a_namesake_gets_none() {
+    let (_vendor, gateway) = start().await;
+    let key = gateway.create_key(json!({"name": "app"})).await;
+    let id = gateway
+        .post_as(&key, "/v1/conversations", &json!({}))
+        .answer()
+        .await
+        .id();
+    let read = |key: String| {
+        gateway
+            .anonymous(Method::GET, &format!("/v1/conversations/{id}"))
+            .bearer_auth(key)
+            .answer()
+    };
+
+    let rotated = gateway
+        .admin(Method::POST, "/v1/admin/keys/rotate")
+        .json(&json!({"name": "app"}))
+        .answer()
+        .await;
+    read(rotated.json()["key"].as_str().unwrap().into())
+        .await
+        .served_by("a");
+    gateway
+        .setup
+        .run(&["keys", "revoke", "app"])
+        .await
+        .succeeded();
+    read(gateway.create_key(json!({"name": "app"})).await)
+        .await
+        .not_found();
+}
+
+#[tokio::test]
+async fn a_conversation_is_made_at_an_account_that_works_and_its_turns_follow_it() {
+    let (vendor, gateway) = start().await;
+    vendor.once("a", Reply::outage());
+
+    let id = gateway
+        .call("POST /v1/conversations")
+        .await
+        .served_by("b")
+        .id();
+
+    for _ in 0..3 {
+        gateway
+            .respond(CLIENT, json!({"conversation": id}))
+            .answer()
+            .await
+            .served_by("b")
+            .after_attempts(1);
+    }
+}
+
+#[tokio::test]
+async fn a_translated_response_says_why_it_cannot_be_read() {
+    let (_vendor, gateway) = start().await;
+    let id = gateway
+        .respond(CLIENT, json!({"model": "claude/m"}))
+        .answer()
+        .await
+        .id();
+
+    gateway
+        .call(&format!("GET /v1/responses/{id}"))
+        .await
+        .refused("invalid_request")
+        .says("no provider has stored it");
+}
+
+#[tokio::test]
+async fn ids_are_not_left_unchecked_when_the_ledger_cannot_be_read() {
+    let (vendor, gateway) = start().await;
+    let own = gateway.respond(CLIENT, json!({})).answer().await.id();
+    gateway.totals("").await;
+    gateway
+        .setup
+        .ledger()
+        .await
+        .run("ALTER TABLE stored_ids RENAME TO lost")
+        .await;
+
+    let unknown = gateway
+        .respond(CLIENT, json!({"previous_response_id": "resp_unknown"}))
+        .answer()
+        .await;
+
+    unknown
+        .refused("dependency_unavailable")
+        .says("whose the stored ids are");
+    assert_eq!(vendor.posts().len(), 1);
+    gateway
+        .respond(CLIENT, json!({"previous_response_id": own}))
+        .answer()
+        .await
+        .served_by("a");
+}
