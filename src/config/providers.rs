@@ -22,6 +22,7 @@ pub struct ProviderConfig {
     pub headers: Vec<(HeaderName, HeaderConfig)>,
     /// A private certificate authority, trusted beside the system's.
     pub ca_file: Option<(PathBuf, Place)>,
+    pub offers_http2: bool,
     /// Only its accounts have addresses. `settings` has the first one's, where no other key may go.
     pub lacks_address: bool,
     pub place: Place,
@@ -50,6 +51,7 @@ impl ProviderConfig {
             settings,
             headers: Vec::new(),
             ca_file: None,
+            offers_http2: true,
             lacks_address: false,
             place,
         })
@@ -134,6 +136,7 @@ pub fn resolve(
     settings.weles_name = table.weles_name.as_deref().unwrap_or(profile.name).into();
     settings.models = table.models.iter().map(|id| Model::named(id)).collect();
     provider.headers = headers(document, &table.headers)?;
+    provider.offers_http2 = table.http2.unwrap_or(true);
     provider.ca_file = table
         .ca_file
         .as_ref()

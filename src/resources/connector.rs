@@ -53,7 +53,11 @@ impl Connector {
         Ok(Arc::new(Provider {
             settings: settings.clone(),
             headers: headers(config)?,
-            http,
+            http: if config.offers_http2 {
+                http
+            } else {
+                http.without_http2()
+            },
             oauth_http,
         }))
     }

@@ -3,9 +3,9 @@
 use std::{io, sync::Arc};
 
 use axum::http::Method;
-use brama_actors::{AccountId, Kind, Refusal, RequestId};
+use brama_actors::{AccountId, Refusal};
 use brama_protocol::{
-    Endpoint, items, segment,
+    Endpoint, segment,
     stored::{self, Progress},
 };
 use brama_store::StoredId;
@@ -120,10 +120,9 @@ impl Stored {
                 Err(account_not_allowed(client, &own.account))
             }
             Some(own) => Ok(own),
-            None if items::is_own_id(id) || RequestId::parse(id).is_some() => {
-                let message = "Brama translated this response from another dialect, so no provider has stored it";
-                Err(Refusal::new(Kind::UnknownRecord, message))
-            }
+            None if endpoint == Endpoint::Responses => Err(not_found(client, "id").reworded(|why| {
+                format!("{why}; no provider stores a response that was translated, or that had `store: false`")
+            })),
             None => Err(not_found(client, "id")),
         }
     }

@@ -146,7 +146,9 @@ impl Certificates {
     }
 
     fn for_http(self, timeout: Duration) -> reqwest::Result<reqwest::blocking::Client> {
-        let mut http = reqwest::blocking::Client::builder().timeout(timeout);
+        let mut http = reqwest::blocking::Client::builder()
+            .http1_only()
+            .timeout(timeout);
         if let Some(authority) = self.authority {
             http =
                 http.tls_certs_only(reqwest::Certificate::from_pem_bundle(authority.as_bytes())?);

@@ -9,13 +9,14 @@ use tokio_rustls::rustls::{
     RootCertStore, ServerConfig, crypto::aws_lc_rs, server::WebPkiClientVerifier,
 };
 
+mod http2;
+
 use crate::support::*;
 
 const CERTIFICATE: &str = "private.crt";
 
-/// Puts a server behind TLS, with a new certificate in the setup's folder, and gives its URL. If
-/// `mutual`, a client must present that same certificate.
-async fn behind_tls(setup: &Setup, url: &str, mutual: bool) -> String {
+/// With a new certificate in the setup's folder. If `mutual`, a client must present that same certificate.
+async fn server_config(setup: &Setup, mutual: bool) -> ServerConfig {
     setup.make_certificate("private").await;
     let certificate = CertificateDer::from_pem_file(setup.path(CERTIFICATE)).unwrap();
     let key = PrivateKeyDer::from_pem_file(setup.path("private.key")).unwrap();
@@ -31,7 +32,12 @@ async fn behind_tls(setup: &Setup, url: &str, mutual: bool) -> String {
     } else {
         config.with_no_client_auth()
     };
-    let mut config = config.with_single_cert(vec![certificate], key).unwrap();
+    config.with_single_cert(vec![certificate], key).unwrap()
+}
+
+/// Puts a server behind TLS, and gives its URL.
+async fn behind_tls(setup: &Setup, url: &str, mutual: bool) -> String {
+    let mut config = server_config(setup, mutual).await;
     config.alpn_protocols = vec![b"http/1.1".into(), b"h2".into()];
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let address = url.replace("http://", "");

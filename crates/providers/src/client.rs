@@ -11,8 +11,9 @@ use std::{
 use brama_protocol::UpstreamRequest;
 use bytes::{Bytes, BytesMut};
 use futures_util::stream;
-use http::{HeaderMap, header};
+use http::{HeaderMap, Version, header};
 use reqwest::{Certificate, Client, ClientBuilder, Request, Response, redirect};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::util::MapRequestLayer;
 use url::{Host, Url};
 
@@ -24,6 +25,17 @@ const PRIVATE_DOMAINS: &[&str] = &["localhost", "local", "internal", "lan", "hom
 /// have received the request.
 const STALE_WITHIN: Duration = Duration::from_secs(2);
 
+/// The calls that may use HTTP/2 at once. Past a server's own limit a call would wait for another to end,
+/// and servers allow at least 100 (RFC 9113, 6.5.2).
+const MAX_STREAMS: u32 = 64;
+/// A larger upload would be slowed by the server's window, and would delay the calls beside it.
+const MAX_MULTIPLEXED_BODY: u64 = 1024 * 1024;
+const STREAM_WINDOW: u32 = 512 * 1024;
+const MAX_HEADERS: u32 = 256 * 1024;
+/// A silent connection is pinged after this time, and given up after as long again, since every new call
+/// would go to it.
+const PING_AFTER: Duration = Duration::from_secs(30);
+
 tokio::task_local! {
     /// Whether the running call has opened a connection, and so did not take one from the pool.
     static CONNECTED: Cell<bool>;
@@ -31,10 +43,21 @@ tokio::task_local! {
 
 #[derive(Clone, Debug)]
 pub struct Http {
+    /// It speaks HTTP/1.1, with a connection for each call.
     pub pooled: Client,
-    /// A client without a connection pool. Built on first use, because that loads certificates.
-    fresh: Arc<OnceLock<Option<Client>>>,
-    settings: Arc<ClientOptions>,
+    shared: Arc<Shared>,
+    may_multiplex: bool,
+}
+
+/// These clients are built on first use, because that loads certificates.
+#[derive(Debug)]
+struct Shared {
+    options: ClientOptions,
+    /// It has no connection pool.
+    fresh: OnceLock<Option<Client>>,
+    /// It offers HTTP/2, and then has one connection to each host.
+    multiplexed: OnceLock<Option<Client>>,
+    streams: Arc<Semaphore>,
 }
 
 #[derive(Debug)]
@@ -54,35 +77,38 @@ impl Http {
     /// A client for `url`. Connecting may take at most half of `time_limit`, so that an unreachable
     /// address is told apart from a provider that took the request and fell silent.
     pub fn new(url: &Url, roots: Vec<Certificate>, time_limit: Duration) -> reqwest::Result<Self> {
-        let settings = ClientOptions {
+        let options = ClientOptions {
             is_plain_http: url.scheme() == "http",
             roots,
             connect_timeout: CONNECT_TIMEOUT.min(time_limit / 2),
         };
-        let note_connecting = MapRequestLayer::new(|address| {
-            let _ = CONNECTED.try_with(|connected| connected.set(true));
-            address
-        });
         Ok(Self {
-            pooled: settings
-                .builder()
-                .connector_layer(note_connecting)
-                .build()?,
-            fresh: Arc::default(),
-            settings: Arc::new(settings),
+            pooled: options.builder().http1_only().build()?,
+            may_multiplex: !options.is_plain_http,
+            shared: Arc::new(Shared {
+                options,
+                fresh: OnceLock::new(),
+                multiplexed: OnceLock::new(),
+                streams: Arc::new(Semaphore::new(MAX_STREAMS as usize)),
+            }),
         })
     }
 
+    pub fn without_http2(self) -> Self {
+        Self {
+            may_multiplex: false,
+            ..self
+        }
+    }
+
     pub async fn send(&self, request: Request, fresh: bool) -> Result<Response, SendError> {
-        let unpooled = || {
-            self.settings
-                .builder()
-                .pool_max_idle_per_host(0)
-                .build()
-                .ok()
+        let stream = (!fresh).then(|| self.stream_for(&request)).flatten();
+        let client = match &stream {
+            Some(_) => self.shared.multiplexed(),
+            None if fresh => self.shared.fresh(),
+            None => None,
         };
-        let client = fresh.then(|| self.fresh.get_or_init(unpooled).as_ref());
-        let client = client.flatten().unwrap_or(&self.pooled);
+        let client = client.unwrap_or(&self.pooled);
         let began = Instant::now();
         let send = async {
             client.execute(request).await.map_err(|error| SendError {
@@ -90,7 +116,56 @@ impl Http {
                 was_stale: !CONNECTED.with(Cell::get) && began.elapsed() < STALE_WITHIN,
             })
         };
-        CONNECTED.scope(Cell::new(fresh), send).await
+        let mut response = CONNECTED.scope(Cell::new(fresh), send).await?;
+        if let Some(stream) = stream.filter(|_| response.version() == Version::HTTP_2) {
+            response.extensions_mut().insert(Arc::new(stream));
+        }
+        Ok(response)
+    }
+
+    /// `None` for a call that is better off with a connection of its own.
+    fn stream_for(&self, request: &Request) -> Option<OwnedSemaphorePermit> {
+        let length = || {
+            request
+                .headers()
+                .get(header::CONTENT_LENGTH)?
+                .to_str()
+                .ok()?
+                .parse::<u64>()
+                .ok()
+        };
+        let fits = self.may_multiplex && length().unwrap_or(0) <= MAX_MULTIPLEXED_BODY;
+        fits.then(|| self.shared.streams.clone().try_acquire_owned().ok())?
+    }
+}
+
+impl Shared {
+    fn fresh(&self) -> Option<&Client> {
+        let build = || {
+            self.options
+                .builder()
+                .http1_only()
+                .pool_max_idle_per_host(0)
+                .build()
+                .ok()
+        };
+        self.fresh.get_or_init(build).as_ref()
+    }
+
+    fn multiplexed(&self) -> Option<&Client> {
+        let build = || {
+            let builder = self
+                .options
+                .builder()
+                .http2_initial_stream_window_size(STREAM_WINDOW)
+                // Callers that read slowly can then never fill it.
+                .http2_initial_connection_window_size(2 * MAX_STREAMS * STREAM_WINDOW)
+                .http2_max_header_list_size(MAX_HEADERS)
+                .http2_keep_alive_interval(PING_AFTER)
+                .http2_keep_alive_timeout(PING_AFTER);
+            builder.build().ok()
+        };
+        self.multiplexed.get_or_init(build).as_ref()
     }
 }
 
@@ -120,7 +195,12 @@ pub fn build(url: &Url, roots: Vec<Certificate>, time_limit: Duration) -> reqwes
 
 impl ClientOptions {
     fn builder(&self) -> ClientBuilder {
+        let note_connecting = MapRequestLayer::new(|address| {
+            let _ = CONNECTED.try_with(|connected| connected.set(true));
+            address
+        });
         let builder = Client::builder()
+            .connector_layer(note_connecting)
             .user_agent(USER_AGENT)
             .redirect(redirect::Policy::none())
             .retry(reqwest::retry::never())

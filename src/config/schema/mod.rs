@@ -109,6 +109,7 @@ pub struct Provider {
     pub usage_url: Option<Spanned<String>>,
     pub headers: Tables<Header>,
     pub ca_file: Option<Spanned<PathBuf>>,
+    pub http2: Option<bool>,
     pub oauth: Option<Spanned<OAuth>>,
     pub weles_name: Option<String>,
 }

@@ -200,7 +200,7 @@ async fn a_translated_response_says_why_it_cannot_be_read() {
         .call(&format!("GET /v1/responses/{id}"))
         .await
         .refused("invalid_request")
-        .says("no provider has stored it");
+        .says("no provider stores a response that was translated");
 }
 
 #[tokio::test]

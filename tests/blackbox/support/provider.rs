@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, to_bytes};
-use axum::http::{HeaderMap, Method, Request, Response};
+use axum::http::{HeaderMap, Method, Request, Response, Version};
 use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -23,6 +23,7 @@ pub struct Call {
     /// The name of the secret presented; empty without one.
     pub account: String,
     pub method: Method,
+    pub version: Version,
     pub path: String,
     pub query: String,
     pub headers: HeaderMap,
@@ -112,6 +113,14 @@ impl Provider {
         let server = Self::start();
         server.state.lock().unwrap().service = Some(Box::new(rule));
         server
+    }
+
+    /// For a test that serves this provider on a connection of its own.
+    pub fn respond(
+        &self,
+        request: Request<Incoming>,
+    ) -> impl Future<Output = io::Result<Response<Body>>> + use<> {
+        respond(self.state.clone(), request)
     }
 
     /// The address as the SDK of `profile` takes it.
@@ -247,6 +256,7 @@ async fn respond(
     let call = Arc::new(Call {
         account: presented(&head.headers).to_owned(),
         method: head.method.clone(),
+        version: head.version,
         path: head.uri.path().to_owned(),
         query: head.uri.query().unwrap_or_default().to_owned(),
         body: to_bytes(Body::new(body), usize::MAX)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email import message_from_bytes, policy
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -18,12 +19,14 @@ def key_of(account):
 
 @dataclass
 class Call:
-    """A request as the provider received it. The `body` of a GET is its query."""
+    """A request as the provider received it. The `body` of a GET is its query, and a form's
+    is each part's bytes by name."""
 
     account: str
     path: str
     headers: Message
     body: dict
+    method: str = "POST"
 
     @property
     def streams(self):
@@ -135,6 +138,16 @@ class Provider:
         return answer(call) if callable(answer) else answer
 
 
+def _parts(content_type, sent):
+    whole = f"content-type: {content_type}\r\n\r\n".encode() + sent
+    form = message_from_bytes(whole, policy=policy.HTTP)
+    assert not form.defects
+    return {
+        part.get_param("name", header="content-disposition"): part.get_payload(decode=True)
+        for part in form.iter_parts()
+    }
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -148,20 +161,28 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        sent = self.rfile.read(int(self.headers["content-length"])).decode()
-        is_form = self.headers.get_content_type() == "application/x-www-form-urlencoded"
-        body = dict(parse_qsl(sent)) if is_form else json.loads(sent)
+        sent = self.rfile.read(int(self.headers["content-length"]))
+        match self.headers.get_content_type():
+            case "application/x-www-form-urlencoded":
+                body = dict(parse_qsl(sent.decode()))
+            case "multipart/form-data":
+                body = _parts(self.headers["content-type"], sent)
+            case _:
+                body = json.loads(sent or "{}")
         self._send(self.server.provider.answer_to(self._call(body)))
 
     def do_GET(self):
         query = dict(parse_qsl(urlsplit(self.path).query))
         self._send(self.server.provider.answer_to(self._call(query)))
 
+    def do_DELETE(self):
+        self.do_GET()
+
     def _call(self, body):
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
         key = self.headers["x-api-key"] or self.headers["x-goog-api-key"] or bearer
         account = key.removeprefix(KEY_PREFIX)
-        return Call(account, unquote(urlsplit(self.path).path), self.headers, body)
+        return Call(account, unquote(urlsplit(self.path).path), self.headers, body, self.command)
 
     def _send(self, answer):
         match answer:
