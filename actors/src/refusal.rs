@@ -22,7 +22,7 @@ pub enum Kind {
     InvalidRequest,
     UnknownPath,
     WrongMethod,
-    /// A stored walk or a client that is not there.
+    /// A stored walk, a client or a stored id that is not there.
     UnknownRecord,
     BudgetExhausted,
     ClientRateLimited,
@@ -270,7 +270,9 @@ impl Refusal {
             Kind::Forbidden => "Ask Brama's operator to allow this for your key.",
             Kind::SubscriptionNotFound => "Take the account's id from `brama accounts list`.",
             Kind::StateConflict => "Read the accounts' current state, then decide again.",
-            Kind::RequestTooLarge => "Send a smaller body, or have limits.max_body raised.",
+            Kind::RequestTooLarge => {
+                "Send a smaller body, or have the limit that the message names raised."
+            }
             Kind::SecureTransportRequired => {
                 "Connect over HTTPS, or have your address added to server.trusted_peers."
             }
