@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{media::Medium, summary::Usage};
+use crate::summary::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,6 +44,13 @@ pub enum Endpoint {
     MessageBatches,
     /// Anthropic's files.
     MessageFiles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    Image,
+    Speech,
+    Transcript,
 }
 
 impl Dialect {

@@ -38,13 +38,12 @@ pub mod websocket;
 
 pub use self::{
     codec::{CallerCodec, Codec, Destination, SESSION_HEADERS},
-    endpoint::{Dialect, Endpoint},
+    endpoint::{Dialect, Endpoint, Medium},
     error_body::{ErrorBody, Problem},
     exchange::{CallerRequest, Exchange, Storage},
     facts::{Effort, ModelFacts, Sampling, ThinkingMode},
     hash::stable_hash,
     hints::SentHint,
-    media::{Expected, Medium},
     money::Usd,
     neutral::read::TranslateError,
     opening::Opening,
@@ -57,6 +56,6 @@ pub use self::{
     reasoning::NO_THOUGHT,
     request::{ScannedRequest, without_model},
     stream_reader::{Interruption, StreamReader, StreamStart},
-    summary::{Billing, Iteration, Summary, Units, Usage},
+    summary::{Billing, Expected, Iteration, Summary, Units, Usage},
     upstream::{Body, UpstreamRequest, segment, url_below},
 };

@@ -7,7 +7,7 @@ use http::HeaderMap;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{
-    Codec, Dialect, Endpoint, ScannedRequest, Summary, Units, Usage,
+    Codec, Dialect, Endpoint, Expected, Medium, ScannedRequest, Summary, Units, Usage,
     codec::{EventKind, StreamInspector, Translator},
     estimate,
     frames::StreamEvent,
@@ -23,22 +23,6 @@ const CHARACTERS_PER_SECOND: f64 = 15.0;
 const SOUND_TOKENS_PER_SECOND: f64 = 21.0;
 /// Sound at 128 kbit/s.
 const SOUND_BYTES_PER_SECOND: f64 = 16_000.0;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Medium {
-    Image,
-    Speech,
-    Transcript,
-}
-
-/// What a request is likely to use. It counts where the provider states nothing.
-#[derive(Clone, Copy, Default)]
-pub struct Expected {
-    /// In tokens.
-    pub input: u64,
-    pub output: u64,
-    pub units: Units,
-}
 
 impl Medium {
     /// Whether its answer may be something other than JSON.

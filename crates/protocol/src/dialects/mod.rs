@@ -9,8 +9,7 @@ mod responses;
 
 use crate::{
     codec::{CallerCodec, Codec},
-    endpoint::{Dialect, Endpoint},
-    media::Medium,
+    endpoint::{Dialect, Endpoint, Medium},
 };
 
 impl Dialect {

@@ -31,6 +31,15 @@ pub struct Units {
     pub seconds: Option<f64>,
 }
 
+/// What a request is likely to use. It counts where the provider states nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Expected {
+    /// In tokens.
+    pub input: u64,
+    pub output: u64,
+    pub units: Units,
+}
+
 impl Units {
     pub fn or(self, other: Self) -> Self {
         Self {
