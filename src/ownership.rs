@@ -49,6 +49,15 @@ pub fn mark(id: &str) -> u64 {
     stable_hash(&[b"stored", id.as_bytes()])
 }
 
+/// An item lasts as long as the response or conversation that it is part of.
+pub fn item_of(whole: &StoredId, mark: u64) -> StoredId {
+    StoredId {
+        mark,
+        kind: Endpoint::Responses.path().into(),
+        ..whole.clone()
+    }
+}
+
 impl Origin<'_> {
     /// A response is remembered for as long as providers keep it, and the rest until it is deleted.
     pub fn of(&self, id: &str) -> StoredId {
@@ -103,9 +112,20 @@ impl Ownership {
             .filter(|it| it.owner == *client.spender()))
     }
 
-    pub async fn has(&self, owner: &Arc<str>, mark: u64) -> Result<bool, Refusal> {
-        let found = self.look_up(owner, vec![mark]).await?;
-        Ok(found.get(&mark).is_some_and(|it| it.owner == *owner))
+    pub async fn own(&self, owner: &Arc<str>, mark: u64) -> Result<Option<StoredId>, Refusal> {
+        let mut found = self.look_up(owner, vec![mark]).await?;
+        Ok(found.remove(&mark).filter(|it| it.owner == *owner))
+    }
+
+    /// Gives the items of `whole` to its owner. One that anybody has stays theirs, since a caller may
+    /// choose an item's id.
+    pub async fn adopt(&self, whole: &StoredId, ids: &[String]) -> Result<(), Refusal> {
+        let marks = Vec::from_iter(ids.iter().map(|id| mark(id)));
+        let known = self.look_up(&whole.owner, marks.clone()).await?;
+        for mark in marks.into_iter().filter(|mark| !known.contains_key(mark)) {
+            self.record(item_of(whole, mark));
+        }
+        Ok(())
     }
 
     /// Refuses a request that names another client's. An id that was not made through Brama is nobody's,

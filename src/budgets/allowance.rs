@@ -115,7 +115,8 @@ impl Allowance {
     pub fn unpriced(&self, route: &Route) -> String {
         format!(
             "{route} has no known price, and {} has a budget in dollars; set price = {{ input = N, \
-             output = N }}, in dollars for a million tokens, under [models.\"{route}\"]",
+             output = N }}, in dollars for a million tokens (or per_image, per_minute or \
+             characters), under [models.\"{route}\"]",
             self.owner
         )
     }

@@ -238,6 +238,7 @@ async fn follow(
 fn row(request: &RequestRow) -> [String; 11] {
     let or_dash = |text: Option<&String>| text.cloned().unwrap_or("-".into());
     let waiting = (request.result == RUNNING && request.attempts == 0).then(|| " (waiting)".into());
+    let about = if request.estimated { "~" } else { "" };
     let retried = (request.attempts > 1).then(|| format!(" ({} calls)", request.attempts));
     [
         output::instant(request.at_ms),
@@ -246,9 +247,11 @@ fn row(request: &RequestRow) -> [String; 11] {
         or_dash(request.route.as_ref().or(request.model.as_ref())),
         or_dash(request.account.as_ref()),
         request.result.clone() + &waiting.or(retried).unwrap_or_default(),
-        request.input_tokens.to_string(),
-        request.output_tokens.to_string(),
-        output::cost(request.cost_usd),
+        format!("{about}{}", request.input_tokens),
+        format!("{about}{}", request.output_tokens),
+        request.cost_usd.map_or(output::cost(None), |cost| {
+            format!("{about}{}", output::cost(Some(cost)))
+        }),
         request.first_token_ms.map_or("-".into(), seconds),
         seconds(request.duration_ms),
     ]

@@ -80,17 +80,21 @@ pub(super) async fn send(
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
         return Err(attempt.read(status, headers, body).await.into());
     }
-    if exchange.provider_streams && !is_document(&headers) {
+    // A sound model that cannot stream ignores the request for it.
+    let raw = exchange.endpoint.medium().filter(|medium| {
+        medium.may_be_raw()
+            && !is_document(&headers)
+            && !(exchange.provider_streams && has_type(&headers, "text/event-stream"))
+    });
+    if exchange.provider_streams && !is_document(&headers) && raw.is_none() {
         let reader = exchange.stream_reader(attempt.limits().max_body);
         let upstream = Upstream::begin(response, headers, reader, attempt).await?;
         return Ok(ProviderReply::Begun(upstream));
     }
     let reading = async {
-        match exchange.endpoint.medium() {
-            Some(medium) if medium.may_be_raw() && !is_document(&headers) => {
-                begin_raw(medium, response, &headers).await
-            }
-            _ => read_document(attempt, exchange, response, headers).await,
+        match raw {
+            Some(medium) => begin_raw(medium, response, &headers).await,
+            None => read_document(attempt, exchange, response, headers).await,
         }
     };
     let reply = timeout_at(deadline, reading).await;
@@ -173,7 +177,6 @@ async fn read_document(
     if exchange.endpoint.streams() && !attempt.summary.has_output {
         return Err(unusable(NO_OUTPUT));
     }
-    // A sound model that cannot stream answers whole, and its callers expect that.
     if attempt.context.info.stream && exchange.endpoint.medium().is_none() {
         let why = "the provider answered a streamed request with one JSON document";
         return Err(unusable(why).billed());
@@ -190,8 +193,12 @@ fn is_json(body: &[u8]) -> bool {
 /// Some providers send a stream without a content type, so only an explicit JSON or HTML type
 /// counts as a document.
 fn is_document(headers: &HeaderMap) -> bool {
-    let kind = headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
-    kind.is_some_and(|kind| kind.starts_with(b"application/json") || kind.starts_with(b"text/html"))
+    has_type(headers, "application/json") || has_type(headers, "text/html")
+}
+
+fn has_type(headers: &HeaderMap, wanted: &str) -> bool {
+    let kind = headers.get(header::CONTENT_TYPE);
+    kind.is_some_and(|kind| kind.as_bytes().starts_with(wanted.as_bytes()))
 }
 
 pub fn silence(time_limit: Duration) -> Fault {

@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use axum::http::{HeaderMap, HeaderValue};
 use brama_actors::{AccountId, Actors, Kind, Refusal, RequestId, Route};
-use brama_protocol::{Dialect, Endpoint, Expected, ScannedRequest};
+use brama_protocol::{Dialect, Endpoint, Expected, Medium, ScannedRequest};
 use bytes::Bytes;
 use futures_util::{
     StreamExt,
@@ -83,7 +83,7 @@ pub struct Receipt {
 
 pub enum ResponseBody {
     Whole(Bytes),
-    /// For a request that does not stream: sound, plain text, or JSON above `max_body`, with its type.
+    /// Sound, plain text, or JSON above `max_body`, with its type.
     Relayed(HeaderValue, BoxStream<'static, std::io::Result<Bytes>>),
     /// Ends with the dialect's terminator or its error event, never with neither.
     Events(BoxStream<'static, Bytes>),
@@ -136,7 +136,9 @@ impl Dispatcher {
         let stream_hold = snapshot.config.limits.stream_hold;
         // Boxed once, since every layer above would copy this large future.
         let walk = Box::pin(walk::serve(self, context.clone(), payload, snapshot));
-        let ended = if request.stream {
+        // Keep-alives would commit to events, and a sound model may not send any.
+        let ended = if request.stream && !request.endpoint.medium().is_some_and(Medium::may_be_raw)
+        {
             hold::with_keepalive(context.clone(), stream_hold, walk).await
         } else {
             walk.await

@@ -39,11 +39,7 @@ impl References {
         }
         // Boxed, so that the future of every request does not grow.
         let mut own = Box::pin(ownership.check(snapshot, client, &references)).await?;
-        // Reasoning that is only an id can be left out, so that the conversation moves on.
-        let is_tied = body
-            .turns()
-            .is_some_and(|turns| brama_protocol::items::references(turns).next().is_some());
-        own.retain(|it| it.field != Field::Item || is_tied);
+        own.retain(|it| it.field != Field::Input);
         Ok(Self {
             own,
             names_any: true,

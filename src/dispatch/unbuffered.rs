@@ -53,7 +53,11 @@ impl Unbuffered {
                 yield Ok(piece);
                 piece = match timeout(time_limit, self.rest.chunk()).await {
                     Ok(Ok(Some(piece))) => piece,
-                    Ok(Ok(None)) if self.raw_type.is_some() => return attempt.completed(),
+                    Ok(Ok(None)) if self.raw_type.is_some() => {
+                        let medium = attempt.context.info.endpoint.medium();
+                        attempt.summary.billing.units.seconds = medium.and_then(|it| it.seconds_in(&end));
+                        return attempt.completed();
+                    }
                     Ok(Ok(None)) if end.trim_ascii_end().ends_with(b"}") => {
                         let stated = usage(attempt.context.info.endpoint, &end).unwrap_or_default();
                         attempt.summary.usage = stated.usage;

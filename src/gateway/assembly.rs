@@ -82,6 +82,7 @@ pub async fn assemble(
         recorder: recorder.clone(),
         metrics: metrics.clone(),
         reserving: Default::default(),
+        checks: Default::default(),
     });
     let reporter = Arc::new(Reporter {
         registry: registry.clone(),

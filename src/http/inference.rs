@@ -161,6 +161,13 @@ impl Inference {
                 let form = Box::pin(form::read(&headers, body)).await?;
                 ScannedRequest::of_form(form, model_in.deployment())?
             }
+            ModelIn::Body if endpoint.takes_forms() => {
+                ScannedRequest::new(body).map_err(|refusal| {
+                    refusal.reworded(|why| {
+                        format!("{why}; to send a file, use the Content-Type multipart/form-data")
+                    })
+                })?
+            }
             ModelIn::Body => ScannedRequest::new(body)?,
             ModelIn::Deployment(name) => ScannedRequest::for_deployment(body, name)?,
             ModelIn::Gemini { model, stream, .. } => {

@@ -235,8 +235,11 @@ impl Site {
 
 /// Cloudflare's addresses hold an account's id, which looks the same but is no secret.
 fn has_token_in_path(url: &Url) -> bool {
-    let is_token =
-        |part: &str| part.len() >= 32 && part.bytes().all(|it| it.is_ascii_alphanumeric());
+    let is_token = |part: &str| {
+        part.len() >= 32
+            && (part.bytes().all(|it| it.is_ascii_alphanumeric())
+                || uuid::Uuid::try_parse(part).is_ok())
+    };
     let is_cloudflare = url
         .domain()
         .is_some_and(|it| it.ends_with(".cloudflare.com"));

@@ -1,12 +1,6 @@
 //! What holds for the whole proxy: the master key, its budget, and the limit on requests.
 
-use super::{
-    Notes,
-    facts::Budget,
-    node::Node,
-    variables::{Variables, reference_to},
-    write::Writer,
-};
+use super::{Notes, facts::Budget, node::Node, variables::Variables, write::Writer};
 
 const MASTER_KEY: &str = "LITELLM_MASTER_KEY";
 
@@ -17,11 +11,7 @@ pub fn carry(
     writer: &mut Writer,
     notes: &mut Notes,
 ) {
-    let of_variables = || {
-        variables
-            .is_in_file(MASTER_KEY)
-            .then(|| reference_to(MASTER_KEY))
-    };
+    let of_variables = || variables.first_set(&[MASTER_KEY]);
     if let Some(written) = general.take("master_key").or_else(of_variables) {
         match variables.secret(&written, "master_key") {
             Ok(key) => {

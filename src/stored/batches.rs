@@ -128,7 +128,7 @@ impl Creation<'_> {
         let manifest: Manifest = serde_json::from_str(&file.notes).map_err(|_| {
             Refusal::bad_field(
                 INPUT_FILE,
-                "the file was not uploaded with the purpose `batch`",
+                "upload the file again, with the purpose `batch`",
             )
         })?;
         if !client.may_use_account(&file.account) {

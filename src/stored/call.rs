@@ -82,10 +82,15 @@ impl Stored {
 }
 
 impl Holder<'_> {
-    /// Brama's own read of a path below `endpoint`.
-    pub async fn get(&self, endpoint: Endpoint, rest: &str) -> Result<Response, Fault> {
+    /// Brama's own call to a path below `endpoint`.
+    pub async fn ask(
+        &self,
+        method: Method,
+        endpoint: Endpoint,
+        rest: &str,
+    ) -> Result<Response, Fault> {
         let call = Call {
-            method: Method::GET,
+            method,
             endpoint,
             rest,
             query: &[],
@@ -107,14 +112,29 @@ impl Holder<'_> {
         };
         let sending = async {
             let http = &self.provider.http;
-            let sent = match http.send(self.request(call, payload())?, false).await {
+            // A batch is too dear to send twice, so it never risks a connection that may be closed.
+            let begins_batch =
+                call.endpoint.is_batch() && call.method == Method::POST && call.rest.is_empty();
+            let sent = match http
+                .send(self.request(call, payload())?, begins_batch)
+                .await
+            {
                 Err(failure) if failure.was_stale => {
                     http.send(self.request(call, payload())?, true).await
                 }
                 sent => sent,
             };
             let response =
-                sent.map_err(|failure| outage("the provider could not be reached", failure.error))?;
+                sent.map_err(
+                    |failure| match begins_batch && !failure.error.is_connect() {
+                        true => outage(
+                            "the provider may have begun the batch, but did not answer",
+                            failure.error,
+                        )
+                        .billed(),
+                        false => outage("the provider could not be reached", failure.error),
+                    },
+                )?;
             match response.status().is_success() {
                 true => Ok(response),
                 false => Err(self.fault(response).await),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brama_actors::{AccountId, OverBudget, Refusal, Route};
-use brama_protocol::{Expected, stored};
+use brama_protocol::{Expected, Usd, stored};
 use brama_providers::Provider;
 use brama_store::{Amount, CallUsage, Job, Measured, Store, Tally};
 use jiff::Timestamp;
@@ -19,6 +19,9 @@ use crate::{
     route_limiter::CalledRoute,
     tariff::{Counter, Payment, Tariff},
 };
+
+/// Estimates are counted before any provider has seen them, and must not overflow a total.
+const MAX_ESTIMATE: Usd = Usd::from_nanos(100_000 * 1_000_000_000);
 
 pub struct Reservation<'a> {
     store: &'a Store,
@@ -153,14 +156,15 @@ impl Part {
             ..Expected::default()
         };
         let (_, one) = counter.count(&stored::unanswered(), Some(average));
+        let all = |one: u64| one.saturating_mul(requests).min(MAX_ESTIMATE.nanos());
         Tally {
             requests,
             unfinished: requests,
             unmeasured_calls: requests,
             input_tokens: self.input,
             output_tokens: self.output,
-            cost: one.cost.saturating_mul(requests),
-            plan_value: one.plan_value.saturating_mul(requests),
+            cost: all(one.cost),
+            plan_value: all(one.plan_value),
             unpriced_calls: one.unpriced_calls * requests,
             ..Tally::default()
         }

@@ -1,30 +1,35 @@
 //! Takes a request that names an id to the account that has it.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::http::Method;
 use brama_actors::{AccountId, Refusal};
 use brama_protocol::{
-    Endpoint, segment,
+    Endpoint,
+    frames::{FrameDecoder, sse},
+    segment,
     stored::{self, Progress},
 };
 use brama_store::StoredId;
 use bytes::Bytes;
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::StreamExt;
 use reqwest::Response;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
-    Answer, Caller, Content, Stored,
+    Answer, Caller, Content, Relayed, Stored,
     call::{self, Call},
     create::Subject,
 };
 use crate::{
     clients::Client,
     config::Limits,
-    ownership::{Named, not_found},
+    ownership::{Named, item_of, mark, not_found},
 };
+
+/// How long a caller who finds its job ended waits for it to be counted.
+const MAX_WAIT_FOR_COUNT: Duration = Duration::from_secs(2);
 
 pub struct Target {
     pub method: Method,
@@ -75,6 +80,14 @@ impl Stored {
         let content = if is_job && !streams {
             let document = holder.document(response).await.map_err(call::refusal)?;
             Content::Json(self.job_seen(&own, endpoint, document).await?)
+        } else if is_job {
+            Content::Relayed(self.resume(&own, relay(response, holder.limits), holder.limits))
+        } else if below.contains("items") {
+            let document = holder.document(response).await.map_err(call::refusal)?;
+            self.ownership
+                .adopt(&own, &stored::item_ids(&String::from_utf8_lossy(&document)))
+                .await?;
+            Content::Json(document)
         } else {
             Content::Relayed(relay(response, holder.limits))
         };
@@ -123,8 +136,29 @@ impl Stored {
             None if endpoint == Endpoint::Responses => Err(not_found(client, "id").reworded(|why| {
                 format!("{why}; no provider stores a response that was translated, or that had `store: false`")
             })),
-            None => Err(not_found(client, "id")),
+            None => Err(not_found(client, "id").reworded(|why| format!("{why}; only what it made through Brama can be reached"))),
         }
+    }
+
+    /// A background response's events. Its caller may name their items before the job is settled.
+    fn resume(&self, own: &StoredId, events: Relayed, limits: &Limits) -> Relayed {
+        let (ownership, own, max_event) = (self.ownership.clone(), own.clone(), limits.max_body);
+        let mut decoder = sse::Decoder::default();
+        let noted = events.map(move |piece| {
+            let piece = piece?;
+            decoder.read_data(&piece, |event| {
+                if event.contains("response.output_item.") {
+                    for id in stored::item_ids(event) {
+                        ownership.record(item_of(&own, mark(&id)));
+                    }
+                }
+            });
+            match decoder.buffered_len() > max_event {
+                true => Err(io::ErrorKind::FileTooLarge.into()),
+                false => Ok(piece),
+            }
+        });
+        noted.boxed()
     }
 
     /// The document of a response or a batch, as its caller is to get it.
@@ -137,7 +171,7 @@ impl Stored {
         if let Some(progress) = Progress::read(&document) {
             self.note_results(own, &progress).await?;
             if progress.is_over() {
-                self.settle_soon(own.mark).await;
+                let _ = timeout(MAX_WAIT_FOR_COUNT, self.check_all(own.mark)).await;
             }
         }
         if endpoint != Endpoint::MessageBatches {
@@ -158,7 +192,7 @@ pub fn account_not_allowed(client: &Client, account: &AccountId) -> Refusal {
     Refusal::forbidden("account_not_allowed", message)
 }
 
-pub fn relay(mut response: Response, limits: &Limits) -> BoxStream<'static, io::Result<Bytes>> {
+pub fn relay(mut response: Response, limits: &Limits) -> Relayed {
     let time_limit = limits.stream_idle;
     async_stream::try_stream! {
         while let Some(piece) = timeout(time_limit, response.chunk()).await?.map_err(|error| io::Error::other(error.without_url()))? {

@@ -26,6 +26,8 @@ use crate::{ownership::MAX_REFERENCES, tariff::JOB_OUTPUT};
 /// Anthropic's limit, which is above OpenAI's.
 const MAX_REQUESTS: usize = 100_000;
 const MAX_MODELS: usize = 64;
+/// Providers refuse more, so an estimate counts no more.
+const MAX_CHOICES: u32 = 128;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What a batch asks for. The ledger keeps it with an input file, so it is a stored format.
@@ -201,7 +203,7 @@ impl BatchInput {
             .max_output()
             .map_or(JOB_OUTPUT, u64::from)
             .min(JOB_OUTPUT)
-            * u64::from(body.billed_choices());
+            * u64::from(body.billed_choices().min(MAX_CHOICES));
         let part = &mut parts[index];
         part.requests += 1;
         part.input += expected.input;

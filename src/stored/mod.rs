@@ -26,6 +26,7 @@ use parking_lot::Mutex;
 pub use self::{
     create::{Creation, FileUpload},
     forward::Target,
+    jobs::Checks,
     spool::{Spool, Spooled},
 };
 use crate::{
@@ -49,6 +50,7 @@ pub struct Stored {
     pub metrics: Arc<Metrics>,
     /// Held from checking that a batch fits its budgets until it is counted.
     pub reserving: Mutex<()>,
+    pub checks: Checks,
 }
 
 /// Who asks, and the parts of their request that reach the provider.
@@ -69,6 +71,8 @@ pub struct Answer {
 
 pub enum Content {
     Json(Bytes),
-    /// It ends with an error if the provider breaks off.
-    Relayed(BoxStream<'static, std::io::Result<Bytes>>),
+    Relayed(Relayed),
 }
+
+/// It ends with an error if the provider breaks off.
+pub type Relayed = BoxStream<'static, std::io::Result<Bytes>>;

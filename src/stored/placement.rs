@@ -93,6 +93,9 @@ impl Caller {
             none if none.is_empty() => {
                 format!("client '{client}' has no provider that serves {route} in this dialect")
             }
+            ids if wanted.is_some() => format!(
+                "the provider that this request names, by {PROVIDER_HEADER}, {ACCOUNT_HEADER} or an id, does not serve {route} in this dialect for client '{client}'; these do: {ids}"
+            ),
             ids => format!(
                 "name the provider for {route} in the header {PROVIDER_HEADER}; it may be {ids}"
             ),

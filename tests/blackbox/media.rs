@@ -145,6 +145,28 @@ async fn a_plain_transcript_keeps_its_type_and_is_priced_by_its_length() {
 }
 
 #[tokio::test]
+async fn subtitles_are_priced_by_their_last_cue_although_a_stream_was_asked_for() {
+    let (provider, gateway) = start(json!({"per_minute": 0.006})).await;
+    let cues = "1\n00:09:58,000 --> 00:10:00,000\nGoodbye\n\n";
+    provider.once(
+        "a",
+        Reply::status(200)
+            .header("content-type", "text/plain")
+            .send(cues),
+    );
+
+    let answer = transcribe(&gateway, &[Part::text("stream", "true")])
+        .answer()
+        .await;
+
+    assert_eq!(answer.served_by("a").body, cues);
+    assert_fields(
+        &gateway.totals("").await,
+        json!({"cost_usd": 0.06, "unmeasured_calls": 0}),
+    );
+}
+
+#[tokio::test]
 async fn speech_is_relayed_as_it_arrives_and_priced_by_the_character() {
     let (provider, gateway) = start(json!({"characters": 20})).await;
     let rest = Gate::default();

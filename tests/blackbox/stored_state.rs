@@ -16,7 +16,7 @@ use crate::support::*;
 const LEDGER: &str = "state/ledger.sqlite";
 const BACKUP: &str = "backup.sqlite";
 /// A fixture for each released format.
-const FORMATS: [&str; 3] = ["ledger-1", "ledger-2", "ledger-3"];
+const FORMATS: [&str; 4] = ["ledger-1", "ledger-2", "ledger-3", "ledger-4"];
 
 fn fixture(name: &str) -> (Vec<u8>, Sample) {
     let stem = Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -84,19 +84,6 @@ pub fn references(input: &[u8]) -> impl Iterator<Item = &str> {
         .filter_map(reference)
 }
 
-/// The id of an item that says nothing else, so that the provider looks its content up.
-pub(crate) fn looked_up_id(item: &str) -> Option<String> {
-    let mut fields = Node::of(item).fields().ok()?;
-    let id = fields.parse::<String>("id").ok()??;
-    let is_bare = match fields.parse::<String>("type").ok()?.as_deref() {
-        None => fields.peek("role").is_none(),
-        Some("item_reference") => true,
-        Some("reasoning") => without_id(item).is_none(),
-        Some(_) => false,
-    };
-    is_bare.then_some(id)
-}
-
 fn reference(item: &str) -> Option<&str> {
     let mut item = Node::of(item).fields().ok()?;
     let kind = item.keyword("type");

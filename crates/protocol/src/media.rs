@@ -18,6 +18,8 @@ use crate::{
 
 /// A square image of high quality.
 const TOKENS_PER_IMAGE: u64 = 4160;
+/// Providers refuse a request for more.
+const MAX_IMAGES: u32 = 16;
 /// Ordinary speech, as text and as sound.
 const CHARACTERS_PER_SECOND: f64 = 15.0;
 const SOUND_TOKENS_PER_SECOND: f64 = 21.0;
@@ -30,18 +32,31 @@ impl Medium {
         self != Self::Image
     }
 
+    /// The seconds of sound that subtitles cover, from the last cue in their `end`.
+    pub fn seconds_in(self, end: &[u8]) -> Option<f64> {
+        let end = (self == Self::Transcript).then(|| String::from_utf8_lossy(end))?;
+        let time = end
+            .rsplit_once(" --> ")?
+            .1
+            .split_whitespace()
+            .next()?
+            .replace(',', ".");
+        let mut parts = time.split(':').map(|part| part.parse::<f64>().ok());
+        parts
+            .try_fold(0.0, |seconds, part| Some(seconds * 60.0 + part?))
+            .filter(|seconds| (0.0..1e6).contains(seconds))
+    }
+
     fn expected(self, request: &ScannedRequest) -> Expected {
         let text = estimate::tokens(request.bytes());
         let files = || request.form().into_iter().flat_map(|form| form.files());
         let mut units = Units::default();
         let (input, output) = match self {
             Self::Image => {
-                units.images = Some(request.choices());
+                let images = request.choices().min(MAX_IMAGES);
+                units.images = Some(images);
                 let attached = files().count() * estimate::TOKENS_PER_ATTACHMENT;
-                (
-                    text + attached as u64,
-                    TOKENS_PER_IMAGE * u64::from(request.choices()),
-                )
+                (text + attached as u64, TOKENS_PER_IMAGE * u64::from(images))
             }
             Self::Speech => {
                 let spoken = request

@@ -49,6 +49,11 @@ pub async fn file(
     while let Some((head, mut part)) = parts.next().await? {
         if !head.name().eq_ignore_ascii_case("file") {
             fields.push((head, part.bytes().await.map_err(form::refusal)?));
+        } else if head.file_name().is_none() {
+            return Err(Refusal::bad_field(
+                "file",
+                "`file` is a text with no file name; with curl, write file=@PATH",
+            ));
         } else if file.replace(head).is_some() {
             return Err(Refusal::bad_field("file", "`file` appears more than once"));
         } else {

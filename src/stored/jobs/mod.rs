@@ -3,14 +3,24 @@
 
 mod results;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use axum::http::Method;
 
 use brama_actors::{Kind, Refusal, RequestId, Route};
-use brama_protocol::{Endpoint, stored::Progress};
-use brama_store::{CallUsage, Figures, Job, LogEntry, StoredId, Tally, Texts};
-use futures_util::{StreamExt, stream};
+use brama_protocol::{Endpoint, segment, stored::Progress};
+use brama_store::{CallUsage, Figures, HOUR_MS, Job, LogEntry, StoredId, Tally, Texts};
+use futures_util::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, Shared},
+    stream,
+};
 use jiff::Timestamp;
-use tokio::time::{sleep, timeout};
+use parking_lot::Mutex;
+use tokio::{
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
 
 use super::Stored;
 use crate::{
@@ -23,14 +33,35 @@ use crate::{
 /// store nothing keep a background response for ten minutes.
 const MIN_PAUSE_MS: i64 = 1000;
 const MAX_PAUSE_MS: i64 = 60 * 1000;
+/// A batch takes a day at most, so an older job is probably stuck.
+const OVERDUE_MS: i64 = 2 * 24 * HOUR_MS;
+const OVERDUE_PAUSE_MS: i64 = HOUR_MS;
 /// A provider's 404 ends a job only at this age, since a new id may take a moment to be known.
 const MIN_AGE_OF_GONE_MS: i64 = 10 * 60 * 1000;
 /// No provider keeps results for longer.
-const MAX_AGE_MS: i64 = 30 * 24 * 60 * 60 * 1000;
+const MAX_AGE_MS: i64 = 30 * 24 * HOUR_MS;
 const JOBS_A_ROUND: u16 = 256;
 const CHECKS_AT_ONCE: usize = 8;
-/// How long a caller who finds its job ended waits for it to be counted.
-const MAX_CALLERS_WAIT: Duration = Duration::from_secs(2);
+const MAX_TURN: Duration = Duration::from_secs(2);
+const DOWNLOADS_AT_ONCE: usize = 4;
+
+type Check = Shared<BoxFuture<'static, Result<(), Refusal>>>;
+
+/// This node's checks of jobs.
+pub struct Checks {
+    /// By request id.
+    running: Mutex<HashMap<String, Check>>,
+    downloads: Semaphore,
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self {
+            running: Mutex::default(),
+            downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
+        }
+    }
+}
 
 impl Stored {
     pub async fn follow_jobs(self: Arc<Self>) {
@@ -56,33 +87,64 @@ impl Stored {
         }
     }
 
-    async fn take_turn(&self, job: Job, due_ms: i64) {
+    async fn take_turn(self: &Arc<Self>, job: Job, due_ms: i64) {
         let now = Timestamp::now().as_millisecond();
-        let next = now + ((now - job.began_at_ms) / 10).clamp(MIN_PAUSE_MS, MAX_PAUSE_MS);
-        if matches!(self.store.take_check(&job, due_ms, next).await, Ok(true))
-            && let Err(refusal) = self.check(&job).await
-        {
-            let (request_id, account, code) =
-                (&*job.request_id, &*job.account, refusal.kind.code());
-            tracing::warn!(parent: None, request_id, account, code, detail = refusal.message, "job_check_failed");
+        let age = now - job.began_at_ms;
+        let longest = if age > OVERDUE_MS {
+            OVERDUE_PAUSE_MS
+        } else {
+            MAX_PAUSE_MS
+        };
+        let next = now + (age / 10).clamp(MIN_PAUSE_MS, longest);
+        if matches!(self.store.take_check(&job, due_ms, next).await, Ok(true)) {
+            // A long download goes on by itself, and holds up no other job.
+            let _ = timeout(MAX_TURN, self.join_check(job)).await;
         }
     }
 
-    /// For a caller who has seen a job end, and may read its usage next.
-    pub(super) async fn settle_soon(self: &Arc<Self>, mark: u64) {
-        let stored = self.clone();
-        let _ = timeout(
-            MAX_CALLERS_WAIT,
-            tokio::spawn(async move { stored.check_all(mark).await }),
-        )
-        .await;
-    }
-
-    /// What has been deleted can no longer be counted.
-    pub(super) async fn settle_before_deleting(&self, own: &StoredId) -> Result<(), Refusal> {
+    /// What has been deleted can no longer be counted, so a response that still runs is cancelled first.
+    pub(super) async fn settle_before_deleting(
+        self: &Arc<Self>,
+        own: &StoredId,
+    ) -> Result<(), Refusal> {
         self.store.flush().await;
         // A batch's result file has that batch's mark as its notes.
-        match self.check_all(own.notes.parse().unwrap_or(own.mark)).await {
+        let mark = own.notes.parse().unwrap_or(own.mark);
+        let settling = async {
+            self.check_all(mark).await?;
+            let running = self.store.jobs_for(mark).await.map_err(unreadable)?;
+            let Some(job) = running
+                .first()
+                .filter(|job| job.kind == Endpoint::Responses.path())
+            else {
+                return Ok(());
+            };
+            let snapshot = self.registry.snapshot();
+            let holder = self.holder(&snapshot, &job.account).await?;
+            // It may have ended meanwhile, which the next check shows.
+            let _ = holder
+                .ask(
+                    Method::POST,
+                    Endpoint::Responses,
+                    &format!("/{}/cancel", segment(&job.id)),
+                )
+                .await;
+            self.check_all(mark).await?;
+            match self
+                .store
+                .jobs_for(mark)
+                .await
+                .map_err(unreadable)?
+                .is_empty()
+            {
+                true => Ok(()),
+                false => Err(Refusal::new(
+                    Kind::DependencyUnavailable,
+                    "the provider has yet to cancel it",
+                )),
+            }
+        };
+        match settling.await {
             Err(refusal) if refusal.kind != Kind::UnknownRecord => Err(refusal
                 .reworded(|why| format!("its tokens must be counted before it is deleted: {why}"))),
             _ => Ok(()),
@@ -106,7 +168,7 @@ impl Stored {
             .iter()
             .chain(&progress.error_file_id)
         {
-            if !self.ownership.has(&batch.owner, mark(id)).await? {
+            if self.ownership.own(&batch.owner, mark(id)).await?.is_none() {
                 self.ownership.record(StoredId {
                     notes: batch.mark.to_string(),
                     ..origin.of(id)
@@ -116,11 +178,30 @@ impl Stored {
         Ok(())
     }
 
-    async fn check_all(&self, mark: u64) -> Result<(), Refusal> {
+    pub(super) async fn check_all(self: &Arc<Self>, mark: u64) -> Result<(), Refusal> {
         for job in self.store.jobs_for(mark).await.map_err(unreadable)? {
-            self.check(&job).await?;
+            self.join_check(job).await?;
         }
         Ok(())
+    }
+
+    /// Starts a check of the job, unless one is running. It goes on if nobody waits for it.
+    fn join_check(self: &Arc<Self>, job: Job) -> Check {
+        let stored = self.clone();
+        let mut running = self.checks.running.lock();
+        let check = running.entry(job.request_id.clone()).or_insert_with(|| {
+            let task = tokio::spawn(async move {
+                let checked = stored.check(&job).await;
+                stored.checks.running.lock().remove(&job.request_id);
+                checked.inspect_err(|refusal| {
+                    let (request_id, account, code) = (&*job.request_id, &*job.account, refusal.kind.code());
+                    tracing::warn!(parent: None, request_id, account, code, detail = refusal.message, "job_check_failed");
+                })
+            });
+            let crashed = |_| Err(Refusal::new(Kind::InternalError, "the check crashed"));
+            task.map(move |ended| ended.unwrap_or_else(crashed)).boxed().shared()
+        });
+        check.clone()
     }
 
     /// Settles the job if it has ended. One that can never be read keeps its estimate.
@@ -181,6 +262,7 @@ impl Stored {
                     .map(RequestId::to_bytes)
                     .unwrap_or_default(),
                 duration: age_ms.max(0).unsigned_abs() * 1000,
+                attempts: 1,
                 ..tally.into()
             },
         });

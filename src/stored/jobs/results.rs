@@ -1,5 +1,8 @@
 //! Reads what a job has used from the provider.
 
+use std::sync::Arc;
+
+use axum::http::Method;
 use brama_actors::{Class, Fault, Refusal, Route};
 use brama_protocol::{
     Endpoint, Expected, Summary, segment,
@@ -14,7 +17,7 @@ use tokio_util::{
 };
 
 use crate::{
-    ownership::Origin,
+    ownership::{Origin, item_of, mark},
     resources::Resources,
     stored::{
         Stored,
@@ -54,7 +57,11 @@ impl Stored {
             .find(|it| it.path() == job.kind)
             .unwrap_or(Endpoint::Responses);
         let path = format!("/{}", segment(&job.id));
-        let reading = async { holder.document(holder.get(kind, &path).await?).await };
+        let reading = async {
+            holder
+                .document(holder.ask(Method::GET, kind, &path).await?)
+                .await
+        };
         let document = reading.await.map_err(call::refusal)?;
         let progress = Progress::read(&document)
             .ok_or_else(|| call::refusal(call::unreadable("an object with a status")))?;
@@ -98,10 +105,16 @@ impl Stored {
                 if !progress.has_failed() || summary.usage.input.is_some() {
                     sums.add(&summary);
                 }
+                if let Some(own) = self.ownership.own(&job.owner, job.mark).await? {
+                    for id in &summary.item_ids {
+                        self.ownership.record(item_of(&own, mark(id)));
+                    }
+                }
                 None
             }
         };
         if let Some((endpoint, path)) = results {
+            let _turn = self.checks.downloads.acquire().await;
             sums.add_lines(endpoint, &path)
                 .await
                 .map_err(call::refusal)?;
@@ -113,7 +126,10 @@ impl Stored {
 impl Sums<'_> {
     async fn add_lines(&mut self, endpoint: Endpoint, path: &str) -> Result<(), Fault> {
         let limits = self.holder.limits;
-        let body = StreamReader::new(relay(self.holder.get(endpoint, path).await?, limits));
+        let body = StreamReader::new(relay(
+            self.holder.ask(Method::GET, endpoint, path).await?,
+            limits,
+        ));
         let mut lines = FramedRead::new(body, LinesCodec::new_with_max_length(limits.max_body));
         let cut = |error| {
             Fault::new(
@@ -123,7 +139,10 @@ impl Sums<'_> {
         };
         while let Some(line) = lines.try_next().await.map_err(cut)? {
             match BatchResult::read(&line, self.endpoint) {
-                Ok(BatchResult::Answered(summary)) => self.add(&summary),
+                Ok(BatchResult::Answered(summary)) => {
+                    let model = self.add(&summary);
+                    self.note_stored(&summary, &model);
+                }
                 Ok(BatchResult::Unanswered) => {}
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(error) => return Err(Fault::new(Class::Unreadable, error.to_string())),
@@ -132,7 +151,8 @@ impl Sums<'_> {
         Ok(())
     }
 
-    fn add(&mut self, answer: &Summary) {
+    /// Returns the model that the answer counts for.
+    fn add(&mut self, answer: &Summary) -> Arc<str> {
         // An answer may name the dated version of the model that was asked for.
         let answering = answer.model.as_deref().unwrap_or_default();
         let likeness = |part: &&mut Sum<'_>| {
@@ -142,10 +162,10 @@ impl Sums<'_> {
                 .zip(answering.bytes())
                 .take_while(|(a, b)| a == b)
                 .count();
-            (shared, shared == asked.len())
+            (shared == asked.len(), shared)
         };
         let Some(part) = self.parts.iter_mut().max_by_key(likeness) else {
-            return;
+            return Arc::default();
         };
         let counter = Counter {
             tariff: &part.tariff,
@@ -165,28 +185,29 @@ impl Sums<'_> {
         part.measured.add(measured);
         part.tally.add(tally);
 
+        part.route.model.clone()
+    }
+
+    fn note_stored(&self, answer: &Summary, model: &Arc<str>) {
         let origin = |endpoint| Origin {
             owner: &self.job.owner,
             endpoint,
             account: &self.job.account,
-            model: &part.route.model,
+            model,
         };
         let responses = answer
             .id
             .iter()
-            .filter(|id| **id != self.job.id)
-            .chain(&answer.item_ids);
-        let responses = responses
-            .filter(|_| self.endpoint == Endpoint::Responses)
-            .map(|id| origin(Endpoint::Responses).of(id));
-        for id in responses.chain(
-            answer
-                .file_ids
-                .iter()
-                .map(|id| origin(Endpoint::MessageFiles).of(id)),
-        ) {
-            self.stored.ownership.record(id);
-        }
+            .chain(&answer.item_ids)
+            .filter(|_| self.endpoint == Endpoint::Responses);
+        let responses = responses.map(|id| origin(Endpoint::Responses).of(id));
+        let files = answer
+            .file_ids
+            .iter()
+            .map(|id| origin(Endpoint::MessageFiles).of(id));
+        responses
+            .chain(files)
+            .for_each(|id| self.stored.ownership.record(id));
     }
 }
 

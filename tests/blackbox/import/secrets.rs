@@ -157,3 +157,23 @@ async fn a_yaml_error_gives_its_line_and_cause_without_quoting_it() {
         assert_eq!(output.stdout, "");
     }
 }
+
+#[tokio::test]
+async fn a_master_key_from_the_shell_is_carried_and_a_uuid_in_an_address_is_not_printed() {
+    let uuid = "3f2b8c1e-9d4a-4c6b-8e21-7a5f0c9d1b34";
+    let hidden = format!("model: openai/m, api_base: 'http://127.0.0.1:9/{uuid}/v1'");
+    let setup = Setup::bare().env("LITELLM_MASTER_KEY", secret(CLIENT));
+
+    let (config, output) =
+        import(&setup, &models(&[("a", "model: openai/m"), ("b", &hidden)])).await;
+
+    assert_eq!(
+        config["clients"]["litellm"]["key"],
+        json!({"env": "LITELLM_MASTER_KEY"})
+    );
+    assert_absent(
+        uuid,
+        "the output",
+        &output.says("seems to hold a secret").text(),
+    );
+}

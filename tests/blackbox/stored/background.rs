@@ -78,7 +78,10 @@ async fn a_stream_shows_its_id_at_once_and_is_counted_after_its_caller_leaves() 
     drop(stream);
     gateway.until_logged("request_abandoned", 1).await;
 
-    let resumed = format!("data: {}\n\n", json!({"type": "response.completed"}));
+    let resumed = format!(
+        "data: {}\n\n",
+        json!({"type": "response.output_item.added", "item": {"id": "msg_resumed"}})
+    );
     vendor.finish(&id);
     assert_fields(&gateway.settled().await, one_answer());
     vendor.once("a", Reply::stream(resumed.clone()));
@@ -91,6 +94,11 @@ async fn a_stream_shows_its_id_at_once_and_is_counted_after_its_caller_leaves() 
         (answer.header("content-type"), &answer.body),
         (Some("text/event-stream"), &resumed)
     );
+    gateway
+        .respond(OTHER, json!({"input": [{"id": "msg_resumed"}]}))
+        .answer()
+        .await
+        .not_found();
     assert_fields(&gateway.totals("").await, one_answer());
 }
 
@@ -121,5 +129,22 @@ async fn one_that_is_cancelled_without_usage_keeps_its_estimate() {
     assert_fields(
         &gateway.settled().await,
         json!({"requests": 1, "unmeasured_calls": 1, "output_tokens": 1024}),
+    );
+}
+
+#[tokio::test]
+async fn one_that_is_deleted_while_it_runs_is_cancelled_and_settled_first() {
+    let (vendor, gateway) = start().await;
+    let id = begin(&gateway).await.id();
+
+    gateway
+        .call(&format!("DELETE /v1/responses/{id}"))
+        .await
+        .served_by("a");
+
+    assert!(vendor.posts()[1].path.ends_with("/cancel"));
+    assert_fields(
+        &gateway.totals("").await,
+        json!({"requests": 1, "unfinished": 0}),
     );
 }

@@ -96,7 +96,7 @@ async fn a_batch_of_messages_is_priced_by_model_and_its_results_come_through_bra
     let vendor = Vendor::start();
     let gateway = setup(&vendor)
         .set(
-            "models.claude/large.price",
+            "models.claude/m-large.price",
             json!({"input": 0, "output": 2500}),
         )
         .start()
@@ -104,7 +104,7 @@ async fn a_batch_of_messages_is_priced_by_model_and_its_results_come_through_bra
     vendor.once("c", Reply::outage());
     let requests = [
         ("1", "claude/m"),
-        ("2", "claude/large"),
+        ("2", "claude/m-large"),
         ("bad", "claude/m"),
     ];
     let id = messages(&gateway, &requests)
@@ -168,7 +168,7 @@ async fn every_request_of_a_batch_obeys_the_allowlist_however_the_batch_is_made(
     input(&gateway, &[line("1", "main/m"), line("2", "main/large")])
         .await
         .refused("forbidden");
-    messages(&gateway, &[("1", "claude/m"), ("2", "claude/large")])
+    messages(&gateway, &[("1", "claude/m"), ("2", "claude/m-large")])
         .answer()
         .await
         .refused("forbidden");
@@ -311,13 +311,30 @@ async fn a_batch_whose_caller_left_is_still_its_own_and_counted() {
 
 #[tokio::test]
 async fn a_batch_that_may_have_been_made_is_not_made_again() {
-    let (vendor, gateway) = start().await;
-    vendor.once("c", Reply::status(200).send(r#"{"id": "msgb"#));
+    for (reply, code) in [
+        (
+            Reply::status(200).send(r#"{"id": "msgb"#),
+            "provider_failure",
+        ),
+        (Reply::hang_up(), "dependency_unavailable"),
+    ] {
+        let (vendor, gateway) = start().await;
+        vendor.once("c", reply);
 
-    let answer = messages(&gateway, &[("1", "claude/m")]).answer().await;
+        let answer = messages(&gateway, &[("1", "claude/m")]).answer().await;
 
-    answer
-        .refused_with_retry("provider_failure", false)
-        .after_attempts(1);
-    assert_eq!(gateway.totals("").await["unfinished"], 1);
+        answer.refused_with_retry(code, false).after_attempts(1);
+        assert_eq!(gateway.totals("").await["unfinished"], 1);
+    }
+}
+
+#[tokio::test]
+async fn no_number_of_choices_makes_an_estimate_overflow_the_ledger() {
+    let (_vendor, gateway) = start().await;
+    let greedy = line("1", "main/m").replace("\"max_tokens\"", "\"n\":4294967295,\"max_tokens\"");
+    let file = input(&gateway, &[greedy]).await.id();
+
+    begin(&gateway, CLIENT, &file).answer().await.id();
+
+    assert_eq!(gateway.totals("").await["output_tokens"], 128 * 400);
 }

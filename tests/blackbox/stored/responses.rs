@@ -73,6 +73,7 @@ async fn another_client_reaches_nothing_of_a_response_or_a_conversation() {
             json!({"conversation": {"id": conversation}}),
             json!({"input": [{"type": "item_reference", "id": item}, {"role": "user", "content": "Hi"}]}),
             json!({"input": [{"id": item}]}),
+            json!({"input": [{"type": "image_generation_call", "id": item}]}),
         ] {
             gateway
                 .respond(OTHER, more.clone())
@@ -107,6 +108,40 @@ async fn another_client_reaches_nothing_of_a_response_or_a_conversation() {
                 .not_found();
         }
         assert_eq!(vendor.posts().len(), calls);
+    }
+}
+
+#[tokio::test]
+async fn a_conversations_items_are_its_clients_and_nobody_can_claim_them() {
+    let (vendor, gateway) = start().await;
+    let items = Reply::json(200, &json!({"data": [{"id": "msg_added"}]}));
+    for client in [CLIENT, OTHER] {
+        let id = gateway
+            .call_as(client, "POST /v1/conversations")
+            .answer()
+            .await
+            .served_by("a")
+            .id();
+        vendor.once("a", items.clone());
+        gateway
+            .call_as(client, &format!("GET /v1/conversations/{id}/items"))
+            .answer()
+            .await
+            .served_by("a");
+    }
+    let naming = json!({"input": [{"type": "item_reference", "id": "msg_added"}]});
+
+    gateway
+        .respond(OTHER, naming.clone())
+        .answer()
+        .await
+        .not_found();
+    for _ in 0..2 {
+        gateway
+            .respond(CLIENT, naming.clone())
+            .answer()
+            .await
+            .served_by("a");
     }
 }
 

@@ -336,7 +336,7 @@ fn requests_in(file: &[u8]) -> Vec<Value> {
 }
 
 fn ensure_models<'a>(mut requests: impl Iterator<Item = &'a Value>) -> Result<(), Box<Reply>> {
-    let is_known = |request: &Value| ["m", "large"].iter().any(|it| request["model"] == *it);
+    let is_known = |request: &Value| ["m", "m-large"].iter().any(|it| request["model"] == *it);
     requests
         .all(is_known)
         .then_some(())

@@ -2,14 +2,14 @@
 //! request names, the requests in a batch, and how far a job has come.
 
 mod batch;
-mod progress;
+mod document;
 mod references;
 
 use brama_actors::Refusal;
 
 pub use self::{
     batch::{BatchRequest, BatchResult, UnreadableResult, unanswered},
-    progress::{Progress, with_own_results_url},
+    document::{Progress, item_ids, with_own_results_url},
     references::{Field, Reference, references, references_in_items},
 };
 use crate::json;
@@ -25,6 +25,9 @@ pub fn member<'a>(object: &'a str, name: &'static str) -> Result<Option<&'a str>
     let problem = match (read, &*found) {
         (Err(error), _) if error.is_data() => "it is not a JSON object".into(),
         // Syntax errors name a position and never quote the text.
+        (Err(error), _) if error.line() == 1 => {
+            format!("it is not valid JSON (column {})", error.column())
+        }
         (Err(error), _) => format!("it is not valid JSON: {error}"),
         (Ok(()), [_, _]) => format!("`{name}` appears more than once"),
         (Ok(()), found) => return Ok(found.first().copied()),

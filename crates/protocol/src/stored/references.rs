@@ -6,11 +6,16 @@ use serde_json::Deserializer;
 
 use crate::{Dialect, Endpoint, ScannedRequest, items, json};
 
+/// No provider gives out a longer id.
+const MAX_ID: usize = 256;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
     PreviousResponse,
     Conversation,
     Item,
+    /// An input item that the provider may complete from its store. It ties a request to no account.
+    Input,
     File,
 }
 
@@ -25,7 +30,6 @@ pub struct Reference {
 enum Ids {
     One(String),
     Several(Vec<String>),
-    Object { id: String },
 }
 
 impl Field {
@@ -34,6 +38,7 @@ impl Field {
             Self::PreviousResponse => "previous_response_id",
             Self::Conversation => "conversation",
             Self::Item => "item_reference",
+            Self::Input => "input",
             Self::File => "file_id",
         }
     }
@@ -41,11 +46,12 @@ impl Field {
     /// The ids in the JSON value that `json` begins with.
     fn ids(self, json: Option<&[u8]>) -> impl Iterator<Item = Reference> {
         let ids = match json.map(|json| Ids::deserialize(&mut Deserializer::from_slice(json))) {
-            Some(Ok(Ids::One(id) | Ids::Object { id })) => vec![id],
+            Some(Ok(Ids::One(id))) => vec![id],
             Some(Ok(Ids::Several(ids))) => ids,
             Some(Err(_)) | None => Vec::new(),
         };
-        ids.into_iter().map(move |id| Reference { field: self, id })
+        let ids = ids.into_iter().filter(|id| id.len() <= MAX_ID);
+        ids.map(move |id| Reference { field: self, id })
     }
 }
 
@@ -55,6 +61,9 @@ pub fn references(endpoint: Endpoint, request: &ScannedRequest) -> Vec<Reference
     if endpoint.dialect() == Dialect::Responses {
         found.extend(Field::PreviousResponse.ids(request.previous_response()));
         found.extend(Field::Conversation.ids(request.conversation()));
+        if let Some(Ok(object)) = request.conversation().map(std::str::from_utf8) {
+            add_own_ids(object, Field::Conversation, &mut found);
+        }
         add_items(request.input().unwrap_or_default(), &mut found);
     }
     if endpoint.is_conversation() && endpoint.dialect() != Dialect::Gemini
@@ -76,13 +85,44 @@ pub fn references_in_items(items: &str) -> Vec<Reference> {
 /// The newest first.
 fn add_items(input: &[u8], found: &mut Vec<Reference>) {
     let input = may_hold(input, "\"id\"").then(|| std::str::from_utf8(input).ok());
-    let all = input.flatten().and_then(json::items).into_iter().flatten();
-    let ids = Vec::from_iter(all.filter_map(items::looked_up_id));
-    let ids = ids.into_iter().rev().filter(|id| !items::is_own_id(id));
-    found.extend(ids.map(|id| Reference {
-        field: Field::Item,
-        id,
-    }));
+    let start = found.len();
+    for item in input.flatten().and_then(json::items).into_iter().flatten() {
+        let mut kind = None;
+        let mut filled = Vec::new();
+        let _ = json::members(item, |key, value| match &*key {
+            "type" => kind = serde_json::from_str::<String>(value).ok(),
+            _ if matches!(value, "null" | "[]") => {}
+            _ => filled.push(key),
+        });
+        let has = |member| filled.iter().any(|it| it == member);
+        let field = match kind.as_deref() {
+            Some("item_reference") => Field::Item,
+            None if !has("role") => Field::Item,
+            // These bring their own content.
+            None | Some("message") if has("content") => continue,
+            Some("function_call" | "custom_tool_call") if has("name") => continue,
+            Some("function_call_output" | "custom_tool_call_output") if has("output") => continue,
+            Some("reasoning" | "compaction") if has("encrypted_content") || has("content") => {
+                continue;
+            }
+            _ => Field::Input,
+        };
+        add_own_ids(item, field, found);
+    }
+    found[start..].reverse();
+}
+
+/// Every `id` of an object, since parsers differ on which of two counts.
+fn add_own_ids(object: &str, field: Field, found: &mut Vec<Reference>) {
+    let _ = json::members(object, |key, value| {
+        if key == "id" {
+            found.extend(
+                field
+                    .ids(Some(value.as_bytes()))
+                    .filter(|it| !items::is_own_id(&it.id)),
+            );
+        }
+    });
 }
 
 /// Files are named in many places, which each new API adds to, so every key is looked at.
@@ -98,7 +138,7 @@ fn add_files(json: &[u8], found: &mut Vec<Reference>) {
         };
         let key = serde_json::from_slice::<String>(string).unwrap_or_default();
         let names_files = matches!(&*key, "file_id" | "file_ids") || key.ends_with("[file_id]");
-        // An object here is a tool's schema.
+        // An object here is a tool's schema, which need not be read.
         if names_files && !value.trim_ascii_start().starts_with(b"{") {
             found.extend(Field::File.ids(Some(value)));
         }
@@ -156,8 +196,21 @@ mod tests {
                 "item_reference m",
             ),
             (
-                r#""input":[{"type":"reasoning","id":"m","summary":[]}]"#,
-                "item_reference m",
+                r#""input":[{"type":"reasoning","id":"m","content":[]}]"#,
+                "input m",
+            ),
+            (
+                r#""input":[{"type":"image_generation_call","id":"m"}]"#,
+                "input m",
+            ),
+            (r#""input":[{"id":"m","role":null}]"#, "item_reference m"),
+            (
+                r#""input":[{"id":"m","id":"n"}]"#,
+                "item_reference n, item_reference m",
+            ),
+            (
+                r#""conversation":{"id":"c","id":"d"}"#,
+                "conversation c, conversation d",
             ),
             (
                 r#""input":[{"content":[{"a":"\\","file\u005Fid" : "f"}]}]"#,
@@ -165,7 +218,7 @@ mod tests {
             ),
             (r#""tools":[{"container":{"file_ids":["f"]}}]"#, "file_id f"),
         ] {
-            assert_eq!(ids(members), [expected], "{members}");
+            assert_eq!(ids(members).join(", "), expected, "{members}");
         }
     }
 

@@ -1,9 +1,9 @@
-//! How far a background response or a batch has come.
+//! What Brama reads of a stored thing: how far a job has come, and which items a document holds.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Endpoint, Summary, json, segment, summary::RawField};
+use crate::{Endpoint, Summary, estimate, json, segment, summary::RawField};
 
 #[derive(Deserialize)]
 pub struct Progress<'a> {
@@ -13,6 +13,7 @@ pub struct Progress<'a> {
     pub error_file_id: Option<String>,
     #[serde(borrow)]
     usage: RawField<'a>,
+    output: RawField<'a>,
 }
 
 impl<'a> Progress<'a> {
@@ -40,9 +41,12 @@ impl<'a> Progress<'a> {
     pub fn summary(&self, document: &[u8]) -> Summary {
         let read = |json: &str| Endpoint::Responses.codec().summarise(json);
         let whole = std::str::from_utf8(document).ok().and_then(read);
-        whole
-            .or_else(|| read(&json!({ "usage": self.usage }).to_string()))
-            .unwrap_or_default()
+        let summary = whole.or_else(|| read(&json!({ "usage": self.usage }).to_string()));
+        let output = self.output.map_or(0, |output| output.get().len());
+        Summary {
+            estimated_output: estimate::text_tokens(output) as u64,
+            ..summary.unwrap_or_default()
+        }
     }
 }
 
@@ -60,4 +64,23 @@ pub fn with_own_results_url(batch: &mut Value) {
         )
         .into();
     }
+}
+
+/// The ids in a list of items, in one item, or in a stream's event about an item.
+pub fn item_ids(json: &str) -> Vec<String> {
+    #[derive(Deserialize)]
+    struct Item {
+        id: Option<String>,
+    }
+    #[derive(Deserialize)]
+    struct Items {
+        id: Option<String>,
+        item: Option<Item>,
+        data: Option<Vec<Item>>,
+    }
+    let Some(Items { id, item, data }) = json::parse_object(json) else {
+        return Vec::new();
+    };
+    let items = data.into_iter().flatten().chain(item);
+    items.filter_map(|item| item.id).chain(id).collect()
 }
