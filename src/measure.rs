@@ -180,7 +180,10 @@ impl Measurer {
             limit: OUTPUT_TOKENS,
         });
         let body = ScannedRequest::new(body.to_string().into())?;
-        let answer = self.dispatcher.clone().for_operator(Endpoint::Chat, body);
+        let answer = self
+            .dispatcher
+            .clone()
+            .for_operator(Endpoint::Chat, body, None);
         let answer = answer.await?;
         if let Some(receipt) = answer.receipt.filter(|it| it.route != *route) {
             let message = format!("the alias '{route}' sent the request to {}", receipt.route);

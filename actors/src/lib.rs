@@ -31,8 +31,8 @@ pub use fault::{Class, Fault, PlainRefusal, Scope};
 pub use maintenance::{Progress, Revisions, Run, SignInAttempt, SignInFailure, SignIns, Wake};
 pub use names::{AccountId, ProviderId, RequestId, Route, Target, TraceLink};
 pub use pool::{
-    Affinity, Availability, Candidate, Forecast, Outcome, Plan, PlanKind, RouteStanding, Standing,
-    Step, UndiscoveredAccount, Walk,
+    Affinity, Availability, Candidate, Cause, Forecast, Outcome, Outlook, Plan, PlanKind,
+    RouteStanding, Standing, Step, UndiscoveredAccount, Walk,
 };
 pub use refusal::{Fixer, Kind, Refusal};
 pub use runtime::{Actors, Lease, Settings, SignInStart, StartError};

@@ -109,9 +109,13 @@ impl RequestId {
             .map(Self)
     }
 
-    pub fn looks_like(text: &str) -> bool {
-        text.strip_prefix("req_")
-            .is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_alphanumeric()))
+    /// The word that looks like an id in pasted text, which may have quotes or a header's name.
+    pub fn find_in(text: &str) -> Option<&str> {
+        let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_/-".contains(c));
+        words.find(|word| {
+            word.strip_prefix("req_")
+                .is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_alphanumeric()))
+        })
     }
 }
 

@@ -35,8 +35,8 @@ pub enum OwnerKind {
     Account,
 }
 
-/// Also a `[teams.*]` table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+/// Also a `[teams.*]` table, and a team's budget in the ledger.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub budget_usd: Option<Usd>,

@@ -11,7 +11,20 @@ use crate::{Config, Gateway, clients::Origin, registry::ConfigSnapshot, resource
 
 pub fn text(gateway: &Gateway) -> String {
     let reach = who_may_connect(&gateway.snapshot().config);
-    welcome(gateway) + &reach.map(|text| format!("\n{text}\n")).unwrap_or_default()
+    welcome(gateway)
+        + &console(gateway)
+        + &reach.map(|text| format!("\n{text}\n")).unwrap_or_default()
+}
+
+fn console(gateway: &Gateway) -> String {
+    let token = match &gateway.snapshot().config.admin_token {
+        Some(configured) => configured.source.clone(),
+        None => SecretSource::File(gateway.admin_token_file()),
+    };
+    format!(
+        "\nThe console is at {}/console. Its admin token is in {token}\n",
+        gateway.url()
+    )
 }
 
 /// `None` for a gateway that only this machine reaches, in plain HTTP.
@@ -59,7 +72,7 @@ fn welcome(gateway: &Gateway) -> String {
     };
     let body = example_body(endpoint, &route.to_string()).to_string();
     format!(
-        "Brama is listening on {url} with {}; its console is at /console. {advice}:\n\n\
+        "Brama is listening on {url} with {}. {advice}:\n\n\
          curl {url}/v1{} -H \"Authorization: Bearer {key}\" \
          -H 'Content-Type: application/json' -d '{}'\n",
         accounts_by_provider(accounts.iter().map(|account| &*account.spec)),

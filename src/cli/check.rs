@@ -83,8 +83,14 @@ fn client_warnings(resources: &Resources) -> Vec<String> {
     // Accounts that were added while a gateway ran are in its ledger, which is not opened here.
     let may_have_more = has_ledger(resources).unwrap_or(true);
     let is_account = |id: &_| may_have_more || config.account(id).is_some();
-    let of_client =
-        |it: &ClientConfig| resources.client_warnings(&it.client, &resources.providers, is_account);
+    let of_client = |it: &ClientConfig| {
+        resources.client_warnings(
+            &it.client,
+            &resources.providers,
+            &resources.config.teams,
+            is_account,
+        )
+    };
     let generated = state_dir::locate()
         .ok()
         .map(|folder| folder.join(state_dir::CLIENT_KEY));

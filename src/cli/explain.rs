@@ -8,29 +8,37 @@ use super::{
     remote::{Remote, RemoteError},
     requests, split,
 };
-use crate::explain::{Explanation, Step};
+use crate::explain::{Cause, Explanation, Step};
 
-pub async fn run(options: &Options, subject: &str, client: Option<&str>) -> Outcome {
-    let explanation = fetch(&Remote::find(options)?, subject, client).await?;
+#[derive(clap::Args)]
+pub struct Question {
+    /// A request id, or a model
+    pub subject: String,
+    /// For a model: as this client
+    #[arg(long, value_name = "NAME")]
+    pub client: Option<String>,
+    /// For a model: at this path [default: /v1/chat/completions]
+    #[arg(long, value_name = "PATH")]
+    pub endpoint: Option<String>,
+}
+
+pub async fn run(options: &Options, question: Question) -> Outcome {
+    let explanation = fetch(&Remote::find(options)?, question).await?;
     options.show(&explanation, describe);
     Ok(true)
 }
 
-/// `subject` is a request id or a model.
-pub async fn fetch(
-    remote: &Remote,
-    subject: &str,
-    client: Option<&str>,
-) -> Result<Explanation, RemoteError> {
-    if RequestId::looks_like(subject) {
-        return remote.get(&format!("/v1/admin/requests/{subject}")).await;
+pub async fn fetch(remote: &Remote, question: Question) -> Result<Explanation, RemoteError> {
+    let Question {
+        subject,
+        client,
+        endpoint,
+    } = question;
+    if let Some(id) = RequestId::find_in(&subject) {
+        return remote.get(&format!("/v1/admin/requests/{id}")).await;
     }
-    remote
-        .search(
-            "/v1/admin/explain",
-            &json!({ "model": subject, "client": client }),
-        )
-        .await
+    let query = json!({ "model": subject, "client": client, "endpoint": endpoint });
+    remote.search("/v1/admin/explain", &query).await
 }
 
 fn describe(walk: &Explanation) {
@@ -39,7 +47,12 @@ fn describe(walk: &Explanation) {
         "" => format!("{id} at {at}"),
         client => format!("{id} by {client} at {at}"),
     };
-    let result = walk.result.replace("would_serve", "would be served");
+    let result = match &*walk.result {
+        "would_serve" => "would be served",
+        "would_wait" => "would wait",
+        "may_fail" => "may fail",
+        other => other,
+    };
     let lines = [
         ("request", walk.request_id.as_ref().map(request)),
         ("trace", walk.trace_id.clone()),
@@ -47,7 +60,7 @@ fn describe(walk: &Explanation) {
             "model",
             Some(walk.model.clone()).filter(|it| !it.is_empty()),
         ),
-        ("result", Some(result)),
+        ("result", Some(result.into())),
         ("because", walk.message.clone()),
         ("fixer", walk.fixer.clone()),
         ("next", walk.recovery.clone()),
@@ -73,6 +86,13 @@ fn describe(walk: &Explanation) {
             walk.steps.iter().map(row),
         );
     }
+    if walk.causes.iter().map(|cause| cause.count).sum::<usize>() > 1 {
+        output::print("");
+        output::table(
+            ["DID NOT SERVE", "CAUSE", "FIXER", "SOONEST RETURN"],
+            walk.causes.iter().map(cause_row),
+        );
+    }
 }
 
 fn row(step: &Step) -> [String; 4] {
@@ -86,5 +106,18 @@ fn row(step: &Step) -> [String; 4] {
         step.route.clone(),
         step.outcome.clone(),
         why,
+    ]
+}
+
+fn cause_row(cause: &Cause) -> [String; 4] {
+    let more = match cause.count.saturating_sub(cause.accounts.len()) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    [
+        cause.accounts.join(", ") + &more,
+        cause.code.clone(),
+        cause.fixer.clone(),
+        cause.until_ms.map_or("-".into(), output::upcoming),
     ]
 }

@@ -49,7 +49,13 @@ pub async fn run(options: &Options, flags: Flags) -> Outcome {
 async fn check(options: &Options, Flags { models, yes, .. }: Flags) -> Outcome {
     let remote = Remote::find(options)?;
     let FreeCheck { accounts, models } = remote
-        .post("/v1/admin/check/accounts", &FreeCheckRequest { models })
+        .post(
+            "/v1/admin/check/accounts",
+            &FreeCheckRequest {
+                models,
+                account: None,
+            },
+        )
         .await?;
     if !options.json {
         output::print(format!("Brama {}", env!("CARGO_PKG_VERSION")));
@@ -66,6 +72,7 @@ async fn check(options: &Options, Flags { models, yes, .. }: Flags) -> Outcome {
             eprintln!("Trying {}", output::sanitized(model));
             for dialect in CallerDialect::ALL {
                 let request = LoopRequest {
+                    account: None,
                     model: model.clone(),
                     dialect,
                 };

@@ -23,6 +23,7 @@ mod split;
 mod state;
 mod summary;
 mod tasks;
+mod teams;
 
 use std::{ffi::OsString, net::SocketAddr, path::PathBuf, process::ExitCode};
 
@@ -84,6 +85,9 @@ enum Command {
     /// Manage client keys, and see their usage
     #[command(subcommand)]
     Keys(keys::Command),
+    /// See the teams, and set their budgets
+    #[command(subcommand)]
+    Teams(teams::Command),
     /// Search the log of every request, or follow it
     Requests(Box<requests::Search>),
     /// Say when each budget and each plan will run out
@@ -94,13 +98,7 @@ enum Command {
     #[command(subcommand)]
     Tasks(tasks::Command),
     /// Say why a request ended as it did, or what would become of one now
-    Explain {
-        /// A request id, or a model
-        subject: String,
-        /// For a model: as this client
-        #[arg(long, value_name = "NAME")]
-        client: Option<String>,
-    },
+    Explain(explain::Question),
     /// Back the ledger up, restore it, or move it to PostgreSQL
     #[command(subcommand)]
     State(state::Command),
@@ -176,13 +174,12 @@ fn run(Cli { options, command }: Cli) -> Outcome {
             Command::Reload => reload::run(&options).await,
             Command::Accounts(command) => accounts::run(&options, command).await,
             Command::Keys(command) => keys::run(&options, command).await,
+            Command::Teams(command) => teams::run(&options, command).await,
             Command::Requests(search) => requests::run(&options, *search).await,
             Command::Runway => runway::run(&options).await,
             Command::Models => models::run(&options).await,
             Command::Tasks(command) => tasks::run(&options, command).await,
-            Command::Explain { subject, client } => {
-                explain::run(&options, &subject, client.as_deref()).await
-            }
+            Command::Explain(question) => explain::run(&options, question).await,
             Command::State(command) => state::run(&options, command).await,
             Command::Mcp => mcp::run(options).await,
             Command::Completions { shell } => completions(shell),

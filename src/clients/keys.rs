@@ -100,7 +100,13 @@ impl Keys {
             .clients
             .iter()
             .map(|(client, hash)| Key {
-                client: client.clone(),
+                // Its team may have been given a budget since the config was read.
+                client: Arc::new(Client::new(
+                    &client.name,
+                    client.spender(),
+                    client.limits.clone(),
+                    teams,
+                )),
                 origin: Origin::Config,
                 hash: Some(*hash),
             })

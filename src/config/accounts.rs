@@ -44,8 +44,18 @@ pub enum SignInConfig {
 }
 
 impl CredentialConfig {
-    const fn is_grant(&self) -> bool {
+    pub const fn is_grant(&self) -> bool {
         matches!(self, Self::GrantFile(_) | Self::VaultItem(_))
+    }
+
+    /// Where an operator replaces it, such as `the variable OPENAI_API_KEY`.
+    pub fn location(&self) -> Option<String> {
+        match self {
+            Self::Nothing | Self::Identity(_) => None,
+            Self::Key(key) => Some(key.source.to_string()),
+            Self::GrantFile(path) => Some(format!("the file {}", path.display())),
+            Self::VaultItem(item) => Some(format!("the vault item {item}")),
+        }
     }
 
     fn is_same_grant(&self, other: &Self) -> bool {

@@ -100,13 +100,17 @@ impl CallerResponse {
 }
 
 impl Dispatcher {
-    /// A request that an operator's command makes. No key's limits apply to it.
+    /// A request that an operator's command makes. No key's limits apply to it. It may be for one
+    /// account only.
     pub async fn for_operator(
         self: Arc<Self>,
         endpoint: Endpoint,
         body: ScannedRequest,
+        account: Option<AccountId>,
     ) -> Result<CallerResponse, Refusal> {
-        let client = Arc::new(Client::operator());
+        let mut client = Client::operator();
+        client.limits.accounts = account.map(|id| Arc::new([id].into()));
+        let client = Arc::new(client);
         let mut context =
             RequestContext::new(RequestId::random(), client, endpoint, self.recorder.clone());
         context.info.model = body.model.clone();

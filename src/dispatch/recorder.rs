@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use brama_actors::{AccountId, Refusal, RequestId, Route, Walk};
+use brama_actors::{AccountId, Actors, Refusal, RequestId, Route, Walk};
 use brama_protocol::{Endpoint, Usage};
 use brama_store::{Bucket, Figures, HOUR_MS, LogEntry, LogFilter, Store, Texts};
 use jiff::Timestamp;
@@ -29,6 +29,7 @@ const MAX_STRANGERS_A_MINUTE: u32 = 60;
 
 pub struct Recorder {
     pub(super) store: Arc<Store>,
+    pub(super) actors: Actors,
     pub(super) metrics: Arc<Metrics>,
     usage_tags: TagLimiter,
     usage_models: RouteLimiter,
@@ -38,9 +39,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(store: Arc<Store>, metrics: Arc<Metrics>) -> Self {
+    pub fn new(store: Arc<Store>, actors: Actors, metrics: Arc<Metrics>) -> Self {
         Self {
             store,
+            actors,
             metrics,
             usage_tags: TagLimiter::default(),
             usage_models: RouteLimiter::new(MAX_UNNAMED_MODELS_IN_USAGE),
@@ -108,7 +110,7 @@ impl Recorder {
             request.client.clone(),
             refusal.kind.code(),
         );
-        explain::store_walk(&self.store, request, walk, Err(refusal));
+        explain::store_walk(&self.store, &self.actors, request, walk, Err(refusal));
         context.log(refusal.kind.code());
     }
 

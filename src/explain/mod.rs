@@ -5,18 +5,20 @@ mod logged;
 
 use std::collections::BTreeMap;
 
-use brama_actors::{AccountId, Outcome, Refusal, Route, Unavailable, Walk, time};
+use brama_actors::{AccountId, Actors, Fixer, Outcome, Refusal, Route, Unavailable, Walk, time};
 use brama_protocol::Usd;
 use brama_store::Store;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::{forecast::forecast, logged::RequestRow};
+pub use self::{forecast::Forecaster, logged::RequestRow};
 use crate::{
     catalog::{Learning, Lesson, RouteShare},
     telemetry::{RequestInfo, links},
 };
+
+const MAX_NAMED_ACCOUNTS: usize = 8;
 
 /// A request's walk, as it is sent and stored. It holds no more than the refusal and the log do.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -29,14 +31,18 @@ pub struct Explanation {
     pub client: String,
     pub endpoint: String,
     pub model: String,
-    /// `served`, `abandoned`, `running`, `would_serve`, or the refusal's code.
+    /// `served`, `abandoned`, `running`, or the refusal's code. A forecast may also say `would_serve`,
+    /// `would_wait`, `may_fail` or `unknown`.
     pub result: String,
     pub message: Option<String>,
     pub fixer: Option<String>,
     pub recovery: Option<String>,
     pub retry_at_ms: Option<i64>,
     pub attempts: u32,
+    /// In a large pool it names only some of the accounts that were skipped.
     pub steps: Vec<Step>,
+    /// Every account that did not serve, by cause. `fixer` is only about the most telling one.
+    pub causes: Vec<Cause>,
     /// Null if the price is unknown, or the request log does not have the request.
     pub cost_usd: Option<Usd>,
     /// Its entry in the request log.
@@ -50,12 +56,24 @@ pub struct Explanation {
     pub split: Vec<RouteShare>,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Cause {
+    pub code: String,
+    pub fixer: String,
+    pub recovery: String,
+    pub count: usize,
+    /// The first few.
+    pub accounts: Vec<String>,
+    /// The soonest return among them.
+    pub until_ms: Option<i64>,
+}
+
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Step {
     pub account: String,
     pub route: String,
-    /// `skipped`, `refused` or `served`; in a forecast `next` or `standby`.
+    /// `skipped`, `refused` or `served`; in a forecast also `next`, `standby`, `full` or `failing`.
     pub outcome: String,
     pub code: Option<String>,
     /// The provider's HTTP status.
@@ -67,6 +85,7 @@ pub struct Step {
 /// Stores the walk of a request that was refused, or was served only after a failure.
 pub fn store_walk(
     store: &Store,
+    actors: &Actors,
     request: &RequestInfo,
     walk: Option<&Walk>,
     ending: Result<(&AccountId, &Route), &Refusal>,
@@ -87,6 +106,9 @@ pub fn store_walk(
             result: "served".into(),
             attempts: failures + u32::from(ending.is_ok()),
             steps: walk.map(steps).unwrap_or_default(),
+            causes: walk
+                .map(|walk| causes(actors, walk, ending))
+                .unwrap_or_default(),
             ..Explanation::default()
         };
         match ending {
@@ -95,6 +117,24 @@ pub fn store_walk(
         }
         serde_json::to_string(&explanation).unwrap_or_default()
     });
+}
+
+fn causes(
+    actors: &Actors,
+    walk: &Walk,
+    ending: Result<(&AccountId, &Route), &Refusal>,
+) -> Vec<Cause> {
+    let mut accounts = actors.accounts();
+    // Accounts that the walk never came to matter only if the request failed for want of one.
+    let needed_any = ending.is_err_and(|refusal| refusal.fixer != Fixer::Caller);
+    if !needed_any && !walk.is_abridged() {
+        accounts.retain(|view| walk.steps().iter().any(|step| step.account == view.spec.id));
+    }
+    actors
+        .causes(walk, &accounts)
+        .into_iter()
+        .map(Into::into)
+        .collect()
 }
 
 fn steps(walk: &Walk) -> Vec<Step> {
@@ -161,6 +201,20 @@ impl Explanation {
         self.retry_at_ms = refusal
             .retry_after
             .map(|wait| time::after(now, wait).as_millisecond());
+    }
+}
+
+impl From<brama_actors::Cause> for Cause {
+    fn from(cause: brama_actors::Cause) -> Self {
+        let named = cause.accounts.iter().take(MAX_NAMED_ACCOUNTS);
+        Self {
+            code: cause.kind.code().into(),
+            fixer: cause.fixer.as_str().into(),
+            recovery: cause.recovery.into(),
+            count: cause.accounts.len(),
+            accounts: named.map(ToString::to_string).collect(),
+            until_ms: cause.until.map(Timestamp::as_millisecond),
+        }
     }
 }
 

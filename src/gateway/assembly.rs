@@ -58,7 +58,11 @@ pub async fn assemble(
     let admission = Arc::new(Admission::new(limits));
     let budgets = Arc::new(Budgets::new(store.clone()));
     let runway = Arc::new(Runway::new(store.clone(), actors.clone()));
-    let recorder = Arc::new(Recorder::new(store.clone(), metrics.clone()));
+    let recorder = Arc::new(Recorder::new(
+        store.clone(),
+        actors.clone(),
+        metrics.clone(),
+    ));
     let ownership = Arc::new(Ownership::new(store.clone()));
     let dispatcher = Arc::new(Dispatcher {
         registry: registry.clone(),
@@ -166,7 +170,9 @@ async fn start_accounts(
         observer: Arc::new(RenewalLog),
     };
     let credentials = Arc::new(CredentialStore::new(ports, sealer));
-    let snapshot = ConfigSnapshot::gather(Arc::new(resources), store, state, &credentials).await?;
+    let providers = resources.providers.clone();
+    let snapshot =
+        ConfigSnapshot::gather(Arc::new(resources), providers, store, state, &credentials).await?;
     let ports = Ports {
         clock: Arc::new(WallClock),
         ledger: store.clone(),

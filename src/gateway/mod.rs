@@ -155,6 +155,11 @@ impl Gateway {
         self.state.file(state_dir::CLIENT_KEY)
     }
 
+    /// Where the admin token is, unless the config names one.
+    pub fn admin_token_file(&self) -> PathBuf {
+        self.state.file(state_dir::ADMIN_TOKEN)
+    }
+
     /// Turns readiness off and lets running requests end, for `limits.drain` at most.
     pub async fn drain(&self) {
         let time_limit = self.registry.snapshot().config.limits.drain;

@@ -25,3 +25,14 @@ pub async fn run_to_end(
         Refused::from(Refusal::new(Kind::InternalError, "the action crashed")).into_response()
     })
 }
+
+/// An operator's reason as the journal keeps it; `None` if it is blank.
+pub fn given_reason(given: &Option<String>) -> Option<&str> {
+    const MAX_CHARACTERS: usize = 500;
+    let reason = given
+        .as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())?;
+    let end = reason.char_indices().nth(MAX_CHARACTERS);
+    reason.get(..end.map_or(reason.len(), |(at, _)| at))
+}

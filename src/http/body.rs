@@ -70,13 +70,17 @@ impl<T: DeserializeOwned> FromRequestParts<RouterState> for AdminQuery<T> {
 
     async fn from_request_parts(head: &mut Parts, state: &RouterState) -> Result<Self, Refused> {
         Admin::from_request_parts(head, state).await?;
-        let query = head.uri.query().unwrap_or_default();
-        if url::form_urlencoded::parse(query.as_bytes()).any(|(_, value)| value.contains('\0')) {
-            return Err(invalid("the query holds a null character").into());
-        }
-        let refuse = |rejection: QueryRejection| invalid(format!("{:.600}", rejection.body_text()));
-        Ok(Self(Query::try_from_uri(&head.uri).map_err(refuse)?.0))
+        Ok(Self(query(&head.uri)?))
     }
+}
+
+pub fn query<T: DeserializeOwned>(uri: &axum::http::Uri) -> Result<T, Refusal> {
+    let text = uri.query().unwrap_or_default();
+    if url::form_urlencoded::parse(text.as_bytes()).any(|(_, value)| value.contains('\0')) {
+        return Err(invalid("the query holds a null character"));
+    }
+    let refuse = |rejection: QueryRejection| invalid(format!("{:.600}", rejection.body_text()));
+    Ok(Query::try_from_uri(uri).map_err(refuse)?.0)
 }
 
 /// Names the field at fault, and never quotes a value.

@@ -14,11 +14,12 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{auth::Admin, body::AdminQuery, refusal::Refused, scope::RequestScope};
 use crate::{
+    admission::Admission,
     budgets::Budgets,
     catalog::{Catalog, Selector},
     clients::Client,
     dispatch::Recorder,
-    explain::{self, Explanation},
+    explain::{Explanation, Forecaster},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -42,6 +43,8 @@ pub struct ExplainQuery {
     model: String,
     /// Ask as this client, within its allowlists.
     client: Option<String>,
+    /// Ask at this path; `/v1/chat/completions` unless given.
+    endpoint: Option<String>,
 }
 
 /// What became of a request, and what it cost
@@ -61,8 +64,9 @@ pub async fn request(
         let message = "no request of this id is on record: it was not for a model, runs on another node, or is too old";
         Refusal::new(Kind::UnknownRecord, message)
     };
+    let id = RequestId::find_in(&id).unwrap_or(&id);
     let mut logged = None;
-    if let Some(id) = RequestId::parse(&id) {
+    if let Some(id) = RequestId::parse(id) {
         let filter = LogFilter {
             id: Some(id.to_bytes()),
             ..LogFilter::default()
@@ -72,7 +76,7 @@ pub async fn request(
             running => running,
         };
     }
-    let walk = store.walk(&id).await?;
+    let walk = store.walk(id).await?;
     let walk = walk.and_then(|walk| serde_json::from_str(&walk).ok());
     let explanation = match logged {
         Some(logged) => Explanation::of_logged(logged.into(), walk),
@@ -111,6 +115,7 @@ pub async fn model(
     State(actors): State<Actors>,
     State(catalog): State<Arc<Catalog>>,
     State(budgets): State<Arc<Budgets>>,
+    State(admission): State<Arc<Admission>>,
     scope: RequestScope,
     AdminQuery(query): AdminQuery<ExplainQuery>,
 ) -> Result<Json<Explanation>, Refused> {
@@ -129,14 +134,32 @@ pub async fn model(
         catalog: &catalog,
         snapshot: &scope.snapshot,
         client: &client,
-        endpoint: Endpoint::Chat,
+        endpoint: query
+            .endpoint
+            .as_deref()
+            .map_or(Ok(Endpoint::Chat), endpoint_at)?,
         offers_tools: false,
         discovers: false,
     };
 
-    Ok(Json(
-        explain::forecast(&selector, &actors, &budgets, &query.model).await,
-    ))
+    let forecaster = Forecaster {
+        selector,
+        actors: &actors,
+        budgets: &budgets,
+        admission: &admission,
+    };
+    Ok(Json(forecaster.explain(&query.model).await))
+}
+
+fn endpoint_at(path: &str) -> Result<Endpoint, Refusal> {
+    let mut all = Endpoint::V1.into_iter().chain(Endpoint::GEMINI);
+    all.find(|endpoint| path.ends_with(endpoint.path()))
+        .ok_or_else(|| {
+            Refusal::bad_field(
+                "endpoint",
+                "`endpoint` is a path that takes a model, such as /v1/messages",
+            )
+        })
 }
 
 #[derive(Serialize, ToSchema)]

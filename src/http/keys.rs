@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use axum::{Json, extract::State, http::HeaderMap};
 use brama_actors::{Kind, Refusal, ports::Ledger, time};
 use brama_credentials::{SECRET_RULE, well_formed_secret};
-use brama_store::{Decision, Store};
+use brama_store::{Decider, Decision, Store};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::{
+    actions::given_reason,
     auth::Admin,
     body::{self, AdminJson, AdminQuery, NoQuery},
     refusal::Refused,
@@ -19,7 +20,7 @@ use super::{
 };
 use crate::{
     clients::{self, ClientLimits, Hash},
-    registry::{NewSecret, Registry},
+    registry::NewSecret,
     report::{KeyList, OwnKey, Reporter},
 };
 
@@ -33,6 +34,7 @@ pub struct NewKey {
     key: Option<String>,
     /// The same by its SHA-256, in hex.
     key_sha256: Option<String>,
+    reason: Option<String>,
     #[serde(flatten)]
     #[schema(value_type = ClientLimits)]
     limits: Map<String, Value>,
@@ -42,6 +44,7 @@ pub struct NewKey {
 #[derive(Deserialize, ToSchema)]
 pub struct KeyUpdate {
     name: String,
+    reason: Option<String>,
     #[serde(flatten)]
     #[schema(value_type = ClientLimits)]
     limits: Map<String, Value>,
@@ -55,6 +58,7 @@ pub struct Rotation {
     #[serde(default, with = "humantime_serde")]
     #[schema(value_type = Option<String>, example = "1h")]
     overlap: Option<Duration>,
+    reason: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -73,6 +77,7 @@ pub struct CreatedKey {
 #[derive(Deserialize, ToSchema)]
 pub struct KeyName {
     name: String,
+    reason: Option<String>,
 }
 
 /// This key's own limits, and what it has spent
@@ -114,11 +119,18 @@ pub async fn create(
         .create_key(&new.name, limits(&new.limits)?, new.secret()?)
         .await?;
     let result = if key.is_some() { "created" } else { "imported" };
-    journal(store, &admin, ("key_create", result), &new.name, None).await;
+    journal(
+        store,
+        by(&admin, &new.reason),
+        ("key_create", result),
+        &new.name,
+        None,
+    )
+    .await;
     stored.ensure_applied()?;
     Ok(Json(CreatedKey {
         ok: true,
-        warnings: warnings(registry, &new.name),
+        warnings: warnings(&reporter, &new.name),
         name: new.name,
         key,
         old_key_ends_at: None,
@@ -147,7 +159,7 @@ pub async fn update(
     let stored = registry.update_key(&update.name, changes, &read).await?;
     journal(
         store,
-        &admin,
+        by(&admin, &update.reason),
         ("key_update", "updated"),
         &update.name,
         Some(&detail),
@@ -155,7 +167,7 @@ pub async fn update(
     .await;
     stored.ensure_applied()?;
     Ok(Json(KeyList {
-        warnings: warnings(registry, &update.name),
+        warnings: warnings(&reporter, &update.name),
         ..key_list(&reporter)
     }))
 }
@@ -183,7 +195,7 @@ pub async fn rotate(
     let detail = format!("the old secret ends at {ends_at}");
     journal(
         store,
-        &admin,
+        by(&admin, &rotation.reason),
         ("key_rotate", "rotated"),
         &name,
         Some(&detail),
@@ -192,7 +204,7 @@ pub async fn rotate(
     stored.ensure_applied()?;
     Ok(Json(CreatedKey {
         ok: true,
-        warnings: warnings(registry, &name),
+        warnings: warnings(&reporter, &name),
         name,
         key,
         old_key_ends_at: Some(ends_at),
@@ -214,7 +226,7 @@ pub async fn revoke(
     let stored = reporter.registry.revoke_key(&key.name).await?;
     journal(
         &reporter.store,
-        &admin,
+        by(&admin, &key.reason),
         ("key_revoke", "revoked"),
         &key.name,
         None,
@@ -279,16 +291,23 @@ fn key_list(reporter: &Reporter) -> KeyList {
     KeyList::new(&reporter.registry.snapshot().keys, &reporter.budgets)
 }
 
-fn warnings(registry: &Registry, name: &str) -> Vec<String> {
-    let snapshot = registry.snapshot();
-    let key = snapshot.keys.named(name);
-    key.map(|key| snapshot.client_warnings(&key.client))
-        .unwrap_or_default()
+fn warnings(reporter: &Reporter, name: &str) -> Vec<String> {
+    let snapshot = reporter.registry.snapshot();
+    let slips = snapshot
+        .keys
+        .named(name)
+        .into_iter()
+        .flat_map(|key| snapshot.client_warnings(&key.client));
+    slips.chain(reporter.store.write_errors()).collect()
+}
+
+pub(super) fn by<'a>(admin: &'a Admin, reason: &'a Option<String>) -> Decider<'a> {
+    admin.because(given_reason(reason).unwrap_or("brama keys"))
 }
 
 async fn journal(
     store: &Store,
-    admin: &Admin,
+    by: Decider<'_>,
     (kind, result): (&'static str, &str),
     name: &str,
     detail: Option<&str>,
@@ -296,7 +315,7 @@ async fn journal(
     store.journal(Decision {
         kind,
         about: json!({ "client": name }),
-        by: admin.because("brama keys"),
+        by,
         result,
         detail,
     });

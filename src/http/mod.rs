@@ -22,6 +22,7 @@ pub mod server;
 mod spending;
 mod state;
 mod stored;
+mod teams;
 mod unknown;
 mod websocket;
 

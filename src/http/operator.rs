@@ -41,6 +41,22 @@ struct ProviderRow {
     takes_grants: bool,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct TokenHolder {
+    /// Null for the gateway's own token.
+    name: Option<String>,
+    read_only: bool,
+}
+
+/// Whose admin token this is, and whether it may act
+#[utoipa::path(get, path = "/v1/admin/token", responses((status = OK, body = TokenHolder)))]
+pub async fn token(admin: Admin) -> Json<TokenHolder> {
+    Json(TokenHolder {
+        name: admin.name.as_deref().map(Into::into),
+        read_only: admin.is_read_only,
+    })
+}
+
 /// Whether the process runs
 #[utoipa::path(get, path = "/health", responses((status = OK, body = Liveness)))]
 pub async fn health() -> Json<Liveness> {

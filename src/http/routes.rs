@@ -5,14 +5,14 @@ use brama_protocol::Endpoint;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    accounts::{commands, membership, oauth, renewal},
+    accounts::{commands, membership, oauth, renewal, update},
     explain,
     inference::{Inference, ModelIn},
     keys, models,
     openapi::{self, Audience},
     operator, spending,
     state::RouterState,
-    stored, websocket,
+    stored, teams, websocket,
 };
 
 pub type Routes = OpenApiRouter<RouterState>;
@@ -39,6 +39,7 @@ fn for_anyone() -> Routes {
 pub fn for_clients() -> Routes {
     let listing = models::for_clients()
         .routes(routes!(keys::own))
+        .routes(routes!(spending::own_usage))
         .routes(routes!(websocket::open))
         .merge(stored::routes());
     Endpoint::V1.into_iter().fold(listing, |routes, endpoint| {
@@ -51,6 +52,7 @@ pub fn for_clients() -> Routes {
 
 fn for_operators() -> Routes {
     Routes::default()
+        .routes(routes!(operator::token))
         .routes(routes!(operator::pool))
         .routes(routes!(operator::plan_usage))
         .routes(routes!(operator::maintain))
@@ -68,6 +70,7 @@ fn for_operators() -> Routes {
         .routes(routes!(renewal::sign_in))
         .routes(routes!(renewal::cancel_sign_in))
         .routes(routes!(membership::add))
+        .routes(routes!(update::update))
         .routes(routes!(membership::remove))
         .routes(routes!(membership::login))
         .routes(routes!(oauth::oauth))
@@ -80,7 +83,10 @@ fn for_operators() -> Routes {
         .routes(routes!(keys::revoke))
         .routes(routes!(keys::update))
         .routes(routes!(keys::rotate))
+        .routes(routes!(teams::list_teams, teams::set_team))
+        .routes(routes!(teams::remove_team))
         .routes(routes!(spending::usage))
         .routes(routes!(spending::runway))
         .routes(routes!(spending::request_log))
+        .routes(routes!(spending::latency))
 }

@@ -1,27 +1,31 @@
-//! The admin routes for usage, runway and the request log.
+//! The routes for usage, runway, the request log and latency.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
     Json,
     body::Body,
     extract::State,
-    http::header,
+    http::{HeaderMap, Uri, header},
     response::{IntoResponse, Response},
 };
+use brama_actors::Refusal;
 use brama_store::Store;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
-    body::{AdminQuery, NoQuery},
+    body::{self, AdminQuery, NoQuery},
     refusal::Refused,
     scope::RequestScope,
 };
 use crate::{
-    catalog::{Catalog, Selector},
+    catalog::{Catalog, RouteShare, Selector},
     clients::Client,
     dispatch::Recorder,
-    report::{Format, Reporter, RequestLog, RequestQuery, RunwayReport, UsageQuery, UsageReport},
+    report::{
+        Format, LatencyReport, Reporter, RequestLog, RequestQuery, RunwayReport, UsageQuery,
+        UsageReport,
+    },
 };
 
 /// Calls, tokens and cost by client, team, tag, model, account and time
@@ -37,14 +41,51 @@ pub async fn usage(
     scope: RequestScope,
     AdminQuery(query): AdminQuery<UsageQuery>,
 ) -> Result<Response, Refused> {
+    let operator = Client::operator();
+    let selector = Selector::for_report(&catalog, &scope.snapshot, &operator);
+    send_usage(store, query, selector.splits().await).await
+}
+
+/// This key's own calls, tokens and cost
+#[utoipa::path(
+    get,
+    path = "/v1/key/usage",
+    params(UsageQuery),
+    responses((status = OK, content((UsageReport = "application/json"), (String = "text/csv")))),
+)]
+pub async fn own_usage(
+    State(store): State<Arc<Store>>,
+    scope: RequestScope,
+    headers: HeaderMap,
+    uri: Uri,
+) -> Result<Response, Refused> {
+    let client = scope.snapshot.keys.client(&headers)?;
+    let mut query: UsageQuery = body::query(&uri)?;
+    if query
+        .client
+        .replace(client.name.to_string())
+        .is_some_and(|asked| *asked != *client.name)
+    {
+        return Err(Refusal::forbidden(
+            "admin_token_required",
+            "a client key reads only its own usage",
+        )
+        .into());
+    }
+    send_usage(store, query, BTreeMap::new()).await
+}
+
+async fn send_usage(
+    store: Arc<Store>,
+    query: UsageQuery,
+    splits: BTreeMap<String, Vec<RouteShare>>,
+) -> Result<Response, Refused> {
     let request = query.check()?;
     let media_type = match request.format {
         Format::Json => "application/json",
         Format::Csv => "text/csv; charset=utf-8",
     };
-    let operator = Client::operator();
-    let selector = Selector::for_report(&catalog, &scope.snapshot, &operator);
-    let mut pieces = request.body(store, selector.splits().await).boxed();
+    let mut pieces = request.body(store, splits).boxed();
     // A read that fails later cuts the connection, so that no part passes for the whole.
     let first = pieces.try_next().await?;
     let body = Body::from_stream(stream::iter(first.map(Ok)).chain(pieces));
@@ -90,4 +131,22 @@ pub async fn request_log(
         running: running.into_iter().take(limit).map(Into::into).collect(),
         requests: ended.into_iter().map(Into::into).collect(),
     }))
+}
+
+/// Time to the first token by route and account, from the newest 10,000 requests that match
+#[utoipa::path(
+    get,
+    path = "/v1/admin/latency",
+    params(RequestQuery),
+    responses((status = OK, body = LatencyReport)),
+)]
+pub async fn latency(
+    State(store): State<Arc<Store>>,
+    AdminQuery(mut query): AdminQuery<RequestQuery>,
+) -> Result<Json<LatencyReport>, Refused> {
+    let limit = *query.limit.get_or_insert(RequestQuery::MAX_LIMIT);
+    let mut entries = store.requests(&query.filter()?, limit + 1).await?;
+    let has_more = entries.len() > limit;
+    entries.truncate(limit);
+    Ok(Json(LatencyReport::new(&entries, has_more)))
 }

@@ -5,7 +5,7 @@ mod tool_loop;
 
 use std::sync::Arc;
 
-use brama_actors::{Actors, Refusal, Route, View};
+use brama_actors::{AccountId, Actors, Refusal, Route, View};
 use brama_protocol::{Endpoint, Usd};
 use brama_providers::{Proof, Provider, ReadError};
 use futures_util::{StreamExt, stream};
@@ -31,6 +31,10 @@ pub struct FreeCheckRequest {
     /// With none, the chat models that the config names, and one of each other plan and local server.
     #[serde(default)]
     pub models: Vec<String>,
+    /// Only this account, and then no loop is planned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub account: Option<AccountId>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -66,14 +70,20 @@ pub struct LiveCheck {
 impl LiveCheck {
     pub async fn free(&self, request: &FreeCheckRequest) -> Result<FreeCheck, Refusal> {
         let snapshot = self.registry.snapshot();
-        let views = self.actors.accounts();
+        let (views, models) = match &request.account {
+            Some(id) => (vec![self.actors.account(id)?], None),
+            None => (self.actors.accounts(), Some(&request.models)),
+        };
         let checks = views
             .iter()
             .filter_map(|view| Some(self.account(view, snapshot.provider_for(&view.spec.id)?)));
         let checks = stream::iter(checks.collect::<Vec<_>>()).buffered(CALLS_AT_ONCE);
         Ok(FreeCheck {
             accounts: checks.collect().await,
-            models: self.plan(&snapshot, &request.models).await?,
+            models: match models {
+                Some(names) => self.plan(&snapshot, names).await?,
+                None => Vec::new(),
+            },
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brama_actors::{Kind, Refusal};
+use brama_actors::{AccountId, Kind, Refusal};
 use brama_protocol::{Price, ScannedRequest, Usd, frames::sse};
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,10 @@ const MAX_EVENTS: usize = 100_000;
 pub struct LoopRequest {
     pub model: String,
     pub dialect: CallerDialect,
+    /// Only this account may serve it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub account: Option<AccountId>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -122,7 +126,7 @@ impl LiveCheck {
         let answer = self
             .dispatcher
             .clone()
-            .for_operator(request.dialect.endpoint(), body)
+            .for_operator(request.dialect.endpoint(), body, request.account.clone())
             .await?;
         *account = answer.receipt.map(|receipt| receipt.account.to_string());
         let mut events = Vec::<Value>::new();

@@ -1,6 +1,6 @@
 //! Adding, removing and logging in accounts while the gateway runs.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, sync::Arc};
 
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
 use brama_credentials::{Grant, Leaving, fingerprint};
@@ -9,7 +9,7 @@ use brama_providers::Provider;
 use brama_store::{AccountDefinition, Period, StoredCredential};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Registry, Stored, conflict};
+use super::{LeftOut, Registry, Stored, conflict};
 use crate::config::{self, DEFAULT_PRIORITY};
 
 pub struct NewAccount {
@@ -50,12 +50,13 @@ impl Registry {
                 provider.id
             )));
         }
-        let seal = |secret: &str| {
-            self.credentials
-                .sealer()
-                .seal(id, secret)
-                .map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))
-        };
+        if let Some(LeftOut { cause, .. }) = self.snapshot().left_out.iter().find(|it| it.id == *id)
+        {
+            return Err(conflict(format!(
+                "there already is an account '{id}', left out because {cause}; remove it first"
+            )));
+        }
+        let seal = |secret: &str| self.seal(id, secret);
         let (holds, sealed_grant) = match credential {
             NewCredential::Nothing => (StoredCredential::Nothing, None),
             NewCredential::Key(key) => (
@@ -65,13 +66,14 @@ impl Registry {
             NewCredential::Grant(grant) => (StoredCredential::Grant, Some(seal(&grant.to_json())?)),
             NewCredential::VaultItem(item) => (StoredCredential::VaultItem(item.clone()), None),
         };
-        self.validate_credential(credential, &provider).await?;
+        self.validate_credential(id, credential, &provider).await?;
         let definition = AccountDefinition {
             provider: provider.id.clone(),
             priority: new_account.priority.unwrap_or(DEFAULT_PRIORITY),
             max_concurrent: new_account.max_concurrent,
             budget: new_account.budget_usd.map(Usd::nanos),
             budget_period: new_account.budget_period,
+            spender: Some(format!("account {id} {:016x}", fastrand::u64(..))),
             holds,
         };
         let add = self
@@ -88,14 +90,21 @@ impl Registry {
     pub async fn remove(&self, id: &AccountId) -> Result<(Stored, Option<Leaving>), Refusal> {
         let grant = self.credentials.hold_for_removal(id).await;
         let _guard = self.changing.lock().await;
-        if let Some(config::AccountConfig { place, .. }) = self.snapshot().config.account(id) {
+        let snapshot = self.snapshot();
+        let configured = snapshot.config.account(id);
+        let is_left_out = snapshot.left_out.iter().any(|it| it.id == *id);
+        if let Some(config::AccountConfig { place, .. }) = configured.filter(|_| !is_left_out) {
             return Err(conflict(format!(
                 "account '{id}' comes from the config ({place}); remove it there, or retire it"
             )));
         }
-        self.write(self.store.remove_account(id)).await?;
+        let shares_grant = configured.is_some_and(|it| it.credential.is_grant());
+        self.write(self.store.remove_account(id, !shares_grant))
+            .await?;
         let stored = self.apply_stored().await;
-        self.store.forget(id);
+        if configured.is_none() {
+            self.store.forget(id);
+        }
         Ok((stored, grant))
     }
 
@@ -141,17 +150,29 @@ impl Registry {
                 "account '{id}' does not hold a grant from '{provider}'"
             )));
         }
-        let installed = self.credentials.install(&id, grant).await;
-        installed
-            .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
-        self.actors.maintain().await;
+        self.install(&id, grant).await?;
         Ok((id, None))
     }
 
-    /// Checks that the credential suits the provider, and that no account already holds the grant:
-    /// two accounts on one grant would spend each other's refresh token.
-    async fn validate_credential(
+    pub(super) async fn install(&self, id: &AccountId, grant: Grant) -> Result<(), Refusal> {
+        let installed = self.credentials.install(id, grant).await;
+        installed
+            .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
+        self.actors.maintain().await;
+        Ok(())
+    }
+
+    pub(super) fn seal(&self, id: &AccountId, secret: &str) -> Result<String, Refusal> {
+        let sealed = self.credentials.sealer().seal(id, secret);
+        sealed.map_err(|error| Refusal::new(Kind::InternalError, error.to_string()))
+    }
+
+    /// Checks that the credential suits the provider, and that no other account holds it. Two
+    /// accounts on one grant would spend each other's refresh token, and two on one key would look
+    /// like a spare while they share every limit.
+    pub(super) async fn validate_credential(
         &self,
+        id: &AccountId,
         credential: &NewCredential,
         provider: &Provider,
     ) -> Result<(), Refusal> {
@@ -162,7 +183,19 @@ impl Registry {
                     format!("an account at '{}' needs a key or a grant", provider.id),
                 ));
             }
-            NewCredential::Nothing | NewCredential::Key(_) => return Ok(()),
+            NewCredential::Nothing => return Ok(()),
+            NewCredential::Key(key) => {
+                let snapshot = self.snapshot();
+                let mut holders = self
+                    .credentials
+                    .holders_of_key(key.expose_secret())
+                    .into_iter();
+                let is_here = |other: &Arc<Provider>| {
+                    other.id == provider.id && other.base_url == provider.base_url
+                };
+                holders
+                    .find(|other| other != id && snapshot.provider_for(other).is_some_and(is_here))
+            }
             _ if provider.oauth.is_none() => return Err(no_oauth(&provider.id)),
             NewCredential::Grant(grant) => {
                 self.credentials
@@ -171,9 +204,14 @@ impl Registry {
             }
             NewCredential::VaultItem(item) => self.credentials.holder_of_item(item),
         };
+        let what = if matches!(credential, NewCredential::Key(_)) {
+            "key"
+        } else {
+            "grant"
+        };
         duplicate.map_or(Ok(()), |duplicate| {
             Err(conflict(format!(
-                "account '{duplicate}' already holds this grant"
+                "account '{duplicate}' already holds this {what}"
             )))
         })
     }

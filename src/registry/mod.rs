@@ -5,6 +5,8 @@ mod change;
 mod keys;
 mod scores;
 mod snapshot;
+mod teams;
+mod update;
 mod warnings;
 
 use std::sync::{
@@ -24,7 +26,8 @@ pub use self::{
     change::Stored,
     keys::NewSecret,
     scores::Scores,
-    snapshot::ConfigSnapshot,
+    snapshot::{ConfigSnapshot, LeftOut},
+    update::AccountChange,
 };
 use crate::{ConfigError, config::Limits, resources::Resources};
 
@@ -154,8 +157,21 @@ impl Registry {
     }
 
     async fn apply(&self, resources: Arc<Resources>) -> Result<(), RegistryError> {
+        // A built-in provider that has lost its last account is reported as such, until a reload.
+        let running = self.snapshot();
+        let providers = match Arc::ptr_eq(&resources, &running.resources) {
+            true => running.providers.clone(),
+            false => resources.providers.clone(),
+        };
         let snapshot = Arc::new(
-            ConfigSnapshot::gather(resources, &self.store, &self.state, &self.credentials).await?,
+            ConfigSnapshot::gather(
+                resources,
+                providers,
+                &self.store,
+                &self.state,
+                &self.credentials,
+            )
+            .await?,
         );
         let former = self.snapshot.swap(snapshot.clone());
         self.actors

@@ -10,12 +10,14 @@ use brama_credentials::{AccountSetup, CredentialStore, GrantError, Source};
 use brama_protocol::{Dialect, Usd};
 use brama_providers::Provider;
 use brama_store::{AccountDefinition, Retention, Store, StoredCredential, state_dir::StateDir};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::RegistryError;
 use crate::{
     Config,
     budgets::{Allowance, Budget, OwnerKind},
-    clients::{Client, Keys},
+    clients::{Client, Keys, Teams},
     config,
     resources::Resources,
 };
@@ -28,9 +30,23 @@ pub struct ConfigSnapshot {
     pub providers: BTreeMap<ProviderId, Arc<Provider>>,
     pub addresses: Arc<Addresses>,
     pub keys: Keys,
-    teams: Vec<Allowance>,
+    /// The config's, and those that were given a budget at run time.
+    pub teams: Teams,
+    team_allowances: Vec<Allowance>,
+    pub left_out: Vec<LeftOut>,
     accounts: HashMap<AccountId, AccountTerms>,
     pools: BTreeMap<ProviderId, Pool>,
+}
+
+/// An added account that the config has no place for. It stays stored, and returns once that is fixed.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct LeftOut {
+    #[schema(value_type = String)]
+    pub id: AccountId,
+    #[schema(value_type = String)]
+    pub provider: ProviderId,
+    pub cause: String,
+    pub holds_grant: bool,
 }
 
 /// How an account is paid for.
@@ -50,9 +66,10 @@ struct Pool {
 
 impl ConfigSnapshot {
     /// Prepares every account's provider and secret. The credential store is updated last, and only
-    /// on success.
+    /// on success. `providers` stay in use even if they have no account.
     pub async fn gather(
         resources: Arc<Resources>,
+        mut providers: BTreeMap<ProviderId, Arc<Provider>>,
         store: &Store,
         state: &StateDir,
         credentials: &CredentialStore,
@@ -69,13 +86,16 @@ impl ConfigSnapshot {
             }
         };
         let (stored, former) = (store.client_keys().await?, store.former_keys().await?);
-        let keys = Keys::new(&resources.keys, &config.teams, stored, former, state)?;
-        let mut budgets: HashMap<_, _> = config
+        let mut teams = Teams::from_iter(store.teams().await?);
+        teams.extend(config.teams.clone());
+        let keys = Keys::new(&resources.keys, &teams, stored, former, state)?;
+        let allowance = |id: &AccountId, budget| Allowance::shared(OwnerKind::Account, id, budget);
+        let mut allowances: HashMap<_, _> = config
             .accounts
             .iter()
-            .map(|it| (it.spec.id.clone(), it.budget))
+            .map(|it| (it.spec.id.clone(), allowance(&it.spec.id, it.budget)))
             .collect();
-        let mut providers = resources.providers.clone();
+        let mut left_out = Vec::new();
         let mut setups = resources.accounts.clone();
         for (id, definition) in store.added_accounts().await? {
             let provider = providers
@@ -84,13 +104,12 @@ impl ConfigSnapshot {
                 .or_else(|| resources.built_in(&definition.provider));
             let provider = provider.filter(|it| !config.lacks_address(&it.id));
             let Some(provider) = provider.filter(|_| config.account(&id).is_none()) else {
-                // Its provider or its address is gone, or the config uses its id. It stays stored, and returns
-                // once that is fixed.
                 tracing::warn!(
                     account = &*id,
                     provider = &*definition.provider,
                     "added_account_left_out"
                 );
+                left_out.push(LeftOut::new(id, definition, &config));
                 continue;
             };
             providers.insert(provider.id.clone(), provider.clone());
@@ -99,7 +118,11 @@ impl ConfigSnapshot {
                 token_budget: None,
                 budget_period: definition.budget_period,
             };
-            budgets.insert(id.clone(), budget);
+            let mut own = allowance(&id, budget);
+            if let Some(spender) = &definition.spender {
+                own.owner.spender = spender.as_str().into();
+            }
+            allowances.insert(id.clone(), own);
             setups.push(
                 setup(&id, definition, provider, &resources, credentials)
                     .map_err(|cause| unusable(id, cause))?,
@@ -117,11 +140,11 @@ impl ConfigSnapshot {
             let pool = pools.entry(spec.provider.clone()).or_default();
             pool.has_plans |= spec.holds_grant;
             pool.accounts.push(spec.clone());
-            let budget = budgets.remove(&spec.id).unwrap_or_default();
+            let unlimited = || allowance(&spec.id, Budget::default());
             let terms = AccountTerms {
                 provider: spec.provider.clone(),
                 is_plan: spec.holds_grant,
-                allowance: Allowance::shared(OwnerKind::Account, &spec.id, budget),
+                allowance: allowances.remove(&spec.id).unwrap_or_else(unlimited),
             };
             accounts.insert(spec.id.clone(), terms);
         }
@@ -140,7 +163,9 @@ impl ConfigSnapshot {
         let team =
             |(name, budget): (&String, &Budget)| Allowance::shared(OwnerKind::Team, name, *budget);
         Ok(Self {
-            teams: config.teams.iter().map(team).collect(),
+            team_allowances: teams.iter().map(team).collect(),
+            teams,
+            left_out,
             config,
             resources,
             providers,
@@ -196,14 +221,16 @@ impl ConfigSnapshot {
         let accounts = self.accounts.values().map(|terms| &terms.allowance);
         let all = clients
             .map(|client| &client.allowance)
-            .chain(&self.teams)
+            .chain(&self.team_allowances)
             .chain(accounts);
         all.filter(|allowance| allowance.budget.limits().next().is_some())
     }
 
     pub fn client_warnings(&self, client: &Client) -> Vec<String> {
         self.resources
-            .client_warnings(client, &self.providers, |id| self.accounts.contains_key(id))
+            .client_warnings(client, &self.providers, &self.teams, |id| {
+                self.accounts.contains_key(id)
+            })
     }
 
     pub fn pool(&self, provider: &ProviderId) -> &[AccountSpec] {
@@ -220,6 +247,22 @@ impl ConfigSnapshot {
             .values()
             .flat_map(|pool| pool.accounts.clone())
             .collect()
+    }
+}
+
+impl LeftOut {
+    fn new(id: AccountId, definition: AccountDefinition, config: &Config) -> Self {
+        let provider = definition.provider;
+        let cause = match config.account(&id) {
+            Some(other) => format!("an account in the config has its name ({})", other.place),
+            None => format!("the config has no address for its provider '{provider}'"),
+        };
+        Self {
+            id,
+            provider,
+            cause,
+            holds_grant: matches!(definition.holds, StoredCredential::Grant),
+        }
     }
 }
 

@@ -15,10 +15,24 @@ pub struct ActionReport {
     pub subscription: Subscription,
 }
 
+impl ActionReport {
+    /// Adds to `detail`, which begins with the result.
+    pub fn note(&mut self, more: &str) {
+        let said = self.detail.as_ref().unwrap_or(&self.result);
+        self.detail = Some(format!("{said}; {more}"));
+    }
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct GroupReport {
     pub ok: bool,
     pub result: String,
+    /// How many accounts it changed.
+    #[serde(default)]
+    pub changed: usize,
+    /// What became of the accounts that it did not change, or that still cannot serve.
+    #[serde(default)]
+    pub detail: Option<String>,
     pub subscriptions: Vec<Subscription>,
 }
 

@@ -6,6 +6,7 @@ mod clients;
 mod envelope;
 mod gauges;
 mod gemini_models;
+mod latency;
 mod models;
 mod pool;
 mod readiness;
@@ -13,6 +14,9 @@ mod requests;
 mod sheet;
 mod sign_in;
 mod state;
+mod subscription;
+mod teams;
+mod unserved;
 mod usage;
 
 use std::sync::Arc;
@@ -26,12 +30,16 @@ pub use self::{
     clients::{KeyList, KeyRow, OwnKey},
     envelope::Envelope,
     gemini_models::{GeminiModel, GeminiModelList},
+    latency::LatencyReport,
     models::{ModelList, ModelPage, ModelRow},
-    pool::{PoolReport, Subscription},
+    pool::PoolReport,
     readiness::Readiness,
     requests::{RequestLog, RequestQuery},
     sheet::{cells, csv},
     state::{revision, state},
+    subscription::Subscription,
+    teams::TeamList,
+    unserved::Unserved,
     usage::{Format, Group, UsageCounts, UsageQuery, UsageReport, UsageRow},
 };
 use crate::{

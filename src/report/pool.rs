@@ -1,22 +1,18 @@
 //! `/v1/subscription-pool`: every account's state, as the gateway sends and the CLI reads it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use brama_actors::{BlockCause, Kind, Presence, Unavailable, View, time};
-use brama_store::{Measured, Store};
+use brama_actors::{Kind, Unavailable, View};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Reporter, sign_in::SignInRow};
+use super::{Reporter, Subscription, Unserved, subscription::quarantine};
 use crate::{
     core::failure::{self, DatedFailure, FailurePoint},
-    registry::ConfigSnapshot,
+    registry::{ConfigSnapshot, LeftOut},
 };
-
-/// A reading older than this is no longer current.
-const FRESH_FOR: Duration = Duration::from_mins(15);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct PoolReport {
@@ -24,78 +20,14 @@ pub struct PoolReport {
     #[schema(value_type = Vec<super::Envelope>)]
     pub errors: Vec<Value>,
     pub subscriptions: Vec<Subscription>,
+    /// Empty if every provider can serve every model, as far as this node knows.
+    #[serde(default)]
+    pub unserved: Vec<Unserved>,
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
     /// Of all accounts, and of each provider's, for an action on a group to name.
     pub revision: String,
     pub revisions: BTreeMap<String, String>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Subscription {
-    pub id: String,
-    pub provider: String,
-    /// Whose grant it is, by e-mail address or the provider's id; or which cloud identity was found.
-    #[serde(default)]
-    pub login: Option<String>,
-    pub state: String,
-    pub needs_person: Option<String>,
-    pub priority: u32,
-    pub holds_grant: bool,
-    #[serde(default)]
-    pub holds_identity: bool,
-    pub retired: bool,
-    pub quarantined_until_ms: Option<i64>,
-    pub credential: CredentialRow,
-    pub blocks: Vec<BlockRow>,
-    /// What it has spent, if that has reached its budget.
-    #[serde(default)]
-    pub over_budget: Option<String>,
-    /// Why it goes last, as this node has seen it.
-    #[serde(default)]
-    pub degraded: Vec<Degradation>,
-    pub limits: Vec<WindowRow>,
-    pub stale: bool,
-    pub measured: Measured,
-    pub automatic_sign_in: SignInRow,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[schema(as = Credential)]
-pub struct CredentialRow {
-    pub state: String,
-    pub cause: Option<String>,
-    pub expires_at_ms: Option<i64>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[schema(as = Block)]
-pub struct BlockRow {
-    /// Null covers every model, and likewise every endpoint.
-    pub model: Option<String>,
-    #[serde(default)]
-    pub endpoint: Option<String>,
-    pub blocked_until_ms: i64,
-    pub quota_exhausted: bool,
-    pub reason: String,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Degradation {
-    /// Null covers every model, and likewise every endpoint.
-    pub model: Option<String>,
-    pub endpoint: Option<String>,
-    pub cause: String,
-    pub since_ms: i64,
-    /// From then on, one request may try it ahead of the others.
-    pub probe_at_ms: i64,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[schema(as = Limit)]
-pub struct WindowRow {
-    pub limit_id: String,
-    pub used_fraction: Option<f64>,
-    pub resets_at_ms: Option<i64>,
-    pub recorded_at_ms: i64,
 }
 
 impl PoolReport {
@@ -128,7 +60,13 @@ impl PoolReport {
         errors.extend(reporter.catalog.errors());
         Self {
             ok: errors.is_empty(),
-            revision: super::revision(&accounts, now),
+            revision: super::revision(&accounts),
+            unserved: snapshot
+                .providers
+                .keys()
+                .flat_map(|id| Unserved::at(id, &accounts, now))
+                .collect(),
+            left_out: snapshot.left_out.clone(),
             revisions: snapshot
                 .providers
                 .keys()
@@ -140,76 +78,14 @@ impl PoolReport {
                     group
                         .peek()
                         .is_some()
-                        .then(|| (provider.to_string(), super::revision(group, now)))
+                        .then(|| (provider.to_string(), super::revision(group)))
                 })
                 .collect(),
             errors: errors.iter().map(DatedFailure::to_json).collect(),
             subscriptions: accounts
                 .iter()
-                .map(|view| Subscription::new(view, &reporter.store, now))
+                .map(|view| Subscription::new(view, &snapshot, &reporter.store, now))
                 .collect(),
-        }
-    }
-}
-
-impl Subscription {
-    pub fn new(view: &View, store: &Store, now: Timestamp) -> Self {
-        let record = &view.record;
-        let (state, cause) = match (&record.retirement, &record.credential.rejection) {
-            (Some(retirement), _) => ("disabled", Some(&retirement.reason)),
-            (None, Some(rejection)) => ("needs_reauthorization", Some(&rejection.cause)),
-            (None, None) => ("active", view.why_no_token(now).map(|error| &error.cause)),
-        };
-        let blocks = record.blocks_in_force(now).map(|block| BlockRow {
-            model: block.model.as_deref().map(str::to_owned),
-            endpoint: block.endpoint.as_deref().map(str::to_owned),
-            blocked_until_ms: block.until.as_millisecond(),
-            quota_exhausted: block.cause == BlockCause::SpentBalance,
-            reason: block.reason.to_string(),
-        });
-        let degraded = view.health.degraded(now).map(|evidence| Degradation {
-            model: evidence.target().map(|target| target.model.into()),
-            endpoint: evidence.target().map(|target| target.endpoint.into()),
-            cause: evidence.cause.to_string(),
-            since_ms: evidence.since.as_millisecond(),
-            probe_at_ms: evidence.probe_at().as_millisecond(),
-        });
-        Self {
-            id: view.spec.id.to_string(),
-            provider: view.spec.provider.to_string(),
-            login: view.login.as_deref().map(str::to_owned),
-            state: super::state(view, now).into(),
-            needs_person: view.needs_person(),
-            priority: view.spec.priority,
-            holds_grant: view.spec.holds_grant,
-            holds_identity: view.spec.holds_identity,
-            retired: record.retirement.is_some(),
-            quarantined_until_ms: quarantine(view).map(Timestamp::as_millisecond),
-            credential: CredentialRow {
-                state: state.into(),
-                cause: cause.map(ToString::to_string),
-                expires_at_ms: view.expires_at().map(Timestamp::as_millisecond),
-            },
-            blocks: blocks.collect(),
-            degraded: degraded.collect(),
-            limits: record
-                .windows
-                .iter()
-                .map(|window| WindowRow {
-                    limit_id: window.id.to_string(),
-                    used_fraction: window.used,
-                    resets_at_ms: window.resets_at.map(Timestamp::as_millisecond),
-                    recorded_at_ms: window.recorded_at.as_millisecond(),
-                })
-                .collect(),
-            stale: record.windows.iter().any(|window| {
-                record.unread.is_some()
-                    || window.resets_at.is_some_and(|reset| reset <= now)
-                    || time::until(now, window.recorded_at) > FRESH_FOR
-            }),
-            over_budget: view.over_budget.as_ref().map(|over| over.cause.to_string()),
-            measured: store.measured(&view.spec.id),
-            automatic_sign_in: SignInRow::new(view),
         }
     }
 }
@@ -262,11 +138,4 @@ fn errors(snapshot: &ConfigSnapshot, view: &View, now: Timestamp) -> Vec<DatedFa
     let unread = view.record.unread.as_ref().filter(|_| has_report);
     own.chain(unread.map(|unread| failure::of_usage_read(&view.spec.id, unread)))
         .collect()
-}
-
-fn quarantine(view: &View) -> Option<Timestamp> {
-    match view.presence {
-        Presence::Quarantined { until } => Some(until),
-        Presence::Running | Presence::Starting => None,
-    }
 }

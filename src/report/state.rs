@@ -7,14 +7,6 @@ use brama_credentials::fingerprint;
 use jiff::Timestamp;
 
 pub fn state(view: &View, now: Timestamp) -> &'static str {
-    match stored_state(view, now) {
-        "ready" | "partly_blocked" if view.health.degraded(now).next().is_some() => "degraded",
-        state => state,
-    }
-}
-
-/// The state without `degraded`, which can change with every failed call.
-fn stored_state(view: &View, now: Timestamp) -> &'static str {
     match view.unavailable(None, now) {
         _ if view.record.retirement.is_some() => "retired",
         Some(Unavailable::Quarantined { .. }) => "quarantined",
@@ -24,20 +16,16 @@ fn stored_state(view: &View, now: Timestamp) -> &'static str {
         Some(Unavailable::OverBudget(_)) => "over_budget",
         Some(_) => "unavailable",
         None if view.why_no_token(now).is_some() => "unavailable",
+        None if view.health.degraded(now).next().is_some() => "degraded",
         None if view.record.blocks_in_force(now).next().is_some() => "partly_blocked",
         None => "ready",
     }
 }
 
-/// A hash that changes when an account joins, leaves or changes state, but not with traffic.
-pub fn revision<'a>(group: impl IntoIterator<Item = &'a Arc<View>>, now: Timestamp) -> String {
-    let entry = |view: &Arc<View>| {
-        let blocks: Vec<_> = view
-            .record
-            .blocks_in_force(now)
-            .map(|block| (&block.model, block.until.as_second()))
-            .collect();
-        serde_json::json!([view.spec.id, stored_state(view, now), blocks]).to_string()
-    };
+/// A hash that changes when an account joins, leaves, or is retired or reinstated. Only operators do
+/// those, so traffic never keeps one from acting.
+pub fn revision<'a>(group: impl IntoIterator<Item = &'a Arc<View>>) -> String {
+    let entry =
+        |view: &Arc<View>| format!("{} {}\n", view.spec.id, view.record.retirement.is_some());
     fingerprint(&group.into_iter().map(entry).collect::<String>()).to_string()
 }

@@ -8,7 +8,7 @@ use brama_providers::Provider;
 
 use super::Resources;
 use crate::{
-    clients::{Client, Pattern},
+    clients::{Client, Pattern, Teams},
     config::SELECTORS,
 };
 
@@ -22,6 +22,7 @@ impl Resources {
         &self,
         client: &Client,
         providers: &Providers,
+        teams: &Teams,
         is_account: impl Fn(&AccountId) -> bool,
     ) -> Vec<String> {
         let who = &client.allowance.owner;
@@ -52,7 +53,7 @@ impl Resources {
                 "{who} has an empty allowlist, which matches nothing"
             ));
         }
-        let teams = &self.config.teams;
+
         if let Some(team) = limits
             .team
             .as_ref()

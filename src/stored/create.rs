@@ -217,6 +217,7 @@ impl Creation<'_> {
         self.stored.store.flush().await;
         explain::store_walk(
             &self.stored.store,
+            &self.stored.actors,
             request,
             Some(walk),
             Ok((&account, &route)),

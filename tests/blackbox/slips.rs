@@ -53,7 +53,7 @@ async fn a_key_with_shell_text_around_it_is_refused_and_a_padded_one_is_not() {
             setup.run_with_input(&add, &text).await,
             exported.run(&["check"]).await,
         ] {
-            assert!(!output.says("without quotes or NAME=").status.success());
+            assert!(!output.says("quotes or NAME=").status.success());
             assert_absent(SECRET_MARK, "the output", &output.text());
         }
     }

@@ -59,9 +59,13 @@ impl Operator<'_> {
     async fn retire(&self) {
         self.log("retire");
         let reason = "unused".into();
-        let command = self
-            .actors
-            .command(&self.account, Command::Retire { reason });
+        let command = self.actors.command(
+            &self.account,
+            Command::Retire {
+                reason,
+                with_group: false,
+            },
+        );
         if command.await.is_ok() {
             let mut state = self.world.state();
             let stored = !state.disk_fails;

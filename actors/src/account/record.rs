@@ -48,6 +48,9 @@ pub struct Rejection {
 pub struct Retirement {
     pub reason: Arc<str>,
     pub since: Timestamp,
+    /// All of its provider's accounts were retired at once, and may be reinstated at once.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub with_group: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

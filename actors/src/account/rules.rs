@@ -50,6 +50,7 @@ impl Call {
 pub enum Command {
     Retire {
         reason: Arc<str>,
+        with_group: bool,
     },
     Reinstate,
     /// Lifts every block, forgets all evidence, and gives a refused credential another try.
@@ -121,8 +122,12 @@ impl Account {
     pub fn apply(&mut self, command: Command, now: Timestamp) -> Effect {
         let record = &mut self.view.record;
         match command {
-            Command::Retire { reason } => {
-                record.retirement = Some(Retirement { reason, since: now })
+            Command::Retire { reason, with_group } => {
+                record.retirement = Some(Retirement {
+                    reason,
+                    since: now,
+                    with_group,
+                })
             }
             Command::Reinstate => {
                 // Its retirement may have cancelled a sign-in, which is wanted again now.

@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{AccountSpec, BlockCause, Health, OverBudget, Record, RefreshError, Unavailable};
+use super::{
+    AccountSpec, Block, BlockCause, Health, OverBudget, Record, RefreshError, Unavailable,
+};
 use crate::{Progress, Run, Target, TraceLink};
 
 #[derive(Clone, Debug)]
@@ -44,7 +46,7 @@ pub enum Presence {
 }
 
 impl View {
-    pub(crate) fn new(spec: Arc<AccountSpec>, presence: Presence, record: Record) -> Self {
+    pub fn new(spec: Arc<AccountSpec>, presence: Presence, record: Record) -> Self {
         Self {
             spec,
             presence,
@@ -182,13 +184,30 @@ impl View {
             .blocks
             .iter()
             .find(|block| block.cause != BlockCause::RateLimit);
-        let spent = spent.map(|block| format!("the provider keeps refusing it: {}", block.reason));
+        let spent = spent.map(|block| {
+            format!(
+                "no call has worked since the provider said: {}",
+                block.reason
+            )
+        });
         let failed = failed.filter(|_| record.credential.rejection.is_some());
         failed
             .or(refused)
             .or(absent)
             .or(spent)
             .filter(|_| record.retirement.is_none())
+    }
+
+    /// Whether [`crate::Command::Unblock`] has anything to lift.
+    pub fn can_unblock(&self, now: Timestamp) -> bool {
+        let record = &self.record;
+        let holds = |block: &Block| block.until > now || block.cause != BlockCause::RateLimit;
+        let rejection = record.credential.rejection.as_ref();
+        record.blocks.iter().any(holds)
+            || record.full_until(now).is_some()
+            || rejection.is_some_and(|rejection| !rejection.disowned)
+            || self.refresh_error.is_some()
+            || self.health.degraded(now).next().is_some()
     }
 
     /// Nothing is wrong with it, but another account is likelier to serve `model`.

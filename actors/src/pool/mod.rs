@@ -2,7 +2,9 @@
 
 mod account_queue;
 mod availability;
+mod causes;
 mod findings;
+mod forecast;
 mod messages;
 mod plan;
 mod position;
@@ -16,12 +18,14 @@ mod walk;
 
 pub use self::{
     availability::Availability,
+    causes::Cause,
+    forecast::{Forecast, Outlook},
     plan::{Affinity, Candidate, Plan, PlanKind, UndiscoveredAccount},
-    rules::Forecast,
     standing::{RouteStanding, Standing},
     walk::{Outcome, Step, Walk},
 };
 pub(crate) use self::{
     availability::availability,
+    causes::causes,
     rules::{AccountQueues, NextStep, WaitPolicy},
 };

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    Affinity, RouteStanding, Walk,
+    Affinity, Forecast, Outlook, RouteStanding, Walk,
     account_queue::{AccountQueue, Pick},
     findings::AccountsByRoute,
     messages,
@@ -14,9 +14,7 @@ use super::{
     verdict::verdict,
     walk::Continuation,
 };
-use crate::{
-    AccountId, AccountSpec, Kind, ProviderId, Refusal, Route, Unavailable, View, account::Probe,
-};
+use crate::{AccountId, AccountSpec, Kind, ProviderId, Refusal, View, account::Probe};
 
 #[derive(Default)]
 pub(crate) struct AccountQueues(HashMap<ProviderId, AccountQueue>);
@@ -36,14 +34,6 @@ pub(crate) enum WaitPolicy {
     ForResponsiveAccount,
     /// Its conversation's pinned account, which has the prompt cache.
     ForPinnedAccount,
-}
-
-#[derive(Default)]
-pub struct Forecast {
-    pub order: Vec<(Route, AccountId, Option<Unavailable>)>,
-    /// For each of the plan's candidates.
-    pub routes: Vec<RouteStanding>,
-    pub refusal: Option<Refusal>,
 }
 
 impl AccountQueues {
@@ -117,8 +107,12 @@ impl AccountQueues {
         }
     }
 
-    /// The order in which accounts would be tried. Changes nothing.
-    pub fn forecast(&self, walk: &Walk, now: Timestamp) -> Forecast {
+    pub fn forecast(
+        &self,
+        walk: &Walk,
+        has_room: impl Fn(&AccountSpec) -> bool,
+        now: Timestamp,
+    ) -> Forecast {
         let mut positions = Vec::new();
         let mut routes = Vec::new();
         for (route_index, candidate) in walk.plan.candidates.iter().enumerate() {
@@ -136,13 +130,13 @@ impl AccountQueues {
             .sort_by_key(|(route_index, position, ..)| (position.tier(), *route_index, *position));
         let order: Vec<_> = (positions.into_iter())
             .map(|(_, _, candidate, view)| {
-                let unavailable = view.unavailable(Some(candidate.target()), now);
-                (candidate.route.clone(), view.spec.id.clone(), unavailable)
+                let outlook = Outlook::of(view, candidate.target(), has_room(&view.spec), now);
+                (candidate.route.clone(), view.spec.id.clone(), outlook)
             })
             .collect();
         let refused = order
             .iter()
-            .all(|(_, _, unavailable)| unavailable.is_some());
+            .all(|(_, _, outlook)| matches!(outlook, Outlook::Unavailable(_)));
         Forecast {
             order,
             routes,

@@ -83,6 +83,11 @@ impl Walk {
         &self.steps
     }
 
+    /// It may have skipped more accounts than its steps name.
+    pub fn is_abridged(&self) -> bool {
+        self.steps.len() >= MAX_NOTED_SKIPS
+    }
+
     /// Provider calls that have failed so far.
     pub const fn failures(&self) -> u32 {
         self.failures

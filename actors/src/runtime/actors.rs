@@ -15,8 +15,9 @@ use super::{
     system::System,
 };
 use crate::{
-    AccountId, AccountSpec, Availability, Command, Credential, Forecast, Kind, Lease, Refusal,
-    Settings, SignInStart, Unavailable, View, Wake, Walk, maintenance::WakeReason, ports::Ports,
+    AccountId, AccountSpec, Availability, Cause, Command, Credential, Forecast, Kind, Lease,
+    Refusal, Settings, SignInStart, Unavailable, View, Wake, Walk, maintenance::WakeReason,
+    ports::Ports,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -80,6 +81,11 @@ impl Actors {
     /// Whether waiting would cure the refusal that this walk ended in.
     pub fn availability(&self, walk: &Walk) -> Availability {
         crate::pool::availability(walk, self.accounts().iter().map(Arc::as_ref), self.now())
+    }
+
+    /// What stood in the walk's way at `accounts`.
+    pub fn causes(&self, walk: &Walk, accounts: &[Arc<View>]) -> Vec<Cause> {
+        crate::pool::causes(walk, accounts.iter().map(Arc::as_ref), self.now())
     }
 
     /// A working credential for a call that spends nothing, whatever blocks the account has.

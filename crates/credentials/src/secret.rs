@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::read_text;
 
-pub const SECRET_RULE: &str = "one line of plain ASCII, without quotes or NAME=";
+pub const SECRET_RULE: &str = "one line of plain ASCII, without `Bearer`, quotes or NAME=";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SecretSource {
@@ -85,13 +85,18 @@ pub fn well_formed_secret(text: &str) -> Option<SecretString> {
         .then(|| secret.into())
 }
 
-/// Copied from a script or a `.env` file. Sent as it is, it would look like a revoked key.
+/// Copied from a script, a header or a `.env` file. Sent as it is, it would look like a revoked key.
 fn is_shell_text(secret: &str) -> bool {
     let quoted = |quote| secret.starts_with(quote) && secret.ends_with(quote);
     let assigned = secret
         .split_once('=')
         .is_some_and(|(name, value)| name.ends_with("_KEY") && !value.trim_matches('=').is_empty());
-    quoted('"') || quoted('\'') || assigned
+    let is_header = secret
+        .split(' ')
+        .rev()
+        .skip(1)
+        .any(|word| word.eq_ignore_ascii_case("bearer"));
+    quoted('"') || quoted('\'') || assigned || is_header
 }
 
 impl std::fmt::Display for SecretSource {

@@ -201,6 +201,18 @@ impl CredentialStore {
         None
     }
 
+    /// The accounts that send this key now.
+    pub fn holders_of_key(&self, key: &str) -> Vec<AccountId> {
+        let wanted = crate::fingerprint(key);
+        let holds = |entry: &Entry| matches!(entry, Entry::Key(own) if own.feed.last().is_some_and(|it| it.fingerprint == wanted));
+        let entries = self.entries.load();
+        entries
+            .iter()
+            .filter(|(_, entry)| holds(entry))
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
     pub fn holder_of_item(&self, item: &str) -> Option<AccountId> {
         let holds = |manager: &Arc<GrantManager>| {
             let setup = manager.setup.load();

@@ -47,7 +47,7 @@ pub struct Addition {
 pub enum SecretInputError {
     #[error("the key or grant cannot be read: {0}")]
     Unreadable(#[from] io::Error),
-    #[error("no key or grant came on stdin; pipe one in, or pass --no-key")]
+    #[error("no key or grant came on stdin; pipe one in, or add a local server with --no-key")]
     Empty,
     #[error("the grant is not JSON: {0}")]
     NotJson(#[from] serde_json::Error),
@@ -58,15 +58,19 @@ pub enum SecretInputError {
 impl Addition {
     pub fn with_secret(&self) -> Result<Value, SecretInputError> {
         let mut request = json!(self);
-        if self.no_key || self.skarbiec.is_some() {
-            return Ok(request);
-        }
-        match &*input::secret("API key, or grant as one line of JSON: ")? {
-            "" => return Err(SecretInputError::Empty),
-            grant if grant.starts_with('{') => request["grant"] = serde_json::from_str(grant)?,
-            key if well_formed_secret(key).is_none() => return Err(SecretInputError::Malformed),
-            key => request["api_key"] = key.into(),
+        if !self.no_key && self.skarbiec.is_none() {
+            read_secret_into(&mut request)?;
         }
         Ok(request)
     }
+}
+
+pub fn read_secret_into(request: &mut Value) -> Result<(), SecretInputError> {
+    match &*input::secret("API key, or grant as one line of JSON: ")? {
+        "" => return Err(SecretInputError::Empty),
+        grant if grant.starts_with('{') => request["grant"] = serde_json::from_str(grant)?,
+        key if well_formed_secret(key).is_none() => return Err(SecretInputError::Malformed),
+        key => request["api_key"] = key.into(),
+    }
+    Ok(())
 }

@@ -39,8 +39,20 @@ pub async fn run(options: &Options, remote: &Remote, action: &str, args: GroupAr
     let path = format!("/v1/admin/subscription-pool/{action}");
     let report: GroupReport = remote.post(&path, &args).await?;
     options.show(&report, |report| {
-        let accounts = output::counted(report.subscriptions.len(), "account");
-        output::print(format!("{provider}: {accounts} {}", report.result));
+        let count = if report.changed == 0 {
+            report.subscriptions.len()
+        } else {
+            report.changed
+        };
+        output::print(format!(
+            "{provider}: {} {}",
+            output::counted(count, "account"),
+            report.result
+        ));
+        report
+            .detail
+            .iter()
+            .for_each(|detail| output::print(output::sanitized(detail)));
     });
     Ok(report.ok)
 }

@@ -11,8 +11,13 @@ pub fn show(options: &Options, report: &PoolReport) -> bool {
 }
 
 fn table(report: &PoolReport) {
+    let left_out = report.left_out.iter().map(|it| {
+        format!("account '{0}' is left out, since {1}; correct that, or run `brama accounts remove {0}`", it.id, it.cause)
+    });
+    let mut warnings = Vec::from_iter(left_out);
     if report.subscriptions.is_empty() {
-        return output::print(NO_ACCOUNT);
+        output::print(NO_ACCOUNT);
+        return output::warnings(&warnings);
     }
     let header = [
         "ACCOUNT",
@@ -26,6 +31,19 @@ fn table(report: &PoolReport) {
     ];
     output::table(header, report.subscriptions.iter().map(row));
     output::errors(&report.errors);
+    warnings.extend(report.unserved.iter().map(|it| {
+        let state = if it.is_failing {
+            "is failing"
+        } else {
+            "is not served"
+        };
+        format!(
+            "{} {state}: {}",
+            it.subject(),
+            it.detail.trim_end_matches('.')
+        )
+    }));
+    output::warnings(&warnings);
 }
 
 fn row(account: &Subscription) -> [String; 8] {
@@ -49,6 +67,13 @@ fn row(account: &Subscription) -> [String; 8] {
         .chain(waiting.map(|what| format!("waiting for a person: {what}{run}")))
         .chain(failed.map(|it| format!("sign-in failed: {}: {}{run}", it.code, it.detail)))
         .chain(account.over_budget.clone())
+        // A spent balance counts until a call works, and so outlasts its block.
+        .chain(
+            account
+                .needs_person
+                .clone()
+                .filter(|_| account.state == "ready"),
+        )
         .chain(blocks)
         .chain(degraded)
         .collect();

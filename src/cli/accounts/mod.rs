@@ -4,6 +4,7 @@ mod add;
 mod group;
 mod list;
 mod sign_in;
+mod update;
 mod usage;
 
 use clap::{Args, Subcommand};
@@ -21,6 +22,8 @@ pub enum Command {
     Usage,
     /// Add an account; its key or grant is read from stdin, or asked for
     Add(add::Addition),
+    /// Replace an account's key or grant, or change its settings, keeping the rest
+    Update(update::Update),
     /// Sign in at a provider yourself, to add an account or renew one
     Login(login::Args),
     /// Remove an added account and its secret, and revoke its grant
@@ -66,6 +69,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         Command::List => Ok(list::show(options, &remote.pool().await?)),
         Command::Usage => usage::run(options, remote).await,
         Command::Add(addition) => show(remote.act("add", &addition.with_secret()?).await?),
+        Command::Update(update) => show(remote.act("update", &update.request()?).await?),
         Command::Login(args) => show(login::run(options, remote, args).await?),
         Command::Remove(args) => show(remote.act("remove", &args).await?),
         Command::Refresh(args) => show(remote.act("refresh", &args).await?),

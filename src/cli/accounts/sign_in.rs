@@ -26,7 +26,10 @@ pub async fn follow(
     let mut stages_shown = 0;
     let mut wait_shown = None;
     let mut run_shown = None;
-    while report.result == "started" {
+    if let Some(detail) = report.detail.take_if(|_| report.ok) {
+        show_line(detail);
+    }
+    while report.ok {
         let sign_in = &report.subscription.automatic_sign_in;
         if let Some(id) = sign_in
             .run_id

@@ -13,6 +13,13 @@ pub async fn run(options: &Options, remote: &Remote) -> Outcome {
         let header = ["ACCOUNT", "WINDOW", "USED", "RESETS"];
         output::table(header, report.subscriptions.iter().flat_map(rows));
         output::errors(&report.errors);
+        if !report
+            .subscriptions
+            .iter()
+            .any(|it| it.has_usage_report && !it.retired)
+        {
+            eprintln!("No account in service has a usage report, so none was read.");
+        }
     });
     Ok(report.ok)
 }

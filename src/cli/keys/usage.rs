@@ -75,6 +75,12 @@ fn table(by: &[Group], report: &UsageReport) {
     let total = Vec::from_iter(label.chain(figures(&report.totals)));
     output::table(header, rows.chain([total]));
     split::table(&report.splits);
+    if let Some(since) = report.since_ms {
+        eprintln!(
+            "Counted from {}, by the hour in UTC.",
+            output::instant(since)
+        );
+    }
     for (count, what) in [
         (
             report.totals.unpriced_calls,

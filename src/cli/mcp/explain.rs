@@ -17,6 +17,8 @@ pub struct Explain {
     subject: String,
     /// For a model: ask as this client, within its allowlists.
     client: Option<String>,
+    /// For a model: ask at this path, such as `/v1/messages`. Blocks are kept for each path.
+    endpoint: Option<String>,
     #[serde(default)]
     limit: Limit,
     /// The `next_offset` of the page before.
@@ -31,7 +33,12 @@ impl McpTool for Explain {
         when it ends, and for a request what it cost. Skipped accounts are listed last.";
 
     async fn answer(self, gateway: &Remote) -> Result<Value, ToolError> {
-        let mut walk = explain::fetch(gateway, &self.subject, self.client.as_deref()).await?;
+        let question = explain::Question {
+            subject: self.subject,
+            client: self.client,
+            endpoint: self.endpoint,
+        };
+        let mut walk = explain::fetch(gateway, question).await?;
         let mut steps = std::mem::take(&mut walk.steps);
         // Otherwise a large pool's skipped accounts would push the calls off the first page.
         steps.sort_by_key(|step| step.outcome == "skipped");

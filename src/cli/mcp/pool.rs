@@ -38,6 +38,8 @@ impl McpTool for PoolStatus {
             ok,
             errors,
             subscriptions: mut accounts,
+            unserved,
+            left_out,
             ..
         } = fetch(gateway, self.provider.as_deref(), self.account.as_deref()).await?;
         let states = page::count_values(accounts.iter().map(|account| &account.state));
@@ -54,6 +56,11 @@ impl McpTool for PoolStatus {
         };
         let mut status =
             page::shortened(json!({ "ok": ok, "states": states, "errors": errors_of(None) }));
+        for (name, list) in [("unserved", json!(unserved)), ("left_out", json!(left_out))] {
+            if list != json!([]) {
+                status[name] = page::shortened(list);
+            }
+        }
         status["accounts"] = page::of(&accounts, self.offset, self.limit, |account| {
             let mut row = json!(account);
             row["errors"] = errors_of(Some(&account.id));
@@ -74,6 +81,9 @@ pub async fn fetch(
         provider.is_none_or(|provider| row.provider == provider)
             && account.is_none_or(|id| row.id == id)
     });
+    report
+        .unserved
+        .retain(|it| provider.is_none_or(|provider| it.provider == provider));
     if report.subscriptions.is_empty() && provider.or(account).is_some() {
         return Err(ToolError::no_such_account());
     }

@@ -201,6 +201,7 @@ impl Attempt {
         let conversations = &self.conversations;
         explain::store_walk(
             &self.recorder.store,
+            &self.recorder.actors,
             &context.info,
             Some(walk),
             Ok((&self.account, &self.route)),

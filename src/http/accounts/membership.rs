@@ -1,22 +1,27 @@
 //! Accounts that join or leave while the gateway runs.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use axum::Json;
-use brama_actors::{AccountId, ProviderId, Refusal, View};
+use brama_actors::{AccountId, AccountSpec, Presence, ProviderId, Record, Refusal, View};
 use brama_credentials::{Grant, Leaving, SECRET_RULE, Vault, well_formed_secret};
 use brama_protocol::Usd;
 use brama_store::{Decision, Period};
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::{Accounts, ActionResult, AuditEntry, reason};
 use crate::{
+    config::DEFAULT_PRIORITY,
     http::body::AdminJson,
-    registry::{NewAccount, NewCredential, Stored},
+    registry::{LeftOut, NewAccount, NewCredential, Stored},
     report::ActionReport,
 };
+
+/// An added vault item is read before the answer, so that a misspelt one is reported at once.
+const MAX_WAIT_FOR_VAULT: Duration = Duration::from_secs(5);
 
 /// It brings at most one of `api_key`, `grant` and `skarbiec`.
 #[derive(Deserialize, ToSchema)]
@@ -81,9 +86,18 @@ pub async fn add(accounts: Accounts, AdminJson(addition): AdminJson<Addition>) -
     let entry = AuditEntry::new("subscription_add", "added", reason(&addition.reason));
     entry.journal(&accounts, id, &addition.provider).await;
     stored.ensure_applied()?;
-    Ok(Json(
-        entry.report(&accounts, &*accounts.actors.account(id)?),
-    ))
+    let mut unread = None;
+    if addition.skarbiec.is_some() {
+        unread = timeout(MAX_WAIT_FOR_VAULT, accounts.actors.credential(id))
+            .await
+            .ok()
+            .and_then(Result::err);
+    }
+    let mut report = entry.report(&accounts, &*accounts.actors.account(id)?);
+    if let Some(Refusal { message, .. }) = unread {
+        report.note(&format!("it cannot serve yet: {message}"));
+    }
+    Ok(Json(report))
 }
 
 /// Remove an added account and its secret, and revoke its grant
@@ -94,6 +108,15 @@ pub async fn add(accounts: Accounts, AdminJson(addition): AdminJson<Addition>) -
 )]
 pub async fn remove(accounts: Accounts, AdminJson(action): AdminJson<Removal>) -> ActionResult {
     let id = &action.subscription_id;
+    if let Some(left_out) = accounts
+        .registry
+        .snapshot()
+        .left_out
+        .iter()
+        .find(|it| it.id == *id)
+    {
+        return remove_left_out(&accounts, left_out, &action).await;
+    }
     let account = accounts.actors.account(id)?;
     let (stored, grant) = accounts.registry.remove(id).await?;
     let entry = AuditEntry::new("subscription_remove", "removed", reason(&action.reason));
@@ -104,9 +127,52 @@ pub async fn remove(accounts: Accounts, AdminJson(action): AdminJson<Removal>) -
     };
     stored.ensure_applied()?;
     let mut report = entry.report(&accounts, &account);
-    report.detail = report
-        .detail
-        .or(fate.map(|fate| format!("removed; {fate}")));
+    if let Some(fate) = fate {
+        report.note(&fate);
+    }
+    let provider = &account.spec.provider;
+    if accounts.registry.snapshot().pool(provider).is_empty() {
+        report.note(&format!("'{provider}' has no account left"));
+    }
+    Ok(Json(report))
+}
+
+/// It has no actor, and no provider at which its grant could be revoked.
+async fn remove_left_out(
+    accounts: &Accounts,
+    left_out: &LeftOut,
+    action: &Removal,
+) -> ActionResult {
+    let LeftOut {
+        id,
+        provider,
+        holds_grant,
+        ..
+    } = left_out.clone();
+    let (stored, _) = accounts.registry.remove(&id).await?;
+    let entry = AuditEntry::new("subscription_remove", "removed", reason(&action.reason));
+    entry.journal(accounts, &id, &provider).await;
+    stored.ensure_applied()?;
+    let spec = AccountSpec {
+        id,
+        provider,
+        priority: DEFAULT_PRIORITY,
+        max_concurrent: None,
+        holds_grant,
+        holds_identity: false,
+        signs_in: false,
+    };
+    let mut report = entry.report(
+        accounts,
+        &View::new(Arc::new(spec), Presence::Starting, Record::default()),
+    );
+    report.subscription.state = "left_out".into();
+    if holds_grant {
+        report.note("its grant was not revoked");
+    }
+    if report.subscription.configured.take().is_some() {
+        report.note("the config's account of this name stays");
+    }
     Ok(Json(report))
 }
 
@@ -154,13 +220,7 @@ impl Addition {
     fn credential(&self) -> Result<NewCredential, Refusal> {
         match (&self.api_key, &self.grant, &self.skarbiec) {
             (None, None, None) => Ok(NewCredential::Nothing),
-            (Some(key), None, None) => {
-                well_formed_secret(key)
-                    .map(NewCredential::Key)
-                    .ok_or_else(|| {
-                        Refusal::bad_field("api_key", format!("`api_key` must be {SECRET_RULE}"))
-                    })
-            }
+            (Some(key), None, None) => parse_key(key),
             (None, Some(grant), None) => parse_grant(grant).map(NewCredential::Grant),
             (None, None, Some(item)) if Vault::is_item_id(item) => {
                 Ok(NewCredential::VaultItem(item.clone()))
@@ -177,7 +237,14 @@ impl Addition {
     }
 }
 
-fn parse_grant(document: &Value) -> Result<Grant, Refusal> {
+pub(super) fn parse_key(key: &str) -> Result<NewCredential, Refusal> {
+    let malformed = || Refusal::bad_field("api_key", format!("`api_key` must be {SECRET_RULE}"));
+    well_formed_secret(key)
+        .map(NewCredential::Key)
+        .ok_or_else(malformed)
+}
+
+pub(super) fn parse_grant(document: &Value) -> Result<Grant, Refusal> {
     Grant::parse(&document.to_string())
         .map_err(|why| Refusal::bad_field("grant", format!("the grant {why}")))
 }

@@ -4,6 +4,7 @@ pub mod commands;
 pub mod membership;
 pub mod oauth;
 pub mod renewal;
+pub mod update;
 
 use std::sync::Arc;
 
@@ -17,13 +18,12 @@ use brama_store::{Decision, Store};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{auth::Admin, refusal::Refused, state::RouterState};
+use super::{actions::given_reason, auth::Admin, refusal::Refused, state::RouterState};
 use crate::{
     registry::Registry,
     report::{ActionReport, Subscription},
 };
 
-const MAX_REASON: usize = 500;
 const NO_REASON: &str = "no reason given";
 
 type ActionResult = Result<Json<ActionReport>, Refused>;
@@ -61,6 +61,7 @@ struct AuditEntry {
     kind: &'static str,
     result: &'static str,
     reason: Arc<str>,
+    detail: Option<String>,
 }
 
 impl AuditEntry {
@@ -69,6 +70,7 @@ impl AuditEntry {
             kind,
             result,
             reason,
+            detail: None,
         }
     }
 
@@ -78,13 +80,14 @@ impl AuditEntry {
             kind,
             result,
             reason,
+            detail,
         } = self;
         store.journal(Decision {
             kind,
             about: Decision::about_account(account, provider),
             by: accounts.admin.because(reason),
             result,
-            detail: None,
+            detail: detail.as_deref(),
         });
         store.durable().await;
     }
@@ -97,14 +100,18 @@ impl AuditEntry {
             .store
             .ledger_error()
             .map(|why| format!("{result}, but {why}"));
-        report(accounts, account, result, failure)
+        let mut report = report(accounts, account, result, failure);
+        // The ledger has the entry too, so this is only a warning.
+        report.detail = report.detail.or(accounts
+            .store
+            .write_errors()
+            .map(|why| format!("{result}, but {why}")));
+        report
     }
 }
 
 fn reason(given: &Option<String>) -> Arc<str> {
-    let given = given.as_deref().map(str::trim);
-    let reason = given.filter(|text| !text.is_empty()).unwrap_or(NO_REASON);
-    String::from_iter(reason.chars().take(MAX_REASON)).into()
+    given_reason(given).unwrap_or(NO_REASON).into()
 }
 
 fn report(
@@ -117,6 +124,11 @@ fn report(
         ok: failure.is_none(),
         result: result.into(),
         detail: failure,
-        subscription: Subscription::new(account, &accounts.store, accounts.actors.now()),
+        subscription: Subscription::new(
+            account,
+            &accounts.registry.snapshot(),
+            &accounts.store,
+            accounts.actors.now(),
+        ),
     }
 }

@@ -38,17 +38,25 @@ pub async fn sign_in(accounts: Accounts, AdminJson(action): AdminJson<Action>) -
     let actors = &accounts.actors;
     let id = &action.subscription_id;
     note_who_asked(&accounts, "subscription_sign_in", &action).await?;
-    let (result, failure) = match actors.sign_in(id, reason(&action.reason)).await? {
+    let start = actors.sign_in(id, reason(&action.reason)).await?;
+    let account = actors.account(id)?;
+    let (result, failure) = match start {
+        SignInStart::Preceded => {
+            let other = if account.signing_in.is_some() {
+                "is running already"
+            } else {
+                "has just ended"
+            };
+            return Ok(Json(ActionReport {
+                detail: Some(format!("not started, since a sign-in {other}")),
+                ..report(&accounts, &account, "not_started", None)
+            }));
+        }
         SignInStart::Started => ("started", None),
         SignInStart::NotRun(why) => ("not_run", Some(why)),
         SignInStart::Failed(failure) => ("failed", Some(failure.to_string())),
     };
-    Ok(Json(report(
-        &accounts,
-        &*actors.account(id)?,
-        result,
-        failure,
-    )))
+    Ok(Json(report(&accounts, &account, result, failure)))
 }
 
 /// Cancel an account's running sign-in

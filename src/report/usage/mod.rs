@@ -26,6 +26,9 @@ pub struct UsageReport {
     pub rows: Vec<UsageRow>,
     /// Each call counts once, even if its tags put it in several rows.
     pub totals: UsageCounts,
+    /// Where the count begins: `since`, moved back to the start of its hour. Null without `since`.
+    #[serde(default)]
+    pub since_ms: Option<i64>,
     /// In a report by model: how each alias that shares by weight splits new conversations now.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub splits: BTreeMap<String, Vec<RouteShare>>,
@@ -137,6 +140,8 @@ impl UsageRequest {
             }
             if self.format == Format::Json {
                 piece.extend(format!(r#"],"totals":{}"#, json!(UsageCounts::from(totals))).bytes());
+                let since = Some(self.span.start).filter(|start| *start > 0);
+                piece.extend(format!(r#","since_ms":{}"#, json!(since)).bytes());
                 if self.grouping().model && !splits.is_empty() {
                     piece.extend(format!(r#","splits":{}"#, json!(splits)).bytes());
                 }

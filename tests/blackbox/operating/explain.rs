@@ -187,3 +187,72 @@ async fn a_refusal_of_the_body_is_explained_and_keeps_none_of_it() {
         assert!(walk.to_string().len() < 2000, "{walk}");
     }
 }
+
+#[tokio::test]
+async fn a_long_walk_counts_every_account_and_names_everyone_who_must_act() {
+    let provider = Provider::start();
+    let names = Vec::from_iter((0..40).map(|n| format!("k{n:02}")));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    for name in &names[..38] {
+        provider.once(name, Reply::rate_limit(600));
+    }
+    provider.once("k38", Reply::balance_spent());
+    provider.always("k39", Reply::bad_key());
+    let gateway = Setup::pool(&provider, "openai", &names).start().await;
+    let since = Moment::now();
+    while provider.calls().len() < names.len() {
+        gateway.chat("main/m").await;
+    }
+
+    let answer = gateway.chat("main/m").await;
+    let walk = walk_of(&gateway, &answer).await;
+    let forecast = gateway.admin_json("/v1/admin/explain?model=main/m").await;
+    for causes in [&walk["causes"], &forecast["causes"]] {
+        assert_fields(
+            &causes[0],
+            json!({"code": "provider_quota_exhausted", "fixer": "person", "accounts": ["k38"]}),
+        );
+        assert_fields(
+            &causes[1],
+            json!({"fixer": "person", "accounts": ["k39"], "until_ms": null}),
+        );
+        assert_says(&causes[1]["recovery"], "replace the refused API key");
+        assert_fields(&causes[2], json!({"fixer": "brama", "count": 38}));
+        since.assert_deadline(causes[2]["until_ms"].as_i64().unwrap(), 600);
+    }
+    let id = answer.request_id();
+    for pasted in [
+        format!("\"{id}\","),
+        format!("{id}."),
+        format!("x-request-id: {id}"),
+    ] {
+        let text = gateway.setup.run(&["explain", &pasted]).await;
+        text.says(id).says("and 30 more").says("k39");
+    }
+}
+
+#[tokio::test]
+async fn the_walk_of_a_spent_daily_budget_says_when_it_ends() {
+    for owner in ["clients.ci", "teams.red", "accounts.a"] {
+        let provider = Provider::start();
+        let setup = crate::money::one_account(&provider).set("clients.ci.team", "red");
+        let setup = setup
+            .set(&format!("{owner}.budget_usd"), 0.001)
+            .set(&format!("{owner}.budget_period"), "day");
+        let gateway = setup.start().await;
+        gateway.chat("main/m").await.served_by("a");
+
+        for _ in 0..2 {
+            let answer = gateway.chat("main/m").await;
+            answer.refused("budget_exhausted");
+            let walk = walk_of(&gateway, &answer).await;
+            let end = walk["retry_at_ms"]
+                .as_i64()
+                .unwrap_or_else(|| panic!("{owner}: {walk}"));
+            assert!(
+                (end + 500) % 86_400_000 < 1500,
+                "{owner}: {end} is no midnight"
+            );
+        }
+    }
+}

@@ -115,3 +115,41 @@ async fn a_forecast_for_a_client_obeys_its_key_and_spends_none_of_its_rate() {
     let unknown = ["explain", "main/m", "--client", "nobody"];
     assert!(!gateway.setup.run(&unknown).await.status.success());
 }
+
+#[tokio::test]
+async fn a_forecast_tells_of_full_accounts_a_missing_model_and_a_drain() {
+    let (provider, gate) = (Provider::start(), Gate::default());
+    let setup = Setup::pool(&provider, "openai", &["a"]);
+    let (embedded, client, _setup) = setup.set("accounts.a.max_concurrent", 1).embed().await;
+    let forecast = async |query| {
+        client
+            .admin_json(&format!("/v1/admin/explain?model={query}"))
+            .await
+    };
+
+    provider.once("a", Reply::unknown_model());
+    client.ask(Responses, "main/gone").await;
+    let walk = forecast("main/gone&endpoint=/v1/responses").await;
+    assert_eq!(
+        (&walk["result"], steps(&walk)),
+        (&json!("may_fail"), vec!["a failing".into()])
+    );
+    assert_eq!(forecast("main/m").await["result"], "would_serve");
+
+    provider.once(
+        "a",
+        Reply::json(200, &Chat.answer("id", "Hello")).after(&gate),
+    );
+    let running = client.request(Chat, "main/m").in_background();
+    provider.call(2).await;
+    let walk = forecast("main/m").await;
+    assert_eq!(
+        (&walk["result"], steps(&walk)),
+        (&json!("would_wait"), vec!["a full".into()])
+    );
+    gate.open();
+    running.await.unwrap().served_by("a");
+
+    embedded.drain().await;
+    assert_eq!(forecast("main/m").await["result"], "gateway_overloaded");
+}

@@ -1,6 +1,7 @@
 //! Actions on all of a provider's accounts, at the revision they were counted at.
 
-use crate::support::*;
+use super::admin::assert_fields;
+use crate::{renewal::world::assert_says, support::*};
 
 async fn two_pools(provider: &Provider) -> Gateway {
     let setup = Setup::pool(provider, "openai", &["a", "b"]);
@@ -62,11 +63,6 @@ async fn a_group_that_changed_since_it_was_counted_is_not_touched() {
     };
 
     let body = counted(&gateway).await;
-    provider.once("a", Reply::balance_spent());
-    gateway.chat("main/m").await.served_by("b");
-    conflicts(&gateway, body).await;
-
-    let body = counted(&gateway).await;
     gateway.order("retire", "b").await;
     conflicts(&gateway, body).await;
 
@@ -78,11 +74,16 @@ async fn a_group_that_changed_since_it_was_counted_is_not_touched() {
 
 #[tokio::test]
 async fn traffic_and_changes_elsewhere_leave_a_revision_good() {
-    let gateway = two_pools(&Provider::start()).await;
+    let provider = Provider::start();
+    let gateway = two_pools(&provider).await;
     let (body, whole) = (counted(&gateway).await, gateway.report().await);
 
-    gateway.chat("main/m").await.served_by("a");
-    gateway.measured("a", "requests", 1).await;
+    provider.once("a", Reply::rate_limit(600));
+    provider.once("b", Reply::bad_key());
+    gateway
+        .chat("main/m")
+        .await
+        .refused("provider_rate_limited");
     gateway.order("retire", "z").await;
     assert_ne!(gateway.report().await.0["revision"], whole.0["revision"]);
     assert_eq!(gateway.verdict("retire", &body).await["ok"], true);
@@ -118,4 +119,26 @@ async fn a_group_action_needs_a_revision_and_the_command_prints_it() {
     gateway.printed(&confirmed).await;
     assert_eq!(states(&gateway).await, ["retired", "retired", "ready"]);
     assert!(!gateway.setup.run(&confirmed).await.status.success());
+}
+
+#[tokio::test]
+async fn an_account_retired_by_name_stays_retired_with_its_reason_through_a_groups_actions() {
+    let mut gateway = two_pools(&Provider::start()).await;
+    let leak = json!({"subscription_id": "a", "reason": "its key leaked"});
+    gateway.verdict("retire", &leak).await;
+
+    let verdict = gateway.verdict("retire", &counted(&gateway).await).await;
+    assert_fields(&verdict, json!({"result": "retired", "changed": 1}));
+    gateway.restart().await;
+    let verdict = gateway.verdict("reinstate", &counted(&gateway).await).await;
+    assert_fields(&verdict, json!({"result": "reinstated", "changed": 1}));
+    assert_says(&verdict["detail"], "a: unchanged; retired by name");
+    assert_eq!(gateway.report().await.cause("a"), "its key leaked");
+    gateway.chat("main/m").await.served_by("b");
+
+    gateway.act("reinstate", "a", "reinstated").await;
+    gateway.act("reinstate", "a", "unchanged").await;
+    gateway.act("unblock", "a", "unchanged").await;
+    let verdict = gateway.verdict("reinstate", &counted(&gateway).await).await;
+    assert_fields(&verdict, json!({"result": "unchanged", "changed": 0}));
 }

@@ -155,7 +155,8 @@ async fn an_operator_who_asks_during_a_run_starts_no_other() {
     let gateway = world.with_dead(&["a"]).start().await;
     gateway.until_logged("credential_sign_in_progress", 1).await;
 
-    let verdict = gateway.act("sign-in", "a", "started").await;
+    let verdict = gateway.act("sign-in", "a", "not_started").await;
+    assert_says(&verdict["detail"], "a sign-in is running already");
     assert_eq!(
         verdict["subscription"]["automatic_sign_in"]["state"],
         "running"

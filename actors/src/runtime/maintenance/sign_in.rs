@@ -25,6 +25,8 @@ const MAX_WAIT_FOR_TURN: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 pub enum SignInStart {
     Started,
+    /// Another sign-in of this account is running, or has just ended.
+    Preceded,
     NotRun(String),
     Failed(SignInFailure),
 }
@@ -60,8 +62,7 @@ pub(crate) async fn manual_sign_in(
         started: Some(started),
     }
     .spawn(None);
-    // No answer means that this account's sign-in is running already, or has just run.
-    start.await.unwrap_or(SignInStart::Started)
+    start.await.unwrap_or(SignInStart::Preceded)
 }
 
 impl SignInJob {

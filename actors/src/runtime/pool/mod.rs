@@ -86,7 +86,8 @@ impl Actor for PoolActor {
             }
             Message::Changed(_) => {}
             Message::Forecast(walk, reply) => {
-                drop(reply.send(pool.account_queues.forecast(&walk, self.0.now())))
+                let has_room = |spec: &AccountSpec| self.has_room(spec);
+                drop(reply.send(pool.account_queues.forecast(&walk, has_room, self.0.now())))
             }
             Message::Left(provider, account) => pool.account_queues.of(&provider).leave(&account),
             Message::Returned {
@@ -124,6 +125,11 @@ impl Actor for PoolActor {
 }
 
 impl PoolActor {
+    fn has_room(&self, spec: &AccountSpec) -> bool {
+        spec.max_concurrent.is_none()
+            || (self.0.handle(&spec.id)).is_some_and(|handle| handle.has_room(spec))
+    }
+
     /// Offers the ticket to an account, refuses it, or queues it.
     fn route(&self, ticket: Ticket, pool: &mut Pool) {
         let wait_policy = wait_policy(&ticket);
@@ -142,12 +148,7 @@ impl PoolActor {
         account_queues: &mut AccountQueues,
     ) -> Option<(Ticket, ProviderId)> {
         let system = &self.0;
-        let has_room = |spec: &AccountSpec| {
-            spec.max_concurrent.is_none()
-                || system
-                    .handle(&spec.id)
-                    .is_some_and(|handle| handle.has_room(spec))
-        };
+        let has_room = |spec: &AccountSpec| self.has_room(spec);
         while !ticket.abandoned() {
             match account_queues.decide(&mut ticket.walk, wait_policy, has_room, system.now()) {
                 NextStep::Offer(account, probe) => {

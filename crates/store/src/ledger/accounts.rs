@@ -21,6 +21,9 @@ pub struct AccountDefinition {
     pub budget: Option<u64>,
     #[serde(default)]
     pub budget_period: Period,
+    /// What its spending is counted under, so that a namesake starts at zero. Older accounts have none.
+    #[serde(default)]
+    pub spender: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,14 +59,35 @@ impl Store {
         self.change_registry(add, Some(grant)).await
     }
 
-    /// Removes the account and its secret, and keeps its usage.
-    pub async fn remove_account(&self, id: &AccountId) -> sqlx::Result<()> {
+    /// False if the account is gone, or another node has changed it meanwhile.
+    pub async fn update_account(
+        &self,
+        id: &AccountId,
+        change: impl FnOnce(&mut AccountDefinition),
+    ) -> sqlx::Result<bool> {
+        let read = query_scalar("SELECT definition FROM accounts WHERE id = $1").bind(&**id);
+        let Some(before): Option<String> = read.fetch_optional(&self.db).await? else {
+            return Ok(false);
+        };
+        let mut definition = serde_json::from_str(&before).map_err(undecodable)?;
+        change(&mut definition);
+        let after = serde_json::to_string(&definition).map_err(undecodable)?;
+        let update = query("UPDATE accounts SET definition = $3 WHERE id = $1 AND definition = $2");
+        self.change_registry(update.bind(&**id).bind(before).bind(after), None)
+            .await
+    }
+
+    /// Removes the account and its key, and keeps its usage. A grant is stored by id alone, so it
+    /// may be that of a configured account.
+    pub async fn remove_account(&self, id: &AccountId, with_grant: bool) -> sqlx::Result<()> {
         let remove = query("DELETE FROM accounts WHERE id = $1").bind(&**id);
         let erase = query(
             "UPDATE grants SET sealed = NULL, generation = generation + 1 WHERE account = $1",
         );
         let erase = erase.bind(&**id);
-        self.change_registry(remove, Some(erase)).await.map(drop)
+        self.change_registry(remove, with_grant.then_some(erase))
+            .await
+            .map(drop)
     }
 
     pub async fn holds_sealed_secrets(&self) -> sqlx::Result<bool> {

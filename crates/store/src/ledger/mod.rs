@@ -22,6 +22,7 @@ mod reserve;
 mod settings;
 mod spending;
 mod stored_ids;
+mod teams;
 mod totals;
 mod usage;
 mod usage_sums;
@@ -157,8 +158,9 @@ impl Store {
         self.setting(LEDGER_ID).await.ok()?
     }
 
-    /// Starts an account's record afresh.
+    /// Starts an account's record and its totals afresh.
     pub fn forget(&self, account: &AccountId) {
+        self.reset_totals(account);
         self.save(account, &self.record(account), &Record::default());
     }
 

@@ -70,6 +70,15 @@ impl Store {
         let totals = &self.cache().totals;
         totals.get(account).copied().unwrap_or_default()
     }
+
+    /// As a correction, since other nodes add to the same row.
+    pub(super) fn reset_totals(&self, account: &AccountId) {
+        let cache = &mut *self.cache();
+        if let Some(total) = cache.totals.remove(account) {
+            let unwritten = cache.unwritten.totals.entry(account.clone()).or_default();
+            *unwritten = unwritten.minus(total);
+        }
+    }
 }
 
 pub(super) async fn read(db: &Db) -> sqlx::Result<Totals> {
