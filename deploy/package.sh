@@ -19,6 +19,7 @@ add_manual() {
   mkdir -p "$1"
   cp -R README.md CORE.md CHANGELOG.md SECURITY.md LICENSE docs deploy "$1"
   cp crates/providers/models/LICENSE "$1/LICENSE.model-table"
+  cp src/console/page/vendor/LICENSE "$1/LICENSE.preact"
 }
 
 name="brama-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)"

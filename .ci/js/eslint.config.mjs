@@ -4,6 +4,7 @@ import globals from "globals";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe"];
 
 export default [
+  { ignores: ["**/vendor/"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },
@@ -15,7 +16,7 @@ export default [
       "prefer-const": "error",
       "no-restricted-properties": [
         "error",
-        ...markup.map((property) => ({ property, message: "Build nodes with dom.js." })),
+        ...markup.map((property) => ({ property, message: "Build nodes with Preact's h." })),
       ],
     },
   },

@@ -8,50 +8,82 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
-const HTML: &str = "text/html; charset=utf-8";
-const CSS: &str = "text/css; charset=utf-8";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-
-macro_rules! asset {
-    ($name:literal, $kind:expr) => {
-        (
-            concat!("/console/", $name),
-            $kind,
-            include_str!(concat!("page/", $name)),
-        )
+macro_rules! files {
+    ($($name:literal,)*) => {
+        &[
+            ("/console", include_str!("page/index.html")),
+            $((concat!("/console/", $name), include_str!(concat!("page/", $name))),)*
+        ]
     };
 }
 
-/// Path, content type and content.
-const FILES: &[(&str, &str, &str)] = &[
-    ("/console", HTML, include_str!("page/index.html")),
-    asset!("icon.svg", "image/svg+xml"),
-    asset!("base.css", CSS),
-    asset!("frame.css", CSS),
-    asset!("accounts.css", CSS),
-    asset!("requests.css", CSS),
-    asset!("account.js", SCRIPT),
-    asset!("accounts.js", SCRIPT),
-    asset!("actions.js", SCRIPT),
-    asset!("add.js", SCRIPT),
-    asset!("api.js", SCRIPT),
-    asset!("dom.js", SCRIPT),
-    asset!("form.js", SCRIPT),
-    asset!("format.js", SCRIPT),
-    asset!("main.js", SCRIPT),
-    asset!("overview.js", SCRIPT),
-    asset!("refusals.js", SCRIPT),
-    asset!("time.js", SCRIPT),
-    asset!("usage.js", SCRIPT),
-    asset!("walk.js", SCRIPT),
+/// Path and content.
+const FILES: &[(&str, &str)] = files![
+    "accounts/actions.js",
+    "accounts/edit.js",
+    "accounts/list.js",
+    "accounts/row.js",
+    "accounts/state.js",
+    "accounts/told.js",
+    "accounts/trial.js",
+    "accounts/verdict.js",
+    "common/address.js",
+    "common/api.js",
+    "common/form.js",
+    "common/format.js",
+    "common/overlays.js",
+    "common/reading.js",
+    "common/table.js",
+    "common/time.js",
+    "common/ui.js",
+    "frame.js",
+    "icon.svg",
+    "keys/dialogs.js",
+    "keys/limits.js",
+    "keys/snippets.js",
+    "main.js",
+    "requests/explain.js",
+    "requests/latency.js",
+    "requests/refusals.js",
+    "requests/result.js",
+    "requests/walk.js",
+    "session.js",
+    "spend/budgets.js",
+    "spend/chart.js",
+    "spend/usage.js",
+    "style/accounts.css",
+    "style/base.css",
+    "style/frame.css",
+    "style/requests.css",
+    "style/tables.css",
+    "vendor/LICENSE",
+    "vendor/hooks.js",
+    "vendor/preact.js",
+    "views/connect.js",
+    "views/journal.js",
+    "views/keys.js",
+    "views/models.js",
+    "views/overview.js",
+    "views/requests.js",
+    "views/spend.js",
 ];
+
+fn content_type(path: &str) -> &'static str {
+    match path.rsplit_once('.') {
+        Some((_, "js")) => "text/javascript; charset=utf-8",
+        Some((_, "css")) => "text/css; charset=utf-8",
+        Some((_, "svg")) => "image/svg+xml",
+        None if path == "/console" => "text/html; charset=utf-8",
+        _ => "text/plain; charset=utf-8",
+    }
+}
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     // The page's addresses are relative, so that it also works below a proxy's path prefix.
     let router = Router::new().route("/console/", get(async || Redirect::temporary("../console")));
-    FILES.iter().fold(router, |router, &(path, kind, content)| {
+    FILES.iter().fold(router, |router, &(path, content)| {
         let headers = [
-            (header::CONTENT_TYPE, kind),
+            (header::CONTENT_TYPE, content_type(path)),
             (header::CONTENT_SECURITY_POLICY, POLICY),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
             (header::REFERRER_POLICY, "no-referrer"),

@@ -301,7 +301,7 @@ fn warnings(reporter: &Reporter, name: &str) -> Vec<String> {
     slips.chain(reporter.store.write_errors()).collect()
 }
 
-pub(super) fn by<'a>(admin: &'a Admin, reason: &'a Option<String>) -> Decider<'a> {
+fn by<'a>(admin: &'a Admin, reason: &'a Option<String>) -> Decider<'a> {
     admin.because(given_reason(reason).unwrap_or("brama keys"))
 }
 

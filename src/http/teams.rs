@@ -11,9 +11,9 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
+    actions::given_reason,
     auth::Admin,
     body::{AdminJson, AdminQuery, NoQuery},
-    keys::by,
     refusal::Refused,
 };
 use crate::{
@@ -93,6 +93,10 @@ pub async fn remove_team(
         None,
     )
     .await
+}
+
+fn by<'a>(admin: &'a Admin, reason: &'a Option<String>) -> Decider<'a> {
+    admin.because(given_reason(reason).unwrap_or("brama teams"))
 }
 
 async fn finish(

@@ -118,9 +118,13 @@ fn setback(view: &View, target: Option<Target<'_>>, now: Timestamp) -> Option<Se
         });
     }
     if let Some(why) = view.unavailable(target, now).or_else(unread) {
+        // Another try at reading a credential is no promise of its return.
+        let ends_at = why
+            .ends_at()
+            .filter(|_| !matches!(why, Unavailable::Unreadable(_)));
         return Some(Setback {
             cause: why.to_string(),
-            ends_at: why.ends_at(),
+            ends_at,
             is_failing: false,
         });
     }

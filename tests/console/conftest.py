@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -38,7 +40,10 @@ def page(browser, stage):
             faults.append(message.text)
 
     def on_request(request):
-        if not request.url.startswith(f"{stage.url}/") or stage.token in request.url:
+        if (
+            not request.url.removeprefix("blob:").startswith(f"{stage.url}/")
+            or stage.token in request.url
+        ):
             faults.append(request.url)
 
     with browser.new_context(viewport={"width": 1360, "height": 900}) as context:
@@ -59,3 +64,32 @@ def row(page):
 @pytest.fixture
 def dialog(page):
     return page.get_by_role("dialog")
+
+
+@pytest.fixture
+def line(page):
+    """Finds a table's row by the start of its first cell."""
+
+    def line(table, name):
+        first = page.get_by_role(
+            "rowheader", name=re.compile(rf"^{re.escape(name)}(\s|$)".replace("/", r"\/"))
+        )
+        return (
+            page.get_by_role("table", name=table, exact=True).get_by_role("row").filter(has=first)
+        )
+
+    return line
+
+
+@pytest.fixture
+def act(row, dialog):
+    """Opens an action's dialog, and returns the button that sends it."""
+
+    def act(name, verb):
+        opener = row(name).get_by_role("button", name=name)
+        if opener.get_attribute("aria-expanded") == "false":
+            opener.click()
+        row(name).locator(".more").get_by_role("button", name=verb).click()
+        return dialog.locator(".primary")
+
+    return act

@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
@@ -14,6 +16,8 @@ from harness.wire import WIRES
 
 CHAT = WIRES["chat"]
 VAULT = Path(__file__).resolve().parents[1] / "blackbox" / "fixtures" / "skarbiec.sh"
+READER_TOKEN = "console-suite-read-only-token"
+VIEWS = ["Accounts", "Requests", "Spend", "Keys", "Models", "Journal", "Connect"]
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -22,7 +26,12 @@ def launch(playwright):
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
         raise FileNotFoundError("Chromium is not on PATH: install it or set CHROMIUM")
-    return playwright.chromium.launch(executable_path=path, args=[*OFFLINE, "--disable-quic"])
+    return playwright.chromium.launch(
+        executable_path=path,
+        args=[*OFFLINE, "--disable-quic"],
+        # As in an operator's browser.
+        ignore_default_args=["--disable-back-forward-cache"],
+    )
 
 
 def refusal(message, seconds=600):
@@ -58,7 +67,13 @@ class Stage:
         (folder / "items").mkdir()
         (folder / "skarbiec").symlink_to(VAULT)
         (folder / "weles.token").write_text(key_of("weles"))
+        (folder / "reader.token").write_text(READER_TOKEN)
         self._tables = f"""
+            [admins.auditor]
+            token = {{ file = "reader.token" }}
+            read_only = true
+            [models."openai/small"]
+            price = {{ input = 1000, output = 10000 }}
             [providers.plan]
             profile = "openai"
             base_url = "{provider.url}/v1"
@@ -72,10 +87,10 @@ class Stage:
             bin = {json.dumps(str(folder / "skarbiec"))}
         """
 
-    def start(self, accounts=()):
+    def start(self, accounts=(), tables=""):
         """After `stop`, starts again at the same address."""
         port = self.url.rpartition(":")[2] if self.url else 0
-        settings = {"port": port, "extra": self._tables, "models": ["small"]}
+        settings = {"port": port, "extra": self._tables + tables, "models": ["small"]}
         self.gateway = Gateway(self.folder, self.provider.url, accounts, **settings).__enter__()
         self.url = self.gateway.url
         self.token = (self.folder / "state" / "admin.token").read_text().strip()
@@ -84,6 +99,10 @@ class Stage:
         if self.gateway:
             self.gateway.__exit__()
         self.gateway = None
+
+    def restart(self, **settings):
+        self.stop()
+        self.start(**settings)
 
     def send(self, path, body=None, token=None):
         headers = {"content-type": "application/json"}
@@ -115,9 +134,28 @@ class Stage:
         self.provider.readings |= {(name, "/usage"): report for name, report in reports.items()}
         self.admin("/v1/plan-usage", {"reason": "a test"})
 
-    def ask(self, model="openai/small"):
+    def ask(self, model="openai/small", key=CLIENT_KEY, **fields):
         body = {"model": model, "messages": [{"role": "user", "content": "Hi"}]}
-        return self.send("/v1/chat/completions", body, CLIENT_KEY)
+        return self.send("/v1/chat/completions", body | fields, key)
+
+    def create_key(self, name, **limits):
+        return self.admin("/v1/admin/keys", {"name": name} | limits)["key"]
+
+    def invent_usage(self, rows):
+        """Each row has the hours ago and some columns. The gateway must be stopped."""
+        hour = int(time.time() // 3600)
+        names = {"client": "sdk", "team": "", "tags": "", "model": "openai/small"}
+        with closing(sqlite3.connect(self.folder / "state" / "ledger.sqlite")) as db, db:
+            columns = [column[1] for column in db.execute("PRAGMA table_info(call_hours)")]
+            for ago, given in rows:
+                row = names | given | {"hour": (hour - ago) * 3_600_000}
+                marks = ", ".join("?" * len(columns))
+                values = [row.get(column, 0) for column in columns]
+                db.execute(f"INSERT INTO call_hours VALUES ({marks})", values)
+            db.execute(
+                "INSERT OR REPLACE INTO usage_totals SELECT account, SUM(requests), SUM(failures),"
+                " SUM(input_tokens), SUM(output_tokens), 0 FROM call_hours GROUP BY account"
+            )
 
     def account(self, name):
         rows = self.admin("/v1/subscription-pool")["subscriptions"]
@@ -152,8 +190,21 @@ class Stage:
         self.add(name, "plan", skarbiec=name)
         return gate
 
-    def open(self, page):
-        page.goto(f"{self.url}/console")
-        page.get_by_label("Admin token").fill(self.token)
+    def open(self, page, address="", token=None):
+        page.goto(f"{self.url}/console{address}")
+        page.get_by_label("Admin token").fill(token or self.token)
         page.keyboard.press("Enter")
         page.get_by_text("Live", exact=True).wait_for()
+
+
+def visit(page, view):
+    page.get_by_role("navigation", name="Views").get_by_role("link", name=view).click()
+    page.locator("nav [aria-current]", has_text=view).wait_for()
+
+
+def until(look, patience=30):
+    """What `look` gives, once that is something. Each look waits for an answer of its own."""
+    deadline = time.monotonic() + patience
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it did not come about"
+    return found

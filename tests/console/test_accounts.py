@@ -6,14 +6,14 @@ import time
 from playwright.sync_api import expect
 
 from harness.provider import Json
-from stage import CHAT, refusal, windows
+from stage import CHAT, grant, refusal, windows
 
 
 def test_states_change_live_and_name_who_needs_a_person(stage, provider, page, row):
     for name in ["limited", "refused"]:
         stage.add(name)
     stage.open(page)
-    expect(page.get_by_role("heading", level=1)).to_have_text("Every provider can serve")
+    expect(page.get_by_role("heading", level=1)).to_have_text("anthropic, plan cannot serve")
     expect(row("limited")).to_contain_text("Ready")
 
     provider.script("limited", CHAT.spent_balance())
@@ -27,7 +27,7 @@ def test_states_change_live_and_name_who_needs_a_person(stage, provider, page, r
 
     stage.add("fresh")
     expect(row("fresh")).to_be_visible()
-    page.get_by_role("region", name="Overview").get_by_role("button", name="refused").click()
+    page.get_by_role("region", name="Overview").get_by_role("link", name="refused").click()
     expect(row("fresh")).to_be_hidden()
     expect(row("refused")).to_be_visible()
 
@@ -128,8 +128,7 @@ def test_the_page_says_when_the_gateway_is_gone_and_recovers(stage, page, row):
 
 
 def test_a_thousand_accounts_are_paged_and_searched(stage, page, row):
-    stage.stop()
-    stage.start(accounts=[str(number) for number in range(1, 501)])
+    stage.restart(accounts=[str(number) for number in range(1, 501)])
     stage.open(page)
     rows = page.get_by_role("region", name="Accounts").get_by_role("listitem")
     expect(page.get_by_text("1–50 of 1,000")).to_be_visible()
@@ -143,3 +142,64 @@ def test_a_thousand_accounts_are_paged_and_searched(stage, page, row):
     expect(row("openai-499")).to_contain_text("Retired")
     page.get_by_label("Find an account").fill("nobody")
     expect(page.get_by_text("No account matches.")).to_be_visible()
+
+
+def test_the_verdict_warns_of_whatever_no_account_serves(stage, provider, page):
+    stage.add("one")
+    stage.add("two", "anthropic")
+    stage.add("three", "plan", grant=grant("three"))
+    stage.open(page)
+    verdict = page.get_by_role("heading", level=1)
+    expect(verdict).to_have_text("Every provider can serve")
+
+    provider.script("one", refusal("Slow down."))
+    stage.ask()
+    expect(verdict).to_have_text("openai/small cannot serve")
+    stage.act("unblock", "one")
+    stage.act("remove", "three")
+    expect(verdict).to_have_text("plan cannot serve")
+    expect(page.get_by_role("button", name="Add one to plan")).to_be_visible()
+    stage.add("misspelt", "plan", skarbiec="no-such-item")
+    expect(page.get_by_role("region", name="Overview")).to_contain_text("plan: misspelt:")
+    expect(verdict).to_have_text("plan cannot serve")
+
+
+def test_accounts_blocked_for_one_model_are_not_ready(stage, provider, page):
+    for number in range(10):
+        stage.add(f"busy-{number}")
+        provider.script(f"busy-{number}", refusal("Slow down."))
+    stage.add("idle", "anthropic")
+    while len(provider.calls) < 10:
+        stage.ask()
+    stage.open(page)
+    page.get_by_label("Show").select_option("Not ready")
+    expect(page.get_by_role("region", name="Accounts").get_by_role("listitem")).to_have_count(10)
+
+
+def test_an_account_whose_provider_was_renamed_is_noticed_and_removed(
+    stage, provider, page, dialog
+):
+    old = f'[providers.old]\nprofile = "openai"\nbase_url = "{provider.url}/v1"\n'
+    stage.restart(tables=old)
+    stage.add("team", "old")
+    stage.restart(tables=old.replace("old", "new"))
+    stage.open(page)
+    expect(page.get_by_text("team is left out")).to_be_visible()
+    page.get_by_role("button", name="Remove team").click()
+    dialog.get_by_label("to confirm").fill("team")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("team is left out")).to_be_hidden()
+    stage.add("team", "new")
+
+
+def test_the_title_keeps_counting_while_the_tab_is_hidden(stage, provider, page):
+    stage.add("team")
+    page.clock.install()
+    stage.open(page)
+    page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
+    with page.expect_response("**/v1/subscription-pool"):
+        page.clock.run_for(3000)
+    provider.script("team", CHAT.refused_key())
+    stage.ask()
+    page.clock.run_for(9000)
+    expect(page).to_have_title("(1) Brama")

@@ -233,11 +233,15 @@ async fn a_long_walk_counts_every_account_and_names_everyone_who_must_act() {
 
 #[tokio::test]
 async fn the_walk_of_a_spent_daily_budget_says_when_it_ends() {
-    for owner in ["clients.ci", "teams.red", "accounts.a"] {
+    for (owner, limit, amount) in [
+        ("clients.ci", "token_budget", json!(1)),
+        ("teams.red", "budget_usd", json!(0.001)),
+        ("accounts.a", "budget_usd", json!(0.001)),
+    ] {
         let provider = Provider::start();
         let setup = crate::money::one_account(&provider).set("clients.ci.team", "red");
         let setup = setup
-            .set(&format!("{owner}.budget_usd"), 0.001)
+            .set(&format!("{owner}.{limit}"), amount)
             .set(&format!("{owner}.budget_period"), "day");
         let gateway = setup.start().await;
         gateway.chat("main/m").await.served_by("a");
