@@ -154,6 +154,15 @@ impl Keys {
             || self.secret(*hash).is_some_and(is_open)
     }
 
+    /// When an earlier key of this name, which may have been someone else's, was revoked.
+    pub fn namesake_revoked_at(&self, name: &str) -> Option<Timestamp> {
+        let revoked = self
+            .secrets
+            .values()
+            .filter(|secret| secret.client.is_none() && *secret.name == *name);
+        revoked.filter_map(|secret| secret.ends_at).max()
+    }
+
     pub fn has_ended(&self, hash: &Hash) -> bool {
         self.secret(*hash).is_some() && !self.is_taken(hash)
     }

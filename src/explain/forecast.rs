@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use brama_actors::{AccountId, Actors, Kind, Outlook, Plan, Refusal, RequestId, Route, Walk};
+use brama_actors::{
+    AccountId, Actors, Class, Kind, Outlook, Plan, Refusal, RequestId, Route, Walk,
+};
 
 use super::{Explanation, Step};
 use crate::{
@@ -102,9 +104,14 @@ fn prospect(order: &Order, queue_wait: Duration) -> (&'static str, Option<String
     {
         return ("would_serve", None);
     }
+    // A request rather waits for a healthy account than calls a silent one.
+    let has_full = order
+        .iter()
+        .any(|(.., outlook)| matches!(outlook, Outlook::Full));
     let failing = order
         .iter()
         .find_map(|(_, account, outlook)| match outlook {
+            Outlook::Failing(evidence) if has_full && evidence.class == Class::Silence => None,
             Outlook::Failing(evidence) => Some(format!("{account}: {}", evidence.cause)),
             _ => None,
         });
@@ -139,12 +146,12 @@ fn steps(order: &Order) -> Vec<Step> {
     };
     let mut steps = Vec::from_iter(order.iter().map(step));
     // A long list loses skipped accounts first, since its causes count those.
-    let mut surplus = steps.len().saturating_sub(MAX_STEPS);
-    steps.reverse();
-    steps.retain(|step| {
-        let is_dropped = surplus > 0 && step.outcome == "skipped";
-        surplus -= usize::from(is_dropped);
-        !is_dropped
-    });
-    steps.into_iter().rev().take(MAX_STEPS).collect()
+    let usable = steps
+        .iter()
+        .filter(|step| step.outcome != "skipped")
+        .count();
+    let mut places = 0..MAX_STEPS.saturating_sub(usable);
+    steps.retain(|step| step.outcome != "skipped" || places.next().is_some());
+    steps.truncate(MAX_STEPS);
+    steps
 }

@@ -3,7 +3,7 @@
 mod forecast;
 mod logged;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use brama_actors::{AccountId, Actors, Fixer, Outcome, Refusal, Route, Unavailable, Walk, time};
 use brama_protocol::Usd;
@@ -124,12 +124,17 @@ fn causes(
     walk: &Walk,
     ending: Result<(&AccountId, &Route), &Refusal>,
 ) -> Vec<Cause> {
-    let mut accounts = actors.accounts();
     // Accounts that the walk never came to matter only if the request failed for want of one.
     let needed_any = ending.is_err_and(|refusal| refusal.fixer != Fixer::Caller);
-    if !needed_any && !walk.is_abridged() {
-        accounts.retain(|view| walk.steps().iter().any(|step| step.account == view.spec.id));
-    }
+    let mut accounts = if needed_any || walk.is_abridged() {
+        actors.accounts()
+    } else {
+        let met = BTreeSet::from_iter(walk.steps().iter().map(|step| &step.account));
+        met.into_iter()
+            .filter_map(|id| actors.account(id).ok())
+            .collect()
+    };
+    accounts.retain(|view| !ending.is_ok_and(|(served_by, _)| *served_by == view.spec.id));
     actors
         .causes(walk, &accounts)
         .into_iter()

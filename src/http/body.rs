@@ -92,10 +92,16 @@ pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Refusal> {
                 .strip_prefix("missing field `")
                 .and_then(|rest| rest.split('`').next());
             let path = missing.map_or(error.path().to_string(), str::to_owned);
-            Refusal::bad_field(
-                &format!("{path:.128}"),
-                format!("the body is not what this route takes: {problem:.300}"),
-            )
+            // A field's name says more than its position.
+            let message = match problem.rsplit_once(" at line ") {
+                Some((problem, _))
+                    if error.inner().is_data() && missing.is_none() && path != "." =>
+                {
+                    format!("`{path:.128}`: {problem:.300}")
+                }
+                _ => format!("the body is not what this route takes: {problem:.300}"),
+            };
+            Refusal::bad_field(&format!("{path:.128}"), message)
         },
     )
 }

@@ -24,7 +24,7 @@ use crate::{
     dispatch::Recorder,
     report::{
         Format, LatencyReport, Reporter, RequestLog, RequestQuery, RunwayReport, UsageQuery,
-        UsageReport,
+        UsageReport, UsageRequest,
     },
 };
 
@@ -43,7 +43,7 @@ pub async fn usage(
 ) -> Result<Response, Refused> {
     let operator = Client::operator();
     let selector = Selector::for_report(&catalog, &scope.snapshot, &operator);
-    send_usage(store, query, selector.splits().await).await
+    send_usage(store, query.check()?, selector.splits().await).await
 }
 
 /// This key's own calls, tokens and cost
@@ -72,15 +72,18 @@ pub async fn own_usage(
         )
         .into());
     }
-    send_usage(store, query, BTreeMap::new()).await
+    let mut request = query.check()?;
+    if let Some(at) = scope.snapshot.keys.namesake_revoked_at(&client.name) {
+        request.begin_after(at);
+    }
+    send_usage(store, request, BTreeMap::new()).await
 }
 
 async fn send_usage(
     store: Arc<Store>,
-    query: UsageQuery,
+    request: UsageRequest,
     splits: BTreeMap<String, Vec<RouteShare>>,
 ) -> Result<Response, Refused> {
-    let request = query.check()?;
     let media_type = match request.format {
         Format::Json => "application/json",
         Format::Csv => "text/csv; charset=utf-8",

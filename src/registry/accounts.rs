@@ -3,7 +3,7 @@
 use std::{num::NonZeroU32, sync::Arc};
 
 use brama_actors::{AccountId, Kind, ProviderId, Refusal};
-use brama_credentials::{Grant, Leaving, fingerprint};
+use brama_credentials::{Grant, GrantAge, GrantError, Leaving, fingerprint};
 use brama_protocol::Usd;
 use brama_providers::Provider;
 use brama_store::{AccountDefinition, Period, StoredCredential};
@@ -82,7 +82,7 @@ impl Registry {
         if self.snapshot().config.account(id).is_some() || !self.write(add).await? {
             return Err(conflict(format!("there already is an account '{id}'")));
         }
-        self.store.forget(id);
+        self.store.forget(id).await;
         Ok(self.apply_stored().await)
     }
 
@@ -103,7 +103,7 @@ impl Registry {
             .await?;
         let stored = self.apply_stored().await;
         if configured.is_none() {
-            self.store.forget(id);
+            self.store.forget(id).await;
         }
         Ok((stored, grant))
     }
@@ -150,14 +150,21 @@ impl Registry {
                 "account '{id}' does not hold a grant from '{provider}'"
             )));
         }
-        self.install(&id, grant).await?;
+        self.install(&id, grant, GrantAge::JustIssued).await?;
         Ok((id, None))
     }
 
-    pub(super) async fn install(&self, id: &AccountId, grant: Grant) -> Result<(), Refusal> {
-        let installed = self.credentials.install(id, grant).await;
-        installed
-            .map_err(|error| conflict(format!("the grant was not taken for '{id}': {error}")))?;
+    pub(super) async fn install(
+        &self,
+        id: &AccountId,
+        grant: Grant,
+        age: GrantAge,
+    ) -> Result<(), Refusal> {
+        let installed = self.credentials.install(id, grant, age).await;
+        installed.map_err(|error| conflict(match error {
+            GrantError::Refresh { .. } => format!("the grant could not be proven, so '{id}' took it only if its own was dead: {error}"),
+            error => format!("the grant was not taken for '{id}': {error}"),
+        }))?;
         self.actors.maintain().await;
         Ok(())
     }

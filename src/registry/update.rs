@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use brama_actors::{AccountId, AccountSpec, Refusal};
+use brama_credentials::{Grant, GrantAge};
 use brama_protocol::Usd;
 use brama_store::{AccountDefinition, Period, StoredCredential};
 use secrecy::ExposeSecret;
@@ -47,36 +48,11 @@ impl AccountChange {
 }
 
 impl Registry {
-    /// Returns the stored change, unless only the grant is new. That needs no change of the config.
-    pub async fn update(
-        &self,
-        id: &AccountId,
-        change: AccountChange,
-    ) -> Result<Option<Stored>, Refusal> {
-        let spec = &self.actors.account(id)?.spec;
-        let snapshot = self.snapshot();
-        let is_only_grant = change.fields() == ["grant"];
-        if let Some(configured) = snapshot.config.account(id).filter(|_| !is_only_grant) {
-            return Err(change_the_config(configured, &change.credential));
-        }
-        ensure_same_kind(spec, &change.credential)?;
-        let provider = snapshot
-            .provider_for(id)
-            .ok_or_else(|| unknown_provider(&spec.provider))?;
-        // Before the lock, since a refresh that is running may keep it waiting.
-        if let NewCredential::Grant(grant) = &change.credential {
-            self.validate_credential(id, &change.credential, provider)
-                .await?;
-            self.install(id, grant.clone()).await?;
-        }
-        if is_only_grant {
-            return Ok(None);
-        }
+    /// Stores all of the change but a grant, which [`Self::replace_grant`] takes.
+    pub async fn update(&self, id: &AccountId, change: &AccountChange) -> Result<Stored, Refusal> {
         let _guard = self.changing.lock().await;
         let mut key = None;
         if let NewCredential::Key(secret) = &change.credential {
-            self.validate_credential(id, &change.credential, provider)
-                .await?;
             key = Some(StoredCredential::SealedKey(
                 self.seal(id, secret.expose_secret())?,
             ));
@@ -92,7 +68,38 @@ impl Registry {
                 "account '{id}' was changed meanwhile; look at it again"
             )));
         }
-        Ok(Some(self.apply_stored().await))
+        Ok(self.apply_stored().await)
+    }
+
+    pub async fn replace_grant(&self, id: &AccountId, grant: Grant) -> Result<(), Refusal> {
+        self.install(id, grant, GrantAge::Unknown).await
+    }
+
+    /// Refuses before any part of the change is made.
+    pub async fn validate_change(
+        &self,
+        id: &AccountId,
+        change: &AccountChange,
+    ) -> Result<(), Refusal> {
+        let spec = &self.actors.account(id)?.spec;
+        let snapshot = self.snapshot();
+        // A grant lives in the ledger or the vault, so a new one needs no change of the config.
+        if let Some(configured) = snapshot
+            .config
+            .account(id)
+            .filter(|_| change.fields() != ["grant"])
+        {
+            return Err(change_the_config(configured, &change.credential));
+        }
+        ensure_same_kind(spec, &change.credential)?;
+        if matches!(change.credential, NewCredential::Nothing) {
+            return Ok(());
+        }
+        let provider = snapshot
+            .provider_for(id)
+            .ok_or_else(|| unknown_provider(&spec.provider))?;
+        self.validate_credential(id, &change.credential, provider)
+            .await
     }
 }
 

@@ -40,7 +40,7 @@ pub use self::{
     subscription::Subscription,
     teams::TeamList,
     unserved::Unserved,
-    usage::{Format, Group, UsageCounts, UsageQuery, UsageReport, UsageRow},
+    usage::{Format, Group, UsageCounts, UsageQuery, UsageReport, UsageRequest, UsageRow},
 };
 use crate::{
     admission::Admission, budgets::Budgets, catalog::Catalog, registry::Registry, runway::Runway,

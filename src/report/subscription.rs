@@ -47,6 +47,9 @@ pub struct Subscription {
     #[serde(default)]
     pub holds_identity: bool,
     pub retired: bool,
+    /// Reinstating all of its provider's accounts would reinstate it.
+    #[serde(default)]
+    pub retired_with_group: bool,
     pub quarantined_until_ms: Option<i64>,
     pub credential: CredentialRow,
     pub blocks: Vec<BlockRow>,
@@ -160,6 +163,7 @@ impl Subscription {
             holds_grant: view.spec.holds_grant,
             holds_identity: view.spec.holds_identity,
             retired: record.retirement.is_some(),
+            retired_with_group: record.retirement.as_ref().is_some_and(|it| it.with_group),
             quarantined_until_ms: quarantine(view).map(Timestamp::as_millisecond),
             credential: CredentialRow {
                 state: state.into(),

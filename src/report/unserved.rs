@@ -122,8 +122,11 @@ fn setback(view: &View, target: Option<Target<'_>>, now: Timestamp) -> Option<Se
         let ends_at = why
             .ends_at()
             .filter(|_| !matches!(why, Unavailable::Unreadable(_)));
+        let repair = view
+            .needs_repair()
+            .filter(|_| matches!(why, Unavailable::AwaitingSignIn { .. }));
         return Some(Setback {
-            cause: why.to_string(),
+            cause: repair.unwrap_or_else(|| why.to_string()),
             ends_at,
             is_failing: false,
         });

@@ -163,3 +163,21 @@ def test_each_view_has_an_address_for_reload_back_and_a_link(stage, page, row, d
     page.go_back()
     expect(page).to_have_title("Requests · Brama")
     expect(dialog).to_have_count(0)
+
+
+def test_a_secret_is_neither_put_in_the_address_nor_lost_to_back(stage, page, dialog):
+    stage.open(page)
+    visit(page, "Keys")
+    page.get_by_role("button", name="Create a key").click()
+    dialog.get_by_label("name").fill("bot")
+    page.keyboard.press("Enter")
+    secret = dialog.locator("pre").inner_text()
+    page.go_back()
+    expect(page).to_have_title("Brama")
+    expect(dialog).to_contain_text(secret)
+    page.keyboard.press("Escape")
+
+    page.get_by_label("Request id or model").fill(secret)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("That looks like a secret")).to_be_visible()
+    assert secret not in page.url

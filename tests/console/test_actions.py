@@ -242,3 +242,20 @@ def test_what_did_not_happen_is_not_called_a_success(stage, page, dialog):
     dialog.get_by_label("API key").fill(key_of("second"))
     page.keyboard.press("Enter")
     expect(dialog).to_contain_text("added, but journal.jsonl cannot be written")
+
+
+def test_a_leak_that_is_found_while_all_are_retired_is_kept_out(stage, page, row, act):
+    for name in ["sound", "leaked"]:
+        stage.add(name)
+
+    def to_all(action):
+        revision = stage.admin("/v1/subscription-pool")["revision"]
+        stage.act(action, None, provider="openai", revision=revision)
+
+    to_all("retire")
+    stage.open(page)
+    act("leaked", "Retire by name").click()
+    expect(page.get_by_text("leaked: retired.")).to_be_visible()
+    to_all("reinstate")
+    expect(row("sound")).to_contain_text("Ready")
+    expect(row("leaked")).to_contain_text("Retired")

@@ -97,7 +97,8 @@ def test_spend_is_grouped_narrowed_and_exported(stage, page, line):
             [name]
         )
     page.get_by_label("Range").select_option("Dates, in UTC")
-    page.get_by_label("First day").fill("2020-01-01")
+    page.get_by_label("First day").press_sequentially("01012020", delay=400)
+    expect(page).to_have_url(re.compile("since=2020-01-01"))
     expect(page.locator(".tiles")).to_contain_text("Cost$13.00")
 
 
@@ -159,6 +160,11 @@ def test_a_team_gets_a_budget_whose_runway_is_shown(stage, provider, page, dialo
     dialog.get_by_label("starts again").select_option("Each month")
     dialog.get_by_role("button", name="Create").click()
     expect(line("Teams", "red")).to_be_visible()
+    page.get_by_role("button", name="Create a team").click()
+    dialog.get_by_label("name").fill("red")
+    page.keyboard.press("Enter")
+    expect(dialog.get_by_role("alert")).to_contain_text("has a budget already")
+    page.keyboard.press("Escape")
     key = stage.create_key("bot", team="red")
     assert [stage.ask(key=key).status for _ in range(2)] == [200, 402]
 

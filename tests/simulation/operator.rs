@@ -117,7 +117,14 @@ impl Operator<'_> {
         self.log("login");
         let now = self.world.state().now();
         let grant = self.world.state().secrets(&self.account).issue_grant(now);
-        let _ = self.credentials.install(&self.account, grant).await;
+        let _ = self
+            .credentials
+            .install(
+                &self.account,
+                grant,
+                brama_credentials::GrantAge::JustIssued,
+            )
+            .await;
         self.reconcile().await;
     }
 

@@ -154,12 +154,18 @@ impl View {
             || self.wants_sign_in() && !stuck
     }
 
-    /// What a person has to do something about: a sign-in that waits, or a repair.
+    /// What a person has to do something about: a sign-in that waits, a repair, or a budget
+    /// that never starts again.
     pub fn needs_person(&self) -> Option<String> {
         let waiting = self.signing_in.as_ref().and_then(Progress::request);
+        let is_for_good = |over: &&OverBudget| {
+            over.until.is_none() && !over.is_held && self.record.retirement.is_none()
+        };
+        let spent = self.over_budget.as_ref().filter(is_for_good);
         waiting
             .map(|what| format!("its sign-in waits: {what}"))
             .or_else(|| self.needs_repair())
+            .or_else(|| Some(spent?.cause.to_string()))
     }
 
     /// Why only an operator can restore the account. A spent balance counts until a call succeeds.

@@ -38,7 +38,7 @@ pub use self::{
         SECRET_RULE, SecretError, SecretSource, fingerprint, generated_secret, well_formed_secret,
     },
     sign_in_command::SignInCommand,
-    store::{CredentialStore, Leaving},
+    store::{CredentialStore, GrantAge, Leaving},
     text_file::read_text,
     token_history::TokenHistory,
     vault::Vault,

@@ -41,6 +41,13 @@ enum Entry {
     Identity(Arc<IdentityManager>),
 }
 
+#[derive(Clone, Copy)]
+pub enum GrantAge {
+    JustIssued,
+    /// Another program may have spent it, so it must prove that it works.
+    Unknown,
+}
+
 /// The newest grant of an account that is being removed. No refresh can replace it meanwhile.
 pub struct Leaving {
     setup: Arc<AccountSetup>,
@@ -147,12 +154,19 @@ impl CredentialStore {
     }
 
     /// Renews an account in place with a grant that a person obtained.
-    pub async fn install(&self, account: &AccountId, grant: Grant) -> Result<(), GrantError> {
+    pub async fn install(
+        &self,
+        account: &AccountId,
+        grant: Grant,
+        age: GrantAge,
+    ) -> Result<(), GrantError> {
         let manager = self.manager(account).ok_or(GrantError::Absent)?;
         let install = async move {
-            manager
-                .install(Arc::new(manager.claim().await?), grant)
-                .await
+            let claim = Arc::new(manager.claim().await?);
+            match age {
+                GrantAge::JustIssued => manager.install(claim, grant).await,
+                GrantAge::Unknown => manager.prove_and_install(claim, grant).await,
+            }
         };
         self.services
             .rotations
@@ -204,7 +218,10 @@ impl CredentialStore {
     /// The accounts that send this key now.
     pub fn holders_of_key(&self, key: &str) -> Vec<AccountId> {
         let wanted = crate::fingerprint(key);
-        let holds = |entry: &Entry| matches!(entry, Entry::Key(own) if own.feed.last().is_some_and(|it| it.fingerprint == wanted));
+        let holds = |entry: &Entry| match entry {
+            Entry::Key(own) => own.feed.last().is_some_and(|it| it.fingerprint == wanted),
+            Entry::Grant(_) | Entry::Identity(_) => false,
+        };
         let entries = self.entries.load();
         entries
             .iter()

@@ -78,6 +78,7 @@ interface Account {
   holds_grant: boolean;
   holds_identity: boolean;
   retired: boolean;
+  retired_with_group: boolean;
   quarantined_until_ms: number | null;
   credential: { state: string; cause: string | null; expires_at_ms: number | null };
   blocks: Block[];

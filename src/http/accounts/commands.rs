@@ -158,7 +158,7 @@ fn why_needless(
         (Command::Retire { .. }, Some(_)) if is_group => Some("retired already"),
         (Command::Reinstate, None) => Some("not retired"),
         (Command::Reinstate, Some(retirement)) if is_group && !retirement.with_group => {
-            Some("retired by name, and so reinstated only by name")
+            Some("not retired with this group, and so reinstated only by name")
         }
         (Command::Unblock, _) if !account.can_unblock(now) => Some("nothing to lift"),
         _ => None,

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     http::body::AdminJson,
-    registry::{AccountChange, NewCredential, Stored},
+    registry::{AccountChange, NewCredential},
     report::ActionReport,
 };
 
@@ -52,22 +52,44 @@ pub async fn update(
     accounts: Accounts,
     AdminJson(update): AdminJson<AccountUpdate>,
 ) -> ActionResult {
+    let Accounts {
+        registry, actors, ..
+    } = &accounts;
     let id = &update.subscription_id;
     let change = update.change()?;
-    let fields = change.fields().join(", ");
+    let mut fields = change.fields();
     if fields.is_empty() {
         let message = "name something to change: `api_key`, `grant`, `priority`, `max_concurrent`, `budget_usd` or `budget_period`";
         return Err(Refusal::bad_field("subscription_id", message).into());
     }
-    let stored = accounts.registry.update(id, change).await?;
-    let account = accounts.actors.account(id)?;
-    let entry = AuditEntry {
-        detail: Some(fields),
+    registry.validate_change(id, &change).await?;
+    let before = actors.account(id)?;
+    let entry = |fields: &[&str]| AuditEntry {
+        detail: Some(fields.join(", ")),
         ..AuditEntry::new("subscription_update", "updated", reason(&update.reason))
     };
-    entry.journal(&accounts, id, &account.spec.provider).await;
-    stored.map_or(Ok(()), Stored::ensure_applied)?;
-    let mut report = entry.report(&accounts, &account);
+    // Each step is journaled by itself, since the second may fail.
+    if let NewCredential::Grant(grant) = &change.credential {
+        registry.replace_grant(id, grant.clone()).await?;
+        entry(&["grant"])
+            .journal(&accounts, id, &before.spec.provider)
+            .await;
+        fields.retain(|field| *field != "grant");
+    }
+    if !fields.is_empty() {
+        let stored = registry.update(id, &change).await?;
+        entry(&fields)
+            .journal(&accounts, id, &before.spec.provider)
+            .await;
+        stored.ensure_applied()?;
+    }
+    let account = actors.account(id)?;
+    let mut report = entry(&fields).report(&accounts, &account);
+    if update.api_key.is_some()
+        && account.record.credential.fingerprint == before.record.credential.fingerprint
+    {
+        report.note("this is the key that it had");
+    }
     if account.record.retirement.is_some() {
         report.note("it stays retired until it is reinstated");
     }

@@ -157,6 +157,12 @@ impl UsageQuery {
 }
 
 impl UsageRequest {
+    /// Leaves out every hour up to and including the one that holds `at`.
+    pub fn begin_after(&mut self, at: Timestamp) {
+        let next_hour = (at.as_millisecond() / HOUR_MS + 1) * HOUR_MS;
+        self.span.start = self.span.start.max(next_hour);
+    }
+
     pub(super) fn grouping(&self) -> Grouping {
         let by = |group| self.groups.contains(&group);
         Grouping {

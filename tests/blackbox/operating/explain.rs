@@ -260,3 +260,18 @@ async fn the_walk_of_a_spent_daily_budget_says_when_it_ends() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_account_that_served_on_a_later_route_is_no_cause() {
+    let provider = Provider::start();
+    provider.once("a", Reply::outage());
+    let setup = Setup::pool(&provider, "openai", &["a"]);
+    let gateway = setup
+        .set("aliases.both", json!(["main/m", "main/n"]))
+        .start()
+        .await;
+
+    let walk = walk_of(&gateway, &gateway.chat("both").await).await;
+    assert_eq!(steps(&walk), ["a refused", "a served"]);
+    assert_eq!(walk["causes"], json!([]));
+}

@@ -132,7 +132,10 @@ async fn an_account_retired_by_name_stays_retired_with_its_reason_through_a_grou
     gateway.restart().await;
     let verdict = gateway.verdict("reinstate", &counted(&gateway).await).await;
     assert_fields(&verdict, json!({"result": "reinstated", "changed": 1}));
-    assert_says(&verdict["detail"], "a: unchanged; retired by name");
+    assert_says(
+        &verdict["detail"],
+        "a: unchanged; not retired with this group",
+    );
     assert_eq!(gateway.report().await.cause("a"), "its key leaked");
     gateway.chat("main/m").await.served_by("b");
 

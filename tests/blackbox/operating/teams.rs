@@ -80,4 +80,11 @@ async fn a_key_reads_its_own_usage_and_no_other() {
         assert_eq!(report["totals"]["requests"], 1, "{query}");
     }
     own("client=mate").await.refused("forbidden");
+
+    gateway.printed(&["keys", "revoke", "mate"]).await;
+    let successor = gateway.create_key(json!({"name": "mate"})).await;
+    let report = gateway
+        .anonymous(Method::GET, "/v1/key/usage?by=team")
+        .bearer_auth(successor);
+    assert_eq!(report.answer().await.json()["rows"], json!([]));
 }

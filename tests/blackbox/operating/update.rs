@@ -45,7 +45,7 @@ async fn a_revoked_key_is_replaced_in_place_and_the_rest_is_kept() {
 }
 
 #[tokio::test]
-async fn a_disowned_grant_is_not_cured_by_unblocking_but_by_a_new_one() {
+async fn a_disowned_grant_is_not_cured_by_unblocking_but_by_a_new_one_that_is_proven() {
     let world = World::new();
     world.tokens.revoke("first");
     let gateway = world.setup("openai").start().await;
@@ -72,7 +72,17 @@ async fn a_disowned_grant_is_not_cured_by_unblocking_but_by_a_new_one() {
         &verdict["subscription"],
         json!({"state": "ready", "priority": 7}),
     );
-    assert_eq!(world.token_used(&gateway, "a").await, "second-T1");
+    assert_eq!(world.token_used(&gateway, "a").await, "second-T2");
+
+    world.tokens.revoke("spent");
+    let spent = json!({"subscription_id": "a", "grant": Grant::fresh("spent").flat()});
+    gateway
+        .action("update", &spent)
+        .answer()
+        .await
+        .refused("state_conflict")
+        .says("not taken");
+    assert_eq!(world.token_used(&gateway, "a").await, "second-T2");
 }
 
 #[tokio::test]
@@ -122,7 +132,10 @@ async fn a_key_with_its_scheme_or_one_that_another_account_holds_is_refused() {
         }
     }
     let same = json!({"subscription_id": "b", "api_key": secret("b")});
-    assert_eq!(gateway.verdict("update", &same).await["ok"], true);
+    assert_says(
+        &gateway.verdict("update", &same).await["detail"],
+        "the key that it had",
+    );
 }
 
 #[tokio::test]
@@ -135,6 +148,12 @@ async fn a_new_account_has_neither_the_counts_nor_the_spending_of_a_removed_name
         gateway.verdict("add", &account).await;
         gateway.chat("main/m").await.served_by("a");
         gateway.chat("main/m").await.refused("budget_exhausted");
+        eventually("the spent budget to need a person", async || {
+            gateway.report().await.account("a")["needs_person"]
+                .as_str()
+                .map(drop)
+        })
+        .await;
         gateway.stop().await;
         gateway.restart().await;
         assert_eq!(

@@ -94,10 +94,7 @@ impl Store {
     pub async fn rotate_key(&self, former: &FormerKey, hash: &str) -> sqlx::Result<bool> {
         let rotate = query("UPDATE client_keys SET hash = $3 WHERE name = $1 AND hash = $2");
         let rotate = rotate.bind(&former.name).bind(&former.hash).bind(hash);
-        let shorten =
-            query("UPDATE former_keys SET ends_at = $2 WHERE spender = $1 AND ends_at > $2");
-        let shorten = shorten.bind(&former.spender).bind(former.ends_at_ms);
-        self.change_registry(rotate, [former.insert(), shorten])
+        self.change_registry(rotate, [former.insert(), former.shorten_earlier()])
             .await
     }
 
@@ -106,9 +103,12 @@ impl Store {
             "INSERT INTO client_keys (name, terms) VALUES ($1, '{}')
              ON CONFLICT (name) DO UPDATE SET hash = NULL",
         );
-        self.change_registry(revoke.bind(&former.name), Some(former.insert()))
-            .await
-            .map(drop)
+        self.change_registry(
+            revoke.bind(&former.name),
+            [former.insert(), former.shorten_earlier()],
+        )
+        .await
+        .map(drop)
     }
 }
 
@@ -134,6 +134,12 @@ impl<Limits: Serialize> StoredKey<Limits> {
 }
 
 impl FormerKey {
+    fn shorten_earlier(&self) -> Query<'_, Any, AnyArguments> {
+        let shorten =
+            query("UPDATE former_keys SET ends_at = $2 WHERE spender = $1 AND ends_at > $2");
+        shorten.bind(&self.spender).bind(self.ends_at_ms)
+    }
+
     fn insert(&self) -> Query<'static, Any, AnyArguments> {
         let upsert = query(
             "INSERT INTO former_keys (hash, name, spender, ends_at) VALUES ($1, $2, $3, $4)

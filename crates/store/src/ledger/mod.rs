@@ -159,9 +159,10 @@ impl Store {
     }
 
     /// Starts an account's record and its totals afresh.
-    pub fn forget(&self, account: &AccountId) {
-        self.reset_totals(account);
+    pub async fn forget(&self, account: &AccountId) {
         self.save(account, &self.record(account), &Record::default());
+        // They are only shown, so a failure must not hold up the change that has been stored.
+        let _ = self.reset_totals(account).await;
     }
 
     /// Every current write error, for operators to read.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{Row as _, query};
 use utoipa::ToSchema;
 
-use super::Store;
+use super::{Store, Topic};
 use crate::database::{Connection, Db, Row};
 
 pub(super) type Totals = HashMap<AccountId, Measured>;
@@ -71,13 +71,15 @@ impl Store {
         totals.get(account).copied().unwrap_or_default()
     }
 
-    /// As a correction, since other nodes add to the same row.
-    pub(super) fn reset_totals(&self, account: &AccountId) {
-        let cache = &mut *self.cache();
-        if let Some(total) = cache.totals.remove(account) {
-            let unwritten = cache.unwritten.totals.entry(account.clone()).or_default();
-            *unwritten = unwritten.minus(total);
-        }
+    pub(super) async fn reset_totals(&self, account: &AccountId) -> sqlx::Result<()> {
+        self.flush().await;
+        let db = self.writable().await?;
+        query("DELETE FROM usage_totals WHERE account = $1")
+            .bind(&**account)
+            .execute(db)
+            .await?;
+        self.cache().totals.remove(account);
+        Topic::Usage.announce(db).await
     }
 }
 

@@ -57,6 +57,10 @@ export function accountActions(account) {
     !configured && action("Settings", () => openEdit(account)),
     // One key for both, so that the focus stays on the button.
     command(retired ? "reinstate" : "retire", id, { key: "retire" }),
+    account.retired_with_group &&
+      action("Retire by name", () => ask("retire", id, { subscription_id: id }), {
+        title: "It then stays retired when all are reinstated",
+      }),
     !configured && command("remove", id, { class: "danger" }),
   );
 }

@@ -83,7 +83,9 @@ function notes(account, errors, open) {
       note("", "Credential refused.", credential.cause),
     signIn.state === "running" && progress(signIn),
     signIn.waiting_for && note("bad", "Waiting for a person.", signIn.waiting_for),
-    account.over_budget && note("warn", "Over its budget.", account.over_budget),
+    account.over_budget &&
+      account.over_budget !== person &&
+      note("warn", "Over its budget.", account.over_budget),
     firstFew(blocks, open, "blocks", (block) => blockNote(block, person)),
     firstFew(degraded, open, "failures", degradedNote),
     account.stale && note("", "Stale reading.", "Taken ", age(readAt), "."),

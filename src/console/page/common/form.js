@@ -1,6 +1,6 @@
 // Fields, and a form in a dialog: sent once at a time, and left open with the reason if it is refused.
 
-import { useState } from "../vendor/hooks.js";
+import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 import { h } from "../vendor/preact.js";
 import { Refused } from "./api.js";
 import { messageOf } from "./format.js";
@@ -43,13 +43,18 @@ export const searchBox = (label, text, type) =>
     type: "search",
     "aria-label": label,
     placeholder: label,
-    defaultValue: text,
+
     onInput: withValue(type),
-    // Back may change the text, but a slow redraw must not undo a letter that was typed since.
-    ref: (/** @type {HTMLInputElement | null} */ input) => {
-      if (input && input !== document.activeElement) input.value = text ?? "";
-    },
+    ref: showing(text),
   });
+
+/**
+ * Keeps a field at the address's value, which Back may change. A redraw never undoes what is being typed.
+ * @type {(text: string | undefined) => (input: HTMLInputElement | null) => void}
+ */
+export const showing = (text) => (input) => {
+  if (input && input !== document.activeElement) input.value = text ?? "";
+};
 
 /** @type {(use: (value: string) => void) => (event: { target: { value: string } }) => void} */
 export const withValue = (use) => (event) => use(event.target.value);
@@ -85,6 +90,12 @@ export const changed = (values, before) =>
 export function Form({ title, about, verb, isFinal, send, children }) {
   const [{ isBusy, problem }, setState] = useState({ isBusy: false, problem: "" });
 
+  const alert = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(
+    () => void (problem && alert.current?.scrollIntoView({ block: "center" })),
+    [problem],
+  );
+
   /** @param {SubmitEvent & { target: HTMLFormElement }} event */
   async function submit(event) {
     event.preventDefault();
@@ -104,6 +115,7 @@ export function Form({ title, about, verb, isFinal, send, children }) {
         error instanceof Refused && error.field && form.elements.namedItem(error.field);
       if (!(blamed instanceof HTMLElement)) return;
       blamed.ariaInvalid = "true";
+      blamed.closest("details")?.setAttribute("open", "");
       blamed.focus();
     }
   }
@@ -114,7 +126,7 @@ export function Form({ title, about, verb, isFinal, send, children }) {
     h("h2", { id: "dialog-title" }, title),
     about && h("p", { class: "muted" }, about),
     children,
-    h("p", { class: "note bad", role: "alert" }, problem || null),
+    h("p", { class: "note bad", role: "alert", ref: alert }, problem || null),
     h(
       "footer",
       null,

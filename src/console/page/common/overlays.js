@@ -20,10 +20,7 @@ export function Overlays() {
   const show = (content) => setDialog(({ turn }) => ({ content, turn: turn + 1 }));
   useEvent("dialog", (event) => show(/** @type {CustomEvent} */ (event).detail));
   useEvent("toast", (event) => setMessage(/** @type {CustomEvent} */ (event).detail));
-  // Back leaves the view that a dialog was about.
-  useEvent("popstate", () =>
-    document.querySelector("#app > dialog")?.dispatchEvent(new Event("close")),
-  );
+
   useEffect(() => {
     const timer = setTimeout(() => message.text && setMessage({ text: "" }), TOAST_MS);
     return () => clearTimeout(timer);

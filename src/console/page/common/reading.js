@@ -38,7 +38,7 @@ export function useReading(path, query = {}, { every = OFTEN_MS, whileHidden = f
       );
       if (turn !== newest) return;
       setReading((last) => ({ ...(last.question === question && last), ...outcome, question }));
-      if (!document.hidden) timer = setTimeout(read, every);
+      if (!document.hidden) timer = setTimeout(read, outcome.error ? OFTEN_MS : every);
       else if (whileHidden) timer = setTimeout(read, SELDOM_MS);
     }
 

@@ -1,6 +1,6 @@
 // Creating, changing, rotating and revoking client keys, and setting teams' budgets.
 
-import { post } from "../common/api.js";
+import { Refused, get, post } from "../common/api.js";
 import {
   Form,
   PERIODS,
@@ -52,8 +52,8 @@ export function openChange(key) {
   const before = {
     ...budgetTexts(key),
     team: key.team ?? "",
-    models: key.models?.join(", ") ?? "",
-    accounts: key.accounts?.join(", ") ?? "",
+    models: listText(key.models),
+    accounts: listText(key.accounts),
     requests_per_minute: String(key.requests_per_minute ?? ""),
     tokens_per_minute: String(key.tokens_per_minute ?? ""),
     max_wait: key.max_wait ?? "",
@@ -140,6 +140,9 @@ export function openTeam(team) {
   /** @param {Values} values */
   async function send(values) {
     const name = team?.name ?? values.name;
+    const others = team ? [] : (await get("admin/teams")).teams;
+    if (others.some((other) => other.name === name && other.source !== "keys"))
+      throw new Refused(`The team ${name} has a budget already.`, undefined, "name");
     await post("admin/teams", { ...wire(values), name, reason: reasonIn(values) });
     return `${name}: budget set.`;
   }
@@ -191,6 +194,9 @@ const secret = ({ name, key, old_key_ends_at: oldEnds, warnings }) =>
     warningNotes(warnings),
   );
 
+/** @param {string[] | null} list An empty one allows nothing, and so must not look like none. */
+const listText = (list) => (list ? list.join(", ") || "," : "");
+
 /** @param {Budget} budget */
 const budgetTexts = (budget) => ({
   budget_usd: String(budget.budget_usd ?? ""),
@@ -237,8 +243,8 @@ function limitFields(before) {
           text("Tokens a minute", "tokens_per_minute"),
         ),
         pair(
-          text("Waits up to", "max_wait", "Such as 90s"),
-          text("Ends, in UTC", "expires_at", "Such as 2027-06-30"),
+          text("Waits up to, such as 90s", "max_wait", "No wait"),
+          text("Refused from (UTC day)", "expires_at", "Such as 2027-06-30"),
         ),
       ),
     ),

@@ -1,8 +1,9 @@
 // Explains a request id or a model, in a drawer that has an address of its own.
 
 import { amend, go } from "../common/address.js";
+import { token } from "../common/api.js";
 import { switcher, valuesOf } from "../common/form.js";
-import { Modal, closeButton } from "../common/overlays.js";
+import { Modal, closeButton, toast } from "../common/overlays.js";
 import { useReading } from "../common/reading.js";
 import { shown } from "../common/ui.js";
 import { h } from "../vendor/preact.js";
@@ -10,6 +11,9 @@ import { walkView } from "./walk.js";
 
 /** A pasted id may come with quotes, a full stop or its header's name. */
 const REQUEST_ID = /(?<![\w/-])req_[a-zA-Z0-9]+(?![\w/-])/;
+
+/** No model's name has so long a word. */
+const SECRET = /[a-zA-Z0-9]{28}|^sk-/;
 
 const ENDPOINTS = {
   "": "Chat",
@@ -27,7 +31,13 @@ export function ExplainBox() {
   function submit(event) {
     event.preventDefault();
     const { subject = "" } = valuesOf(event.target);
-    go({ explain: REQUEST_ID.exec(subject)?.[0] ?? subject });
+    const explain = REQUEST_ID.exec(subject)?.[0] ?? subject.replace(/^["'`]|["'`]$/g, "");
+    // The browser's history would keep it.
+    if (explain === token.get() || (!REQUEST_ID.test(explain) && SECRET.test(explain))) {
+      event.target.reset();
+      return toast("That looks like a secret, and not like a request id or a model.");
+    }
+    go({ explain });
   }
   return h(
     "form",

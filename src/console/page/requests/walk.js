@@ -31,7 +31,7 @@ export function walkView(walk) {
   const unlisted =
     unserved - new Set(steps.filter((step) => step.code).map((step) => step.account)).size;
   // The refusal's own fixer is only the one who can end it soonest.
-  const isShared =
+  const listsCauses =
     causes.some((cause) => cause.fixer !== fixer) || unlisted > 0 || causes.length > 1;
   const alsoPerson = fixer === "brama" && causes.some((cause) => cause.fixer === "person");
   return [
@@ -46,7 +46,7 @@ export function walkView(walk) {
         walk.recovery,
       ),
     retry !== null && note("", "Soonest return:", moment(retry)),
-    isShared && [
+    listsCauses && [
       h("h4", null, `${counted(unserved, "account")} ${id ? "did not" : "cannot"} serve`),
       causes.map(causeNote),
     ],

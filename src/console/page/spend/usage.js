@@ -103,11 +103,13 @@ export function UsageCard({ path, filters, measure, choose, tools }) {
 }
 
 /** @param {Query} filters A date counts in full. */
-const endOf = ({ until }) => Math.min(now(), Date.parse(until ?? "") + DAY - 1 || Infinity);
+const endOf = ({ until }) => Math.min(now(), Date.parse(`${until}T23:59:59Z`) || Infinity);
 
 /** @type {(report: UsageReport, filters: Query) => string} */
-export const rangeOf = ({ since_ms: since }, { until }) =>
-  `${since === null ? "All that is kept" : `From ${dateTime(since)}`}, ${until ? `through ${until}` : "until now"}.`;
+function rangeOf({ since_ms: since }, filters) {
+  const start = since === null ? "All that is kept" : `From ${dateTime(since)}`;
+  return `${start}, until ${filters.until ? dateTime(endOf(filters)) : "now"}.`;
+}
 
 /**
  * The range may begin within the first bar.

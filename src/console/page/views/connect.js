@@ -2,7 +2,7 @@
 
 import { openAdd } from "../accounts/edit.js";
 import { amend, here, href } from "../common/address.js";
-import { choice, copyable, field, options, withValue } from "../common/form.js";
+import { choice, copyable, field, options, showing, withValue } from "../common/form.js";
 import { counted } from "../common/format.js";
 import { SELDOM_MS, useReading } from "../common/reading.js";
 import { age } from "../common/time.js";
@@ -106,7 +106,7 @@ function Snippet({ providers, query }) {
         name: "model",
         list: "models",
         placeholder: model,
-        defaultValue: query.model,
+        ref: showing(query.model),
         onInput: withValue((name) => amend({ model: name.trim() })),
       }),
     ),

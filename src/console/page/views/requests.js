@@ -16,7 +16,7 @@ import { h } from "../vendor/preact.js";
 /** @type {Filters} */
 const USUAL = {
   client: ["Client"],
-  model: ["Model or route"],
+  model: ["Model or route", "Its exact name"],
   account: ["Account"],
   since: ["Since", "2h or 2026-12-01"],
 };

@@ -1,8 +1,8 @@
 // What was spent over a range: by everyone for an operator, and by one key for its holder.
 
-import { go, here, pick } from "../common/address.js";
+import { amend, go, here, pick } from "../common/address.js";
 import { download } from "../common/api.js";
-import { switcher, withValue } from "../common/form.js";
+import { showing, switcher, withValue } from "../common/form.js";
 import { compact, counted, dollars, exact, messageOf, percent } from "../common/format.js";
 import { toast } from "../common/overlays.js";
 import { SELDOM_MS, useReading } from "../common/reading.js";
@@ -61,9 +61,11 @@ function Report({ title, path, groups, query, children }) {
   const filters = { ...narrowing, since: query.since || "30d", until: query.until };
   const reading = useReading(path, { ...filters, by }, { every: SELDOM_MS });
   const exportCsv = () =>
-    download(path, { ...filters, by, format: "csv" }, `brama-spend-by-${by}.csv`).catch((error) =>
-      toast(messageOf(error)),
-    );
+    download(
+      path,
+      { ...filters, by, format: "csv" },
+      `brama-spend-by-${by}-${filters.since}-to-${filters.until || today()}.csv`,
+    ).catch((error) => toast(messageOf(error)));
   const chips = Object.entries(narrowing).filter(([, value]) => value);
 
   return [
@@ -113,14 +115,20 @@ function Report({ title, path, groups, query, children }) {
   ];
 }
 
+const today = () => new Date(now()).toISOString().slice(0, 10);
+
 /** @param {Query} filters */
 function rangePicker({ since = "", until = "" }) {
-  const today = new Date(now()).toISOString().slice(0, 10);
-  const isPreset = Object.hasOwn(RANGES, since) && !until;
+  const isPreset = /^\d+[a-z]+$/.test(since) && !until;
+  const ranges = {
+    ...RANGES,
+    ...(isPreset && !(since in RANGES) && { [since]: since }),
+    [DATES]: "Dates, in UTC",
+  };
   const choose = (/** @type {string} */ range) =>
     go(
       range === DATES
-        ? { since: `${today.slice(0, 8)}01`, until: today }
+        ? { since: `${today().slice(0, 8)}01`, until: today() }
         : { since: range, until: "" },
     );
   /** @type {(label: string, name: string, value: string) => Child} */
@@ -128,15 +136,15 @@ function rangePicker({ since = "", until = "" }) {
     h("input", {
       type: "date",
       "aria-label": label,
-      value,
+      ref: showing(value),
       min: "2000-01-01",
       // A year that is half typed is a date too.
-      onChange: withValue((day) => day >= "2000" && go({ [name]: day })),
+      onChange: withValue((day) => day >= "2000" && amend({ [name]: day })),
     });
   return h(
     "div",
     { class: "actions range" },
-    switcher("Range", { ...RANGES, [DATES]: "Dates, in UTC" }, isPreset ? since : DATES, choose),
+    switcher("Range", ranges, isPreset ? since : DATES, choose),
     !isPreset && [date("First day", "since", since), date("Last day", "until", until)],
   );
 }
