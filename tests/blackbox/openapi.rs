@@ -91,7 +91,7 @@ async fn every_operation_is_served_and_takes_exactly_the_keys_that_it_declares()
     let schemes = &document["components"]["securitySchemes"];
     assert_eq!(entries(schemes).count(), 4);
 
-    for (method, path, operation) in operations(&document) {
+    let check = async |(method, path, operation): (Method, &String, &Value)| {
         let request = || gateway.anonymous(method.clone(), &path.replace(['{', '}'], ""));
         let security = operation["security"].as_array().unwrap();
         let anonymous = request().answer().await;
@@ -123,7 +123,9 @@ async fn every_operation_is_served_and_takes_exactly_the_keys_that_it_declares()
                 "{answer:?}"
             );
         }
-    }
+    };
+    // All at once, since the refusals of repeated wrong keys are delayed.
+    futures_util::future::join_all(operations(&document).map(&check)).await;
 }
 
 #[tokio::test]

@@ -65,6 +65,7 @@ class Stage:
         self.folder, self.provider = folder, provider
         self.gateway, self.url = None, None
         (folder / "items").mkdir()
+        (folder / "generation").write_text("0")
         (folder / "skarbiec").symlink_to(VAULT)
         (folder / "weles.token").write_text(key_of("weles"))
         (folder / "reader.token").write_text(READER_TOKEN)
