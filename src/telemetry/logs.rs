@@ -7,7 +7,7 @@ use std::{fmt, io::Write, sync::Arc};
 
 use serde::Serialize;
 use tracing::{
-    Event, Subscriber,
+    Event, Level, Subscriber,
     field::{Field, Visit},
     level_filters::LevelFilter,
 };
@@ -25,6 +25,8 @@ pub(super) struct Lines {
 struct Line {
     text: Vec<u8>,
     json: bool,
+    /// The event's name, which is kept only for a warning.
+    warning: Option<String>,
 }
 
 impl<S: Subscriber> Layer<S> for Lines {
@@ -43,11 +45,15 @@ impl<S: Subscriber> Layer<S> for Lines {
         let mut line = Line {
             text,
             json: self.json,
+            warning: (level == Level::WARN).then(String::new),
         };
         event.record(&mut line);
         line.text
             .extend_from_slice(if self.json { b"}\n" } else { b"\n" });
-        self.stderr.push(&line.text);
+        match &line.warning {
+            Some(event) => self.stderr.push_warning(event, &line.text),
+            None => self.stderr.push(&line.text),
+        }
     }
 }
 
@@ -72,6 +78,9 @@ impl Line {
 
 impl Visit for Line {
     fn record_str(&mut self, field: &Field, value: &str) {
+        if let Some(event) = self.warning.as_mut().filter(|_| field.name() == "message") {
+            event.push_str(value);
+        }
         let plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"';
         if field.name() == "envelope" || !self.json && value.bytes().all(plain) {
             self.name(field);

@@ -13,6 +13,7 @@ mod renewal;
 mod request;
 pub mod spans;
 mod stderr;
+mod throttle;
 
 use std::{io::IsTerminal, sync::Arc, time::Duration};
 

@@ -5,20 +5,24 @@ use std::{
     io::{self, Write},
     sync::Arc,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::{Condvar, Mutex};
+
+use super::throttle::Throttle;
 
 const GATHER_FOR: Duration = Duration::from_millis(10);
 /// Lines past this are dropped.
 const MAX_WAITING_BYTES: usize = 8 * 1024 * 1024;
 const LAST_WRITE_WAIT: Duration = Duration::from_secs(1);
+const COUNT_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Stderr {
     queue: Mutex<Queue>,
     changed: Condvar,
+    warnings: Throttle,
 }
 
 #[derive(Default)]
@@ -26,6 +30,8 @@ struct Queue {
     lines: Vec<u8>,
     /// There are lines that have not been written yet, here or with the thread.
     busy: bool,
+    /// Lines that found no room.
+    dropped: u64,
 }
 
 impl Stderr {
@@ -42,22 +48,47 @@ impl Stderr {
         let mut queue = self.queue.lock();
         if queue.lines.len() < MAX_WAITING_BYTES {
             queue.lines.extend_from_slice(line);
+        } else {
+            queue.dropped += 1;
         }
         if !std::mem::replace(&mut queue.busy, true) {
             self.changed.notify_all();
         }
     }
 
+    pub fn push_warning(&self, event: &str, line: &[u8]) {
+        if self.warnings.admits(event, line.len(), Instant::now()) {
+            self.push(line);
+        }
+    }
+
     pub fn flush(&self) {
+        self.count_left_out();
         self.changed
             .wait_while_for(&mut self.queue.lock(), |queue| queue.busy, LAST_WRITE_WAIT);
     }
 
+    fn count_left_out(&self) {
+        for (of, lines) in self.warnings.take_left_out() {
+            tracing::warn!(of, lines, "log_lines_left_out");
+        }
+        let lines = std::mem::take(&mut self.queue.lock().dropped);
+        if lines > 0 {
+            tracing::warn!(lines, "log_lines_left_out");
+        }
+    }
+
     fn write_for_ever(&self) {
+        let mut counted_at = Instant::now();
         loop {
             self.changed
-                .wait_while(&mut self.queue.lock(), |queue| !queue.busy);
+                .wait_while_for(&mut self.queue.lock(), |queue| !queue.busy, COUNT_EVERY);
             let lines = std::mem::take(&mut self.queue.lock().lines);
+            // Now, while the queue has room for the counts.
+            if counted_at.elapsed() >= COUNT_EVERY {
+                self.count_left_out();
+                counted_at = Instant::now();
+            }
             let _ = io::stderr().write_all(&lines);
             thread::sleep(GATHER_FOR);
             let mut queue = self.queue.lock();

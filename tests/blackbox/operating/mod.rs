@@ -8,6 +8,7 @@ mod forecast;
 mod groups;
 mod keys;
 mod latency;
+mod log_storm;
 mod metrics;
 mod problems;
 mod retention;
