@@ -10,11 +10,12 @@ use bytesize::ByteSize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Limits;
+use crate::{compute::Compute, config::Limits};
 
 const KIB: usize = 1024;
 
 pub struct Admission {
+    pub compute: Compute,
     requests: Arc<Semaphore>,
     buffered_kib: Arc<Semaphore>,
     history_kib: Arc<Semaphore>,
@@ -36,6 +37,7 @@ pub struct BufferPermit {
 impl Admission {
     pub fn new(limits: Limits) -> Self {
         Self {
+            compute: Compute::default(),
             requests: Arc::new(Semaphore::new(limits.max_requests.get() as usize)),
             buffered_kib: Arc::new(Semaphore::new(limits.max_buffered.div_ceil(KIB))),
             history_kib: Arc::new(Semaphore::new(limits.max_buffered.div_ceil(4 * KIB))),

@@ -10,6 +10,7 @@ mod budgets;
 mod catalog;
 pub mod cli;
 mod clients;
+mod compute;
 mod config;
 mod console;
 mod conversation;

@@ -156,39 +156,18 @@ impl Inference {
             self.admission.buffer_permit(),
         )
         .await?;
-        let body = match model_in {
-            _ if endpoint.takes_forms() && form::is_form(&headers) => {
-                let form = Box::pin(form::read(&headers, body)).await?;
-                ScannedRequest::of_form(form, model_in.deployment())?
-            }
-            ModelIn::Body if endpoint.takes_forms() => {
-                ScannedRequest::new(body).map_err(|refusal| {
-                    refusal.reworded(|why| {
-                        format!("{why}; to send a file, use the Content-Type multipart/form-data")
-                    })
-                })?
-            }
-            ModelIn::Body => ScannedRequest::new(body)?,
-            ModelIn::Deployment(name) => ScannedRequest::for_deployment(body, name)?,
-            ModelIn::Gemini { model, stream, .. } => {
-                ScannedRequest::for_model(body, model, stream)?
-            }
+        let compute = &self.admission.compute;
+        let body = if endpoint.takes_forms() && form::is_form(&headers) {
+            let form = Box::pin(form::read(&headers, body)).await?;
+            ScannedRequest::of_form(form, model_in.deployment())?
+        } else {
+            compute
+                .turn(body.len())
+                .await
+                .run(|| scan(body, model_in, endpoint))?
         };
-        context.info.model = body.model.clone();
-        context.info.stream = body.stream && endpoint.streams();
-        if endpoint.is_conversation() {
-            let has_choice = snapshot.account_count() > 1;
-            context.conversation =
-                ConversationKey::of(&context.client.name, &headers, &body, has_choice);
-            context.info.conversation_id = context.conversation.id(&headers);
-        }
-        context.expected = Expected::of(endpoint, &body);
-        context.user = body.user().map(|user| {
-            user.chars()
-                .filter(|it| !it.is_control())
-                .take(MAX_USER)
-                .collect()
-        });
+        let turn = compute.turn(body.bytes().len()).await;
+        turn.run(|| describe(context, &body, &headers, snapshot));
         self.budgets
             .ensure_left(context.client.allowances(), Unit::Tokens)?;
         self.budgets.admit(&context.client.allowance).await?;
@@ -201,6 +180,42 @@ impl Inference {
             },
         ))
     }
+}
+
+fn scan(body: Bytes, model_in: ModelIn<'_>, endpoint: Endpoint) -> Result<ScannedRequest, Refusal> {
+    match model_in {
+        ModelIn::Body if endpoint.takes_forms() => ScannedRequest::new(body).map_err(|refusal| {
+            refusal.reworded(|why| {
+                format!("{why}; to send a file, use the Content-Type multipart/form-data")
+            })
+        }),
+        ModelIn::Body => ScannedRequest::new(body),
+        ModelIn::Deployment(name) => ScannedRequest::for_deployment(body, name),
+        ModelIn::Gemini { model, stream, .. } => ScannedRequest::for_model(body, model, stream),
+    }
+}
+
+fn describe(
+    context: &mut RequestContext,
+    body: &ScannedRequest,
+    headers: &HeaderMap,
+    snapshot: &ConfigSnapshot,
+) {
+    let endpoint = context.info.endpoint;
+    context.info.model = body.model.clone();
+    context.info.stream = body.stream && endpoint.streams();
+    if endpoint.is_conversation() {
+        let has_choice = snapshot.account_count() > 1;
+        context.conversation = ConversationKey::of(&context.client.name, headers, body, has_choice);
+        context.info.conversation_id = context.conversation.id(headers);
+    }
+    context.expected = Expected::of(endpoint, body);
+    context.user = body.user().map(|user| {
+        user.chars()
+            .filter(|it| !it.is_control())
+            .take(MAX_USER)
+            .collect()
+    });
 }
 
 /// `Prefer: wait=N`, within the client's `max_wait`, which is also its default.

@@ -161,10 +161,16 @@ impl Registry {
         age: GrantAge,
     ) -> Result<(), Refusal> {
         let installed = self.credentials.install(id, grant, age).await;
-        installed.map_err(|error| conflict(match error {
-            GrantError::Refresh { .. } => format!("the grant could not be proven, so '{id}' took it only if its own was dead: {error}"),
-            error => format!("the grant was not taken for '{id}': {error}"),
-        }))?;
+        installed.map_err(|error| {
+            conflict(match error {
+                GrantError::Refresh { .. } => {
+                    format!(
+                        "the grant is unproven, so '{id}' took it only if its own was dead: {error}"
+                    )
+                }
+                error => format!("the grant was not taken for '{id}': {error}"),
+            })
+        })?;
         self.actors.maintain().await;
         Ok(())
     }

@@ -255,14 +255,23 @@ impl Walker<'_> {
             }
         };
         self.budget_wait.end();
-        let mut exchange = match self.exchange(&provider, &route, &facts, &account) {
-            Ok(exchange) => exchange,
+        let turn = dispatcher
+            .admission
+            .compute
+            .turn(self.payload.body.bytes().len())
+            .await;
+        let prepared = turn.run(|| {
+            let mut exchange = self.exchange(&provider, &route, &facts, &account)?;
+            let carried = self.leave_out_refused(&mut exchange, &route, &account);
+            Ok::<_, TranslateError>((exchange, carried))
+        });
+        let (exchange, carried) = match prepared {
+            Ok(prepared) => prepared,
             Err(error) => {
                 walk.rule_out(&account, &route, error.path(), format!("{error} ({route})"));
                 return Ok(None);
             }
         };
-        let carried = self.leave_out_refused(&mut exchange, &route, &account);
         let mut attempt = Attempt::begin(
             dispatcher,
             context,
