@@ -76,7 +76,7 @@ PRICES = {
     "image_output": "output_cost_per_image_token",
 }
 # By a model's mode: the prices that are not by the token, with LiteLLM's keys and a factor.
-UNIT_PRICES = {
+UNIT_PRICES: dict[str, list[tuple[str, str, float]]] = {
     "image_generation": [
         ("per_image", "output_cost_per_image", 1),
         ("per_image", "input_cost_per_image", 1),
