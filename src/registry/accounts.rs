@@ -50,8 +50,7 @@ impl Registry {
                 provider.id
             )));
         }
-        if let Some(LeftOut { cause, .. }) = self.snapshot().left_out.iter().find(|it| it.id == *id)
-        {
+        if let Some(LeftOut { cause, .. }) = self.snapshot().left_out(id) {
             return Err(conflict(format!(
                 "there already is an account '{id}', left out because {cause}; remove it first"
             )));
@@ -92,7 +91,7 @@ impl Registry {
         let _guard = self.changing.lock().await;
         let snapshot = self.snapshot();
         let configured = snapshot.config.account(id);
-        let is_left_out = snapshot.left_out.iter().any(|it| it.id == *id);
+        let is_left_out = snapshot.left_out(id).is_some();
         if let Some(config::AccountConfig { place, .. }) = configured.filter(|_| !is_left_out) {
             return Err(conflict(format!(
                 "account '{id}' comes from the config ({place}); remove it there, or retire it"

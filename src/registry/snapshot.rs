@@ -196,6 +196,10 @@ impl ConfigSnapshot {
         self.providers.get(provider).map_or("max_tokens", field)
     }
 
+    pub fn left_out(&self, account: &AccountId) -> Option<&LeftOut> {
+        self.left_out.iter().find(|it| it.id == *account)
+    }
+
     pub fn terms(&self, account: &AccountId) -> Option<&AccountTerms> {
         self.accounts.get(account)
     }

@@ -108,13 +108,7 @@ pub async fn add(accounts: Accounts, AdminJson(addition): AdminJson<Addition>) -
 )]
 pub async fn remove(accounts: Accounts, AdminJson(action): AdminJson<Removal>) -> ActionResult {
     let id = &action.subscription_id;
-    if let Some(left_out) = accounts
-        .registry
-        .snapshot()
-        .left_out
-        .iter()
-        .find(|it| it.id == *id)
-    {
+    if let Some(left_out) = accounts.registry.snapshot().left_out(id) {
         return remove_left_out(&accounts, left_out, &action).await;
     }
     let account = accounts.actors.account(id)?;

@@ -20,7 +20,7 @@ import { told } from "./told.js";
 
 const MAX_U32 = 4294967295;
 const DEFAULT_PRIORITY = 100;
-const SEALED = "It is stored sealed, and never shown again.";
+const SEALED = "A key or grant is stored sealed, and never shown again.";
 
 /** @type {Record<string, () => Child>} */
 const SECRET_FIELDS = {
@@ -79,7 +79,7 @@ function AddForm({ providers, first, added }) {
     Form,
     {
       title: "Add an account",
-      about: `It starts serving at once. A key or grant is stored sealed, and never shown again.`,
+      about: `It starts serving at once. ${SEALED}`,
       verb: "Add",
       send,
     },
