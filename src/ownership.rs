@@ -4,7 +4,7 @@ use std::{collections::HashMap, num::NonZeroUsize, sync::Arc, time::Duration};
 
 use brama_actors::{AccountId, Kind, Refusal};
 use brama_protocol::{
-    Endpoint, stable_hash,
+    Endpoint, Summary, stable_hash,
     stored::{Field, Reference},
 };
 use brama_store::{Store, StoredId};
@@ -75,6 +75,22 @@ impl Origin<'_> {
                 _ => i64::MAX,
             },
         }
+    }
+
+    /// The files and containers that the provider's own tools made for an answer.
+    pub fn of_tools(&self, answer: &Summary) -> impl Iterator<Item = StoredId> {
+        let files = answer
+            .file_ids
+            .iter()
+            .map(|id| (Endpoint::MessageFiles, id));
+        // No provider keeps a container for longer than a response.
+        let containers = answer
+            .container_ids
+            .iter()
+            .map(|id| (Endpoint::Responses, id));
+        files
+            .chain(containers)
+            .map(|(endpoint, id)| Self { endpoint, ..*self }.of(id))
     }
 }
 

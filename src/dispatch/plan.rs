@@ -24,7 +24,7 @@ pub(super) async fn plan(
     let snapshot = selector.snapshot;
     let mut plan = selector.plan(&body.model).await?;
     selector.keep_affordable(&mut plan, budgets)?;
-    references.keep_to_file(&mut plan, snapshot, selector.client);
+    references.keep_to_holder(&mut plan, snapshot, selector.client);
     let mut pinned = None;
     if let Some(conversation) = to_pin(snapshot, conversation, &body.model) {
         let provider_of = |account: &AccountId| snapshot.provider_of(account).cloned();

@@ -48,12 +48,14 @@ impl References {
 
     /// The stored response, conversation or item that the request continues.
     pub fn history(&self) -> Option<&Named> {
-        self.own.iter().find(|it| it.field != Field::File)
+        self.own
+            .iter()
+            .find(|it| !matches!(it.field, Field::File | Field::Container))
     }
 
-    /// Keeps the plan to the account that has the request's file. A file at a provider that the request
-    /// does not go to is only a value, such as a tool's argument.
-    pub fn keep_to_file(&self, plan: &mut Plan, snapshot: &ConfigSnapshot, client: &Client) {
+    /// Keeps the plan to the account that has the request's file or container. One at a provider that the
+    /// request does not go to is only a value, such as a tool's argument.
+    pub fn keep_to_holder(&self, plan: &mut Plan, snapshot: &ConfigSnapshot, client: &Client) {
         let is_on_route = |account: &&AccountId| {
             let provider = snapshot.provider_of(account);
             client.may_use_account(account)

@@ -34,6 +34,7 @@ pub struct ScannedRequest {
     stream_options: Option<Range<usize>>,
     previous_response: Option<Range<usize>>,
     conversation: Option<Range<usize>>,
+    container: Option<Range<usize>>,
     user: Option<Range<usize>>,
     metadata: Option<Range<usize>>,
 }
@@ -138,6 +139,7 @@ impl ScannedRequest {
             stream_options: fields.stream_options.map(range_of),
             previous_response: given(fields.previous_response),
             conversation: given(fields.conversation),
+            container: given(fields.container),
             is_background: fields
                 .background
                 .is_some_and(|it| !matches!(it, "false" | "null")),
@@ -195,6 +197,10 @@ impl ScannedRequest {
 
     pub(crate) fn conversation(&self) -> Option<&[u8]> {
         self.body.get(self.conversation.clone()?)
+    }
+
+    pub(crate) fn container(&self) -> Option<&[u8]> {
+        self.body.get(self.container.clone()?)
     }
 
     /// Where the model's name is in the body, with its quotes.
@@ -324,6 +330,7 @@ struct KnownFields<'a> {
     stream_options: Option<&'a str>,
     previous_response: Option<&'a str>,
     conversation: Option<&'a str>,
+    container: Option<&'a str>,
     background: Option<&'a str>,
     user: Option<&'a str>,
     safety_identifier: Option<&'a str>,
@@ -349,6 +356,7 @@ impl<'a> KnownFields<'a> {
             "prompt_cache_key" => (None, &mut self.cache_key),
             "previous_response_id" => (Some("previous_response_id"), &mut self.previous_response),
             "conversation" => (Some("conversation"), &mut self.conversation),
+            "container" => (Some("container"), &mut self.container),
             "background" => (Some("background"), &mut self.background),
             "user" => (None, &mut self.user),
             "safety_identifier" => (None, &mut self.safety_identifier),

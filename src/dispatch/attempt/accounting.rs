@@ -74,7 +74,7 @@ impl Drop for Attempt {
         self.conversations
             .remember(summary.reasoning.iter().copied(), account, route);
         self.note_stored(&summary.item_ids);
-        self.note_files();
+        self.note_made_by_tools();
         spans::answered(&self.span, summary);
         spans::cost(&self.span, &tally);
         match self.ending {

@@ -34,10 +34,9 @@ impl Attempt {
         }
     }
 
-    pub(super) fn note_files(&self) {
-        for id in &self.summary.file_ids {
-            self.ownership
-                .record(self.origin(Endpoint::MessageFiles).of(id));
+    pub(super) fn note_made_by_tools(&self) {
+        for id in self.origin(self.endpoint).of_tools(&self.summary) {
+            self.ownership.record(id);
         }
     }
 

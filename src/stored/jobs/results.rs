@@ -189,9 +189,9 @@ impl Sums<'_> {
     }
 
     fn note_stored(&self, answer: &Summary, model: &Arc<str>) {
-        let origin = |endpoint| Origin {
+        let origin = Origin {
             owner: &self.job.owner,
-            endpoint,
+            endpoint: self.endpoint,
             account: &self.job.account,
             model,
         };
@@ -200,13 +200,9 @@ impl Sums<'_> {
             .iter()
             .chain(&answer.item_ids)
             .filter(|_| self.endpoint == Endpoint::Responses);
-        let responses = responses.map(|id| origin(Endpoint::Responses).of(id));
-        let files = answer
-            .file_ids
-            .iter()
-            .map(|id| origin(Endpoint::MessageFiles).of(id));
         responses
-            .chain(files)
+            .map(|id| origin.of(id))
+            .chain(origin.of_tools(answer))
             .for_each(|id| self.stored.ownership.record(id));
     }
 }

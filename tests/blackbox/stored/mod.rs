@@ -2,6 +2,7 @@
 
 mod background;
 mod batches;
+mod containers;
 mod files;
 mod responses;
 pub mod vendor;

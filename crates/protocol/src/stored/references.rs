@@ -17,6 +17,8 @@ pub enum Field {
     /// An input item that the provider may complete from its store. It ties a request to no account.
     Input,
     File,
+    /// Where a provider runs code, and keeps the files that the code works on.
+    Container,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -40,6 +42,7 @@ impl Field {
             Self::Item => "item_reference",
             Self::Input => "input",
             Self::File => "file_id",
+            Self::Container => "container",
         }
     }
 
@@ -60,11 +63,13 @@ pub fn references(endpoint: Endpoint, request: &ScannedRequest) -> Vec<Reference
     let mut found = Vec::new();
     if endpoint.dialect() == Dialect::Responses {
         found.extend(Field::PreviousResponse.ids(request.previous_response()));
-        found.extend(Field::Conversation.ids(request.conversation()));
-        if let Some(Ok(object)) = request.conversation().map(std::str::from_utf8) {
-            add_own_ids(object, Field::Conversation, &mut found);
-        }
-        add_items(request.input().unwrap_or_default(), &mut found);
+        add_id_or_object(request.conversation(), Field::Conversation, &mut found);
+        let input = request.input().unwrap_or_default();
+        add_items(input, &mut found);
+        add_containers(request.bytes(), input, &mut found);
+    }
+    if endpoint.dialect() == Dialect::Messages {
+        add_id_or_object(request.container(), Field::Container, &mut found);
     }
     if endpoint.is_conversation() && endpoint.dialect() != Dialect::Gemini
         || endpoint == Endpoint::ImageEdits
@@ -78,8 +83,16 @@ pub fn references(endpoint: Endpoint, request: &ScannedRequest) -> Vec<Reference
 pub fn references_in_items(items: &str) -> Vec<Reference> {
     let mut found = Vec::new();
     add_items(items.as_bytes(), &mut found);
+    add_containers(items.as_bytes(), items.as_bytes(), &mut found);
     add_files(items.as_bytes(), &mut found);
     found
+}
+
+fn add_id_or_object(value: Option<&[u8]>, field: Field, found: &mut Vec<Reference>) {
+    found.extend(field.ids(value));
+    if let Some(Ok(object)) = value.map(std::str::from_utf8) {
+        add_own_ids(object, field, found);
+    }
 }
 
 /// The newest first.
@@ -125,24 +138,39 @@ fn add_own_ids(object: &str, field: Field, found: &mut Vec<Reference>) {
     });
 }
 
-/// Files are named in many places, which each new API adds to, so every key is looked at.
 fn add_files(json: &[u8], found: &mut Vec<Reference>) {
-    if !may_hold(json, "file_id") {
-        return;
-    }
-    let mut rest = json;
-    while let Some((string, after)) = next_string(rest) {
-        rest = after;
-        let Some(value) = after.trim_ascii_start().strip_prefix(b":") else {
-            continue;
-        };
-        let key = serde_json::from_slice::<String>(string).unwrap_or_default();
-        let names_files = matches!(&*key, "file_id" | "file_ids") || key.ends_with("[file_id]");
-        // An object here is a tool's schema, which need not be read.
-        if names_files && !value.trim_ascii_start().starts_with(b"{") {
+    for (key, value) in keys_holding(json, "file_id") {
+        if matches!(&*key, "file_id" | "file_ids") || key.ends_with("[file_id]") {
             found.extend(Field::File.ids(Some(value)));
         }
     }
+}
+
+/// One that only the `history` names has done its work, so the request may still move.
+fn add_containers(json: &[u8], history: &[u8], found: &mut Vec<Reference>) {
+    for (key, value) in keys_holding(json, "\"container") {
+        if matches!(&*key, "container" | "container_id") {
+            let field = match history.as_ptr_range().contains(&value.as_ptr()) {
+                true => Field::Input,
+                false => Field::Container,
+            };
+            found.extend(field.ids(Some(value)));
+        }
+    }
+}
+
+/// Ids stand in many places, which each new API adds to, so if `word` may be anywhere, this gives every
+/// key at any depth with the text from its value on. It leaves out objects, which are tools' schemas.
+fn keys_holding<'a>(json: &'a [u8], word: &str) -> impl Iterator<Item = (String, &'a [u8])> {
+    let first = may_hold(json, word).then(|| next_string(json)).flatten();
+    let strings = std::iter::successors(first, |(_, rest)| next_string(rest));
+    strings.filter_map(|(string, after)| {
+        let value = after.trim_ascii_start().strip_prefix(b":")?;
+        if value.trim_ascii_start().starts_with(b"{") {
+            return None;
+        }
+        Some((serde_json::from_slice(string).ok()?, value))
+    })
 }
 
 /// A key's letters may be written as escapes, although no usual encoder does so.
@@ -217,6 +245,15 @@ mod tests {
                 "file_id f",
             ),
             (r#""tools":[{"container":{"file_ids":["f"]}}]"#, "file_id f"),
+            (r#""tools":[{"container":"c"}]"#, "container c"),
+            (
+                r#""tools":[{"environment":{"\u0063ontainer_id":"c"}}]"#,
+                "container c",
+            ),
+            (
+                r#""input":[{"type":"code_interpreter_call","container_id":"c"}]"#,
+                "input c",
+            ),
         ] {
             assert_eq!(ids(members).join(", "), expected, "{members}");
         }

@@ -2,7 +2,7 @@
 
 mod billing;
 
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use self::billing::{Billing, Expected, Iteration, Units};
@@ -11,6 +11,7 @@ use crate::reasoning;
 /// These strings come from the provider and go into spans.
 const MAX_LABEL: usize = 256;
 const MAX_REASONING_HASHES: usize = 256;
+const MAX_CONTAINERS: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
@@ -25,6 +26,8 @@ pub struct Summary {
     pub item_ids: Vec<String>,
     /// The files that the provider's own tools made.
     pub file_ids: Vec<String>,
+    /// The containers in which the provider ran code. It keeps them even if it does not store the answer.
+    pub container_ids: Vec<String>,
     /// The hashes of the answer's sealed reasoning.
     pub reasoning: Vec<u64>,
     /// Output tokens estimated from the answer's length, in case the provider never reports them.
@@ -74,7 +77,7 @@ impl Usage {
 /// A field left unparsed, so that an unexpected type in it does not fail the whole event.
 pub(crate) type RawField<'a> = Option<&'a RawValue>;
 
-pub(crate) fn parse<T: DeserializeOwned>(field: RawField<'_>) -> Option<T> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(field: RawField<'a>) -> Option<T> {
     serde_json::from_str(field?.get()).ok()
 }
 
@@ -107,6 +110,11 @@ impl Summary {
         let remaining = MAX_REASONING_HASHES - self.reasoning.len();
         self.reasoning
             .extend(reasoning::hashes(json).take(remaining));
+    }
+
+    pub(crate) fn note_container(&mut self, id: Option<String>) {
+        let known = &mut self.container_ids;
+        known.extend(id.filter(|id| known.len() < MAX_CONTAINERS && !known.contains(id)));
     }
 
     pub(crate) fn identify(&mut self, id: RawField<'_>, model: RawField<'_>) {

@@ -21,6 +21,7 @@ struct Message<'a> {
     model: RawField<'a>,
     error: RawField<'a>,
     content: Option<Vec<&'a RawValue>>,
+    container: RawField<'a>,
     stop_reason: RawField<'a>,
     usage: RawField<'a>,
 }
@@ -59,6 +60,16 @@ struct MadeFile {
 struct Delta<'a> {
     #[serde(borrow)]
     stop_reason: RawField<'a>,
+    container: RawField<'a>,
+}
+
+#[derive(Deserialize)]
+struct Container {
+    id: String,
+}
+
+fn container_id(container: RawField<'_>) -> Option<String> {
+    parse::<Container>(container).map(|container| container.id)
 }
 
 pub fn summarise(json: &str) -> Option<Summary> {
@@ -72,6 +83,7 @@ pub fn summarise(json: &str) -> Option<Summary> {
         ..Summary::default()
     };
     Tokens::default().update(message.usage, &mut summary);
+    summary.note_container(container_id(message.container));
     let blocks = message.content.iter().flatten().map(|block| block.get());
     for block in blocks.filter(|block| block.contains("\"file_id\"")) {
         json::parse_object::<WireBlock>(block).inspect(|block| block.note_files(&mut summary));
@@ -100,12 +112,15 @@ impl StreamInspector for Inspector {
             "message_start" => {
                 if let Some(message) = data.message {
                     summary.identify(message.id, message.model);
+                    summary.note_container(container_id(message.container));
                     self.tokens.start(message.usage, summary);
                 }
                 EventKind::NoOutput
             }
             "message_delta" => {
-                summary.finish_reason = data.delta.and_then(|delta| label(delta.stop_reason));
+                let delta = data.delta.as_ref();
+                summary.finish_reason = delta.and_then(|delta| label(delta.stop_reason));
+                summary.note_container(delta.and_then(|delta| container_id(delta.container)));
                 self.tokens.update(data.usage, summary);
                 EventKind::Output
             }

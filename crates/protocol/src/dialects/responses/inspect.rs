@@ -27,11 +27,20 @@ struct Response<'a> {
 }
 
 #[derive(Deserialize)]
-struct Item {
+struct Item<'a> {
     id: Option<String>,
     #[serde(rename = "type")]
     kind: Option<String>,
     action: Option<Action>,
+    #[serde(borrow)]
+    container_id: RawField<'a>,
+    environment: RawField<'a>,
+}
+
+/// Where a shell ran.
+#[derive(Deserialize)]
+struct Environment {
+    container_id: String,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +64,17 @@ enum Action {
     Other(IgnoredAny),
 }
 
-impl Item {
+impl Item<'_> {
+    fn add_to(self, summary: &mut Summary) {
+        let of_shell = || parse::<Environment>(self.environment).map(|it| it.container_id);
+        summary.note_container(label(self.container_id).or_else(of_shell));
+        let known = &mut summary.item_ids;
+        known.extend(
+            self.id
+                .filter(|id| known.len() < MAX_ITEM_IDS && !known.contains(id)),
+        );
+    }
+
     fn is_search(&self) -> bool {
         self.kind.as_deref() == Some("web_search_call")
             && !matches!(&self.action, Some(Action::Typed { kind }) if kind != "search")
@@ -68,6 +87,7 @@ struct WireEvent<'a> {
     kind: Cow<'a, str>,
     sequence_number: Option<u64>,
     response: Option<Response<'a>>,
+    item: RawField<'a>,
     error: RawField<'a>,
 }
 
@@ -106,8 +126,7 @@ impl Response<'_> {
             Some(stated) => stated.web_search.num_requests,
             None => items.iter().filter(|item| item.is_search()).count() as u32,
         };
-        let ids = items.into_iter().filter_map(|item| item.id);
-        summary.item_ids = ids.take(MAX_ITEM_IDS).collect();
+        items.into_iter().for_each(|item| item.add_to(summary));
         if let Some(tokens) = parse::<Tokens>(self.usage) {
             let input = tokens.input_tokens_details;
             summary.usage = Usage {
@@ -151,6 +170,10 @@ impl StreamInspector for Inspector {
         };
         if let Some(response) = &data.response {
             response.add_to(summary);
+        }
+        // A stream that breaks never lists its items again.
+        if let Some(item) = parse::<Item>(data.item) {
+            item.add_to(summary);
         }
         let kind = match &*data.kind {
             _ if !is_blank(data.error) => return EventKind::Error,
