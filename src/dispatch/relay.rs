@@ -36,6 +36,7 @@ pub(super) fn relay(
                 return;
             }
             attempt.count_progress();
+            attempt.note_made_by_tools();
             if !events.is_empty() {
                 yield events;
                 last_sent = Instant::now();

@@ -148,7 +148,7 @@ impl Stored {
             let piece = piece?;
             decoder.read_data(&piece, |event| {
                 if event.contains("response.output_item.") {
-                    for id in stored::item_ids(event) {
+                    for id in stored::ids_in_event(event) {
                         ownership.record(item_of(&own, mark(&id)));
                     }
                 }

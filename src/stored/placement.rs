@@ -15,6 +15,7 @@ use crate::{
     config::Alias,
     ownership::{Named, unreadable},
 };
+use brama_protocol::stored::Field;
 
 const PROVIDER_HEADER: &str = "x-brama-provider";
 const ACCOUNT_HEADER: &str = "x-brama-account";
@@ -223,6 +224,7 @@ impl Stored {
         if let Some(account) = chosen.or_else(|| {
             named
                 .iter()
+                .filter(|it| it.field != Field::Input)
                 .map(|it| it.stored.account.clone())
                 .find(is_on_route)
         }) {

@@ -35,6 +35,7 @@ impl Drop for Attempt {
             Ending::Abandoned => "abandoned",
             Ending::Refused(kind) | Ending::Broken(kind) => kind.code(),
         };
+        self.note_made_by_tools();
         let job_id = self.job_id().map(str::to_owned);
         if job_id.is_some() {
             self.summary.estimated_output = self.summary.estimated_output.max(JOB_OUTPUT);
@@ -74,7 +75,7 @@ impl Drop for Attempt {
         self.conversations
             .remember(summary.reasoning.iter().copied(), account, route);
         self.note_stored(&summary.item_ids);
-        self.note_made_by_tools();
+
         spans::answered(&self.span, summary);
         spans::cost(&self.span, &tally);
         match self.ending {

@@ -34,10 +34,13 @@ impl Attempt {
         }
     }
 
-    pub(super) fn note_made_by_tools(&self) {
+    /// Call before the caller sees them, since code may run on in a container for minutes.
+    pub fn note_made_by_tools(&mut self) {
         for id in self.origin(self.endpoint).of_tools(&self.summary) {
             self.ownership.record(id);
         }
+        self.summary.file_ids.clear();
+        self.summary.container_ids.clear();
     }
 
     pub(super) fn open_job(&self, id: String, estimate: CallUsage) {

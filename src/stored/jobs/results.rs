@@ -106,7 +106,7 @@ impl Stored {
                     sums.add(&summary);
                 }
                 if let Some(own) = self.ownership.own(&job.owner, job.mark).await? {
-                    for id in &summary.item_ids {
+                    for id in summary.item_ids.iter().chain(&summary.container_ids) {
                         self.ownership.record(item_of(&own, mark(id)));
                     }
                 }

@@ -164,3 +164,48 @@ async fn a_tools_argument_names_no_container_and_a_second_container_is_refused()
         .refused("invalid_request")
         .says("more than once");
 }
+
+fn running_in(id: &str) -> Value {
+    json!({"type": "code_interpreter_call", "id": "ci_1", "container_id": id})
+}
+
+async fn used_by_other(gateway: &Gateway, id: &str) -> Answer {
+    let tools = json!({"tools": [{"type": "code_interpreter", "container": id}]});
+    gateway.respond(OTHER, tools).answer().await
+}
+
+#[tokio::test]
+async fn it_has_its_owner_while_the_code_still_runs_but_a_placeholder_has_none() {
+    let (vendor, gateway) = start().await;
+    let added = |id| {
+        format!(
+            "data: {}\n\n",
+            json!({"type": "response.output_item.added", "item": running_in(id)})
+        )
+    };
+    vendor.once(
+        "a",
+        Reply::stream(added("auto") + &added("cntr_1") + &Responses.text("Running")).stall(),
+    );
+    let mut running = gateway.stream(Responses, "main/m").open().await;
+    running.read_until("Running").await;
+
+    used_by_other(&gateway, "cntr_1").await.not_found();
+    assert_eq!(used_by_other(&gateway, "auto").await.status, 200);
+}
+
+#[tokio::test]
+async fn a_background_responses_container_is_its_clients() {
+    let (vendor, gateway) = start().await;
+    let id = gateway
+        .respond(CLIENT, json!({"background": true}))
+        .answer()
+        .await
+        .id();
+    let mut finished = Responses.answer(&id, "Done");
+    finished["output"] = json!([running_in("cntr_1")]);
+    vendor.once("a", Reply::json(200, &finished));
+    gateway.settled().await;
+
+    used_by_other(&gateway, "cntr_1").await.not_found();
+}

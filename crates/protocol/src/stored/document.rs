@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Endpoint, Summary, estimate, json, segment, summary::RawField};
+use crate::{Endpoint, Summary, estimate, frames::StreamEvent, json, segment, summary::RawField};
 
 #[derive(Deserialize)]
 pub struct Progress<'a> {
@@ -66,7 +66,21 @@ pub fn with_own_results_url(batch: &mut Value) {
     }
 }
 
-/// The ids in a list of items, in one item, or in a stream's event about an item.
+/// The item and the container that an event of a Responses stream names.
+pub fn ids_in_event(data: &str) -> Vec<String> {
+    let event = StreamEvent {
+        data: data.into(),
+        ..StreamEvent::default()
+    };
+    let mut summary = Summary::default();
+    Endpoint::Responses
+        .codec()
+        .inspector()
+        .inspect(&event, &mut summary);
+    [summary.item_ids, summary.container_ids].concat()
+}
+
+/// The ids in a list of items, or of one item.
 pub fn item_ids(json: &str) -> Vec<String> {
     #[derive(Deserialize)]
     struct Item {
@@ -75,12 +89,12 @@ pub fn item_ids(json: &str) -> Vec<String> {
     #[derive(Deserialize)]
     struct Items {
         id: Option<String>,
-        item: Option<Item>,
+
         data: Option<Vec<Item>>,
     }
-    let Some(Items { id, item, data }) = json::parse_object(json) else {
+    let Some(Items { id, data }) = json::parse_object(json) else {
         return Vec::new();
     };
-    let items = data.into_iter().flatten().chain(item);
+    let items = data.into_iter().flatten();
     items.filter_map(|item| item.id).chain(id).collect()
 }

@@ -9,7 +9,7 @@ use brama_actors::Refusal;
 
 pub use self::{
     batch::{BatchRequest, BatchResult, UnreadableResult, unanswered},
-    document::{Progress, item_ids, with_own_results_url},
+    document::{Progress, ids_in_event, item_ids, with_own_results_url},
     references::{Field, Reference, references, references_in_items},
 };
 use crate::json;

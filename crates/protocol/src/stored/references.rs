@@ -150,10 +150,12 @@ fn add_files(json: &[u8], found: &mut Vec<Reference>) {
 fn add_containers(json: &[u8], history: &[u8], found: &mut Vec<Reference>) {
     for (key, value) in keys_holding(json, "\"container") {
         if matches!(&*key, "container" | "container_id") {
-            let field = match history.as_ptr_range().contains(&value.as_ptr()) {
-                true => Field::Input,
-                false => Field::Container,
-            };
+            // Only a tool's definition has a `container`, and a history may add tools.
+            let field =
+                match key == "container_id" && history.as_ptr_range().contains(&value.as_ptr()) {
+                    true => Field::Input,
+                    false => Field::Container,
+                };
             found.extend(field.ids(Some(value)));
         }
     }
@@ -246,6 +248,10 @@ mod tests {
             ),
             (r#""tools":[{"container":{"file_ids":["f"]}}]"#, "file_id f"),
             (r#""tools":[{"container":"c"}]"#, "container c"),
+            (
+                r#""input":[{"type":"additional_tools","tools":[{"container":"c"}]}]"#,
+                "container c",
+            ),
             (
                 r#""tools":[{"environment":{"\u0063ontainer_id":"c"}}]"#,
                 "container c",

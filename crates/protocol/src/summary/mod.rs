@@ -112,7 +112,9 @@ impl Summary {
             .extend(reasoning::hashes(json).take(remaining));
     }
 
+    /// vLLM calls every container `auto`.
     pub(crate) fn note_container(&mut self, id: Option<String>) {
+        let id = id.filter(|id| !matches!(&**id, "" | "auto"));
         let known = &mut self.container_ids;
         known.extend(id.filter(|id| known.len() < MAX_CONTAINERS && !known.contains(id)));
     }
