@@ -88,7 +88,7 @@ impl Reference {
         let previous = previous.and_then(|raw| serde_json::from_slice(raw).ok());
         let (field, id) = match previous {
             Some(id) => ("previous_response_id", id),
-            None => ("item_reference", items::references(body.turns()?).last()?),
+            None => ("item_reference", items::references(body.input()?).last()?),
         };
         let hash = stable_hash(&[b"response", str::as_bytes(id)]);
         Some(Self { hash, field })
@@ -96,6 +96,11 @@ impl Reference {
 }
 
 fn session(headers: &HeaderMap) -> Option<&[u8]> {
-    let named = SESSION_HEADERS.iter().find_map(|name| headers.get(*name));
-    named.map(|value| value.as_bytes())
+    let rank = |name: &str| SESSION_HEADERS.iter().position(|known| *known == name);
+    let named = headers
+        .iter()
+        .filter_map(|(name, value)| Some((rank(name.as_str())?, value)));
+    named
+        .min_by_key(|(rank, _)| *rank)
+        .map(|(_, value)| value.as_bytes())
 }

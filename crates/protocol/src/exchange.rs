@@ -24,6 +24,9 @@ use crate::{
 };
 
 const FOREIGN_REASONING: &str = "foreign_reasoning";
+/// Bounds memory: once read, an object takes many times its few bytes of JSON.
+const MAX_CONTAINERS: usize = 500_000;
+const TOO_MANY: &str = "has more than 500,000 objects and arrays, which is too many to translate";
 
 pub struct CallerRequest<'a> {
     pub id: RequestId,
@@ -77,9 +80,10 @@ impl Exchange {
         let is_conversation = to.endpoint.is_conversation();
         let is_fitted = is_conversation && (to.is_chosen || to.quirks.is_partial);
         let mut dropped = Dropped::default();
+        let is_small_enough = caller.body.containers <= MAX_CONTAINERS;
         let fitted = if to.endpoint != caller.endpoint {
             Fitted::NeedsTranslation
-        } else if is_fitted {
+        } else if is_fitted && is_small_enough {
             in_place::fit(caller.body.bytes(), to, &mut dropped)?
         } else {
             Fitted::Unchanged
@@ -91,7 +95,8 @@ impl Exchange {
                 let body = caller.body.with_body(json).map_err(unreadable)?;
                 Self::passing(caller, &body, to, dropped)
             }
-            Fitted::NeedsTranslation => Self::translating(caller, to, dropped)?,
+            Fitted::NeedsTranslation if is_small_enough => Self::translating(caller, to, dropped)?,
+            Fitted::NeedsTranslation => return Err(Path::default().error(TOO_MANY)),
         };
         let quirks = to.quirks;
         exchange.hosted = Hosted::adapt(&mut exchange.request, to, &mut exchange.dropped)?;
@@ -198,6 +203,17 @@ impl Exchange {
             scanned_parameters: None,
             response_options: None,
         }
+    }
+
+    /// The memory that a call takes beside the caller's own body.
+    pub fn copied_size(&self, original: &ScannedRequest) -> usize {
+        if self.form_texts.is_some() {
+            return 0;
+        }
+        let body = &self.request.body;
+        let is_copy = |piece: &&Bytes| !original.bytes().as_ptr_range().contains(&piece.as_ptr());
+        let copied: usize = body.pieces().iter().filter(is_copy).map(Bytes::len).sum();
+        copied + self.hosted.as_ref().map_or(0, |_| body.size())
     }
 
     /// The JSON that a provider's error might quote.

@@ -209,7 +209,7 @@ pub(crate) fn without(mut body: Bytes, paths: &[&'static str]) -> Option<Bytes> 
         };
         let mut json = fields.into_json();
         json.set(outer, rest);
-        body = json.to_bytes(body.len());
+        body = json.to_bytes();
     }
     Some(body)
 }

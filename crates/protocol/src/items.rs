@@ -107,5 +107,5 @@ pub fn expand<'i>(
     let input = Json::Array(input.collect());
     let mut json = fields.into_json();
     json.set("input", input);
-    Some(json.to_bytes(request.len()))
+    Some(json.to_bytes())
 }

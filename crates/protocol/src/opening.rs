@@ -1,29 +1,6 @@
 //! Identifies a conversation by its opening: the messages before the model's first turn.
 
-use std::fmt;
-
-use serde::{
-    Deserialize, Deserializer,
-    de::{SeqAccess, Visitor},
-};
-use serde_json::value::RawValue;
-
-use crate::stable_hash;
-
-#[derive(Deserialize)]
-struct Turn<'a> {
-    role: Option<&'a str>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    /// Gemini's, in which a turn with no role is the user's.
-    parts: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Part<'a> {
-    #[serde(borrow)]
-    text: Option<&'a RawValue>,
-}
+use crate::{json::Scanner, stable_hash};
 
 #[derive(Default)]
 pub struct Opening {
@@ -37,9 +14,26 @@ impl Opening {
         let mut opening = Self::default();
         if turns.starts_with(b"\"") {
             opening.add(turns);
-        } else {
-            // The visitor stops at the model's first turn, which serde reports as an error.
-            let _ = serde_json::Deserializer::from_slice(turns).deserialize_seq(&mut opening);
+        }
+        for turn in items(turns) {
+            let [role, content, parts] = members(turn, ["role", "content", "parts"]);
+            // Only Gemini has `parts`, and there a turn with no role is the user's.
+            let role = role.or(parts.map(|_| &br#""user""#[..]));
+            if !matches!(
+                role,
+                Some(br#""system""# | br#""developer""# | br#""user""#)
+            ) {
+                opening.is_answered = true;
+                break;
+            }
+            match content.or(parts) {
+                Some(parts @ [b'[', ..]) => items(parts)
+                    .flat_map(|part| members(part, ["text"]))
+                    .flatten()
+                    .for_each(|text| opening.add(text)),
+                Some(text) => opening.add(text),
+                None => {}
+            }
         }
         opening
     }
@@ -49,36 +43,23 @@ impl Opening {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Opening {
-    type Value = ();
+fn items(array: &[u8]) -> impl Iterator<Item = &[u8]> {
+    Scanner::new(array)
+        .items()
+        .into_iter()
+        .flatten()
+        .map(|item| &array[item])
+}
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("turns")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut turns: A) -> Result<(), A::Error> {
-        while let Some(Turn {
-            role,
-            content,
-            parts,
-        }) = turns.next_element()?
-        {
-            let role = role.or(parts.map(|_| "user"));
-            if !matches!(role, Some("system" | "developer" | "user")) {
-                self.is_answered = true;
-                break;
-            }
-            match content.or(parts).map(RawValue::get) {
-                Some(parts) if parts.starts_with('[') => {
-                    let parts: Vec<Part<'_>> = serde_json::from_str(parts).unwrap_or_default();
-                    for text in parts.iter().filter_map(|part| part.text) {
-                        self.add(text.get().as_bytes());
-                    }
-                }
-                Some(text) => self.add(text.as_bytes()),
-                None => {}
-            }
+/// The values under these names that are not null.
+fn members<'a, const N: usize>(object: &'a [u8], names: [&str; N]) -> [Option<&'a [u8]>; N] {
+    let mut found = [None; N];
+    Scanner::new(object).members(|key, value| {
+        let key = &object[key.start + 1..key.end - 1];
+        if let Some(at) = names.iter().position(|name| name.as_bytes() == key) {
+            found[at] = Some(&object[value]).filter(|value| value != b"null");
         }
-        Ok(())
-    }
+        Some(())
+    });
+    found
 }

@@ -23,6 +23,8 @@ pub struct ScannedRequest {
     /// A legacy completion may have several, and gets its choices for each.
     prompts: u32,
     best_of: u32,
+    /// How many objects and arrays it holds.
+    pub(crate) containers: usize,
     /// For a form, its texts.
     body: Bytes,
     form: Option<Arc<Form>>,
@@ -86,7 +88,7 @@ impl ScannedRequest {
         if body.starts_with("\u{feff}".as_bytes()) {
             body = body.slice(3..);
         }
-        let text = std::str::from_utf8(&body).map_err(|error| {
+        let text = simdutf8::compat::from_utf8(&body).map_err(|error| {
             let at = error.valid_up_to();
             malformed(format!("the body is not UTF-8 (byte {at})"))
         })?;
@@ -95,7 +97,7 @@ impl ScannedRequest {
         }
         // Syntax errors name a position and never quote the text.
         let mut fields = KnownFields::default();
-        json::members(text, |key, value| fields.note(&key, value))
+        let containers = json::count_members(text, |key, value| fields.note(&key, value))
             .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
         if let Some(field) = fields.duplicate {
             let message = format!("`{field}` appears more than once");
@@ -125,6 +127,7 @@ impl ScannedRequest {
             model: model.into(),
             stream: stream || fields.stream_format == Some("\"sse\""),
             form: None,
+            containers,
             input: given(fields.input),
             is_stored: fields.store != Some("false"),
             offers_tools: fields.tools.is_some_and(|tools| tools.contains('{')),
@@ -183,7 +186,7 @@ impl ScannedRequest {
         self.body.get(self.turns.clone()?)
     }
 
-    pub(crate) fn input(&self) -> Option<&[u8]> {
+    pub fn input(&self) -> Option<&[u8]> {
         self.body.get(self.input.clone()?)
     }
 

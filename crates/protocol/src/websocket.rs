@@ -110,7 +110,7 @@ impl Create {
             "previous_response_id": history.after.as_deref(),
             "stream": true,
         });
-        let body = body.to_bytes(self.message.len() + history.size());
+        let body = body.to_bytes();
         let transcript = Transcript {
             lane: self.lane.clone(),
             is_stored: self.is_stored,

@@ -64,5 +64,5 @@ pub fn without(body: &[u8], kept: &Betas, dropped: &mut Dropped) -> Result<Bytes
         });
     }
     let edited = object! { "thinking": thinking.into_json().if_any(), "messages": messages };
-    Ok(fields.into_json().and(edited).to_bytes(body.len()))
+    Ok(fields.into_json().and(edited).to_bytes())
 }

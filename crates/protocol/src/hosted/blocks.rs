@@ -42,7 +42,7 @@ pub fn adapt(
         |(at, message): (usize, _)| editor.message(message, automatic.filter(|_| at == last));
     let messages: Vec<_> = messages.into_iter().enumerate().map(message).collect();
     let edited = object! { "system": system, "tools": tools, "messages": messages };
-    Ok(Some(fields.into_json().and(edited).to_bytes(body.len())))
+    Ok(Some(fields.into_json().and(edited).to_bytes()))
 }
 
 /// What it cannot read, it leaves for the provider to refuse.

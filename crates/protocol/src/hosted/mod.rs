@@ -124,7 +124,7 @@ impl Hosted {
         if let Ok(mut fields) = Node::root(&body).and_then(Node::fields) {
             fields.ignore(moved);
             fields.ignore(&["anthropic_version", "anthropic_beta"]);
-            request.body = Body::of([added.and(fields.into_json()).to_bytes(body.len())]);
+            request.body = Body::of([added.and(fields.into_json()).to_bytes()]);
         }
         request
     }

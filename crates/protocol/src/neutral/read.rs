@@ -1,6 +1,6 @@
 //! Reads JSON without copying it. Tracks each value's path, and which fields are still unread.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, num::NonZeroU32};
 
 use serde::Deserialize;
 
@@ -29,7 +29,9 @@ pub struct Dropped(pub Vec<String>);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Path {
-    steps: [(&'static str, Option<u32>); MAX_PATH_DEPTH],
+    keys: [&'static str; MAX_PATH_DEPTH],
+    /// Counted from 1, which keeps a path small: every part of a request has one.
+    places: [Option<NonZeroU32>; MAX_PATH_DEPTH],
     depth: usize,
 }
 
@@ -111,9 +113,12 @@ impl Path {
     }
 
     pub fn error(&self, why: &'static str) -> TranslateError {
-        let steps = self.steps.iter().take(self.depth);
-        let steps = steps
-            .map(|(key, index)| index.map_or(key.to_string(), |index| format!("{key}[{index}]")));
+        let steps = self.keys.iter().zip(self.places).take(self.depth);
+        let steps = steps.map(|(key, place)| {
+            place.map_or(key.to_string(), |place| {
+                format!("{key}[{}]", place.get() - 1)
+            })
+        });
         let path = steps.reduce(|path, step| format!("{path}.{step}"));
         TranslateError::Content {
             path: path.unwrap_or_else(|| "body".into()),
@@ -123,25 +128,20 @@ impl Path {
 
     /// The path without array indexes, which is how a dropped field is named.
     pub fn name(&self) -> String {
-        self.steps
-            .iter()
-            .take(self.depth)
-            .map(|(key, _)| *key)
-            .collect::<Vec<_>>()
-            .join(".")
+        self.keys[..self.depth].join(".")
     }
 
     fn key(mut self, key: &'static str) -> Self {
-        if let Some(step) = self.steps.get_mut(self.depth) {
-            *step = (key, None);
+        if let Some(step) = self.keys.get_mut(self.depth) {
+            *step = key;
             self.depth += 1;
         }
         self
     }
 
     fn index(mut self, index: u32) -> Self {
-        if let Some((_, last)) = self.steps.get_mut(self.depth.wrapping_sub(1)) {
-            *last = Some(index);
+        if let Some(last) = self.places.get_mut(self.depth.wrapping_sub(1)) {
+            *last = NonZeroU32::new(index + 1);
         }
         self
     }
@@ -151,7 +151,7 @@ impl<'a> Node<'a> {
     pub fn root(json: &'a [u8]) -> Result<Self, TranslateError> {
         let path = Path::default();
         Ok(Self {
-            raw: std::str::from_utf8(json).map_err(|_| path.error("is not UTF-8"))?,
+            raw: simdutf8::basic::from_utf8(json).map_err(|_| path.error("is not UTF-8"))?,
             path,
         })
     }
@@ -181,7 +181,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn fields(self) -> Result<Fields<'a>, TranslateError> {
-        let mut entries = Vec::new();
+        let mut entries = Vec::with_capacity(4);
         let path = self.path;
         let read = json::members(self.raw, |key, value| {
             if entries.len() <= MAX_ENTRIES {

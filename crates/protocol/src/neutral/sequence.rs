@@ -1,7 +1,7 @@
 //! Orders a provider's content blocks so that each closes before the next opens. Providers may
 //! interleave blocks, which a Messages stream does not allow.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::{
     answer::{AnswerEvent, BlockKind, Stop},
@@ -17,12 +17,18 @@ pub type Key = u64;
 pub struct Sequence {
     /// The first block is streamed as it arrives. The others are buffered until it closes.
     pending: VecDeque<Pending>,
+    /// By key, the last block that has it, counted from the first of the answer.
+    latest: HashMap<Key, usize>,
+    /// How many blocks have left `pending`.
+    sent_blocks: usize,
     ready: Vec<AnswerEvent>,
     started: bool,
     /// For a call that has no id.
     request_id: String,
     call_ids: HashSet<Text<'static>>,
     pub calls: Vec<Call>,
+    /// In a Chat stream, the last of `calls` with a number, with an id, or with both.
+    pub named_calls: HashMap<(Option<u32>, Text<'static>), usize>,
     /// The hashes of the Responses items that have been read whole. Some servers repeat them.
     pub finished_items: HashSet<u64>,
     pub created: u64,
@@ -275,6 +281,10 @@ impl Sequence {
             if !is_done {
                 return self.pending.push_front(block);
             }
+            if self.latest.get(&block.key) == Some(&self.sent_blocks) {
+                self.latest.remove(&block.key);
+            }
+            self.sent_blocks += 1;
         }
     }
 
@@ -331,6 +341,8 @@ impl Sequence {
     fn push(&mut self, key: Key, content: PendingContent) {
         self.close(key);
         self.bytes += size_of::<Pending>();
+        self.latest
+            .insert(key, self.sent_blocks + self.pending.len());
         self.pending.push_back(Pending {
             key,
             content,
@@ -341,12 +353,14 @@ impl Sequence {
 
     /// Only the last block with a key can be open.
     fn find(&self, key: Key) -> Option<&Pending> {
-        let last = self.pending.iter().rfind(|block| block.key == key);
+        let last = self.pending.get(self.latest.get(&key)? - self.sent_blocks);
         last.filter(|block| !block.closed)
     }
 
     fn find_mut(&mut self, key: Key) -> Option<&mut Pending> {
-        let last = self.pending.iter_mut().rfind(|block| block.key == key);
+        let last = self
+            .pending
+            .get_mut(self.latest.get(&key)? - self.sent_blocks);
         last.filter(|block| !block.closed)
     }
 }

@@ -40,9 +40,9 @@ impl<'a> Text<'a> {
     }
 
     pub fn plain(text: &str) -> Text<'static> {
-        let mut quoted = serde_json::Value::from(text).to_string();
+        let mut quoted = serde_json::to_string(text).unwrap_or_default();
         quoted.pop();
-        quoted.remove(0);
+        quoted.drain(..quoted.len().min(1));
         Text(quoted.into())
     }
 
@@ -212,43 +212,58 @@ impl<'a> Json<'a> {
         }
     }
 
-    pub fn to_bytes(&self, likely_length: usize) -> Bytes {
-        let mut json = String::with_capacity(likely_length + likely_length / 8);
-        let _ = fmt::Write::write_fmt(&mut json, format_args!("{self}"));
+    /// It is measured first, so that it takes no more memory than its length.
+    pub fn to_bytes(&self) -> Bytes {
+        let mut length = 0;
+        self.pieces(&mut |piece| length += piece.len());
+        let mut json = String::with_capacity(length);
+        self.pieces(&mut |piece| json.push_str(piece));
         json.into()
+    }
+
+    fn pieces(&self, write: &mut impl FnMut(&str)) {
+        let is_present = |value: &Self| !matches!(value, Self::Absent);
+        match self {
+            Self::Absent => write("null"),
+            Self::Raw(json) => write(json),
+            Self::Text(text) => {
+                write("\"");
+                write(text);
+                write("\"");
+            }
+            Self::Array(items) => {
+                write("[");
+                for (nth, item) in items.iter().filter(|item| is_present(item)).enumerate() {
+                    if nth > 0 {
+                        write(",");
+                    }
+                    item.pieces(write);
+                }
+                write("]");
+            }
+            Self::Object(fields) => {
+                write("{");
+                for (nth, (key, value)) in fields
+                    .iter()
+                    .filter(|(_, value)| is_present(value))
+                    .enumerate()
+                {
+                    write(if nth > 0 { ",\"" } else { "\"" });
+                    write(key);
+                    write("\":");
+                    value.pieces(write);
+                }
+                write("}");
+            }
+        }
     }
 }
 
 impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let comma = |nth| if nth == 0 { "" } else { "," };
-        match self {
-            Self::Absent => f.write_str("null"),
-            Self::Raw(json) => f.write_str(json),
-            Self::Text(text) => write!(f, "\"{}\"", text.0),
-            Self::Array(items) => {
-                f.write_str("[")?;
-                for (nth, item) in items
-                    .iter()
-                    .filter(|item| !matches!(item, Self::Absent))
-                    .enumerate()
-                {
-                    write!(f, "{}{item}", comma(nth))?;
-                }
-                f.write_str("]")
-            }
-            Self::Object(fields) => {
-                f.write_str("{")?;
-                for (nth, (key, value)) in fields
-                    .iter()
-                    .filter(|(_, value)| !matches!(value, Self::Absent))
-                    .enumerate()
-                {
-                    write!(f, "{}\"{key}\":{value}", comma(nth))?;
-                }
-                f.write_str("}")
-            }
-        }
+        let mut written = Ok(());
+        self.pieces(&mut |piece| written = written.and_then(|()| f.write_str(piece)));
+        written
     }
 }
 

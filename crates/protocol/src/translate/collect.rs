@@ -57,7 +57,7 @@ impl Render for StreamCollector {
                 self.whole = response
                     .into_json()
                     .and(object! { "output": stated.map_or_else(gathered, Json::from) })
-                    .to_bytes(data.len());
+                    .to_bytes();
             }
             _ => {}
         }

@@ -35,7 +35,7 @@ pub fn conform(
         let input = input(&mut fields, to.quirks.system_role, &mut changed)?;
         added = object! { "input": input, "stream": true, "store": false };
     }
-    Ok(changed.then(|| fields.into_json().and(added).to_bytes(body.len())))
+    Ok(changed.then(|| fields.into_json().and(added).to_bytes()))
 }
 
 /// Responses' `input` as a list, and with no role that the provider lacks.

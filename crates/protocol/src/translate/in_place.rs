@@ -61,7 +61,7 @@ pub fn fit(
     let write = to.endpoint.dialect().codec().translator().write_request;
     let mut json = apply(caller.raw, write(original, to)?, write(fitted, to)?);
     json.set("tools", tools.map(Json::Raw).into());
-    Ok(Fitted::Changed(json.to_bytes(body.len())))
+    Ok(Fitted::Changed(json.to_bytes()))
 }
 
 /// A turn that fitting has changed cannot be copied from the caller's JSON.

@@ -49,7 +49,7 @@ pub fn request(
     let response_options = std::mem::take(&mut request.response_options);
     let json = (to.endpoint.dialect().codec().translator().write_request)(request, to)?;
     Ok(Translated {
-        body: json.to_bytes(body.len()),
+        body: json.to_bytes(),
         response_options,
     })
 }

@@ -5,6 +5,8 @@
 //! and names late, again, or anew with each piece. So the arguments decide where a doubt remains:
 //! a call whose JSON is still open is being continued.
 
+use std::collections::HashMap;
+
 use crate::neutral::{
     Call, Sequence,
     read::{Fields, TranslateError},
@@ -37,7 +39,8 @@ pub fn add(
     let mut google = entry.object("extra_content")?.object("google")?;
     let signature = google.text("thought_signature")?;
 
-    let nearest = piece.nearest(&blocks.calls).filter(|_| !is_whole);
+    let known = blocks.calls.len();
+    let nearest = (!is_whole).then(|| piece.nearest(blocks)).flatten();
     let at = match nearest {
         Some(at) if !piece.starts_another(&blocks.calls[at]) => at,
         _ if piece.id.is_empty() && piece.name.is_empty() && piece.arguments.is_empty() => {
@@ -64,20 +67,35 @@ pub fn add(
     if let Some(signature) = signature {
         call.seal = Some(ReasoningSeal::Thought(signature.owned()));
     }
+    let before = (call.index, call.id.is_empty());
     piece.add_to(call);
+    if !is_whole && (at == known || before != (call.index, call.id.is_empty())) {
+        for name in names(call.index, &call.id) {
+            let last = blocks.named_calls.entry(name).or_default();
+            *last = at.max(*last);
+        }
+    }
     Ok(())
+}
+
+/// The ways to find a call with this number and id, the surest first.
+fn names<'a>(index: Option<u32>, id: &Text<'a>) -> impl Iterator<Item = (Option<u32>, Text<'a>)> {
+    let names = [
+        (index, id.clone()),
+        (index, Text::default()),
+        (None, id.clone()),
+    ];
+    names
+        .into_iter()
+        .filter(|(index, id)| index.is_some() || !id.is_empty())
 }
 
 impl Piece<'_> {
     /// The call that this piece would continue.
-    fn nearest(&self, calls: &[Call]) -> Option<usize> {
-        let has_id = |call: &Call| !self.id.is_empty() && call.id == self.id;
-        let has_index = |call: &Call| self.index.is_some() && call.index == self.index;
-        let has_both = |call: &Call| has_id(call) && has_index(call);
-        (calls.iter().rposition(has_both))
-            .or_else(|| calls.iter().rposition(has_index))
-            .or_else(|| calls.iter().rposition(has_id))
-            .or_else(|| calls.len().checked_sub(1))
+    fn nearest(&self, blocks: &Sequence) -> Option<usize> {
+        let named: &HashMap<(_, Text<'_>), _> = &blocks.named_calls;
+        let found = names(self.index, &self.id).find_map(|name| named.get(&name).copied());
+        found.or(blocks.calls.len().checked_sub(1))
     }
 
     fn starts_another(&self, call: &Call) -> bool {

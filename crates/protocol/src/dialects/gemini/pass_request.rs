@@ -32,7 +32,7 @@ pub fn body(request: &ScannedRequest, to: &Destination<'_>) -> Body {
     };
     renamed.map_or_else(
         || request.with_model(&name),
-        |json| Body::of([json.to_bytes(bytes.len())]),
+        |json| Body::of([json.to_bytes()]),
     )
 }
 
@@ -53,7 +53,7 @@ pub fn counting(request: &UpstreamRequest) -> Option<UpstreamRequest> {
     let body = request.body.joined();
     let json = count(Node::root(&body).ok()?.fields().ok()?, &name, &url);
     Some(UpstreamRequest {
-        body: Body::of([json.to_bytes(body.len())]),
+        body: Body::of([json.to_bytes()]),
         url,
         ..request.clone()
     })

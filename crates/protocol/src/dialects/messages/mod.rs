@@ -84,7 +84,7 @@ impl Codec for Messages {
         fields.keep_only(&COUNTED);
         let counting = UpstreamRequest {
             url: url_below(&request.url, "/count_tokens"),
-            body: Body::of([fields.into_json().to_bytes(body.len())]),
+            body: Body::of([fields.into_json().to_bytes()]),
             ..request.clone()
         };
         Some((Endpoint::CountTokens, counting))
