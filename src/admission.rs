@@ -70,6 +70,22 @@ impl Admission {
         }
     }
 
+    /// For the copy that translating or fitting makes of a body of `original` bytes. A request that is
+    /// alone always gets it.
+    pub fn copy_permit(
+        &self,
+        original: usize,
+        copy: usize,
+    ) -> Result<Option<BufferPermit>, Refusal> {
+        if copy < KIB {
+            return Ok(None);
+        }
+        let room = self.limits.max_buffered.saturating_sub(original + KIB);
+        let mut permit = self.buffer_permit();
+        permit.grow_to(copy.min(room))?;
+        Ok(Some(permit))
+    }
+
     /// For what WebSockets keep between requests. That has a quarter as much room again, so that idle
     /// callers never crowd out a request.
     pub fn history_permit(&self) -> BufferPermit {

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 /// A smaller body takes a few milliseconds at most, which is not worth another thread.
-const LARGE_BODY: usize = 1024 * 1024;
+pub const LARGE_BODY: usize = 1024 * 1024;
 
 /// One turn for each core. More would end no sooner, and each holds a parsed copy of its body.
 pub struct Compute(Semaphore);

@@ -1,11 +1,11 @@
 //! Reads a request's body within its limits of size, memory and time.
 
-use std::{io::Read, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, BodyDataStream, HttpBody},
     extract::{FromRef, FromRequest, FromRequestParts, Query, Request, rejection::QueryRejection},
-    http::{HeaderMap, header, request::Parts},
+    http::{HeaderMap, request::Parts},
 };
 use brama_actors::{Kind, Refusal};
 use bytes::Bytes;
@@ -14,7 +14,13 @@ use futures_util::StreamExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::{Instant, timeout_at};
 
-use super::{auth::Admin, refusal::Refused, scope::RequestScope, state::RouterState};
+use super::{
+    auth::Admin,
+    compression::{ContentEncoding, inflate},
+    refusal::Refused,
+    scope::RequestScope,
+    state::RouterState,
+};
 use crate::{
     admission::{Admission, BufferPermit},
     config::Limits,
@@ -24,13 +30,6 @@ use crate::{
 /// and a trickling sender does not.
 const BYTES_PER_SECOND: usize = 16 * 1024;
 const MAX_ADMIN_BODY: usize = 1024 * 1024;
-const INFLATE_STEP: u64 = 256 * 1024;
-
-#[derive(Clone, Copy)]
-enum ContentEncoding {
-    Gzip,
-    Zstd,
-}
 
 /// The JSON body of a request that carries the admin token.
 pub struct AdminJson<T>(pub T);
@@ -50,7 +49,7 @@ impl<T: DeserializeOwned> FromRequest<RouterState> for AdminJson<T> {
             &head.headers,
             body,
             &limits,
-            Arc::<Admission>::from_ref(state).buffer_permit(),
+            &Arc::<Admission>::from_ref(state),
         )
         .await?;
         Ok(Self(parse(&body)?))
@@ -110,33 +109,22 @@ pub async fn read(
     headers: &HeaderMap,
     body: Body,
     limits: &Limits,
-    mut buffer_permit: BufferPermit,
+    admission: &Admission,
 ) -> Result<(Bytes, BufferPermit), Refusal> {
-    let encoding = encoding(headers)?;
-    let sent = receive(body, limits, &mut buffer_permit).await?;
-    let Some(encoding) = encoding else {
-        return Ok((sent.into(), buffer_permit));
-    };
-    let max_body = limits.max_body;
-    tokio::task::spawn_blocking(move || {
-        let plain = inflate(encoding, &sent, max_body, &mut buffer_permit)?;
-        Ok((plain.into(), buffer_permit))
-    })
-    .await
-    .map_err(|_| Refusal::new(Kind::InternalError, "the body could not be decompressed"))?
-}
-
-fn encoding(headers: &HeaderMap) -> Result<Option<ContentEncoding>, Refusal> {
-    let name = headers.get(header::CONTENT_ENCODING);
-    match name
-        .map(|name| name.as_bytes().to_ascii_lowercase())
-        .as_deref()
-    {
-        None | Some(b"identity") => Ok(None),
-        Some(b"gzip" | b"x-gzip") => Ok(Some(ContentEncoding::Gzip)),
-        Some(b"zstd") => Ok(Some(ContentEncoding::Zstd)),
-        Some(_) => Err(invalid("Content-Encoding must be gzip, zstd or absent")),
+    let encoding = ContentEncoding::of(headers)?;
+    let mut buffer_permit = admission.buffer_permit();
+    let mut body = receive(body, limits, &mut buffer_permit).await?;
+    if let Some(encoding) = encoding {
+        let inflating = inflate(
+            encoding,
+            &body,
+            limits.max_body,
+            &admission.compute,
+            &mut buffer_permit,
+        );
+        body = Box::pin(inflating).await?;
     }
+    Ok((body.into(), buffer_permit))
 }
 
 async fn receive(
@@ -167,7 +155,7 @@ pub struct Incoming {
 impl Incoming {
     /// For a body that is spooled as it is.
     pub fn upload(headers: &HeaderMap, body: Body, limits: &Limits) -> Result<Self, Refusal> {
-        if encoding(headers)?.is_some() {
+        if ContentEncoding::of(headers)?.is_some() {
             return Err(invalid("an upload must have no Content-Encoding"));
         }
         Self::new(body, limits, (limits.max_upload, "max_upload"))
@@ -211,37 +199,7 @@ pub fn time_for(bytes: usize) -> Duration {
     Duration::from_secs_f64(bytes as f64 / BYTES_PER_SECOND as f64)
 }
 
-fn inflate(
-    encoding: ContentEncoding,
-    sent: &[u8],
-    max_body: usize,
-    buffer_permit: &mut BufferPermit,
-) -> Result<Vec<u8>, Refusal> {
-    let name = match encoding {
-        ContentEncoding::Gzip => "gzip",
-        ContentEncoding::Zstd => "zstd",
-    };
-    let corrupt = |error| invalid(format!("the body is not valid {name}: {error}"));
-    let mut decoder: Box<dyn Read> = match encoding {
-        ContentEncoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(sent)),
-        ContentEncoding::Zstd => Box::new(zstd::Decoder::with_buffer(sent).map_err(corrupt)?),
-    };
-    let mut plain = Vec::new();
-    while (&mut decoder)
-        .take(INFLATE_STEP)
-        .read_to_end(&mut plain)
-        .map_err(corrupt)?
-        > 0
-    {
-        if plain.len() > max_body {
-            return Err(too_large(max_body, " once decompressed"));
-        }
-        buffer_permit.grow_to(plain.len())?;
-    }
-    Ok(plain)
-}
-
-fn invalid(message: impl Into<String>) -> Refusal {
+pub fn invalid(message: impl Into<String>) -> Refusal {
     Refusal::new(Kind::InvalidRequest, message)
 }
 

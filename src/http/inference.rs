@@ -149,13 +149,8 @@ impl Inference {
         let endpoint = context.info.endpoint;
         context.info.tags = clients::tags(&headers)?;
         let permit = self.admission.admit()?;
-        let (body, _buffer_permit) = body::read(
-            &headers,
-            body,
-            &snapshot.config.limits,
-            self.admission.buffer_permit(),
-        )
-        .await?;
+        let (body, _buffer_permit) =
+            body::read(&headers, body, &snapshot.config.limits, &self.admission).await?;
         let compute = &self.admission.compute;
         let body = if endpoint.takes_forms() && form::is_form(&headers) {
             let form = Box::pin(form::read(&headers, body)).await?;

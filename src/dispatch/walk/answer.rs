@@ -41,12 +41,12 @@ impl Walker<'_> {
                     relay::relay(attempt, events, walk.clone(), dispatcher.admission.clone()),
                 ),
                 ProviderReply::Begun(events) => ResponseBody::Whole(
-                    relay::gather(attempt, events, walk, &dispatcher.admission).await?,
+                    Box::pin(relay::gather(attempt, events, walk, &dispatcher.admission)).await?,
                 ),
             };
         if is_background {
             // The caller may come back for it at any node, or after a crash.
-            self.dispatcher.recorder.store.flush().await;
+            Box::pin(self.dispatcher.recorder.store.flush()).await;
         }
         Ok(CallerResponse {
             receipt,

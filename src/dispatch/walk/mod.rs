@@ -272,6 +272,11 @@ impl Walker<'_> {
                 return Ok(None);
             }
         };
+        let copied = exchange.copied_size(&self.payload.body);
+        let copy_permit = dispatcher
+            .admission
+            .copy_permit(self.payload.size(), copied);
+        let _copy_permit = copy_permit.map_err(|refusal| walk.with_attempts(refusal))?;
         let mut attempt = Attempt::begin(
             dispatcher,
             context,
@@ -299,12 +304,12 @@ impl Walker<'_> {
                 return self.answer(attempt, exchange, reply, walk).await.map(Some);
             }
             Some(Err(failure)) => failure,
-            None => return Err(relay::cut_by_shutdown(attempt, walk).await),
+            None => return Err(Box::pin(relay::cut_by_shutdown(attempt, walk)).await),
         };
 
         let mut fault = failure.fault;
-        let repeats = self.repair(&mut fault, &attempt, &exchange, carried).await;
-        attempt.failed(fault, walk).await;
+        let repeats = Box::pin(self.repair(&mut fault, &attempt, &exchange, carried)).await;
+        Box::pin(attempt.failed(fault, walk)).await;
         if repeats || failure.was_stale {
             walk.repeat();
         }

@@ -130,8 +130,7 @@ impl StoredApi {
                 upload::whole(Incoming::upload(headers, body, limits)?, spool()?).await?,
             ),
             _ => {
-                let (body, buffered) =
-                    body::read(headers, body, limits, self.admission.buffer_permit()).await?;
+                let (body, buffered) = body::read(headers, body, limits, &self.admission).await?;
                 Received::Json(body, buffered)
             }
         };
@@ -175,7 +174,7 @@ impl StoredApi {
             &caller.headers,
             body,
             &scope.snapshot.config.limits,
-            self.admission.buffer_permit(),
+            &self.admission,
         )
         .await?;
         let answer = self.stored.forward(&caller, target, body).await;
