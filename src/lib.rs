@@ -18,8 +18,8 @@ mod core;
 mod dispatch;
 mod explain;
 mod fleet;
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gateway;
 mod http;
 mod import;

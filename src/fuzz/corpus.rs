@@ -107,3 +107,56 @@ pub const GRANTS: [&str; 3] = [
     r#"{"tokens":{"access_token":"a.eyJleHAiOjF9.c","refresh_token":"R1","account_id":"w"},"last_refresh":"2026-01-01T00:00:00Z"}"#,
     r#"{"access_token":"T1","refresh_token":"R1","expires_at":1767225600.5,"expires_in":900}"#,
 ];
+
+pub const AWS_STREAMS: [&str; 1] = [r#"messageStart {"role":"assistant"}
+contentBlockDelta {"contentBlockIndex":0,"delta":{"reasoningContent":{"text":"t","signature":"S"}}}
+contentBlockStop {"contentBlockIndex":0}
+contentBlockDelta {"contentBlockIndex":1,"delta":{"text":"hi"}}
+contentBlockStart {"contentBlockIndex":2,"start":{"toolUse":{"toolUseId":"c","name":"f"}}}
+contentBlockDelta {"contentBlockIndex":2,"delta":{"toolUse":{"input":"{\"a\":1}"}}}
+messageStop {"stopReason":"tool_use"}
+metadata {"usage":{"inputTokens":9,"outputTokens":2}}"#];
+
+pub const STORED: [&str; 4] = [
+    r#"{"custom_id":"1","url":"/v1/responses","body":{"model":"p/m","previous_response_id":"r","conversation":{"id":"c"},"tools":[{"container":"k"},{"container":{"file_ids":["f"]}}],"input":[{"id":"i"},{"container_id":"l","content":[{"file_id":"g"}]}]}}"#,
+    r#"{"custom_id":"1","params":{"model":"p/m","container":{"id":"k"},"messages":[{"content":[{"source":{"file_id":"f"}}]}]}}"#,
+    r#"{"custom_id":"1","result":{"message":{"model":"m","container":{"id":"k"},"content":[{"type":"code_execution_tool_result","content":{"content":[{"file_id":"f"}]}}],"data":[{"b64_json":"AA"}],"usage":{"input_tokens":9,"seconds":2.5}}}}"#,
+    r#"{"id":"r","type":"response.output_item.added","status":"completed","item":{"id":"i","container_id":"k"},"output":[{"id":"i"}],"data":[{"id":"j"}],"output_file_id":"f","usage":{"input_tokens":9}}"#,
+];
+
+pub const WEBSOCKET_TURNS: [&str; 1] = [
+    r#"{"type":"response.create","stream_id":"l","previous_response_id":"r","store":false,"generate":true,"model":"p/m","input":[{"role":"user","content":"hi"}]}
+
+data: {"type":"response.output_item.done","item":{"type":"reasoning","id":"i","summary":[]}}
+
+data: {"type":"error","error":{"code":"x"}}
+
+data: {"type":"response.completed","response":{"id":"r","output":[{"type":"message","id":"m","content":[]}]}}
+
+"#,
+];
+
+pub const FORM_TYPE: &str = "multipart/form-data; boundary=b";
+pub const FORMS: [&str; 1] = [
+    "--b\r\nContent-Disposition: form-data; name=\"model\"\r\n\r\np/m\r\n\
+    --b\r\nContent-Disposition: form-data; name=\"n\"\r\n\r\n2\r\n\
+    --b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.wav\"\r\nContent-Type: audio/wav\r\n\r\nRIFF\r\n--b--\r\n",
+];
+
+pub const LITELLM_CONFIGS: [&str; 1] = [r#"model_list:
+  - model_name: main
+    litellm_params: &first {model: openai/m, api_key: os.environ/A, rpm: 60, weight: 2, order: 1, max_budget: 5, budget_duration: 1d}
+    model_info: {input_cost_per_token: 0.000001, output_cost_per_token: 0.000002, max_input_tokens: 8000}
+  - model_name: main
+    litellm_params: {model: azure/d, api_base: "https://e.openai.azure.com", api_key: sk-0123456789, api_version: "2024-10-21", max_parallel_requests: 4}
+  - model_name: "claude/*"
+    litellm_params: {model: "anthropic/*", extra_headers: {x-a: b}}
+  - model_name: spare
+    litellm_params: {model: bedrock/c, aws_region_name: us-east-1}
+  - model_name: local
+    litellm_params: {<<: *first, model: vertex_ai/g, vertex_project: p, vertex_location: global}
+router_settings: {fallbacks: [{main: [spare, local]}], model_group_alias: {gpt: main}, routing_strategy: simple-shuffle}
+litellm_settings: {default_fallbacks: [spare], max_budget: 100, budget_duration: 30d, request_timeout: 60}
+general_settings: {master_key: os.environ/MASTER}
+environment_variables: {OPENAI_API_BASE: "http://127.0.0.1:1/v1"}
+"#];
