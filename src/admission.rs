@@ -70,8 +70,8 @@ impl Admission {
         }
     }
 
-    /// For the copy that translating or fitting makes of a body of `original` bytes. A request that is
-    /// alone always gets it.
+    /// For what translating or fitting makes of a body of `original` bytes. A request that is alone
+    /// always gets it.
     pub fn copy_permit(
         &self,
         original: usize,

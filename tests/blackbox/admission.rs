@@ -148,3 +148,27 @@ async fn a_queued_request_gives_up_after_queue_wait_and_leaks_no_slot() {
     gateway.until_served_by("a", Chat, "main/m").await;
     assert_eq!(provider.count("a"), 2);
 }
+
+#[tokio::test]
+async fn a_translated_copy_counts_against_max_buffered_but_one_request_always_fits() {
+    let provider = Provider::start();
+    let gate = hold(&provider, "a");
+    let gateway = Setup::pool(&provider, "anthropic", &["a"])
+        .set("limits.max_body", "96KiB")
+        .set("limits.max_buffered", "100KiB")
+        .start()
+        .await;
+    let of_size = |dialect, bytes| gateway.prompt(dialect, "main/m", &"x".repeat(bytes));
+
+    let translated = of_size(Chat, 40_000).in_background();
+    provider.call(1).await;
+    assert_overloaded(&of_size(Messages, 40_000).answer().await);
+    gate.open();
+    translated.await.unwrap().served_by("a");
+
+    eventually("room", async || {
+        (of_size(Chat, 90_000).answer().await.status == 200).then_some(())
+    })
+    .await;
+    gateway.report().await.assert_all_healthy();
+}

@@ -38,3 +38,18 @@ async fn a_list_too_long_to_translate_is_refused_by_name() {
     );
     assert_eq!(provider.count("a"), 0);
 }
+
+#[tokio::test]
+async fn a_request_of_too_many_objects_is_not_translated_but_passes_through() {
+    let provider = Provider::start();
+    let gateway = Setup::pool(&provider, "anthropic", &["a"]).start().await;
+    let filler = vec!["[]"; 500_000].join(",");
+    let body = format!(r#"{{"model":"main/m","max_tokens":9,"messages":[],"x":[{filler}]}}"#);
+    let send = |dialect: Dialect| gateway.post(dialect.path()).body(body.clone()).answer();
+
+    send(Chat)
+        .await
+        .refused("invalid_request")
+        .says("more than 500,000 objects and arrays");
+    send(Messages).await.served_by("a");
+}

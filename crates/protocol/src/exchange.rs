@@ -16,6 +16,7 @@ use crate::{
         read::{Dropped, Path, STORED},
     },
     reasoning::{self, Foreign},
+    request::MAX_CONTAINERS,
     translate::{
         self, Render, StreamCollector, Translation,
         in_place::{self, Fitted},
@@ -24,8 +25,7 @@ use crate::{
 };
 
 const FOREIGN_REASONING: &str = "foreign_reasoning";
-/// Bounds memory: once read, an object takes many times its few bytes of JSON.
-const MAX_CONTAINERS: usize = 500_000;
+
 const TOO_MANY: &str = "has more than 500,000 objects and arrays, which is too many to translate";
 
 pub struct CallerRequest<'a> {

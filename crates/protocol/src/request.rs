@@ -10,6 +10,10 @@ use serde_json::{Map, Value};
 use crate::{Body, Parameters, form::Form, json};
 
 const MAX_MODEL: usize = 256;
+/// The objects and arrays in a request that is translated or fitted.
+pub const MAX_CONTAINERS: usize = 500_000;
+/// Once read, each takes many times its few bytes of JSON.
+const BYTES_PER_CONTAINER: usize = 1024;
 
 #[derive(Clone)]
 pub struct ScannedRequest {
@@ -162,6 +166,14 @@ impl ScannedRequest {
     pub fn size(&self) -> usize {
         let files = self.form().into_iter().flat_map(Form::files);
         self.body.len() + files.map(Bytes::len).sum::<usize>()
+    }
+
+    /// The memory that it takes besides, for as long as it is being translated or fitted.
+    pub fn parsed_size(&self) -> usize {
+        match self.containers {
+            count @ ..=MAX_CONTAINERS => count * BYTES_PER_CONTAINER,
+            _ => 0,
+        }
     }
 
     /// The most output tokens that the caller allows.

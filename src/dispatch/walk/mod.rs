@@ -3,15 +3,15 @@
 mod answer;
 mod budget;
 mod config;
+mod prepare;
 mod repair;
 
 use std::sync::Arc;
 
-use brama_actors::{AccountId, Kind, Lease, Plan, Refusal, Route, Walk};
-use brama_protocol::{CallerRequest, Dialect, Exchange, ModelFacts, TranslateError, Usage};
-use brama_providers::{Asked, Provider};
+use brama_actors::{Kind, Lease, Plan, Refusal, Walk};
+use brama_protocol::{Dialect, Usage};
 
-use self::{budget::BudgetWait, repair::Repairs};
+use self::{budget::BudgetWait, prepare::Unprepared, repair::Repairs};
 use super::{
     CallerResponse, Dispatcher, Payload, Recorder, RequestContext, ResponseBody,
     attempt::{Attempt, Clearance},
@@ -255,28 +255,15 @@ impl Walker<'_> {
             }
         };
         self.budget_wait.end();
-        let turn = dispatcher
-            .admission
-            .compute
-            .turn(self.payload.body.bytes().len())
-            .await;
-        let prepared = turn.run(|| {
-            let mut exchange = self.exchange(&provider, &route, &facts, &account)?;
-            let carried = self.leave_out_refused(&mut exchange, &route, &account);
-            Ok::<_, TranslateError>((exchange, carried))
-        });
-        let (exchange, carried) = match prepared {
+        let prepared = self.prepare(&provider, &route, &facts, &account).await;
+        let (exchange, carried, _copy_permit) = match prepared {
             Ok(prepared) => prepared,
-            Err(error) => {
+            Err(Unprepared::NoRoom(refusal)) => return Err(walk.with_attempts(refusal)),
+            Err(Unprepared::Untranslatable(error)) => {
                 walk.rule_out(&account, &route, error.path(), format!("{error} ({route})"));
                 return Ok(None);
             }
         };
-        let copied = exchange.copied_size(&self.payload.body);
-        let copy_permit = dispatcher
-            .admission
-            .copy_permit(self.payload.size(), copied);
-        let _copy_permit = copy_permit.map_err(|refusal| walk.with_attempts(refusal))?;
         let mut attempt = Attempt::begin(
             dispatcher,
             context,
@@ -315,31 +302,5 @@ impl Walker<'_> {
         }
         self.met_stale_connection |= failure.was_stale;
         Ok(None)
-    }
-
-    fn exchange(
-        &self,
-        provider: &Provider,
-        route: &Route,
-        facts: &ModelFacts,
-        account: &AccountId,
-    ) -> Result<Exchange, TranslateError> {
-        let request = &self.context.info;
-        let expanded = self.recalled.expand(&self.payload.body, account);
-        let caller = CallerRequest {
-            id: request.id,
-            endpoint: request.endpoint,
-            stream: request.stream,
-            headers: &self.payload.headers,
-            body: expanded.as_ref().unwrap_or(&self.payload.body),
-        };
-        let asked = Asked {
-            endpoint: request.endpoint,
-            stream: request.stream,
-            offers_tools: caller.body.offers_tools,
-            is_chosen: self.snapshot.config.chooses_model_for(&caller.body.model),
-        };
-
-        Exchange::new(&caller, &provider.destination(asked, &route.model, facts))
     }
 }
