@@ -78,14 +78,19 @@ def main() -> None:
     binary = parser.parse_args().brama.resolve()
     with tempfile.TemporaryDirectory() as name, servers.fixed_provider(Path(name)) as provider:
         folder, huge = Path(name), Path(name, "huge.json")
-        huge.write_bytes(load.agent_request(HUGE_ROUNDS, "messages"))
+        shapes = {
+            "an agent's history": load.agent_request(HUGE_ROUNDS, "messages"),
+            "tiny parts": load.tiny_parts(490_000, 57_000_000),
+        }
         with servers.brama(binary, folder, provider.port, cores="0,1") as server:
-            delays = [longest_delay(server.port, huge) * 1000 for _ in range(REPEATS)]
-            print(
-                f"Beside two {huge.stat().st_size / 1e6:.0f} MB translations, the slowest small "
-                f"request took {statistics.median(delays):.0f} ms "
-                f"({min(delays):.0f} to {max(delays):.0f})."
-            )
+            for shape, body in shapes.items():
+                huge.write_bytes(body)
+                delays = [longest_delay(server.port, huge) * 1000 for _ in range(REPEATS)]
+                print(
+                    f"Beside two {len(body) / 1e6:.0f} MB translations of {shape}, the slowest "
+                    f"small request took {statistics.median(delays):.0f} ms "
+                    f"({min(delays):.0f} to {max(delays):.0f})."
+                )
             print(storm(server, folder))
 
 

@@ -49,6 +49,13 @@ def agent_request(rounds: int = 61, dialect: str = "chat", **more: Any) -> bytes
     return json.dumps({"model": "p/m", "messages": turns, "tools": tools, **more}).encode()
 
 
+def tiny_parts(count: int, size: int) -> bytes:
+    """A Messages request of about `size` bytes, in `count` parts. It is the dearest to translate."""
+    part = {"type": "text", "text": "a" * (size // count - 30)}
+    turns = [{"role": "user", "content": [part] * 1000}] * (count // 1000)
+    return json.dumps({"model": "p/m", "max_tokens": 9, "messages": turns}).encode()
+
+
 def micros_per_request(
     server: Server, folder: Path, body: bytes, seconds: int, path: str = "/v1/chat/completions"
 ) -> float:

@@ -13,6 +13,17 @@ from pathlib import Path
 
 KEY = f"sk-{secrets.token_hex(16)}"
 GATEWAY_CORE, LOAD_CORE = "0", "1"
+# With these it uses its own copies, and calls nothing outside.
+LITELLM_OFFLINE = {
+    f"LITELLM_LOCAL_{name}": "True"
+    for name in (
+        "MODEL_COST_MAP",
+        "ANTHROPIC_BETA_HEADERS",
+        "AUTOROUTER_PRESETS",
+        "BLOG_POSTS",
+        "POLICY_TEMPLATES",
+    )
+}
 ANSWER = {
     "id": "chatcmpl-1",
     "object": "chat.completion",
@@ -43,9 +54,9 @@ class Server:
             before = now
             time.sleep(0.05)
 
-    def resident_kib(self) -> int:
+    def resident_kib(self, field: str = "VmRSS") -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0])
+        return int(status.partition(f"{field}:")[2].split()[0])
 
     def descriptors(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
@@ -196,11 +207,9 @@ def litellm(binary: Path, folder: Path, provider: int) -> Iterator[Server]:
         "general_settings": {"master_key": KEY},
     }
     config.write_text(json.dumps(settings))
-    # With these it uses its own copies, and calls nothing outside.
-    local = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS")
-    env = {f"LITELLM_LOCAL_{name}": "True" for name in (*local, "POLICY_TEMPLATES")}
     command: list[str | Path] = [binary, "--config", config, "--host", "127.0.0.1"]
-    with running([*command, "--port", str(port)], port, GATEWAY_CORE, folder, env) as server:
+    command += ["--port", str(port)]
+    with running(command, port, GATEWAY_CORE, folder, LITELLM_OFFLINE) as server:
         # At its pace, 32 unfinished requests would be a large part of a round.
         server.connections = 4
         yield server

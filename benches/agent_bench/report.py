@@ -1,0 +1,83 @@
+"""The results as Markdown, and every figure in which Brama does worse than another way."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .run import Result
+
+# Smaller differences come and go between runs.
+NOISE_SECONDS = 0.25
+NOISE_CACHE = 0.02
+
+
+def finished(result: Result) -> set[int]:
+    return {task for task, it in enumerate(result.outcomes) if it.seconds_lost is not None}
+
+
+def broken(result: Result) -> int:
+    return sum(it.took_broken_answer for it in result.outcomes)
+
+
+def possible(result: Result) -> int:
+    return sum(it.was_possible for it in result.outcomes)
+
+
+def seconds_lost(result: Result, tasks: set[int]) -> float:
+    return statistics.fmean([result.outcomes[task].seconds_lost or 0 for task in tasks] or [0])
+
+
+def heading(ways: Sequence[str]) -> str:
+    columns = ["Finished", "Broken, taken for whole", "Paid twice", "Cache hits, %", "Seconds lost"]
+    cells = " | ".join(["Incident", "Accounts", *columns])
+    return f"Each cell is {' / '.join(ways)}.\n\n| {cells} |\n{'|---' * 7}|"
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    accounts: int
+    results: dict[str, Result]
+
+    def line(self) -> str:
+        figures = [
+            (
+                f"{len(finished(it))}",
+                f"{broken(it)}",
+                f"{it.paid_twice}",
+                f"{it.cache_hit_rate * 100:.0f}",
+                f"{seconds_lost(it, finished(it)):.1f}",
+            )
+            for it in self.results.values()
+        ]
+        cells = (" / ".join(column) for column in zip(*figures, strict=True))
+        return f"| {self.title} | {self.accounts} | {' | '.join(cells)} |"
+
+    def losses(self) -> Iterator[str]:
+        own = self.results["Brama"]
+        for way, other in self.results.items():
+            # Who finishes more tasks also waits for more, so time is compared on the same ones.
+            both = finished(own) & finished(other)
+            worse = {
+                "tasks finished": len(finished(own)) < len(finished(other)),
+                "broken answers": broken(own) > broken(other),
+                "calls paid twice": own.paid_twice > other.paid_twice,
+                "cache hits": own.cache_hit_rate < other.cache_hit_rate - NOISE_CACHE,
+                "time": seconds_lost(own, both) > seconds_lost(other, both) + NOISE_SECONDS,
+            }
+            if names := [name for name, is_worse in worse.items() if is_worse]:
+                yield f"- {self.title}, {self.accounts}: behind {way} in {', '.join(names)}"
+
+
+def summary(rows: Sequence[Row]) -> str:
+    lines = [""]
+    for way in rows[0].results:
+        results = [row.results[way] for row in rows]
+        done, tasks = sum(len(finished(it)) for it in results), sum(map(possible, results))
+        lines.append(
+            f"{way} finished {done} of {sum(len(it.outcomes) for it in results)} tasks, and "
+            f"{done / tasks:.1%} of those that did not fail for want of a working account."
+        )
+    if "Brama" in rows[0].results:
+        lines += ["", *(loss for row in rows for loss in row.losses())]
+    return "\n".join(lines)
