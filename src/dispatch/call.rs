@@ -32,6 +32,8 @@ pub(super) struct CallError {
     pub fault: Fault,
     /// The call took a pooled connection that the provider had closed.
     pub was_stale: bool,
+    /// It timed out without so much as a status.
+    pub went_unanswered: bool,
 }
 
 impl From<Fault> for CallError {
@@ -39,6 +41,7 @@ impl From<Fault> for CallError {
         Self {
             fault,
             was_stale: false,
+            went_unanswered: false,
         }
     }
 }
@@ -49,7 +52,10 @@ impl From<SendError> for CallError {
         if was_stale {
             fault.scope = Scope::Request;
         }
-        Self { fault, was_stale }
+        Self {
+            was_stale,
+            ..fault.into()
+        }
     }
 }
 
@@ -70,7 +76,10 @@ pub(super) async fn send(
     let sending = attempt.provider.http.send(request, on_fresh_connection);
     let mut response = timeout_at(deadline, sending)
         .await
-        .map_err(|_| silence(time_limit))??;
+        .map_err(|_| CallError {
+            went_unanswered: true,
+            ..silence(time_limit).into()
+        })??;
 
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());

@@ -14,6 +14,7 @@ mod reasoning;
 mod recorder;
 mod references;
 mod relay;
+mod retries;
 mod tag_limiter;
 mod unbuffered;
 mod upstream;

@@ -19,8 +19,6 @@ const LAST_GAP: Duration = Duration::from_millis(10);
 /// How long a request waits for the first re-check of a refused key, even if it asked for no wait.
 /// The 401 may be spurious, and a direct call to the provider would not have met it.
 const WAIT_FOR_CHECK: Duration = Duration::from_secs(5);
-/// The official SDKs' pauses before their two retries.
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1)];
 
 pub(super) enum Waited {
     /// No wait was asked for, a wait would not help, or the waiting room is full.
@@ -99,19 +97,14 @@ impl Waiter<'_> {
         }
     }
 
-    /// Once keep-alives have begun the caller's SDK can no longer retry, so Brama retries for it.
-    /// Pauses as the SDK would, and returns whether to try again.
-    pub async fn for_retry(&self, refusal: &Refusal, retries_made: usize) -> bool {
-        let is_retryable = refusal.should_retry() && !self.admission.is_draining();
-        let Some(backoff) = RETRY_PAUSES.get(retries_made).filter(|_| is_retryable) else {
-            return false;
-        };
-        let Some(place) = self.room.enter(&self.request.client, self.body_size) else {
+    /// Pauses before a retry, and returns whether to make it.
+    pub async fn for_retry(&self, refusal: &Refusal, pause: Duration) -> bool {
+        let enter = || self.room.enter(&self.request.client, self.body_size);
+        let Some(place) = (!self.admission.is_draining()).then(enter).flatten() else {
             return false;
         };
         record::waiting(self.request, refusal);
-        let pause = sleep(refusal.retry_after.unwrap_or_default().max(*backoff));
-        let slept = place.evicted.run_until_cancelled(pause);
+        let slept = place.evicted.run_until_cancelled(sleep(pause));
         self.admission.unless_cut(slept).await.flatten().is_some()
     }
 }

@@ -69,6 +69,9 @@ impl IntoResponse for Refused {
         );
         if let Some(seconds) = refusal.retry_after_seconds() {
             set(&mut response, "retry-after", seconds);
+            // The SDKs prefer this one, and so do not sleep through a second rounding.
+            let millis = refusal.retry_after.unwrap_or_default().as_millis() + 1;
+            set(&mut response, "retry-after-ms", millis.to_string());
         }
         if refusal.kind == Kind::Unauthenticated {
             set(&mut response, "www-authenticate", "Bearer");

@@ -1,14 +1,16 @@
 //! The part of an account that the ledger stores. The serde forms here are the stored format.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, SignInAttempt, SignInFailure, SignIns, Target, UsageReadError, Window};
+use crate::{Kind, SignInAttempt, SignInFailure, SignIns, Target, UsageReadError, Window, time};
 
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MAX_BLOCKS: usize = 256;
+pub(super) const UNSTATED_BALANCE_BLOCK: Duration = Duration::from_mins(15);
+const TRY_BALANCE_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -89,6 +91,14 @@ impl Block {
     /// Only a usage reading asked for after this can end the block.
     pub fn last_refused_at(&self) -> Timestamp {
         self.confirmed_at.unwrap_or(self.since)
+    }
+
+    /// Its end is only Brama's guess, and the provider has not been asked for a while. Few providers have a
+    /// free call that shows a balance, but a refused call costs nothing either.
+    pub fn may_be_topped_up(&self, now: Timestamp) -> bool {
+        self.cause == BlockCause::SpentBalance
+            && self.until == time::after(self.since, UNSTATED_BALANCE_BLOCK)
+            && (time::after(self.last_refused_at(), TRY_BALANCE_AFTER)..self.until).contains(&now)
     }
 
     pub const fn kind(&self) -> Kind {

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 
 use super::{
     AccountSpec, Block, BlockCause, Credential, Health, Presence, Record, Retirement,
-    UsageReadError, UsageReading, View, check::Checks, health::FailedCall, renewal::Renewing,
+    UsageReadError, UsageReading, View, check::Checks, health::FailedCall,
+    record::UNSTATED_BALANCE_BLOCK, renewal::Renewing,
 };
 use crate::{
     Address, Class, Fault, RequestId, Run, Scope, SignInAttempt, SignInFailure, Target, TraceLink,
     time,
 };
 
-const UNSTATED_BALANCE_BLOCK: Duration = Duration::from_mins(15);
 pub(super) const MAX_STATED_BLOCK: Duration = Duration::from_hours(35 * 24);
 /// A caller that disconnects sooner than this is no evidence against the provider.
 const MIN_WAIT_BEFORE_LEAVING: Duration = Duration::from_millis(200);
@@ -55,6 +55,8 @@ pub enum Command {
     Reinstate,
     /// Lifts every block, forgets all evidence, and gives a refused credential another try.
     Unblock,
+    /// Ends each block that [`Block::may_be_topped_up`], since no other account can serve a request.
+    TryBalance,
     NoteReading(Result<UsageReading, UsageReadError>),
     /// The models that other accounts of its provider list, and it does not.
     NoteMissingModels(Arc<BTreeSet<Arc<str>>>),
@@ -158,6 +160,15 @@ impl Account {
                 self.view.was_rechecked = false;
                 self.view.slow_until = None;
                 self.view.refresh_error = None;
+            }
+            Command::TryBalance => {
+                for block in record
+                    .blocks
+                    .iter_mut()
+                    .filter(|it| it.may_be_topped_up(now))
+                {
+                    block.until = now;
+                }
             }
             Command::NoteReading(Ok(reading)) => self.note_reading(reading, now),
             Command::NoteReading(Err(unread)) => record.unread = Some(unread),

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{Affinity, Candidate, Plan};
 use crate::{
     AccountId, Address, Class, Fault, Refusal, RequestId, Route, Scope, TraceLink, Unavailable,
@@ -153,6 +155,25 @@ impl Walk {
     pub fn maybe_billed(&self) -> bool {
         let mut faults = self.steps.iter().filter_map(Step::fault);
         faults.any(|fault| fault.maybe_billed)
+    }
+
+    /// Lets the request be sent again although its last call was met with silence.
+    pub fn accept_second_bill(&mut self) {
+        if let Some(Outcome::Failed(fault)) = self
+            .steps
+            .iter_mut()
+            .rev()
+            .find(|step| step.call.is_some())
+            .map(|step| &mut step.outcome)
+        {
+            fault.maybe_billed = false;
+        }
+    }
+
+    /// The accounts that were skipped for a spent balance which may have been topped up since.
+    pub fn may_be_topped_up(&self, now: Timestamp) -> impl Iterator<Item = &AccountId> {
+        let skipped = self.steps.iter().filter(move |step| matches!(&step.outcome, Outcome::Skipped(Unavailable::Blocked(block)) if block.may_be_topped_up(now)));
+        skipped.map(|step| &step.account)
     }
 
     /// No more calls may be made in this round.

@@ -115,7 +115,7 @@ impl Actors {
         }
     }
 
-    /// Passes an account the result of reading its usage report or model list.
+    /// For Brama's own commands, which need not be on disk before it goes on.
     pub async fn notify(&self, account: &AccountId, command: Command) {
         let _ = self
             .ask(account, |noted| {

@@ -1,5 +1,6 @@
 //! Takes one request through routes and accounts until one serves it.
 
+mod again;
 mod answer;
 mod budget;
 mod config;
@@ -19,7 +20,6 @@ use super::{
     plan::plan,
     references::References,
     relay,
-    wait::{Waited, Waiter},
 };
 use crate::{
     catalog::Selector,
@@ -57,6 +57,8 @@ struct Walker<'a> {
     budget_wait: BudgetWait,
     /// A pooled connection turned out closed, so the next calls each open their own.
     met_stale_connection: bool,
+    /// The last call timed out without so much as a status.
+    went_unanswered: bool,
 }
 
 pub(super) async fn serve(
@@ -84,6 +86,7 @@ pub(super) async fn serve(
         repairs: Repairs::default(),
         budget_wait: BudgetWait::default(),
         met_stale_connection: false,
+        went_unanswered: false,
     };
     let answer = walker.plan_and_walk().await;
     abandon_guard.0 = None;
@@ -109,7 +112,10 @@ impl Walker<'_> {
         }
         let mut walk = Walk::new(request.id, plan);
         walk.link = links::link_to(&request.span);
-        let answer = self.walk_and_wait(&mut walk).await;
+        let answer = match self.walk_once(&mut walk).await {
+            Err(refusal) => Box::pin(self.walk_again(&mut walk, refusal)).await,
+            served => served,
+        };
         answer
             .map_err(|refusal| self.references.explain(refusal))
             .inspect_err(|refusal| recorder.refused(self.context, Some(&walk), refusal))
@@ -152,57 +158,6 @@ impl Walker<'_> {
             &self.payload.body,
         )
         .await
-    }
-
-    /// Walks, and walks again for as long as a refusal is worth waiting out.
-    async fn walk_and_wait(&mut self, walk: &mut Walk) -> Result<CallerResponse, Refusal> {
-        let dispatcher = self.dispatcher;
-        let context = self.context;
-        let waiter = Waiter {
-            actors: &dispatcher.actors,
-            admission: &dispatcher.admission,
-            room: &dispatcher.waiting_room,
-            request: &context.info,
-            body_size: self.payload.size(),
-        };
-        let mut may_wait = true;
-        let mut retries = 0;
-        loop {
-            let refusal = match self.walk_once(walk).await {
-                Err(refusal) => refusal,
-                served => return served,
-            };
-            if let Some(account) = self.budget_wait.held_account.take()
-                && walk.failures() == 0
-                && Box::pin(self.wait_for_room(&account)).await
-            {
-                self.start_over(walk).await?;
-                continue;
-            }
-            self.budget_wait.end();
-            let key_is_valid = || self.client_in(&dispatcher.registry.snapshot()).is_ok();
-            let waited = if may_wait {
-                waiter
-                    .until_available(walk, &refusal, context.wait, key_is_valid)
-                    .await
-            } else {
-                Waited::Skipped
-            };
-            match waited {
-                Waited::Available => {}
-                // One more walk, so that the refusal is true as of now.
-                Waited::GaveUp => may_wait = false,
-                Waited::Skipped
-                    if context.is_kept_alive() && waiter.for_retry(&refusal, retries).await =>
-                {
-                    retries += 1
-                }
-                Waited::Skipped => return Err(refusal),
-            }
-            self.start_over(walk)
-                .await
-                .map_err(|refusal| walk.with_attempts(refusal))?;
-        }
     }
 
     async fn walk_once(&mut self, walk: &mut Walk) -> Result<CallerResponse, Refusal> {
@@ -301,6 +256,7 @@ impl Walker<'_> {
             walk.repeat();
         }
         self.met_stale_connection |= failure.was_stale;
+        self.went_unanswered = failure.went_unanswered;
         Ok(None)
     }
 }

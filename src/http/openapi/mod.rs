@@ -193,6 +193,7 @@ fn refusal() -> Response {
             "retry-after",
             header::<u64>("Seconds until the soonest return, if one is known."),
         )
+        .header("retry-after-ms", header::<u64>("The same in milliseconds."))
         .header("x-brama-provider-request-id", providers_request_id())
         .header("www-authenticate", header::<String>("`Bearer`, on a 401."))
         .build();

@@ -8,7 +8,9 @@ mod fairness;
 mod keep_alives;
 mod paying_twice;
 mod refused_keys;
+mod sdk_retries;
 mod second_opinion;
+mod top_ups;
 
 use std::time::Duration;
 
