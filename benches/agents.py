@@ -1,6 +1,7 @@
 """Plays incidents to agents on the official SDKs: directly, through LiteLLM and through Brama."""
 
 import argparse
+import logging
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import Manager
@@ -9,7 +10,7 @@ from pathlib import Path
 from agent_bench import report
 from agent_bench.gateways import WAYS, Binaries
 from agent_bench.incidents import INCIDENTS
-from agent_bench.run import Run, play
+from agent_bench.run import LOG, Run, play
 
 
 def main() -> None:
@@ -19,7 +20,11 @@ def main() -> None:
     parser.add_argument("--way", choices=WAYS, action="append", help="default: all")
     parser.add_argument("--brama", type=Path, default=Path("target/dist/brama"))
     parser.add_argument("--litellm", type=Path, default=Path("target/bench-litellm/bin/litellm"))
+    parser.add_argument("--failures", action="store_true", help="say why each task failed")
     args = parser.parse_args()
+    if args.failures:
+        LOG.setLevel(logging.INFO)
+        LOG.addHandler(logging.StreamHandler())
     binaries = Binaries(args.brama.absolute(), args.litellm.absolute())
     ways = args.way or WAYS
     rows = []

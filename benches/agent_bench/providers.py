@@ -34,6 +34,13 @@ class Account:
         return f"{self.vendor}{self.number}"
 
 
+@dataclass(frozen=True)
+class Bill:
+    paid_twice: int
+    cached_bytes: int
+    prompt_bytes: int
+
+
 def opening_after(seconds: float) -> Any:
     gate = Gate()
     timer = threading.Timer(seconds, gate.open)
@@ -50,7 +57,9 @@ class Providers:
         # Both by task and turn.
         self.asked: Counter[tuple[int, int]] = Counter()
         self.billed: Counter[tuple[int, int]] = Counter()
-        self.cached_bytes = self.prompt_bytes = 0
+        # Both by task.
+        self.cached_bytes: Counter[int] = Counter()
+        self.prompt_bytes: Counter[int] = Counter()
         self.accounts = []
         for vendor, model in script.MODELS.items():
             shared = VENDORS[vendor](model)
@@ -65,6 +74,10 @@ class Providers:
 
     def now(self) -> float:
         return time.monotonic() - self.began
+
+    def bill(self, task: int) -> Bill:
+        repeats = (calls - 1 for (own, _), calls in self.billed.items() if own == task)
+        return Bill(sum(repeats), self.cached_bytes[task], self.prompt_bytes[task])
 
     def could_serve(self, vendor: str, at: float) -> bool:
         vendors = {vendor, script.FALLBACKS[vendor]} if self.incident.has_fallbacks else {vendor}
@@ -104,8 +117,8 @@ class Providers:
                 account.served.append(at)
                 self.billed[task, turn] += 1
                 cached, size = account.cache.read(call.body)
-                self.cached_bytes += cached
-                self.prompt_bytes += size
+                self.cached_bytes[task] += cached
+                self.prompt_bytes[task] += size
             return paced(account.vendor, answer.frames, fault, draw)
 
     def reading(self, account: Account, path: str, fault: Fault | None) -> Any:

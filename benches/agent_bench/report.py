@@ -1,10 +1,11 @@
 """The results as Markdown, and every figure in which Brama does worse than another way."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .run import Result
+from .script import TASKS
 
 # Smaller differences come and go between runs.
 NOISE_SECONDS = 0.25
@@ -27,6 +28,15 @@ def seconds_lost(result: Result, tasks: set[int]) -> float:
     return statistics.fmean([result.outcomes[task].seconds_lost or 0 for task in tasks] or [0])
 
 
+def paid_twice(result: Result, tasks: Iterable[int] = range(TASKS)) -> int:
+    return sum(result.bills[task].paid_twice for task in tasks)
+
+
+def cache_hits(result: Result, tasks: Iterable[int] = range(TASKS)) -> float:
+    bills = [result.bills[task] for task in tasks]
+    return sum(it.cached_bytes for it in bills) / max(sum(it.prompt_bytes for it in bills), 1)
+
+
 def heading(ways: Sequence[str]) -> str:
     columns = ["Finished", "Broken, taken for whole", "Paid twice", "Cache hits, %", "Seconds lost"]
     cells = " | ".join(["Incident", "Accounts", *columns])
@@ -44,8 +54,8 @@ class Row:
             (
                 f"{len(finished(it))}",
                 f"{broken(it)}",
-                f"{it.paid_twice}",
-                f"{it.cache_hit_rate * 100:.0f}",
+                f"{paid_twice(it)}",
+                f"{cache_hits(it) * 100:.0f}",
                 f"{seconds_lost(it, finished(it)):.1f}",
             )
             for it in self.results.values()
@@ -56,13 +66,13 @@ class Row:
     def losses(self) -> Iterator[str]:
         own = self.results["Brama"]
         for way, other in self.results.items():
-            # Who finishes more tasks also waits for more, so time is compared on the same ones.
+            # A task that fails early costs little, so costs are compared on those that both finish.
             both = finished(own) & finished(other)
             worse = {
                 "tasks finished": len(finished(own)) < len(finished(other)),
                 "broken answers": broken(own) > broken(other),
-                "calls paid twice": own.paid_twice > other.paid_twice,
-                "cache hits": own.cache_hit_rate < other.cache_hit_rate - NOISE_CACHE,
+                "calls paid twice": paid_twice(own, both) > paid_twice(other, both),
+                "cache hits": cache_hits(own, both) < cache_hits(other, both) - NOISE_CACHE,
                 "time": seconds_lost(own, both) > seconds_lost(other, both) + NOISE_SECONDS,
             }
             if names := [name for name, is_worse in worse.items() if is_worse]:

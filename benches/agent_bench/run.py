@@ -1,7 +1,6 @@
 """One incident, played to one fleet of agents."""
 
-import os
-import sys
+import logging
 import tempfile
 import threading
 import time
@@ -16,11 +15,12 @@ from harness.provider import Provider
 from . import gateways, script
 from .incidents import INCIDENTS, Incident
 from .loops import LOOPS, Loop, connect
-from .providers import Providers
+from .providers import Bill, Providers
 
 # No SDK repeats a stream that has begun, so agents such as Codex do that themselves.
 STREAM_RETRIES = 2
 MAX_START = 180
+LOG = logging.getLogger("failures")
 ThreadingHTTPServer.request_queue_size = 128
 
 
@@ -44,9 +44,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Result:
+    """Both lists are by task."""
+
     outcomes: list[Outcome]
-    paid_twice: int
-    cache_hit_rate: float
+    bills: list[Bill]
 
 
 def take_turn(loop: Loop) -> script.Reply:
@@ -66,8 +67,7 @@ def work(task: int, loop: Loop, providers: Providers) -> Outcome:
         try:
             reply = take_turn(loop)
         except Exception as error:
-            if os.environ.get("SHOW_FAILURES"):
-                print(f"task {task}, at {providers.now():.1f} s: {error!r:.300}", file=sys.stderr)
+            LOG.info("task %d failed at %.1f s: %.300r", task, providers.now(), error)
             vendor = script.vendor_of(task)
             return Outcome(was_possible=providers.could_serve(vendor, providers.now()))
         if reply != script.reply(task, turn):
@@ -113,5 +113,4 @@ def play(run: Run, start: threading.Barrier) -> Result:
             killing = threads.submit(kill)
             outcomes = list(threads.map(agent, range(script.TASKS)))
             killing.result()
-        paid_twice = providers.billed.total() - len(providers.billed)
-        return Result(outcomes, paid_twice, providers.cached_bytes / max(providers.prompt_bytes, 1))
+        return Result(outcomes, [providers.bill(task) for task in range(script.TASKS)])
