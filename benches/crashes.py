@@ -18,12 +18,13 @@ import servers
 import streams
 from issuer import Chain, Issuer
 from load import small_request
-from soak import ask, mixed_caller
+from soak import UPLOAD, ask, mixed_caller, more_config
 
 KEYED = ("a0", "a1", "a2")
 # Seconds that an account's tokens last. The load renews the brief ones, and orders the others.
 BRIEF, LONG = 1, 3600
 PATIENCE = 60
+AS_CLIENT = {"Authorization": f"Bearer {servers.KEY}"}
 
 
 class Trial:
@@ -38,7 +39,7 @@ class Trial:
 
     @asynccontextmanager
     async def run(self) -> AsyncIterator[None]:
-        """Starts the gateway, checks its blocks and keys, and ends with `kill -9`."""
+        """Starts the gateway, checks its blocks, keys and files, and ends with `kill -9`."""
         async with self.issuer.listening() as issuer:
             self.port = servers.free_port()
             config = self.folder / "brama.toml"
@@ -47,7 +48,7 @@ class Trial:
             env["BRAMA_STATE_DIR"] = str(self.state)
             command: list[str | Path] = [self.binary, "serve", "--config", config]
             with servers.running(command, self.port, "0,1", self.folder, env):
-                if lost := self.told - await self.stored():
+                if lost := self.told - await self.stored() - await self.own_files():
                     self.issuer.faults.append(f"lost: {lost}")
                 yield
             self.issuer.note_kill()
@@ -56,10 +57,13 @@ class Trial:
 
     def config(self, issuer: int) -> str:
         accounts = (f'accounts.{a} = {{ provider = "p", api_key.env = "KEY" }}' for a in KEYED)
-        return "\n".join(accounts) + (
-            f"""
+        return (
+            "\n".join(accounts)
+            + more_config(self.provider)
+            + (
+                f"""
             server = {{ listen = "127.0.0.1:{self.port}", admin_token.env = "ADMIN" }}
-            clients.bench.key.env = "KEY"
+            clients.bench = {{ key.env = "KEY", team = "bench" }}
             [providers.p]
             profile = "openai-compatible"
             base_url = "http://127.0.0.1:{self.provider}/v1"
@@ -68,11 +72,14 @@ class Trial:
             base_url = "http://127.0.0.1:{issuer}/v1"
             oauth = {{ client_id = "bench", token_url = "http://127.0.0.1:{issuer}/token" }}
             """
+            )
         )
 
     async def admin(self, path: str, body: Any = None) -> Any:
         headers = {"Authorization": f"Bearer admin-{servers.KEY}"}
-        data = None if body is None else json.dumps(body).encode()
+        return await self.fetch(path, None if body is None else json.dumps(body).encode(), headers)
+
+    async def fetch(self, path: str, data: bytes | None, headers: dict[str, str]) -> Any:
         request = urllib.request.Request(f"http://127.0.0.1:{self.port}{path}", data, headers)
 
         def call() -> Any:
@@ -105,6 +112,18 @@ class Trial:
         await self.admin("/v1/admin/keys", {"name": name})
         self.told.add(f"key {name}")
 
+    async def upload(self) -> None:
+        headers = AS_CLIENT | {"Content-Type": "multipart/form-data; boundary=b"}
+        self.told.add(f"file {(await self.fetch('/v1/files', UPLOAD, headers))['id']}")
+
+    async def own_files(self) -> set[str]:
+        own = set()
+        for file in (what for what in self.told if what.startswith("file ")):
+            with suppress(urllib.error.HTTPError):
+                await self.fetch(f"/v1/files/{file.split()[1]}", None, AS_CLIENT)
+                own.add(file)
+        return own
+
     async def log_in(self, account: str, lifetime: int) -> None:
         chain = self.chains[account] = self.issuer.new_chain(lifetime)
         if not await self.act("login", account, provider="g", grant=chain.grant()):
@@ -136,8 +155,9 @@ class Trial:
     def summary(self) -> str:
         kinds, counts = Counter(what.split()[0] for what in self.told), self.issuer.counts
         return (
-            f"all {kinds['block']} blocks, {kinds['key']} keys and {counts['vouched']} used or "
-            f"reported grants survived; of {counts['rotations']} refresh tokens spent, none was "
+            f"all {kinds['block']} blocks, {kinds['key']} keys, {kinds['file']} files and "
+            f"{counts['vouched']} used or reported grants survived; "
+            f"of {counts['rotations']} refresh tokens spent, none was "
             "presented again with its outcome known"
         )
 
@@ -154,7 +174,7 @@ async def happens(event: asyncio.Event) -> None:
 
 
 async def kill_under_load(trial: Trial, nth: int) -> None:
-    """The kill follows at once on a block, on a key, or on a new grant's first use, in turn."""
+    """The kill follows at once on a block, a key, a new grant's first use or a file, in turn."""
     chance = random.Random(nth)
     async with trial.run():
         await trial.check_grants()
@@ -168,8 +188,9 @@ async def kill_under_load(trial: Trial, nth: int) -> None:
             trial.cause_block(f"n{nth}"),
             trial.create_key(f"n{nth}"),
             happens(trial.issuer.first_use),
+            trial.upload(),
         ]
-        for step in steps[nth % 3 :] + steps[: nth % 3]:
+        for step in steps[nth % len(steps) :] + steps[: nth % len(steps)]:
             await step
         for ended in filter(asyncio.Task.done, load):
             ended.result()

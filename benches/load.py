@@ -50,7 +50,7 @@ def agent_request(rounds: int = 61, dialect: str = "chat", **more: Any) -> bytes
 
 
 def tiny_parts(count: int, size: int) -> bytes:
-    """A Messages request of about `size` bytes, in `count` parts. It is the dearest to translate."""
+    """A Messages request of about `size` bytes, in `count` parts, which is dear to translate."""
     part = {"type": "text", "text": "a" * (size // count - 30)}
     turns = [{"role": "user", "content": [part] * 1000}] * (count // 1000)
     return json.dumps({"model": "p/m", "max_tokens": 9, "messages": turns}).encode()

@@ -170,16 +170,19 @@ def brama(
     tls: bool = False,
     database: str | None = None,
     limits: str = "",
+    more: str = "",
 ) -> Iterator[Server]:
     """Default settings: keys checked, a log line a request, the ledger and the metrics on."""
     port = free_port()
     config = folder / f"{port}.toml"
     tables = [
+        more,
         '[server]\nadmin_token = { env = "ADMIN" }',
         'database = { env = "DATABASE" }\nmaster_key = { env = "MASTER" }' if database else "",
         f"[limits]\n{limits}",
         '[models."p/m"]\nprice = { input = 1, output = 5 }',
         '[clients.bench]\nkey = { env = "KEY" }',
+        'team = "bench"' if "teams.bench" in more else "",
         '[providers.p]\nprofile = "openai-compatible"',
         f'base_url = "{"https" if tls else "http"}://127.0.0.1:{provider}/v1"',
         'ca_file = "provider.pem"' if tls else "",

@@ -14,6 +14,21 @@ import streams
 from load import agent_request, small_request
 
 CALLERS = 32
+UPLOAD = (
+    b'--b\r\nContent-Disposition: form-data; name="purpose"\r\n\r\nuser_data\r\n'
+    b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.txt"\r\n\r\n'
+    b"A note\r\n--b--\r\n"
+)
+
+
+def more_config(provider: int) -> str:
+    """A provider that stores things, and a budget for the client's team."""
+    return f"""
+        providers.o = {{ profile = "openai", base_url = "http://127.0.0.1:{provider}/v1" }}
+        accounts.o0 = {{ provider = "o", api_key.env = "KEY" }}
+        models."o/m".price = {{ input = 1, output = 5 }}
+        teams.bench.token_budget = 1_000_000_000_000
+    """
 
 
 async def ask(connection: streams.Connection, request: bytes) -> int:
@@ -34,6 +49,14 @@ async def mixed_caller(port: int, count: int, chance: random.Random, seen: Count
         "buffered": (50, small_request(), "/v1/chat/completions"),
         "streamed": (25, small_request(stream=True, user="1:0"), "/v1/chat/completions"),
         "translated": (8, small_request(max_tokens=9), "/v1/messages"),
+        "from Gemini": (
+            4,
+            b'{"contents": [{"parts": [{"text": "Hi"}]}]}',
+            "/v1beta/models/p/m:generateContent",
+        ),
+        "from Responses": (4, b'{"model": "p/m", "input": "Hi"}', "/v1/responses"),
+        "stored": (4, b'{"model": "o/m", "input": "Hi"}', "/v1/responses"),
+        "upload": (0.1, UPLOAD, "/v1/files"),
         "large": (0.5, agent_request(), "/v1/chat/completions"),
         "bad request": (3, small_request(user="400"), "/v1/chat/completions"),
         "outage": (1, small_request(user="503"), "/v1/chat/completions"),
@@ -81,7 +104,10 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, streams.streaming_provider(Path(name)) as provider:
         dead = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{servers.free_port()}"}
-        with servers.brama(args.brama, Path(name), provider.port, env=dead, cores="0,1") as server:
+        more = more_config(provider.port)
+        with servers.brama(
+            args.brama, Path(name), provider.port, env=dead, cores="0,1", more=more
+        ) as server:
             asyncio.run(soak(server, args.count))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import secrets
 import statistics
 import sys
 import time
@@ -27,6 +28,20 @@ def delta(finish_reason: str | None) -> bytes:
     return chunk(json.dumps({**head, "model": "m", "choices": [choice]}).encode())
 
 
+def document_at(head: bytes) -> object:
+    """What is stored gets a new id."""
+    path = head.split()[1]
+    if path.startswith(b"/v1/files"):
+        return {"id": f"file-{secrets.token_hex(12)}", "object": "file"}
+    if path.startswith(b"/v1/responses"):
+        id = secrets.token_hex(12)
+        text = {"type": "output_text", "text": "Hi"}
+        output = [{"id": f"msg_{id}", "type": "message", "content": [text]}]
+        usage = {"input_tokens": 250, "output_tokens": 2}
+        return {"id": f"resp_{id}", "status": "completed", "output": output, "usage": usage}
+    return ANSWER
+
+
 async def provide(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     """`user` in the request is `EVENTS:PAUSE_MS`, or a status to refuse with."""
     token, ending = delta(None), delta("stop") + chunk(b"[DONE]") + LAST_CHUNK
@@ -37,7 +52,9 @@ async def provide(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) ->
             script = re.search(rb'"user": "(\d+)(?::(\d+))?"', body[-200:])
             if not script or not script[2]:
                 status = script[1] if script else b"200"
-                answer = ANSWER if status == b"200" else {"error": {"message": "Refused."}}
+                answer = (
+                    document_at(head) if status == b"200" else {"error": {"message": "Refused."}}
+                )
                 document = json.dumps(answer).encode()
                 writer.write(
                     b"HTTP/1.1 %s X\r\ncontent-type: application/json\r\nretry-after: 3600\r\n"
@@ -65,10 +82,8 @@ def streaming_provider(folder: Path) -> Iterator[Server]:
 
 def post(body: bytes, path: str = "/v1/chat/completions", headers: str = "") -> bytes:
     head = f"POST {path} HTTP/1.1\r\nhost: b\r\nauthorization: Bearer {KEY}\r\n{headers}"
-    return (
-        f"{head}content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n".encode()
-        + body
-    )
+    kind = "multipart/form-data; boundary=b" if body.startswith(b"--b") else "application/json"
+    return f"{head}content-type: {kind}\r\ncontent-length: {len(body)}\r\n\r\n".encode() + body
 
 
 async def begin(port: int, request: bytes, connection: Connection | None = None) -> Connection:

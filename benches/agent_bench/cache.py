@@ -14,7 +14,7 @@ class PromptCache:
         head = [request.get(name) for name in ("tools", "system", "instructions")]
         is_used = not self.needs_markers or '"cache_control"' in json.dumps(request)
         prefix = cached = size = 0
-        for part in [head, *request.get("messages", request.get("input"))]:
+        for part in [head, *(request.get("messages") or request["input"])]:
             written = json.dumps(unmarked(part))
             prefix, size = hash((prefix, written)), size + len(written)
             if is_used:

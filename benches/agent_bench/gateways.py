@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import servers
 from harness.provider import key_of
+
+import servers
 
 from . import script
 from .incidents import Incident

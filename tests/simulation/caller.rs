@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use brama_actors::{
-    AccountId, Actors, Addresses, Affinity, Candidate, Class, Fault, Kind, Lease, Plan, PlanKind,
-    Presence, Refusal, RequestId, Route, Scope, View, Walk, time,
+    AccountId, Actors, Addresses, Affinity, Candidate, Class, Command, Fault, Kind, Lease, Plan,
+    PlanKind, Presence, Refusal, RequestId, Route, Scope, View, Walk, time,
 };
 use jiff::Timestamp;
 use tokio::time::timeout;
@@ -124,6 +124,7 @@ pub async fn request(world: World, actors: Actors) {
         world: world.clone(),
         actors,
         calls: Vec::new(),
+        earlier_calls: None,
     };
     match timeout(leaves_after.unwrap_or(3 * MINUTE), caller.walk()).await {
         Ok(()) => {}
@@ -138,7 +139,10 @@ struct Caller {
     world: World,
     actors: Actors,
     walk: Walk,
+    /// In this round.
     calls: Vec<(AccountId, Route, Fault)>,
+    /// Set in the second round.
+    earlier_calls: Option<usize>,
 }
 
 /// How things stood when the request asked for an account.
@@ -176,7 +180,13 @@ impl Caller {
             let asked = self.note();
             let lease = match self.actors.next(&mut self.walk).await {
                 Ok(lease) => lease,
-                Err(refusal) => return self.check_refusal(&refusal, &asked),
+                Err(refusal) => {
+                    self.check_refusal(&refusal, &asked);
+                    if self.earlier_calls.is_none() && self.starts_over().await {
+                        continue;
+                    }
+                    return;
+                }
             };
             let mut running = self.check_call(lease, &asked);
             self.world.pause(3 * SECOND).await;
@@ -191,6 +201,25 @@ impl Caller {
             self.world.state().log("served", lease.account());
             return self.world.pause(10 * SECOND).await;
         }
+    }
+
+    /// As the gateway does after an SDK's call went unanswered, or for a balance that may be topped up.
+    async fn starts_over(&mut self) -> bool {
+        let dry = Vec::from_iter(self.walk.may_be_topped_up(self.actors.now()).cloned());
+        if self.count(None, &[Class::Silence]) > 0 {
+            self.world.state().log("silence repeated", "");
+            self.walk.accept_second_bill();
+        } else if self.maybe_billed() || dry.is_empty() {
+            return false;
+        } else {
+            for account in dry {
+                self.world.state().log("balance tried", &account);
+                self.actors.notify(&account, Command::TryBalance).await;
+            }
+        }
+        self.earlier_calls = Some(std::mem::take(&mut self.calls).len());
+        self.walk.start_over();
+        true
     }
 
     fn candidate(&self, route: &Route) -> &Candidate {
@@ -300,8 +329,9 @@ impl Caller {
     fn check_refusal(&self, refusal: &Refusal, asked: &Asked) {
         let mut state = self.world.state();
         state.log("refused", refusal.kind.code());
-        if refusal.attempts != Some(self.calls.len() as u32) {
-            let how = format!("{:?} for {}", refusal.attempts, self.calls.len());
+        let calls = self.calls.len() + self.earlier_calls.unwrap_or(0);
+        if refusal.attempts != Some(calls as u32) {
+            let how = format!("{:?} for {calls}", refusal.attempts);
             state.violates("attempts equals the calls made", how);
         }
         // The last crash may not have been observed yet.

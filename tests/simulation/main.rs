@@ -25,7 +25,10 @@ const DEFAULT_RUN: Duration = Duration::from_secs(3);
 const MIN_SEEDS: u64 = 600;
 
 /// A run in which one of these never happens has proved less than it claims.
-const MUST_HAPPEN: [&str; 17] = [
+const MUST_HAPPEN: [&str; 20] = [
+    "balance tried",
+    "budget spent",
+    "silence repeated",
     "probe",
     "key checked",
     "served",

@@ -3,7 +3,8 @@
 use std::{num::NonZeroU32, sync::Arc};
 
 use brama_actors::{
-    AccountId, Actors, Command, Settings, UsageReading, Window, ports::Credentials, time,
+    AccountId, Actors, Command, OverBudget, Settings, UsageReading, Window, ports::Credentials,
+    time,
 };
 use brama_credentials::CredentialStore;
 use jiff::Timestamp;
@@ -29,7 +30,7 @@ impl Operator<'_> {
     pub async fn act(&self) {
         let actors = self.actors.clone();
         let id = self.account.clone();
-        let choice = self.world.state().rng.u8(..14);
+        let choice = self.world.state().rng.u8(..15);
         match choice {
             0 => self.retire().await,
             1 | 2 => self.reinstate().await,
@@ -39,6 +40,7 @@ impl Operator<'_> {
             6 => self.remove_or_add().await,
             7 => self.change_password(),
             8 | 9 => self.read_usage().await,
+            14 => self.spend_budget().await,
             10 => drop(tokio::spawn(async move { actors.maintain().await })),
             11 => drop(tokio::spawn(async move {
                 actors.refresh(&id, "asked".into()).await
@@ -54,6 +56,21 @@ impl Operator<'_> {
         self.replace_credential().await;
         self.reinstate().await;
         self.unblock().await;
+    }
+
+    async fn spend_budget(&self) {
+        self.log("budget spent");
+        let over = {
+            let mut state = self.world.state();
+            OverBudget {
+                cause: "its budget is spent".into(),
+                until: Some(time::after(state.now(), state.span(4 * MINUTE))),
+                is_held: state.rng.bool(),
+            }
+        };
+        self.actors
+            .notify(&self.account, Command::NoteBudget(Some(over)))
+            .await;
     }
 
     async fn retire(&self) {
