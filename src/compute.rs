@@ -27,7 +27,7 @@ impl Default for Compute {
 impl Compute {
     /// A small body never waits. Admission bounds how many large ones do.
     pub async fn turn(&self, bytes: usize) -> Turn<'_> {
-        if bytes < LARGE_BODY || Handle::current().runtime_flavor() != RuntimeFlavor::MultiThread {
+        if bytes < LARGE_BODY {
             return Turn(None);
         }
         Turn(Box::pin(self.0.acquire()).await.ok())
@@ -35,11 +35,18 @@ impl Compute {
 }
 
 impl Turn<'_> {
-    /// For a large body, the runtime moves this thread's other tasks away first.
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
         match self.0 {
-            Some(_permit) => block_in_place(work),
+            Some(_permit) => aside(work),
             None => work(),
         }
+    }
+}
+
+/// Runs `work` once the runtime has moved this thread's other tasks away.
+pub fn aside<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::MultiThread => block_in_place(work),
+        _ => work(),
     }
 }

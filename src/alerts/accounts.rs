@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, iter, time::Duration};
 
-use brama_actors::{Actors, ProviderId, Target, Unavailable, View, time};
+use brama_actors::{Actors, BlockCause, ProviderId, Target, Unavailable, View, time};
 use brama_protocol::Endpoint;
 use jiff::Timestamp;
 
@@ -10,6 +10,7 @@ use super::condition::Condition;
 
 /// A one-second block is not worth an alert.
 const MIN_OUTAGE: Duration = Duration::from_millis(1500);
+const TRIAL: Duration = Duration::from_secs(10);
 
 pub fn conditions(actors: &Actors) -> Vec<Condition> {
     let accounts = actors.accounts();
@@ -112,7 +113,11 @@ fn pool_empty(provider: &ProviderId, pool: &[&View], now: Timestamp) -> Option<C
 fn outage(pool: &[&View], target: Option<Target<'_>>, now: Timestamp) -> Option<String> {
     let causes: Vec<_> = pool
         .iter()
-        .map(|view| view.unavailable(target, now).filter(is_lasting))
+        .map(|view| {
+            view.unavailable(target, now)
+                .filter(is_lasting)
+                .or_else(|| being_tried(view, now))
+        })
         .collect::<Option<_>>()?;
     let what = target.map_or(String::new(), |it| format!(" {}", it.model));
     let back = match causes.iter().filter_map(Unavailable::ends_at).min() {
@@ -120,6 +125,17 @@ fn outage(pool: &[&View], target: Option<Target<'_>>, now: Timestamp) -> Option<
         None => "none returns by itself".into(),
     };
     Some(format!("no account can serve{what}; {back}"))
+}
+
+/// A spent balance whose block has just ended is probably being asked, and is no recovery until it serves.
+fn being_tried(view: &View, now: Timestamp) -> Option<Unavailable> {
+    let mut blocks = view.record.blocks.iter();
+    let ended = blocks.find(|it| {
+        it.cause == BlockCause::SpentBalance
+            && it.model.is_none()
+            && now < time::after(it.until, TRIAL)
+    })?;
+    Some(Unavailable::Blocked(ended.clone()))
 }
 
 fn is_lasting(unavailable: &Unavailable) -> bool {

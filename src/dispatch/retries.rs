@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use brama_actors::Refusal;
-use tokio::time::Instant;
 
 /// The official SDKs' own backoff, which they end after `SDK_RETRIES`.
 const PAUSES_MS: [u64; 6] = [500, 1000, 2000, 4000, 8000, 8000];
 const SDK_RETRIES: usize = 2;
-/// How long a request may be kept for retries beyond the SDK's.
+/// No retry beyond the SDK's begins later than this after the request came.
 const MAX_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Retries {
     made: usize,
-    first_refusal: Option<Instant>,
 }
 
 /// How a walk ended.
 pub(super) struct Ended<'a> {
     pub refusal: &'a Refusal,
+    /// Since the request came.
+    pub elapsed: Duration,
     /// The caller has its 200, so its SDK can neither retry nor time out.
     pub is_kept_alive: bool,
     /// The last call timed out without so much as a status.
@@ -50,28 +50,29 @@ impl Retries {
     pub fn next(&mut self, ended: &Ended<'_>, headers: &HeaderMap) -> Option<Duration> {
         let &Ended {
             refusal,
+            elapsed,
             is_kept_alive,
             went_unanswered,
         } = ended;
         let sdk = Sdk::of(headers);
         let backoff = Duration::from_millis(*PAUSES_MS.get(self.made)?);
         let is_for_sdk = is_kept_alive && self.made < SDK_RETRIES;
+        let earlier = self.made;
         self.made += 1;
         if went_unanswered {
             // The call may be billed, but an SDK that called the provider itself would repeat it too.
-            return sdk.filter(|_| is_for_sdk).map(|_| backoff);
+            let has_retry_left = |sdk: Sdk| sdk.retries_made.saturating_add(earlier) < SDK_RETRIES;
+            return (is_kept_alive && sdk.is_some_and(has_retry_left)).then_some(backoff);
         }
         let pause = refusal.retry_after.unwrap_or_default().max(backoff);
-        let waited = self
-            .first_refusal
-            .get_or_insert_with(Instant::now)
-            .elapsed();
+
         // On the SDK's last try, a refusal would end an unattended agent's whole task.
         let is_last_hope = sdk.is_some_and(|sdk| {
+            // Within half of its timeout, another walk as long as all before still ends in time.
             let timeout = sdk.timeout.filter(|_| !is_kept_alive);
             let patience = timeout.map_or(MAX_PATIENCE, |it| MAX_PATIENCE.min(it / 2));
             (is_kept_alive || sdk.retries_made >= SDK_RETRIES)
-                && waited.saturating_add(pause) <= patience
+                && elapsed.saturating_add(pause) <= patience
         });
         (refusal.should_retry() && (is_for_sdk || is_last_hope)).then_some(pause)
     }

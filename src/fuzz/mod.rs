@@ -91,6 +91,7 @@ fn exchange(
 ) -> Option<Exchange> {
     let caller = CallerRequest {
         id: RequestId::random(),
+        now: jiff::Timestamp::UNIX_EPOCH,
         endpoint: from.endpoint(),
         stream,
         headers: &HeaderMap::new(),

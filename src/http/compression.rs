@@ -8,7 +8,7 @@ use brama_actors::Refusal;
 use super::body::{invalid, too_large};
 use crate::{
     admission::BufferPermit,
-    compute::{Compute, LARGE_BODY},
+    compute::{Compute, LARGE_BODY, aside},
 };
 
 const STEP: u64 = 256 * 1024;
@@ -78,11 +78,8 @@ pub async fn inflate(
         }
         Ok(false)
     };
-    if !compute
-        .turn(sent.len())
-        .await
-        .run(|| read_to(LARGE_BODY, &mut plain))?
-    {
+    // Even a small body may be slow to decode.
+    if !aside(|| read_to(LARGE_BODY, &mut plain))? {
         compute.turn(LARGE_BODY).await.run(|| {
             // Pages take memory only once they are written, whereas growing would leave copies behind.
             let _ = plain.try_reserve_exact(max_body.saturating_add(STEP as usize));

@@ -93,11 +93,16 @@ impl Block {
         self.confirmed_at.unwrap_or(self.since)
     }
 
-    /// Its end is only Brama's guess, and the provider has not been asked for a while. Few providers have a
-    /// free call that shows a balance, but a refused call costs nothing either.
-    pub fn may_be_topped_up(&self, now: Timestamp) -> bool {
+    /// It is for a spent balance, and the provider stated no end.
+    pub(super) fn is_guess(&self) -> bool {
         self.cause == BlockCause::SpentBalance
             && self.until == time::after(self.since, UNSTATED_BALANCE_BLOCK)
+    }
+
+    /// The provider has not been asked for a while. Few have a free call that shows a balance, but a refused
+    /// call costs nothing either.
+    pub fn may_be_topped_up(&self, now: Timestamp) -> bool {
+        self.is_guess()
             && (time::after(self.last_refused_at(), TRY_BALANCE_AFTER)..self.until).contains(&now)
     }
 

@@ -237,6 +237,15 @@ impl Account {
             }
             _ => return Some(self.note_evidence(call, fault, now)),
         };
+        // Calls that ran at the same time bring the same news.
+        let is_known = |block: &&mut Block| block.is_guess() && block.since >= call.began;
+        if cause == BlockCause::SpentBalance
+            && stated.is_none()
+            && let Some(known) = self.view.record.blocks.iter_mut().find(is_known)
+        {
+            known.confirmed_at = Some(now);
+            return Some(Effect::RecordChanged);
+        }
         let block = Block {
             model: (!is_shared).then(|| call.model.clone()),
             endpoint: (!is_shared).then(|| call.endpoint.into()),

@@ -3,6 +3,7 @@
 use brama_actors::RequestId;
 use bytes::Bytes;
 use http::{HeaderMap, header::CONTENT_TYPE};
+use jiff::Timestamp;
 
 use crate::{
     Destination, Dialect, Endpoint, Parameters, ScannedRequest, StreamReader, Summary,
@@ -30,6 +31,7 @@ const TOO_MANY: &str = "has more than 500,000 objects and arrays, which is too m
 
 pub struct CallerRequest<'a> {
     pub id: RequestId,
+    pub now: Timestamp,
     pub endpoint: Endpoint,
     pub stream: bool,
     pub headers: &'a HeaderMap,
@@ -47,6 +49,7 @@ pub struct Storage {
     pub is_background: bool,
 }
 
+/// One call to one provider: the request as it is sent, and how to turn the answer into the caller's.
 pub struct Exchange {
     /// Before a cloud's wrapping, which [`Self::to_send`] adds.
     pub request: UpstreamRequest,
@@ -74,16 +77,22 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// Whether [`Self::new`] takes the whole request apart, to translate or to fit it.
+    pub fn parses(endpoint: Endpoint, to: &Destination<'_>) -> bool {
+        to.endpoint != endpoint
+            || to.endpoint.is_conversation() && (to.is_chosen || to.quirks.is_partial)
+    }
+
     /// For a named route in the caller's own dialect nothing is parsed or copied, unless the
     /// provider needs it.
     pub fn new(caller: &CallerRequest<'_>, to: &Destination<'_>) -> Result<Self, TranslateError> {
         let is_conversation = to.endpoint.is_conversation();
-        let is_fitted = is_conversation && (to.is_chosen || to.quirks.is_partial);
+
         let mut dropped = Dropped::default();
         let is_small_enough = caller.body.containers <= MAX_CONTAINERS;
         let fitted = if to.endpoint != caller.endpoint {
             Fitted::NeedsTranslation
-        } else if is_fitted && is_small_enough {
+        } else if is_small_enough && Self::parses(caller.endpoint, to) {
             in_place::fit(caller.body.bytes(), to, &mut dropped)?
         } else {
             Fitted::Unchanged
@@ -174,6 +183,7 @@ impl Exchange {
             response_options: Some(ResponseOptions {
                 request_id: caller.id.to_string(),
                 model: to.model.into(),
+                created: caller.now.as_second().unsigned_abs(),
                 ..translated.response_options
             }),
             ..Self::of(request, caller, to, dropped)

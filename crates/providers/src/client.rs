@@ -216,15 +216,23 @@ impl ClientOptions {
 
 /// HTTPS, or plain HTTP to a loopback or private address.
 pub fn is_safe(url: &Url) -> bool {
-    match (url.scheme(), url.host()) {
-        ("https", Some(_)) => true,
-        ("http", Some(Host::Ipv4(ip))) => is_private(ip.into()),
-        ("http", Some(Host::Ipv6(ip))) => is_private(ip.to_canonical()),
-        ("http", Some(Host::Domain(name))) => {
+    match url.scheme() {
+        "https" => url.has_host(),
+        "http" => is_local(url),
+        _ => false,
+    }
+}
+
+/// On this machine, or on a private network.
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => is_private(ip.into()),
+        Some(Host::Ipv6(ip)) => is_private(ip.to_canonical()),
+        Some(Host::Domain(name)) => {
             let under = |domain: &&str| name.strip_suffix(domain).is_some_and(|s| s.ends_with('.'));
             !name.contains('.') || PRIVATE_DOMAINS.iter().any(under)
         }
-        _ => false,
+        None => false,
     }
 }
 

@@ -1,11 +1,11 @@
 //! The `any` selector: the `best` list, then the other models that the config names, then
-//! discovered models with no per-token cost (on a plan, or at a keyless provider).
+//! discovered models with no per-token cost (on a plan, or at a local server).
 
 use std::collections::HashSet;
 
 use brama_actors::{Candidate, PlanKind, Refusal, Route, time};
 use brama_protocol::ModelFacts;
-use brama_providers::Provider;
+use brama_providers::{Provider, client};
 
 use super::{Inventories, Selection, Selector, gaps};
 
@@ -19,7 +19,7 @@ impl Selector<'_> {
         wanted: impl Fn(&Route, &ModelFacts) -> bool,
     ) -> Result<Selection, Refusal> {
         let searched = |provider: &Provider| {
-            let is_free = !provider.profile.needs_key || self.snapshot.has_plans(&provider.id);
+            let is_free = is_local_server(provider) || self.snapshot.has_plans(&provider.id);
             provider.is_discovered() && is_free && self.reaches(provider, name)
         };
         let mut selection = self.among(name, &self.inventories(searched, false).await, &wanted);
@@ -45,7 +45,7 @@ impl Selector<'_> {
                 && self.reaches(provider, name)
                 && wanted(&route, &facts);
             fits.then(|| Candidate {
-                plans_only: !is_named && provider.profile.needs_key,
+                plans_only: !is_named && !is_local_server(provider),
                 ..self.candidate(route, true)
             })
         };
@@ -80,4 +80,9 @@ impl Selector<'_> {
     fn reaches(&self, provider: &Provider, name: &str) -> bool {
         self.endpoint.is_served_by(&provider.endpoints) && self.client.may_reach(&provider.id, name)
     }
+}
+
+/// Paid hosts have the profile `openai-compatible` too, so the profile alone does not say.
+fn is_local_server(provider: &Provider) -> bool {
+    !provider.profile.needs_key && client::is_local(&provider.base_url)
 }

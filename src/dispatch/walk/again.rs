@@ -9,6 +9,12 @@ use crate::dispatch::{
     wait::{Waited, Waiter},
 };
 
+struct ChancesLeft {
+    balances: bool,
+    waiting: bool,
+    retries: Retries,
+}
+
 impl Walker<'_> {
     pub(super) async fn walk_again(
         &mut self,
@@ -24,44 +30,65 @@ impl Walker<'_> {
             request: &context.info,
             body_size: self.payload.size(),
         };
-        let mut may_wait = true;
-        let mut has_tried_balances = false;
-        let mut retries = Retries::default();
-        loop {
-            if let Some(account) = self.budget_wait.held_account.take()
-                && walk.failures() == 0
-                && Box::pin(self.wait_for_room(&account)).await
-            {
-                self.start_over(walk).await?;
-            } else {
-                self.budget_wait.end();
-                let key_is_valid = || self.client_in(&dispatcher.registry.snapshot()).is_ok();
-                let waited = if !has_tried_balances && self.try_balances(walk, &refusal).await {
-                    has_tried_balances = true;
-                    Waited::Available
-                } else if may_wait && !refusal.maybe_billed {
-                    waiter
-                        .until_available(walk, &refusal, context.wait, key_is_valid)
-                        .await
-                } else {
-                    Waited::Skipped
-                };
-                match waited {
-                    Waited::Available => {}
-                    // One more walk, so that the refusal is true as of now.
-                    Waited::GaveUp => may_wait = false,
-                    Waited::Skipped if self.retry(walk, &refusal, &mut retries, &waiter).await => {}
-                    Waited::Skipped => return Err(refusal),
-                }
-                self.start_over(walk)
-                    .await
-                    .map_err(|refusal| walk.with_attempts(refusal))?;
-            }
+        let mut left = ChancesLeft {
+            balances: true,
+            waiting: true,
+            retries: Retries::default(),
+        };
+        while self.has_room_now(walk).await
+            || self.has_chance(walk, &refusal, &mut left, &waiter).await
+        {
+            self.start_over(walk)
+                .await
+                .map_err(|refusal| walk.with_attempts(refusal))?;
             refusal = match self.walk_once(walk).await {
                 Err(refusal) => refusal,
                 served => return served,
             };
         }
+        Err(refusal)
+    }
+
+    /// Waits for the budget of an account that running requests hold, if that was the only obstacle.
+    async fn has_room_now(&mut self, walk: &Walk) -> bool {
+        if let Some(account) = self.budget_wait.held_account.take()
+            && walk.failures() == 0
+            && self.wait_for_room(&account).await
+        {
+            return true;
+        }
+        self.budget_wait.end();
+        false
+    }
+
+    /// Waits for as long as the request may, and says whether to walk again.
+    async fn has_chance(
+        &mut self,
+        walk: &mut Walk,
+        refusal: &Refusal,
+        left: &mut ChancesLeft,
+        waiter: &Waiter<'_>,
+    ) -> bool {
+        if left.balances && self.try_balances(walk, refusal).await {
+            left.balances = false;
+            return true;
+        }
+        if left.waiting && !refusal.maybe_billed {
+            let key_is_valid = || self.client_in(&self.dispatcher.registry.snapshot()).is_ok();
+            match waiter
+                .until_available(walk, refusal, self.context.wait, key_is_valid)
+                .await
+            {
+                Waited::Available => return true,
+                // One more walk, so that the refusal is true as of now.
+                Waited::GaveUp => {
+                    left.waiting = false;
+                    return true;
+                }
+                Waited::Skipped => {}
+            }
+        }
+        self.retry(walk, refusal, &mut left.retries, waiter).await
     }
 
     /// Lets the request try the accounts whose balance may have been topped up. Says whether there are any.
@@ -92,6 +119,7 @@ impl Walker<'_> {
     ) -> bool {
         let ended = Ended {
             refusal,
+            elapsed: self.context.info.arrived.elapsed(),
             is_kept_alive: self.context.is_kept_alive(),
             went_unanswered: std::mem::take(&mut self.went_unanswered),
         };

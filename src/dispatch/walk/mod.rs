@@ -165,7 +165,7 @@ impl Walker<'_> {
             let known_steps = walk.steps().len();
             let lease = self.dispatcher.actors.next(walk).await;
             record::skipped(&self.context.info, walk.steps().iter().skip(known_steps));
-            // A refusal after a call stands, since that call may have been billed.
+            // Follow a reloaded config, unless the walk is ending after a call: starting over could bill twice.
             if lease.is_ok() || walk.failures() == 0 {
                 let started_over = self.follow_config(walk).await;
                 if started_over.map_err(|refusal| walk.with_attempts(refusal))? {

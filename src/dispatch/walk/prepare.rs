@@ -3,6 +3,7 @@
 use brama_actors::{AccountId, Refusal, Route};
 use brama_protocol::{CallerRequest, Exchange, ModelFacts, TranslateError};
 use brama_providers::{Asked, Provider};
+use jiff::Timestamp;
 
 use super::Walker;
 use crate::{admission::BufferPermit, dispatch::hints::Carried};
@@ -28,44 +29,36 @@ impl Walker<'_> {
         account: &AccountId,
     ) -> Result<(Exchange, Carried, Option<BufferPermit>), Unprepared> {
         let admission = &self.dispatcher.admission;
+        let request = &self.context.info;
         let body = &self.payload.body;
-        let parsed = Some(body.parsed_size())
-            .filter(|size| *size >= MIN_PARSED_SIZE)
-            .unwrap_or(0);
+        let asked = Asked {
+            endpoint: request.endpoint,
+            stream: request.stream,
+            offers_tools: body.offers_tools,
+            is_chosen: self.snapshot.config.chooses_model_for(&body.model),
+        };
+        let to = provider.destination(asked, &route.model, facts);
+        let parsed = match body.parsed_size() {
+            size @ MIN_PARSED_SIZE.. if Exchange::parses(request.endpoint, &to) => size,
+            _ => 0,
+        };
         let turn = admission.compute.turn(body.bytes().len() + parsed).await;
         turn.run(|| {
             let parsing = admission.copy_permit(body.size(), parsed)?;
-            let mut exchange = self.exchange(provider, route, facts, account)?;
+            let expanded = self.recalled.expand(body, account);
+            let caller = CallerRequest {
+                id: request.id,
+                now: Timestamp::now(),
+                endpoint: request.endpoint,
+                stream: request.stream,
+                headers: &self.payload.headers,
+                body: expanded.as_ref().unwrap_or(body),
+            };
+            let mut exchange = Exchange::new(&caller, &to)?;
             let carried = self.leave_out_refused(&mut exchange, route, account);
             drop(parsing);
             let permit = admission.copy_permit(body.size(), exchange.copied_size(body))?;
             Ok((exchange, carried, permit))
         })
-    }
-
-    fn exchange(
-        &self,
-        provider: &Provider,
-        route: &Route,
-        facts: &ModelFacts,
-        account: &AccountId,
-    ) -> Result<Exchange, TranslateError> {
-        let request = &self.context.info;
-        let expanded = self.recalled.expand(&self.payload.body, account);
-        let caller = CallerRequest {
-            id: request.id,
-            endpoint: request.endpoint,
-            stream: request.stream,
-            headers: &self.payload.headers,
-            body: expanded.as_ref().unwrap_or(&self.payload.body),
-        };
-        let asked = Asked {
-            endpoint: request.endpoint,
-            stream: request.stream,
-            offers_tools: caller.body.offers_tools,
-            is_chosen: self.snapshot.config.chooses_model_for(&caller.body.model),
-        };
-
-        Exchange::new(&caller, &provider.destination(asked, &route.model, facts))
     }
 }

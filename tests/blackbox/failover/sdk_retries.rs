@@ -31,17 +31,20 @@ async fn a_stream_that_gets_no_status_is_repeated_as_its_sdk_would() {
 #[tokio::test]
 async fn silence_is_repeated_twice_at_most_and_only_where_an_sdk_would() {
     let begun = Reply::stream(Chat.opening("id")).stall();
-    for (is_sdk, silence, calls) in [
-        (true, Reply::silence(), 3),
-        (true, begun, 1),
-        (false, Reply::silence(), 1),
+    for (sdks_retries, silence, calls) in [
+        (Some(0), Reply::silence(), 3),
+        (Some(2), Reply::silence(), 1),
+        (Some(0), begun, 1),
+        (None, Reply::silence(), 1),
     ] {
         let provider = Provider::start();
         provider.always("a", silence);
         let gateway = impatient(&provider, &["a"]).await;
         let request = gateway.stream(Chat, "main/m");
 
-        let answer = if is_sdk { as_sdk(request, 0) } else { request }
+        let answer = sdks_retries
+            .into_iter()
+            .fold(request, as_sdk)
             .answer()
             .await;
 

@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::support::*;
+use crate::{
+    operating::alerts::{Webhook, alerting},
+    support::*,
+};
 
 #[tokio::test]
 async fn a_spent_account_is_tried_after_ten_seconds_but_only_if_no_other_can_serve() {
@@ -27,4 +30,38 @@ async fn a_spent_account_is_tried_after_ten_seconds_but_only_if_no_other_can_ser
     only_a_could_serve.await.served_by("a");
     assert!(began.elapsed() >= Duration::from_secs(10));
     assert_eq!(provider.count("a"), 2);
+}
+
+#[tokio::test]
+async fn a_try_that_finds_it_still_spent_is_no_recovery_and_is_logged_once() {
+    let (provider, hook, gate) = (Provider::start(), Webhook::start(), Gate::default());
+    provider.once("a", Reply::balance_spent());
+    provider.always("a", Reply::balance_spent().after(&gate));
+    let gateway = alerting(Setup::pool(&provider, "openai", &["a"]), &hook.0.url)
+        .start()
+        .await;
+    gateway
+        .chat("main/m")
+        .await
+        .refused("provider_quota_exhausted");
+    hook.until_heard("pool_empty main").await;
+
+    let mut trying = Vec::new();
+    let mut pace = tokio::time::interval(Duration::from_millis(250));
+    // The block is lifted for two seconds, in which the alerts are looked at several times.
+    while provider.count("a") < 9 {
+        pace.tick().await;
+        trying.push(gateway.request(Chat, "main/m").in_background());
+    }
+    gate.open();
+    for request in trying {
+        request.await.unwrap().refused("provider_quota_exhausted");
+    }
+
+    assert_eq!(gateway.until_logged("credential_blocked", 2).await.len(), 2);
+    assert!(
+        !hook.heard().contains(&"recovered main".into()),
+        "{:?}",
+        hook.heard()
+    );
 }

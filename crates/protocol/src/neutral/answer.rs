@@ -49,7 +49,7 @@ pub struct ContentBlock {
 pub struct Answer {
     pub id: String,
     pub model: String,
-    /// Seconds since the epoch; zero where the provider's dialect has none.
+    /// Seconds since the epoch.
     pub created: u64,
     pub blocks: Vec<ContentBlock>,
     pub stop: Stop,
@@ -65,6 +65,8 @@ pub struct ResponseOptions {
     pub request_id: String,
     /// The model that was asked, for an answer that names none.
     pub model: String,
+    /// When it was asked, for an answer that has no time.
+    pub created: u64,
     /// The caller asked not to be shown the reasoning.
     pub hides_reasoning: bool,
     pub wrapped_tools: Vec<WrappedTool>,
@@ -163,7 +165,10 @@ impl Answer {
                     .as_ref()
                     .unwrap_or(&response_options.model)
                     .clone();
-                self.created = *created;
+                self.created = match *created {
+                    0 => response_options.created,
+                    stated => stated,
+                };
             }
             (AnswerEvent::Open(kind), _) => self.blocks.push(ContentBlock {
                 kind: kind.clone(),
