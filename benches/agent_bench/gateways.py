@@ -75,14 +75,21 @@ def litellm_config(setup: Setup) -> dict[str, Any]:
         "router_settings": {
             "num_retries": 3,
             "timeout": script.TIMEOUT,
+            "stream_timeout": script.TIMEOUT,
             "fallbacks": fallbacks if setup.incident.has_fallbacks else [],
-            "optional_pre_call_checks": ["prompt_caching", "encrypted_content_affinity"],
+            "optional_pre_call_checks": [
+                "session_affinity",
+                "prompt_caching",
+                "encrypted_content_affinity",
+            ],
         },
         "litellm_settings": {
             "telemetry": False,
             "drop_params": True,
             "modify_params": True,
             "request_timeout": script.TIMEOUT,
+            "sse_keepalive_ping_interval_seconds": script.STREAM_HOLD,
+            "anthropic_sse_ping_interval_seconds": script.STREAM_HOLD,
         },
         "general_settings": {"master_key": servers.KEY},
     }

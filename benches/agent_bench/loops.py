@@ -122,7 +122,9 @@ LOOPS: dict[str, Callable[[Any, str, str], Loop]] = {
 }
 
 
-def connect(vendor: str, url: str, key: str) -> Client:
+def connect(vendor: str, url: str, key: str, task: int) -> Client:
     """All but the timeout is the SDK's default, and so are its two retries."""
     kind = anthropic.Anthropic if vendor == "anthropic" else openai.OpenAI
-    return kind(base_url=url, api_key=key, timeout=script.TIMEOUT)
+    # Only LiteLLM reads this.
+    session = {"x-litellm-session-id": f"session-{task}"}
+    return kind(base_url=url, api_key=key, timeout=script.TIMEOUT, default_headers=session)

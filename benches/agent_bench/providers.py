@@ -97,11 +97,12 @@ class Providers:
             fault = self.state(account, at)
             if call.method == "GET":
                 return self.reading(account, call.path, fault)
-            if fault is Fault.HANG:
-                return Held(Gate(), Json({}, 500))
             written = json.dumps(call.body)
             [task] = {int(number) for number in re.findall(r"task-(\d+)", written)}
             turn = len(set(re.findall(r"result-\d+", written)))
+            if fault is Fault.HANG:
+                self.billed[task, turn] += 1
+                return Held(Gate(), Json({}, 500))
             # A turn's nth call meets the same mishap, whichever way it comes.
             self.asked[task, turn] += 1
             draw = random.Random(f"{self.seed} {task} {turn} {self.asked[task, turn]}")
@@ -113,7 +114,7 @@ class Providers:
             answer = self.play(account, call, script.reply(task, turn))
             if not isinstance(answer, Stream):
                 return answer
-            if fault not in (Fault.ERROR_EVENT, Fault.CUT_BEFORE_OUTPUT):
+            if fault is not Fault.ERROR_EVENT:
                 account.served.append(at)
                 self.billed[task, turn] += 1
                 cached, size = account.cache.read(call.body)

@@ -20,10 +20,6 @@ def broken(result: Result) -> int:
     return sum(it.took_broken_answer for it in result.outcomes)
 
 
-def possible(result: Result) -> int:
-    return sum(it.was_possible for it in result.outcomes)
-
-
 def seconds_lost(result: Result, tasks: set[int]) -> float:
     return statistics.fmean([result.outcomes[task].seconds_lost or 0 for task in tasks] or [0])
 
@@ -48,6 +44,11 @@ class Row:
     title: str
     accounts: int
     results: dict[str, Result]
+
+    def possible(self) -> int:
+        """The tasks that any way finished, or failed while an account was working."""
+        by_task = zip(*(it.outcomes for it in self.results.values()), strict=True)
+        return sum(any(it.was_possible for it in outcomes) for outcomes in by_task)
 
     def line(self) -> str:
         figures = [
@@ -80,14 +81,11 @@ class Row:
 
 
 def summary(rows: Sequence[Row]) -> str:
-    lines = [""]
+    possible = sum(row.possible() for row in rows)
+    lines = ["", f"Of {len(rows) * TASKS} tasks, an account could have served {possible}."]
     for way in rows[0].results:
-        results = [row.results[way] for row in rows]
-        done, tasks = sum(len(finished(it)) for it in results), sum(map(possible, results))
-        lines.append(
-            f"{way} finished {done} of {sum(len(it.outcomes) for it in results)} tasks, and "
-            f"{done / tasks:.1%} of those that did not fail for want of a working account."
-        )
+        done = sum(len(finished(row.results[way])) for row in rows)
+        lines.append(f"{way} finished {done}, or {done / possible:.1%}.")
     if "Brama" in rows[0].results:
         lines += ["", *(loss for row in rows for loss in row.losses())]
     return "\n".join(lines)

@@ -89,7 +89,7 @@ def play(run: Run, start: threading.Barrier) -> Result:
 
         def new_loop(task: int) -> Loop:
             vendor, (url, key, model) = script.vendor_of(task), way.address(task)
-            client = stack.enter_context(connect(vendor, url, key))
+            client = stack.enter_context(connect(vendor, url, key, task))
             return LOOPS[vendor](client, model, script.prompt(task))
 
         # Python loads much of its code at first use, which would count as time lost.
