@@ -89,11 +89,11 @@ impl Exchange {
         let is_conversation = to.endpoint.is_conversation();
 
         let mut dropped = Dropped::default();
-        let is_small_enough = caller.body.containers <= MAX_CONTAINERS;
+        let is_small_enough = caller.body.outline.containers <= MAX_CONTAINERS;
         let fitted = if to.endpoint != caller.endpoint {
             Fitted::NeedsTranslation
         } else if is_small_enough && Self::parses(caller.endpoint, to) {
-            in_place::fit(caller.body.bytes(), to, &mut dropped)?
+            in_place::fit(caller.body, to, &mut dropped)?
         } else {
             Fitted::Unchanged
         };
@@ -171,7 +171,7 @@ impl Exchange {
         mut dropped: Dropped,
     ) -> Result<Self, TranslateError> {
         let from = caller.endpoint.dialect();
-        let translated = translate::request(from, caller.body.bytes(), to, &mut dropped)?;
+        let translated = translate::request(from, caller.body, to, &mut dropped)?;
         // The caller's version and beta headers are about its own request, so they are dropped.
         let headers = session_headers(caller.headers);
         let request = to.endpoint.dialect().codec().upstream_request(

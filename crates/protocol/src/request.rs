@@ -27,8 +27,8 @@ pub struct ScannedRequest {
     /// A legacy completion may have several, and gets its choices for each.
     prompts: u32,
     best_of: u32,
-    /// How many objects and arrays it holds.
-    pub(crate) containers: usize,
+    /// Of `body`, whose bytes never move.
+    pub(crate) outline: json::Outline,
     /// For a form, its texts.
     body: Bytes,
     form: Option<Arc<Form>>,
@@ -101,7 +101,7 @@ impl ScannedRequest {
         }
         // Syntax errors name a position and never quote the text.
         let mut fields = KnownFields::default();
-        let containers = json::count_members(text, |key, value| fields.note(&key, value))
+        let outline = json::outline(text, |key, value| fields.note(&key, value))
             .map_err(|error| malformed(format!("the body is not valid JSON: {error}")))?;
         if let Some(field) = fields.duplicate {
             let message = format!("`{field}` appears more than once");
@@ -131,7 +131,7 @@ impl ScannedRequest {
             model: model.into(),
             stream: stream || fields.stream_format == Some("\"sse\""),
             form: None,
-            containers,
+            outline,
             input: given(fields.input),
             is_stored: fields.store != Some("false"),
             offers_tools: fields.tools.is_some_and(|tools| tools.contains('{')),
@@ -170,7 +170,7 @@ impl ScannedRequest {
 
     /// The memory that it takes besides, for as long as it is being translated or fitted.
     pub fn parsed_size(&self) -> usize {
-        match self.containers {
+        match self.outline.containers {
             count @ ..=MAX_CONTAINERS => count * BYTES_PER_CONTAINER,
             _ => 0,
         }

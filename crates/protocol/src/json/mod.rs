@@ -14,15 +14,33 @@ use serde::{
 };
 use serde_json::Deserializer;
 
-pub(crate) use self::scanner::Scanner;
+pub(crate) use self::scanner::{LongString, Outline, Scanner};
 
-/// Validates all of `object`, and calls `each` with every key and its raw value. Returns how many objects
-/// and arrays those values hold.
-pub fn count_members<'a>(
+/// Validates all of `object`, and calls `each` with every key and its raw value.
+pub fn members<'a>(
+    object: &'a str,
+    each: impl FnMut(Cow<'a, str>, &'a str),
+) -> serde_json::Result<()> {
+    members_with(&mut Scanner::new(object.as_bytes()), object, each)
+}
+
+/// The same, for a text that may be taken apart later.
+pub(crate) fn outline<'a>(
+    object: &'a str,
+    each: impl FnMut(Cow<'a, str>, &'a str),
+) -> serde_json::Result<Outline> {
+    let mut scanner = Scanner::new(object.as_bytes());
+    scanner.outline = Some(Outline::default());
+    members_with(&mut scanner, object, each)?;
+    Ok(scanner.outline.unwrap_or_default())
+}
+
+/// `scanner` is one for `object`.
+pub(crate) fn members_with<'a>(
+    scanner: &mut Scanner<'_>,
     object: &'a str,
     mut each: impl FnMut(Cow<'a, str>, &'a str),
-) -> serde_json::Result<usize> {
-    let mut scanner = Scanner::new(object.as_bytes());
+) -> serde_json::Result<()> {
     let read = scanner.members(|key, value| {
         let name = match object.get(key.start + 1..key.end - 1)? {
             name if name.bytes().all(|byte| byte != b'\\') => Cow::Borrowed(name),
@@ -32,17 +50,9 @@ pub fn count_members<'a>(
         Some(())
     });
     match read {
-        Some(()) if scanner.is_at_end() => Ok(scanner.containers),
+        Some(()) if scanner.is_at_end() => Ok(()),
         _ => Err(syntax_error(object)),
     }
-}
-
-/// The same, without the count.
-pub fn members<'a>(
-    object: &'a str,
-    each: impl FnMut(Cow<'a, str>, &'a str),
-) -> serde_json::Result<()> {
-    count_members(object, each).map(drop)
 }
 
 /// serde_json says what is wrong, and where.

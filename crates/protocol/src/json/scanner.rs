@@ -4,14 +4,31 @@ use std::ops::Range;
 
 use super::string;
 
+/// A shorter string is read again sooner than it is looked up.
+const MIN_LONG_STRING: usize = 96;
+
+/// What one scan of a text has learnt.
+#[derive(Clone, Default)]
+pub struct Outline {
+    /// How many objects and arrays its values hold.
+    pub containers: usize,
+    /// In order. Translation scans each level of nesting, and skips these.
+    pub long_strings: Vec<LongString>,
+}
+
+/// By address, so that it holds for any slice of the text.
+pub type LongString = Range<usize>;
+
 /// Each method returns `None` where the JSON is not valid.
 pub struct Scanner<'a> {
     json: &'a [u8],
     at: usize,
     /// The brackets that the current value has yet to close. A list, so that no depth overflows the stack.
     closers: Vec<u8>,
-    /// How many objects and arrays the values so far had.
-    pub containers: usize,
+    /// The long strings that lie ahead, if the text has been scanned before.
+    known: &'a [LongString],
+    /// Set if this scan is to fill it.
+    pub outline: Option<Outline>,
 }
 
 impl<'a> Scanner<'a> {
@@ -20,7 +37,17 @@ impl<'a> Scanner<'a> {
             json,
             at: 0,
             closers: Vec::new(),
-            containers: 0,
+            known: &[],
+            outline: None,
+        }
+    }
+
+    /// For a slice of the text that `long_strings` were found in.
+    pub fn again(json: &'a [u8], long_strings: &'a [LongString]) -> Self {
+        let behind = long_strings.partition_point(|it| it.start < json.as_ptr().addr());
+        Self {
+            known: &long_strings[behind..],
+            ..Self::new(json)
         }
     }
 
@@ -60,7 +87,9 @@ impl<'a> Scanner<'a> {
         let start = self.at;
         loop {
             if let Some(closer) = self.begin_value()? {
-                self.containers += 1;
+                if let Some(outline) = &mut self.outline {
+                    outline.containers += 1;
+                }
                 self.closers.push(closer);
                 if self.peek()? != closer {
                     self.begin_entry(closer)?;
@@ -86,11 +115,26 @@ impl<'a> Scanner<'a> {
         let (length, closer) = match self.peek()? {
             b'{' => (1, Some(b'}')),
             b'[' => (1, Some(b']')),
-            b'"' => (string::end(self.json, self.at + 1)? - self.at, None),
+            b'"' => (self.string_length()?, None),
             _ => (word_or_number(&self.json[self.at..])?, None),
         };
         self.at += length;
         Some(closer)
+    }
+
+    fn string_length(&mut self) -> Option<usize> {
+        let address = self.json.as_ptr().addr() + self.at;
+        if let Some((known, later)) = self.known.split_first()
+            && known.start == address
+        {
+            self.known = later;
+            return Some(known.len());
+        }
+        let length = string::end(self.json, self.at + 1)? - self.at;
+        if let Some(outline) = self.outline.as_mut().filter(|_| length >= MIN_LONG_STRING) {
+            outline.long_strings.push(address..address + length);
+        }
+        Some(length)
     }
 
     fn begin_entry(&mut self, closer: u8) -> Option<()> {

@@ -5,7 +5,10 @@ use std::{borrow::Cow, num::NonZeroU32};
 use serde::Deserialize;
 
 use super::write::{Json, Text};
-use crate::json;
+use crate::{
+    ScannedRequest,
+    json::{self, LongString, Scanner},
+};
 
 /// Bounds memory: a parsed entry takes far more than its few bytes of JSON.
 const MAX_ENTRIES: usize = 100_000;
@@ -36,10 +39,17 @@ pub struct Path {
 }
 
 /// A value that is not null.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub raw: &'a str,
     pub path: Path,
+    pub long_strings: &'a [LongString],
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw == other.raw && self.path == other.path
+    }
 }
 
 /// An object's fields that have not been taken yet.
@@ -49,6 +59,7 @@ pub struct Fields<'a> {
     /// The whole object, as it came.
     pub raw: &'a str,
     pub path: Path,
+    long_strings: &'a [LongString],
 }
 
 impl TranslateError {
@@ -149,17 +160,29 @@ impl Path {
 
 impl<'a> Node<'a> {
     pub fn root(json: &'a [u8]) -> Result<Self, TranslateError> {
-        let path = Path::default();
+        let raw = simdutf8::basic::from_utf8(json);
+        raw.map(Self::of)
+            .map_err(|_| Path::default().error("is not UTF-8"))
+    }
+
+    pub fn request(request: &'a ScannedRequest) -> Result<Self, TranslateError> {
         Ok(Self {
-            raw: simdutf8::basic::from_utf8(json).map_err(|_| path.error("is not UTF-8"))?,
-            path,
+            long_strings: &request.outline.long_strings,
+            ..Self::root(request.bytes())?
         })
     }
 
     /// For JSON that has been read once already.
     pub fn of(raw: &'a str) -> Self {
-        let path = Path::default();
-        Self { raw, path }
+        Self {
+            raw,
+            path: Path::default(),
+            long_strings: &[],
+        }
+    }
+
+    fn scanner(self) -> Scanner<'a> {
+        Scanner::again(self.raw.as_bytes(), self.long_strings)
     }
 
     pub fn is_text(&self) -> bool {
@@ -183,7 +206,7 @@ impl<'a> Node<'a> {
     pub fn fields(self) -> Result<Fields<'a>, TranslateError> {
         let mut entries = Vec::with_capacity(4);
         let path = self.path;
-        let read = json::members(self.raw, |key, value| {
+        let read = json::members_with(&mut self.scanner(), self.raw, |key, value| {
             if entries.len() <= MAX_ENTRIES {
                 entries.push((key, value));
             }
@@ -195,15 +218,21 @@ impl<'a> Node<'a> {
                 entries,
                 raw: self.raw,
                 path,
+                long_strings: self.long_strings,
             }),
         }
     }
 
     pub fn items(self) -> Result<Vec<Self>, TranslateError> {
-        let items = json::items(self.raw).ok_or_else(|| self.path.error("must be an array"))?;
+        let items = self
+            .scanner()
+            .items()
+            .ok_or_else(|| self.path.error("must be an array"))?;
+        let items = items.map_while(|item| self.raw.get(item));
         let node = |(index, raw)| Self {
             raw,
             path: self.path.index(index),
+            ..self
         };
         let nodes: Vec<_> = (0..).zip(items).take(MAX_ENTRIES + 1).map(node).collect();
         if nodes.len() > MAX_ENTRIES {
@@ -224,6 +253,7 @@ impl<'a> Fields<'a> {
         (value != "null").then(|| Node {
             raw: value,
             path: self.path.key(key),
+            long_strings: self.long_strings,
         })
     }
 
@@ -257,6 +287,7 @@ impl<'a> Fields<'a> {
                 entries: Vec::new(),
                 raw: "{}",
                 path: self.path.key(key),
+                long_strings: &[],
             }),
             Node::fields,
         )

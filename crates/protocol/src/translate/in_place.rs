@@ -8,6 +8,7 @@ use std::{borrow::Cow, collections::HashMap};
 use bytes::Bytes;
 
 use crate::{
+    ScannedRequest,
     codec::Destination,
     fit::{Fit, needs_other_tools},
     json::range_of,
@@ -25,7 +26,7 @@ pub enum Fitted {
 }
 
 pub fn fit(
-    body: &[u8],
+    body: &ScannedRequest,
     to: &Destination<'_>,
     dropped: &mut Dropped,
 ) -> Result<Fitted, TranslateError> {
@@ -54,7 +55,7 @@ pub fn fit(
     }
     uncopy_changed_turns(&original, &mut fitted, &mut fit);
 
-    let caller = Node::root(body)?;
+    let caller = Node::request(body)?;
     let tools = caller.fields()?.take("tools");
     let tools = tools.map(|tools| edit_tools(tools.raw, &original.tools, &fitted.tools));
     fitted.tools.clone_from(&original.tools);

@@ -13,7 +13,7 @@ pub use self::{
     stream::{Render, Translation},
 };
 use crate::{
-    Destination, Dialect, Summary, TranslateError,
+    Destination, Dialect, ScannedRequest, Summary, TranslateError,
     fit::Fit,
     neutral::{
         answer::ResponseOptions,
@@ -29,7 +29,7 @@ pub struct Translated {
 
 pub fn request(
     from: Dialect,
-    body: &[u8],
+    body: &ScannedRequest,
     to: &Destination<'_>,
     dropped: &mut Dropped,
 ) -> Result<Translated, TranslateError> {
@@ -56,10 +56,10 @@ pub fn request(
 
 fn read<'a>(
     dialect: Dialect,
-    body: &'a [u8],
+    body: &'a ScannedRequest,
     dropped: &mut Dropped,
 ) -> Result<Request<'a>, TranslateError> {
-    let mut fields = Node::root(body)?.fields()?;
+    let mut fields = Node::request(body)?.fields()?;
     fields.ignore(&["model", "stream"]);
     let request = (dialect.caller_codec().translator().read_request)(&mut fields, dropped)?;
     fields.finish(dropped);
