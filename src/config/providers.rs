@@ -23,6 +23,8 @@ pub struct ProviderConfig {
     /// A private certificate authority, trusted beside the system's.
     pub ca_file: Option<(PathBuf, Place)>,
     pub offers_http2: bool,
+    /// It bills by the token even where an account holds a grant.
+    pub is_metered: bool,
     /// Only its accounts have addresses. `settings` has the first one's, where no other key may go.
     pub lacks_address: bool,
     pub place: Place,
@@ -52,6 +54,7 @@ impl ProviderConfig {
             headers: Vec::new(),
             ca_file: None,
             offers_http2: true,
+            is_metered: false,
             lacks_address: false,
             place,
         })
@@ -137,6 +140,7 @@ pub fn resolve(
     settings.models = table.models.iter().map(|id| Model::named(id)).collect();
     provider.headers = headers(document, &table.headers)?;
     provider.offers_http2 = table.http2.unwrap_or(true);
+    provider.is_metered = table.metered;
     provider.ca_file = table
         .ca_file
         .as_ref()

@@ -138,12 +138,17 @@ impl ConfigSnapshot {
         let mut accounts = HashMap::new();
         for AccountSetup { spec, .. } in setups.iter().map(Arc::as_ref) {
             let pool = pools.entry(spec.provider.clone()).or_default();
-            pool.has_plans |= spec.holds_grant;
+            let is_metered = config
+                .providers
+                .get(&spec.provider)
+                .is_some_and(|it| it.is_metered);
+            let is_plan = spec.holds_grant && !is_metered;
+            pool.has_plans |= is_plan;
             pool.accounts.push(spec.clone());
             let unlimited = || allowance(&spec.id, Budget::default());
             let terms = AccountTerms {
                 provider: spec.provider.clone(),
-                is_plan: spec.holds_grant,
+                is_plan,
                 allowance: allowances.remove(&spec.id).unwrap_or_else(unlimited),
             };
             accounts.insert(spec.id.clone(), terms);

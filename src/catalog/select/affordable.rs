@@ -31,8 +31,9 @@ impl Selector<'_> {
             candidate.plans_only = true;
             let allowed = plan.accounts.as_ref();
             let mut accounts = self.snapshot.pool(&route.provider).iter();
-            let has_plan =
-                accounts.any(|it| it.holds_grant && allowed.is_none_or(|all| all.contains(&it.id)));
+            let has_plan = self.snapshot.has_plans(&route.provider)
+                && accounts
+                    .any(|it| it.holds_grant && allowed.is_none_or(|all| all.contains(&it.id)));
             refusal.get_or_insert(why);
             has_plan
         });

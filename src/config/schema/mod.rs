@@ -110,6 +110,7 @@ pub struct Provider {
     pub headers: Tables<Header>,
     pub ca_file: Option<Spanned<PathBuf>>,
     pub http2: Option<bool>,
+    pub metered: bool,
     pub oauth: Option<Spanned<OAuth>>,
     pub weles_name: Option<String>,
 }

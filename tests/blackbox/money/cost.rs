@@ -218,3 +218,18 @@ async fn a_plan_costs_nothing_shows_its_value_and_serves_a_key_with_no_dollars_l
     );
     gateway.chat("main/unpriced").await.served_by("a");
 }
+
+#[tokio::test]
+async fn a_grant_at_a_metered_provider_costs_dollars_and_obeys_budgets() {
+    let world = World::new();
+    let setup =
+        priced(world.with_file(&Grant::fresh("a").flat())).set("providers.main.metered", true);
+    let gateway = setup.set("clients.ci.budget_usd", 0.01).start().await;
+
+    let answer = gateway.chat("main/m").await;
+    assert_eq!(
+        answer.served_by("a").header("x-brama-cost-usd"),
+        Some("0.01")
+    );
+    gateway.chat("main/m").await.refused("budget_exhausted");
+}
