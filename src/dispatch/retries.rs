@@ -77,3 +77,9 @@ impl Retries {
         (refusal.should_retry() && (is_for_sdk || is_last_hope)).then_some(pause)
     }
 }
+
+/// How long after its last refusal an account with a spent balance may be tried for this caller. An SDK
+/// does not repeat that refusal, so its agent would lose the task to a balance that is already back.
+pub(super) fn balance_pause(headers: &HeaderMap) -> Duration {
+    Duration::from_secs(if Sdk::of(headers).is_some() { 1 } else { 10 })
+}

@@ -205,7 +205,11 @@ impl Caller {
 
     /// As the gateway does after an SDK's call went unanswered, or for a balance that may be topped up.
     async fn starts_over(&mut self) -> bool {
-        let dry = Vec::from_iter(self.walk.may_be_topped_up(self.actors.now()).cloned());
+        let dry = Vec::from_iter(
+            self.walk
+                .may_be_topped_up(SECOND, self.actors.now())
+                .cloned(),
+        );
         if self.count(None, &[Class::Silence]) > 0 {
             self.world.state().log("silence repeated", "");
             self.walk.accept_second_bill();
@@ -214,7 +218,9 @@ impl Caller {
         } else {
             for account in dry {
                 self.world.state().log("balance tried", &account);
-                self.actors.notify(&account, Command::TryBalance).await;
+                self.actors
+                    .notify(&account, Command::TryBalance(SECOND))
+                    .await;
             }
         }
         self.earlier_calls = Some(std::mem::take(&mut self.calls).len());

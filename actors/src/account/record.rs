@@ -10,7 +10,6 @@ use crate::{Kind, SignInAttempt, SignInFailure, SignIns, Target, UsageReadError,
 /// Callers choose model names, so the blocks that they can cause are bounded.
 const MAX_BLOCKS: usize = 256;
 pub(super) const UNSTATED_BALANCE_BLOCK: Duration = Duration::from_mins(15);
-const TRY_BALANCE_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
@@ -99,11 +98,10 @@ impl Block {
             && self.until == time::after(self.since, UNSTATED_BALANCE_BLOCK)
     }
 
-    /// The provider has not been asked for a while. Few have a free call that shows a balance, but a refused
+    /// The provider has not refused for `pause`. Few have a free call that shows a balance, but a refused
     /// call costs nothing either.
-    pub fn may_be_topped_up(&self, now: Timestamp) -> bool {
-        self.is_guess()
-            && (time::after(self.last_refused_at(), TRY_BALANCE_AFTER)..self.until).contains(&now)
+    pub fn may_be_topped_up(&self, pause: Duration, now: Timestamp) -> bool {
+        self.is_guess() && (time::after(self.last_refused_at(), pause)..self.until).contains(&now)
     }
 
     pub const fn kind(&self) -> Kind {

@@ -56,7 +56,7 @@ pub enum Command {
     /// Lifts every block, forgets all evidence, and gives a refused credential another try.
     Unblock,
     /// Ends each block that [`Block::may_be_topped_up`], since no other account can serve a request.
-    TryBalance,
+    TryBalance(Duration),
     NoteReading(Result<UsageReading, UsageReadError>),
     /// The models that other accounts of its provider list, and it does not.
     NoteMissingModels(Arc<BTreeSet<Arc<str>>>),
@@ -161,11 +161,11 @@ impl Account {
                 self.view.slow_until = None;
                 self.view.refresh_error = None;
             }
-            Command::TryBalance => {
+            Command::TryBalance(pause) => {
                 for block in record
                     .blocks
                     .iter_mut()
-                    .filter(|it| it.may_be_topped_up(now))
+                    .filter(|it| it.may_be_topped_up(pause, now))
                 {
                     block.until = now;
                 }

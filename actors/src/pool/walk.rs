@@ -1,6 +1,6 @@
 //! The accounts and routes that one request has tried. Its refusal and its trace derive from this.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -171,8 +171,12 @@ impl Walk {
     }
 
     /// The accounts that were skipped for a spent balance which may have been topped up since.
-    pub fn may_be_topped_up(&self, now: Timestamp) -> impl Iterator<Item = &AccountId> {
-        let skipped = self.steps.iter().filter(move |step| matches!(&step.outcome, Outcome::Skipped(Unavailable::Blocked(block)) if block.may_be_topped_up(now)));
+    pub fn may_be_topped_up(
+        &self,
+        pause: Duration,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &AccountId> {
+        let skipped = self.steps.iter().filter(move |step| matches!(&step.outcome, Outcome::Skipped(Unavailable::Blocked(block)) if block.may_be_topped_up(pause, now)));
         skipped.map(|step| &step.account)
     }
 

@@ -5,7 +5,7 @@ use brama_actors::{Command, Kind, Refusal, Walk};
 use super::Walker;
 use crate::dispatch::{
     CallerResponse,
-    retries::{Ended, Retries},
+    retries::{self, Ended, Retries},
     wait::{Waited, Waiter},
 };
 
@@ -102,9 +102,10 @@ impl Walker<'_> {
             return false;
         }
         let actors = &self.dispatcher.actors;
-        let accounts = Vec::from_iter(walk.may_be_topped_up(actors.now()));
+        let pause = retries::balance_pause(&self.payload.headers);
+        let accounts = Vec::from_iter(walk.may_be_topped_up(pause, actors.now()));
         for account in &accounts {
-            actors.notify(account, Command::TryBalance).await;
+            actors.notify(account, Command::TryBalance(pause)).await;
         }
         !accounts.is_empty()
     }

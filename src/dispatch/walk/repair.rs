@@ -15,8 +15,8 @@ use crate::dispatch::{
 
 #[derive(Default)]
 pub(super) struct Repairs {
-    /// The account that is asked again without other accounts' reasoning.
-    without_reasoning: Option<AccountId>,
+    /// The accounts that are asked again without other accounts' reasoning.
+    without_reasoning: Vec<AccountId>,
     pub hints: HintRetries,
     /// A request's size is judged once for each route.
     overflow: Option<(Route, Overflow)>,
@@ -31,7 +31,7 @@ impl Walker<'_> {
         account: &AccountId,
     ) -> Carried {
         let conversations = &self.dispatcher.conversations;
-        if self.repairs.without_reasoning.as_ref() == Some(account)
+        if self.repairs.without_reasoning.contains(account)
             || conversations.is_strict(self.context.conversation, account)
         {
             exchange.drop_foreign_reasoning(|hash| conversations.issued_by(hash, account));
@@ -71,14 +71,14 @@ impl Walker<'_> {
         let is_own = |hash| self.dispatcher.conversations.issued_by(hash, account);
         let has_likelier_cause =
             fault.plain.is_some() && exchange.hints().iter().any(|hint| hint.is_likeliest);
-        if self.repairs.without_reasoning.is_none()
+        if !self.repairs.without_reasoning.contains(account)
             && !names_a_hint
             && !has_likelier_cause
             && reasoning::may_succeed_without_foreign(fault, account, || {
                 exchange.foreign_reasoning(is_own)
             })
         {
-            self.repairs.without_reasoning = Some(account.clone());
+            self.repairs.without_reasoning.push(account.clone());
             return true;
         }
         let key = self.lessons_key(&attempt.route, account);

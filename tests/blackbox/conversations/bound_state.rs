@@ -107,6 +107,23 @@ async fn a_repair_keeps_the_accounts_own_reasoning_also_after_a_restart() {
 }
 
 #[tokio::test]
+async fn each_account_that_a_request_moves_to_gets_its_own_repair() {
+    let provider = Provider::start();
+    let gateway = pair(&provider, &unreadable()).await;
+    provider.once("a", unreadable());
+    provider.once("a", Reply::outage());
+
+    let answer = send(
+        &gateway,
+        Responses,
+        &transcript(Responses, "main/m", &["c"]),
+    )
+    .await;
+
+    answer.served_by("b").after_attempts(4);
+}
+
+#[tokio::test]
 async fn nothing_is_removed_for_an_account_that_can_read_it() {
     let provider = Provider::start();
     let gateway = pair(&provider, &unreadable()).await;

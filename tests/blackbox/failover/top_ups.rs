@@ -46,13 +46,20 @@ async fn a_try_that_finds_it_still_spent_is_no_recovery_and_is_logged_once() {
         .refused("provider_quota_exhausted");
     hook.until_heard("pool_empty main").await;
 
-    let mut trying = Vec::new();
+    let (mut trying, began) = (Vec::new(), Instant::now());
     let mut pace = tokio::time::interval(Duration::from_millis(250));
     // The block is lifted for two seconds, in which the alerts are looked at several times.
     while provider.count("a") < 9 {
         pace.tick().await;
-        trying.push(gateway.request(Chat, "main/m").in_background());
+        let as_sdk = gateway
+            .request(Chat, "main/m")
+            .header("x-stainless-retry-count", 0);
+        trying.push(as_sdk.in_background());
     }
+    assert!(
+        began.elapsed() < Duration::from_secs(10),
+        "an SDK waits only a second"
+    );
     gate.open();
     for request in trying {
         request.await.unwrap().refused("provider_quota_exhausted");
