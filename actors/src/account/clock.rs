@@ -26,6 +26,7 @@ impl Account {
         in_memory.chain(view.record.event_times()).for_each(back);
         for block in &mut view.record.blocks {
             back(&mut block.until);
+            block.stated_until.iter_mut().for_each(back);
         }
         Effect::RecordChanged
     }

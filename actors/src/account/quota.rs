@@ -145,6 +145,7 @@ impl Account {
                 since: now,
                 until: reset.min(time::after(now, MAX_STATED_BLOCK)),
                 confirmed_at: None,
+                stated_until: None,
             });
         }
         // A report lists every window, so older windows that it lacks no longer exist.

@@ -69,6 +69,9 @@ pub struct Block {
     /// When the provider last refused again, without making the block longer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed_at: Option<Timestamp>,
+    /// Where `until` is a guess: the reset that the provider stated in another answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stated_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,7 +104,9 @@ impl Block {
     /// The provider has not refused for `pause`. Few have a free call that shows a balance, but a refused
     /// call costs nothing either.
     pub fn may_be_topped_up(&self, pause: Duration, now: Timestamp) -> bool {
-        self.is_guess() && (time::after(self.last_refused_at(), pause)..self.until).contains(&now)
+        self.is_guess()
+            && self.stated_until <= Some(now)
+            && (time::after(self.last_refused_at(), pause)..self.until).contains(&now)
     }
 
     pub const fn kind(&self) -> Kind {
@@ -163,9 +168,26 @@ impl Record {
                 && other.endpoint == block.endpoint
                 && other.cause == block.cause
         };
+        let stated = |it: &Block| {
+            if it.is_guess() {
+                it.stated_until
+            } else {
+                Some(it.until)
+            }
+        };
+        let all = self
+            .blocks
+            .iter()
+            .filter(|other| alike(other))
+            .chain([&block]);
+        let stated_until = all
+            .filter_map(stated)
+            .filter(|until| *until > block.since)
+            .max();
         let outlasts = |other: &&mut Block| alike(other) && other.until >= block.until;
         if let Some(longer) = self.blocks.iter_mut().find(outlasts) {
             longer.confirmed_at = Some(block.since.max(longer.last_refused_at()));
+            longer.stated_until = stated_until.filter(|_| longer.is_guess());
             return false;
         }
         self.blocks
@@ -175,7 +197,10 @@ impl Record {
                 .sort_by_key(|block| (block.model.is_none(), block.until));
             self.blocks.remove(0);
         }
-        self.blocks.push(block);
+        self.blocks.push(Block {
+            stated_until: stated_until.filter(|_| block.is_guess()),
+            ..block
+        });
         true
     }
 }

@@ -254,6 +254,7 @@ impl Account {
             since: now,
             until: time::after(now, span.min(MAX_STATED_BLOCK)),
             confirmed_at: None,
+            stated_until: None,
         };
         Some(if self.view.record.add_block(block.clone()) {
             Effect::Blocked(block, call.request)

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
-use brama_actors::{Class, Command, Fault, UsageReading, Window};
+use brama_actors::{Class, Command, Fault, Scope, UsageReading, Window};
 use tokio::time::sleep;
 
-use crate::world::{MINUTE, SECOND, World, spec, walk};
+use crate::world::{MINUTE, SECOND, World, fault, spec, walk};
 
 #[tokio::test(start_paused = true)]
 async fn a_block_keeps_its_length_when_the_clock_is_set_back_while_running_or_stopped() {
@@ -111,4 +111,33 @@ async fn made_up_model_names_never_push_out_a_long_block() {
     }
     assert_eq!(world.actors.accounts()[0].record.blocks.len(), 256);
     assert_eq!(world.block_length("a"), Some(60 * MINUTE));
+}
+
+#[tokio::test(start_paused = true)]
+async fn trying_a_balance_never_cuts_a_stated_reset_short_whichever_answer_came_first() {
+    for is_stated_first in [true, false] {
+        let world = World::of(&["a"]).await;
+        let spent = |fault| Fault {
+            scope: Scope::Account,
+            ..fault
+        };
+        let mut answers = [
+            spent(world.resetting_in(Class::SpentBalance, 2 * MINUTE)),
+            spent(fault(Class::SpentBalance)),
+        ];
+        answers.rotate_left(usize::from(!is_stated_first));
+        let leases = [world.lease("m").await, world.lease("m").await];
+        for (lease, answer) in leases.into_iter().zip(answers) {
+            lease.failed(answer, &mut walk("m")).await;
+        }
+
+        for calls in [0, 1] {
+            sleep(MINUTE + SECOND).await;
+            world
+                .actors
+                .notify(&"a".into(), Command::TryBalance(SECOND))
+                .await;
+            assert_eq!(world.request("m", &[]).await.calls.len(), calls);
+        }
+    }
 }
