@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use brama_actors::{Class, Command, Fault, Scope, UsageReading, Window};
+use brama_actors::{Class, Command, Fault, UsageReading, Window};
 use tokio::time::sleep;
 
 use crate::world::{MINUTE, SECOND, World, fault, spec, walk};
@@ -117,13 +117,10 @@ async fn made_up_model_names_never_push_out_a_long_block() {
 async fn trying_a_balance_never_cuts_a_stated_reset_short_whichever_answer_came_first() {
     for is_stated_first in [true, false] {
         let world = World::of(&["a"]).await;
-        let spent = |fault| Fault {
-            scope: Scope::Account,
-            ..fault
-        };
+
         let mut answers = [
-            spent(world.resetting_in(Class::SpentBalance, 2 * MINUTE)),
-            spent(fault(Class::SpentBalance)),
+            world.resetting_in(Class::SpentBalance, 2 * MINUTE),
+            fault(Class::SpentBalance),
         ];
         answers.rotate_left(usize::from(!is_stated_first));
         let leases = [world.lease("m").await, world.lease("m").await];
