@@ -65,7 +65,6 @@ impl Retries {
             return (is_kept_alive && sdk.is_some_and(has_retry_left)).then_some(backoff);
         }
         let pause = refusal.retry_after.unwrap_or_default().max(backoff);
-
         // On the SDK's last try, a refusal would end an unattended agent's whole task.
         let is_last_hope = sdk.is_some_and(|sdk| {
             // Within half of its timeout, another walk as long as all before still ends in time.

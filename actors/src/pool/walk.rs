@@ -159,13 +159,8 @@ impl Walk {
 
     /// Lets the request be sent again although its last call was met with silence.
     pub fn accept_second_bill(&mut self) {
-        if let Some(Outcome::Failed(fault)) = self
-            .steps
-            .iter_mut()
-            .rev()
-            .find(|step| step.call.is_some())
-            .map(|step| &mut step.outcome)
-        {
+        let last_call = self.steps.iter_mut().rfind(|step| step.call.is_some());
+        if let Some(Outcome::Failed(fault)) = last_call.map(|step| &mut step.outcome) {
             fault.maybe_billed = false;
         }
     }
@@ -176,8 +171,14 @@ impl Walk {
         pause: Duration,
         now: Timestamp,
     ) -> impl Iterator<Item = &AccountId> {
-        let skipped = self.steps.iter().filter(move |step| matches!(&step.outcome, Outcome::Skipped(Unavailable::Blocked(block)) if block.may_be_topped_up(pause, now)));
-        skipped.map(|step| &step.account)
+        self.steps
+            .iter()
+            .filter_map(move |step| match &step.outcome {
+                Outcome::Skipped(Unavailable::Blocked(block)) => {
+                    block.may_be_topped_up(pause, now).then_some(&step.account)
+                }
+                _ => None,
+            })
     }
 
     /// No more calls may be made in this round.
