@@ -80,7 +80,7 @@ def main() -> None:
         folder, huge = Path(name), Path(name, "huge.json")
         shapes = {
             "an agent's history": load.agent_request(HUGE_ROUNDS, "messages"),
-            "tiny parts": load.tiny_parts(490_000, 57_000_000),
+            "tiny parts": load.tiny_parts(400_000, 57_000_000),
         }
         with servers.brama(binary, folder, provider.port, cores="0,1") as server:
             for shape, body in shapes.items():
