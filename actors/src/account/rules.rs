@@ -67,7 +67,7 @@ pub enum Command {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
-    Blocked(Block, RequestId),
+    Blocked(Box<Block>, RequestId),
     CredentialRefused(Arc<str>),
     CredentialRestored,
     /// The record changed and must be saved, but operators are not notified.
@@ -257,7 +257,7 @@ impl Account {
             stated_until: None,
         };
         Some(if self.view.record.add_block(block.clone()) {
-            Effect::Blocked(block, call.request)
+            Effect::Blocked(block.into(), call.request)
         } else {
             Effect::RecordChanged
         })
