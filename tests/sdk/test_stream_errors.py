@@ -74,8 +74,10 @@ def test_a_refusal_after_the_hold_raises(provider, wire, caller, as_event):
     with caller.stream() as stream:
         gate.open()
         refusal = refusal_in(stream, caller)
-    # The event states no wait, and the SDK can no longer retry, so Brama makes its six retries.
-    attempts = 7 if as_event else 1
+    # The event states no wait, and the SDK can no longer retry, so Brama does: six times for the
+    # SDKs that it knows by their header, and twice for others.
+    retries = 2 if wire.dialect == "gemini" else 6
+    attempts = 1 + retries if as_event else 1
     assert (refusal["code"], refusal["attempts"]) == ("provider_rate_limited", attempts)
 
 
