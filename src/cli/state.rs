@@ -18,6 +18,9 @@ use serde_json::json;
 use super::{CliError, Options, Outcome, output};
 use crate::{Config, StartError, resources::LedgerAccess};
 
+const REVOKE_AGAIN: &str =
+    "No ledger says which keys have ended since the backup. Revoke those again.";
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Copy the ledger into a new SQLite file, while the gateway runs
@@ -69,7 +72,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
         .transpose()?
         .unwrap_or_default();
     let ledger = LedgerAccess::read(&config)?;
-    let goes_back = matches!(command, Command::Restore { .. });
+
     let (rows, destination) = match command {
         Command::Backup { file } => (
             backup(&ledger, &file).await?,
@@ -79,7 +82,9 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
             return Err(LedgerError::NoBackup(file).into());
         }
         Command::Restore { file, .. } if ledger.database.is_some() => {
-            (relocate(&ledger, Some(file)).await?, "PostgreSQL.".into())
+            let rows = relocate(&ledger, Some(file)).await?;
+            eprintln!("{REVOKE_AGAIN}");
+            (rows, "PostgreSQL.".into())
         }
         Command::Restore { file, replace } => restore(&ledger, file, replace).await?,
         Command::Move { from } => (relocate(&ledger, from).await?, "PostgreSQL.".into()),
@@ -87,11 +92,7 @@ pub async fn run(options: &Options, command: Command) -> Outcome {
     options.show(&json!({ "ok": true, "rows": rows }), |_| {
         output::print(format!("Copied {rows} rows to {destination}"));
     });
-    if goes_back {
-        eprintln!(
-            "What happened after the backup is undone. Revoke again any key that you have revoked since."
-        );
-    }
+
     Ok(true)
 }
 
@@ -160,6 +161,15 @@ async fn restore(
             .await
             .map_err(StartError::from)?;
     }
+    // A damaged ledger is the usual reason to restore, and must not prevent it.
+    let present = Location::Sqlite(own.clone());
+    if own.exists()
+        && let Ok(names) = brama_store::keep_revocations(&present, &copy).await
+    {
+        report_revoked(&names);
+    } else {
+        eprintln!("{REVOKE_AGAIN}");
+    }
     let former = state
         .set_ledger_aside()?
         .map(|folder| format!(" The former ledger is in {}.", folder.display()));
@@ -170,6 +180,15 @@ async fn restore(
         rows,
         format!("{}.{}", own.display(), former.unwrap_or_default()),
     ))
+}
+
+fn report_revoked(names: &[String]) {
+    if !names.is_empty() {
+        let names = names.join(", ");
+        eprintln!(
+            "These keys were revoked or rotated after the backup, and are now revoked: {names}."
+        );
+    }
 }
 
 async fn relocate(ledger: &LedgerAccess, from: Option<PathBuf>) -> Result<u64, CliError> {

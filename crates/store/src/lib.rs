@@ -7,7 +7,7 @@ mod ledger;
 pub mod state_dir;
 
 pub use self::{
-    database::{DbError, DbResult, Location, StoreError, copy},
+    database::{DbError, DbResult, Location, StoreError, copy, keep_revocations},
     ledger::{
         AccountDefinition, Amount, Bucket, CallUsage, Decider, Decision, Figures, FormerKey,
         GrantRow, Grouping, HOUR_MS, Job, LogEntry, LogFilter, Lost, Measured, Period,

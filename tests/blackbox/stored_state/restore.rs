@@ -57,3 +57,28 @@ async fn a_present_ledger_is_set_aside_whole_and_only_when_that_is_asked_for() {
     gateway.restart().await;
     gateway.chat("main/m").await.served_by("b");
 }
+
+#[tokio::test]
+async fn a_key_that_has_ended_since_the_backup_does_not_work_again() {
+    let provider = Provider::start();
+    let setup = Setup::pool(&provider, "openai", &["a"]).on_sqlite();
+    let mut gateway = setup.start().await;
+    let mut keys = Vec::new();
+    for name in ["kept", "revoked", "rotated"] {
+        keys.push(gateway.create_key(json!({"name": name})).await);
+    }
+    back_up(&gateway).await;
+    for command in [["keys", "revoke", "revoked"], ["keys", "rotate", "rotated"]] {
+        gateway.setup.run(&command).await.succeeded();
+    }
+    gateway.stop().await;
+
+    let output = gateway.setup.run(&REPLACE).await;
+    output.succeeded().says("now revoked: revoked, rotated.");
+
+    gateway.restart().await;
+    for (key, status) in keys.iter().zip([200, 401, 401]) {
+        let request = gateway.post_as(key, Chat.path(), &Chat.request("main/m", "Hi"));
+        assert_eq!(request.answer().await.status, status);
+    }
+}

@@ -4,12 +4,14 @@ pub mod check;
 mod db;
 mod format;
 mod open;
+mod revocations;
 pub mod sums;
 mod transfer;
 
 pub(crate) use self::db::Db;
 pub use self::{
     open::{Location, StoreError},
+    revocations::keep_revocations,
     transfer::copy,
 };
 
