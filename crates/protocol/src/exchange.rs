@@ -27,6 +27,8 @@ use crate::{
 
 const FOREIGN_REASONING: &str = "foreign_reasoning";
 
+const STOP_FIELDS: [&str; 3] = ["stop", "stop_sequences", "generationConfig.stopSequences"];
+
 const TOO_MANY: &str = "has more than 500,000 objects and arrays, which is too many to translate";
 
 pub struct CallerRequest<'a> {
@@ -36,6 +38,17 @@ pub struct CallerRequest<'a> {
     pub stream: bool,
     pub headers: &'a HeaderMap,
     pub body: &'a ScannedRequest,
+}
+
+impl CallerRequest<'_> {
+    fn complete(&self, options: ResponseOptions, to: &Destination<'_>) -> ResponseOptions {
+        ResponseOptions {
+            request_id: self.id.to_string(),
+            model: to.model.into(),
+            created: self.now.as_second().unsigned_abs(),
+            ..options
+        }
+    }
 }
 
 /// What the provider keeps of an answer.
@@ -180,12 +193,7 @@ impl Exchange {
             Body::of([translated.body]),
         );
         Ok(Self {
-            response_options: Some(ResponseOptions {
-                request_id: caller.id.to_string(),
-                model: to.model.into(),
-                created: caller.now.as_second().unsigned_abs(),
-                ..translated.response_options
-            }),
+            response_options: Some(caller.complete(translated.response_options, to)),
             ..Self::of(request, caller, to, dropped)
         })
     }
@@ -311,6 +319,15 @@ impl Exchange {
             // Betas are named one by one.
             let others = fields.iter().filter(|field| **field != hosted::BETAS);
             others.for_each(|field| self.dropped.add(field));
+        }
+    }
+
+    /// Call last. If stop sequences were left out, the answer is rewritten so that it still ends at them.
+    pub fn keep_stops(&mut self, caller: &CallerRequest<'_>, to: &Destination<'_>) {
+        let lacks_stops = self.dropped.0.iter().any(|it| STOP_FIELDS.contains(&&**it));
+        if lacks_stops && self.passes_through() && self.endpoint.generates() {
+            let options = translate::response_options(self.caller_dialect, caller.body);
+            self.response_options = options.map(|options| caller.complete(options, to));
         }
     }
 

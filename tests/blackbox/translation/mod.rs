@@ -14,6 +14,7 @@ mod hosted;
 mod overflow;
 mod properties;
 mod reasoning;
+mod stops;
 mod stream_only;
 mod tool_calls;
 mod tool_choice;

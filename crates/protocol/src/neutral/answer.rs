@@ -53,6 +53,8 @@ pub struct Answer {
     pub created: u64,
     pub blocks: Vec<ContentBlock>,
     pub stop: Stop,
+    /// The caller's stop sequence at which Brama ended it.
+    pub stop_sequence: Option<String>,
     pub usage: Usage,
 }
 
@@ -69,6 +71,7 @@ pub struct ResponseOptions {
     pub created: u64,
     /// The caller asked not to be shown the reasoning.
     pub hides_reasoning: bool,
+    pub stops: Vec<String>,
     pub wrapped_tools: Vec<WrappedTool>,
     /// Each function name that the provider was given in place of another, and that other.
     pub renamed_tools: Vec<(Text<'static>, Text<'static>)>,
@@ -180,6 +183,15 @@ impl Answer {
             (AnswerEvent::End(stop), _) => self.stop = *stop,
             (AnswerEvent::Delta(_) | AnswerEvent::Close(_), None) => {}
         }
+    }
+
+    /// Why it ends, now that it has met a stop sequence. What the model did after that does not count.
+    pub fn end_at(&mut self, stop_sequence: &str) -> Stop {
+        if self.tool_calls().next().is_some() {
+            return Stop::ToolUse;
+        }
+        self.stop_sequence = Some(stop_sequence.into());
+        Stop::Finished
     }
 
     pub fn tool_calls(

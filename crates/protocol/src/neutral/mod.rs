@@ -8,6 +8,7 @@ pub mod read;
 pub mod request;
 pub mod seal;
 mod sequence;
+pub mod stops;
 pub mod write;
 
 pub use self::{

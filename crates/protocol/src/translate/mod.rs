@@ -19,6 +19,7 @@ use crate::{
         answer::ResponseOptions,
         read::{Dropped, Node},
         request::Request,
+        stops,
     },
 };
 
@@ -54,6 +55,13 @@ pub fn request(
     })
 }
 
+/// For an answer that is rewritten although its request was not. `None` if that would lose what the caller
+/// asked for.
+pub fn response_options(dialect: Dialect, body: &ScannedRequest) -> Option<ResponseOptions> {
+    let request = read(dialect, body, &mut Dropped::default()).ok()?;
+    (request.untranslatable.is_none() && !request.extends_tools).then_some(request.response_options)
+}
+
 fn read<'a>(
     dialect: Dialect,
     body: &'a ScannedRequest,
@@ -61,7 +69,8 @@ fn read<'a>(
 ) -> Result<Request<'a>, TranslateError> {
     let mut fields = Node::request(body)?.fields()?;
     fields.ignore(&["model", "stream"]);
-    let request = (dialect.caller_codec().translator().read_request)(&mut fields, dropped)?;
+    let mut request = (dialect.caller_codec().translator().read_request)(&mut fields, dropped)?;
+    request.response_options.stops = stops::decode(&request.stop);
     fields.finish(dropped);
     Ok(request)
 }

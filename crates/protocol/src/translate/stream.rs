@@ -7,8 +7,9 @@ use crate::{
     endpoint::Dialect,
     neutral::{
         Sequence,
-        answer::{Answer, ResponseOptions},
+        answer::{Answer, AnswerEvent, ResponseOptions},
         read::{Fields, Node, Path, TranslateError},
+        stops::StopFilter,
     },
     summary::Summary,
 };
@@ -55,6 +56,7 @@ pub struct Translation {
     max_bytes: usize,
     reader: EventReader,
     blocks: Sequence,
+    stops: StopFilter,
     answer: Answer,
     out: Events,
 }
@@ -74,6 +76,7 @@ impl Translation {
             to,
             streams,
             blocks,
+            stops: StopFilter::new(response_options.stops.clone()),
             response_options,
             max_bytes,
             reader: EventReader::default(),
@@ -88,7 +91,12 @@ impl Translation {
     }
 
     fn write(&mut self, summary: &Summary) {
-        for mut event in self.blocks.take() {
+        for mut event in self.stops.apply(self.blocks.take()) {
+            if let AnswerEvent::End(stop) = &mut event
+                && let Some(met) = &self.stops.met
+            {
+                *stop = self.answer.end_at(met);
+            }
             self.response_options.restore_name(&mut event);
             self.answer.apply(&event, summary, &self.response_options);
             if self.streams {

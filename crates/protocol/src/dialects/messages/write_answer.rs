@@ -26,7 +26,7 @@ pub fn whole<'a>(answer: &'a Answer, _: &'a ResponseOptions) -> Json<'a> {
             ReasoningSeal::wrap_or_placeholder(each.seal.as_ref()),
         ));
     }
-    message(answer, content, stop_reason(answer.stop).into())
+    message(answer, content, stop_reason(answer).into())
 }
 
 pub fn event(event: &AnswerEvent, answer: &Answer, _: &ResponseOptions, out: &mut Events) {
@@ -64,8 +64,8 @@ pub fn event(event: &AnswerEvent, answer: &Answer, _: &ResponseOptions, out: &mu
             }
             out.push_typed("content_block_stop", object! { "index": index });
         }
-        AnswerEvent::End(stop) => {
-            let delta = object! { "stop_reason": stop_reason(*stop), "stop_sequence": NULL };
+        AnswerEvent::End(_) => {
+            let delta = object! { "stop_reason": stop_reason(answer), "stop_sequence": stop_sequence(answer) };
             out.push_typed(
                 "message_delta",
                 object! { "delta": delta, "usage": usage(answer) },
@@ -83,7 +83,7 @@ fn message<'a>(answer: &Answer, content: Vec<Json<'a>>, stop_reason: Json<'a>) -
         "model": &*answer.model,
         "content": content,
         "stop_reason": stop_reason,
-        "stop_sequence": NULL,
+        "stop_sequence": stop_sequence(answer),
         "usage": usage(answer),
     }
 }
@@ -105,8 +105,14 @@ fn block<'a>(
     }
 }
 
-const fn stop_reason(stop: Stop) -> &'static str {
-    match stop {
+fn stop_sequence<'a>(answer: &Answer) -> Json<'a> {
+    let met = answer.stop_sequence.as_deref();
+    met.map_or(NULL, |stop| Text::plain(stop).into())
+}
+
+const fn stop_reason(answer: &Answer) -> &'static str {
+    match answer.stop {
+        Stop::Finished if answer.stop_sequence.is_some() => "stop_sequence",
         Stop::Finished => "end_turn",
         Stop::ToolUse => "tool_use",
         Stop::Length => "max_tokens",
