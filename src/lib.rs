@@ -33,6 +33,7 @@ mod report;
 mod resources;
 mod route_limiter;
 mod runway;
+mod sdk;
 mod stored;
 mod tariff;
 mod telemetry;

@@ -5,6 +5,8 @@ use std::time::Duration;
 use axum::http::HeaderMap;
 use brama_actors::Refusal;
 
+use crate::sdk::Sdk;
+
 /// The official SDKs' own backoff, which they end after `SDK_RETRIES`.
 const PAUSES_MS: [u64; 6] = [500, 1000, 2000, 4000, 8000, 8000];
 const SDK_RETRIES: usize = 2;
@@ -27,24 +29,6 @@ pub(super) struct Ended<'a> {
     pub went_unanswered: bool,
 }
 
-/// What OpenAI's and Anthropic's SDKs say of themselves.
-struct Sdk {
-    retries_made: usize,
-    timeout: Option<Duration>,
-}
-
-impl Sdk {
-    fn of(headers: &HeaderMap) -> Option<Self> {
-        let text = |name| headers.get(name)?.to_str().ok();
-        let timeout = text("x-stainless-read-timeout").or(text("x-stainless-timeout"));
-        Some(Self {
-            retries_made: text("x-stainless-retry-count")?.parse().ok()?,
-            timeout: timeout
-                .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok()),
-        })
-    }
-}
-
 impl Retries {
     /// The pause before another walk, or `None` if the caller is to get the refusal.
     pub fn next(&mut self, ended: &Ended<'_>, headers: &HeaderMap) -> Option<Duration> {
@@ -65,6 +49,7 @@ impl Retries {
             return (is_kept_alive && sdk.is_some_and(has_retry_left)).then_some(backoff);
         }
         let pause = refusal.retry_after.unwrap_or_default().max(backoff);
+        let may_pass = refusal.should_retry() || sdk.is_some() && Sdk::would_wait(refusal);
         // On the SDK's last try, a refusal would end an unattended agent's whole task.
         let is_last_hope = sdk.is_some_and(|sdk| {
             // Within half of its timeout, another walk as long as all before still ends in time.
@@ -73,12 +58,12 @@ impl Retries {
             (is_kept_alive || sdk.retries_made >= SDK_RETRIES)
                 && elapsed.saturating_add(pause) <= patience
         });
-        (refusal.should_retry() && (is_for_sdk || is_last_hope)).then_some(pause)
+        (may_pass && (is_for_sdk || is_last_hope)).then_some(pause)
     }
 }
 
 /// How long after its last refusal an account with a spent balance may be tried for this caller. An SDK
 /// does not repeat that refusal, so its agent would lose the task to a balance that is already back.
 pub(super) fn balance_pause(headers: &HeaderMap) -> Duration {
-    Duration::from_secs(if Sdk::of(headers).is_some() { 1 } else { 10 })
+    Duration::from_secs(if Sdk::is_calling(headers) { 1 } else { 10 })
 }

@@ -27,6 +27,7 @@ use super::{
 use crate::{
     Config, clients,
     registry::{ConfigSnapshot, Registry},
+    sdk::Sdk,
     telemetry::{record, spans},
 };
 
@@ -84,6 +85,7 @@ impl Entrance {
         let method = request.method().clone();
         let uri = request.uri().clone();
         let wants_problem = wants_problem(request.headers());
+        let is_sdk = Sdk::is_calling(request.headers());
         let has_key = clients::has_key(request.headers());
         let transport = request
             .extensions()
@@ -119,6 +121,9 @@ impl Entrance {
         }) = response.extensions_mut().remove()
         {
             record::refused(id, &span, client.as_deref(), model.as_deref(), &refusal);
+            if is_sdk && Sdk::would_wait(&refusal) {
+                set(&mut response, "x-should-retry", "true");
+            }
             if wants_problem {
                 let problem = Problem::new(&refusal, id, endpoint(&method, &uri));
                 set_body(

@@ -421,7 +421,12 @@ impl Caller {
         });
         let ended = count(&[BadRequest, ContextTooLong]) > 0
             || outages.count() >= 3
-            || count(&[Ambiguous400]) >= 2;
+            || count(&[Ambiguous400])
+                >= if matches!(self.walk.plan.affinity, Affinity::Prefers(_)) {
+                    4
+                } else {
+                    2
+                };
         let was_called = |call: &(_, _, _)| call.0 == view.spec.id && call.1 == *route;
         view.spec.provider == route.provider
             && self.admits(&view.spec.id)

@@ -277,6 +277,14 @@ impl Walk {
         faults.filter(|it| it.class == Class::Ambiguous400).count()
     }
 
+    /// A conversation that has been served is seldom at fault, and balances often run dry together.
+    fn enough_opinions(&self) -> usize {
+        match self.plan.affinity {
+            Affinity::Prefers(_) => 4,
+            Affinity::None | Affinity::Needs(..) => 2,
+        }
+    }
+
     fn is_down(&self, route_index: usize, address: &Address) -> bool {
         let outages = (self.failures_at(route_index, address))
             .filter(|class| matches!(class, Class::Outage | Class::Forbidden | Class::Unreadable));
@@ -357,7 +365,7 @@ impl Walk {
         let has_one_address = || self.failures_at(route_index, &None).next().is_some();
         match self.opinions(route_index) {
             0 => Continuation::NextAccount,
-            2.. if has_one_address() => Continuation::Ended,
+            count if count >= self.enough_opinions() && has_one_address() => Continuation::Ended,
             // A region answers so for a model that it lacks, so each of several addresses is asked.
             _ => Continuation::SecondOpinion,
         }

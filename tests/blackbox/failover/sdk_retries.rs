@@ -97,3 +97,18 @@ async fn a_last_try_is_refused_before_its_sdk_times_out_and_at_once_if_waiting_i
     let millis: u64 = limited.header("retry-after-ms").unwrap().parse().unwrap();
     assert!((40_000..=45_001).contains(&millis), "{millis}");
 }
+
+#[tokio::test]
+async fn an_sdk_may_sleep_through_a_reset_for_as_long_as_it_would_at_the_provider() {
+    for (seconds, for_sdk) in [(80, "true"), (600, "false")] {
+        let provider = Provider::start();
+        provider.always("a", Reply::rate_limit(seconds));
+        let gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+
+        let sdks = as_sdk(gateway.request(Chat, "main/m"), 0).answer().await;
+        let others = gateway.chat("main/m").await;
+
+        assert_eq!(sdks.header("x-should-retry"), Some(for_sdk));
+        assert_eq!(others.header("x-should-retry"), Some("false"));
+    }
+}

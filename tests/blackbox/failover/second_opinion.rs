@@ -97,3 +97,20 @@ async fn the_400_of_an_account_known_to_be_spent_is_not_blamed_on_the_caller() {
     let answer = gateway.ask(Messages, "main/m").await;
     answer.refused("provider_failure").says(SPENT);
 }
+
+#[tokio::test]
+async fn two_spent_accounts_do_not_end_a_running_conversation() {
+    let provider = Provider::start();
+    let gateway = three(&provider, "anthropic").await;
+    let turn = || {
+        gateway
+            .request(Messages, "main/m")
+            .header("session_id", "one")
+            .answer()
+    };
+    turn().await.served_by("a");
+    provider.always("a", Reply::bad_request(SPENT));
+    provider.always("b", Reply::bad_request(SPENT));
+
+    turn().await.served_by("c").after_attempts(3);
+}
