@@ -21,8 +21,8 @@ const MAX_RECENT: NonZeroUsize = NonZeroUsize::new(32_768).unwrap();
 pub const MAX_REFERENCES: usize = 100_000;
 /// A day longer than providers keep a response.
 const SHORT_LIFE_MS: i64 = 31 * 24 * 60 * 60 * 1000;
-/// For the one client of a gateway, whose requests a slow database must not hold up.
-const MAX_WAIT_ALONE: Duration = Duration::from_secs(1);
+/// A slow database holds up a model request this long at most, unless the request may name another's.
+const MAX_WAIT: Duration = Duration::from_secs(1);
 /// Another node writes what it has recorded within this time.
 const FLEET_DELAY: Duration = Duration::from_millis(600);
 
@@ -144,6 +144,11 @@ impl Ownership {
         Ok(())
     }
 
+    /// Writes what has been recorded, so that a crash or another node does not find it without an owner.
+    pub async fn save(&self) {
+        let _ = timeout(MAX_WAIT, self.store.flush()).await;
+    }
+
     /// Refuses a request that names another client's. An id that was not made through Brama is nobody's,
     /// and is left to the provider.
     pub async fn check(
@@ -158,31 +163,56 @@ impl Ownership {
         }
         let marks = Vec::from_iter(references.iter().map(|it| mark(&it.id)));
         let lookup = self.look_up(client.spender(), marks.clone());
-        let found = if snapshot.keys.all().nth(1).is_some() {
+        let found = if snapshot.keys.has_several() {
             lookup.await?
         } else {
             // Nobody else has anything to protect, and trying each account also finds the right one.
-            timeout(MAX_WAIT_ALONE, lookup)
+            timeout(MAX_WAIT, lookup)
                 .await
                 .ok()
                 .and_then(Result::ok)
                 .unwrap_or_default()
         };
-        let known = references
-            .iter()
-            .zip(marks)
-            .filter_map(|(it, mark)| Some((it.field, found.get(&mark)?)));
-        known
-            .map(|(field, stored)| {
-                if stored.owner != *client.spender() {
-                    return Err(not_found(client, field.name()));
-                }
-                Ok(Named {
+        let mut own = Vec::new();
+        let mut unowned = None;
+        for (&Reference { field, .. }, mark) in references.iter().zip(marks) {
+            match found.get(&mark) {
+                Some(stored) if stored.owner == *client.spender() => own.push(Named {
                     field,
                     stored: stored.clone(),
-                })
-            })
-            .collect()
+                }),
+                Some(_) => return Err(not_found(client, field.name())),
+                None => unowned = unowned.or(Some(field).filter(|it| it.recalls_answer())),
+            }
+        }
+        match unowned {
+            Some(field) if self.may_hide_others(snapshot, client).await? => {
+                Err(not_found(client, field.name()).reworded(|why| {
+                    format!(
+                        "{why}; it may be another client's from before the gateway's upgrade, so send the whole \
+                         history, or have the operator set server.share_earlier_responses"
+                    )
+                }))
+            }
+            _ => Ok(own),
+        }
+    }
+
+    /// Whether providers may still store answers that another client got before owners were recorded.
+    async fn may_hide_others(
+        &self,
+        snapshot: &ConfigSnapshot,
+        client: &Client,
+    ) -> Result<bool, Refusal> {
+        if snapshot.config.shares_earlier_responses || !snapshot.keys.has_several() {
+            return Ok(false);
+        }
+        let since_ms = Timestamp::now().as_millisecond() - SHORT_LIFE_MS;
+        let earlier = self.store.clients_without_owners(since_ms).await;
+        Ok(earlier
+            .map_err(unreadable)?
+            .iter()
+            .any(|name| **name != *client.name))
     }
 
     /// For each mark that is known: the owner's own record, or else another client's.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brama_actors::Route;
 use brama_protocol::{
-    Billing, Cost, Endpoint, Expected, Medium, Price, PricedCall, Summary, Usage,
+    Billing, Cost, Endpoint, Expected, Medium, Price, PricedCall, Summary, Usage, Usd,
 };
 use brama_providers::Provider;
 use brama_store::{Measured, Tally};
@@ -13,7 +13,10 @@ use jiff::Timestamp;
 use crate::resources::Resources;
 
 /// The tokens of output that a background response, or a batch's request, counts for until it ends.
+/// Under a budget it counts for all that it may produce, since nothing can stop it later.
 pub const JOB_OUTPUT: u64 = 1024;
+/// Taken as the output limit of a request that states none.
+pub const UNSTATED_MAX_OUTPUT: u32 = 32 * 1024;
 
 /// How a call is paid for.
 pub struct Tariff {
@@ -55,6 +58,9 @@ impl Counter<'_> {
                 Some(price) => price.per_minute.is_none() || billing.units.seconds.is_some(),
                 None => self.endpoint.is_measured_by(&stated),
             };
+        if !self.provider.profile.has_openai_tools {
+            billing.tools = Default::default();
+        }
         let mut usage = stated;
         if let Some(expected) = expected.map(|it| it.after(self.endpoint, answer)) {
             billing.units = billing.units.or(expected.units);
@@ -68,7 +74,7 @@ impl Counter<'_> {
             failures: 0,
             input_tokens: tokens(stated.input),
             output_tokens: tokens(stated.output),
-            unmeasured_calls: (!is_measured).into(),
+            unmeasured_calls: (!is_measured || billing.tools.is_estimated()).into(),
         };
         let mut tally = Tally {
             input_tokens: tokens(usage.input),
@@ -77,12 +83,13 @@ impl Counter<'_> {
             output_tokens: tokens(usage.output),
             ..measured.into()
         };
+        let is_charged = billing.stated_cost > Some(Usd::ZERO);
         let cost = || self.cost(&usage, billing, answer.model.as_deref());
         match self.tariff.payment {
             _ if expected.is_none() && usage.input.is_none() => {}
             Payment::Free => {}
-            Payment::ByPlan => tally.plan_value = cost().known.nanos(),
-            Payment::ByToken => {
+            Payment::ByPlan if !is_charged => tally.plan_value = cost().known.nanos(),
+            Payment::ByPlan | Payment::ByToken => {
                 let cost = cost();
                 tally.cost = cost.known.nanos();
                 tally.unpriced_calls = (!cost.is_whole).into();

@@ -21,6 +21,8 @@ const MIN_PAUSE: Duration = Duration::from_millis(2);
 pub struct Demand<'a> {
     pub expected: Expected,
     pub max_output: u64,
+    /// What it counts for if it goes on in the background.
+    pub job_output: u64,
     /// `None` if it costs nothing.
     pub price: Option<&'a Price>,
     /// Calls of one kind have answers of a like length.
@@ -51,6 +53,7 @@ pub struct Hold {
     counted: Amount,
     ticket: Ticket,
     is_stream: bool,
+    pub job_output: u64,
     /// Set once the answer is whole.
     pub output: Option<u64>,
 }
@@ -117,6 +120,7 @@ impl Budgets {
             counted: Amount::default(),
             ticket,
             is_stream: demand.is_stream,
+            job_output: demand.job_output,
             output: None,
         })
     }

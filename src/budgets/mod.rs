@@ -90,7 +90,7 @@ impl Budgets {
             if unit.of(estimate) > left {
                 let [left, needed] = [left, unit.of(estimate)].map(|figure| unit.show(figure));
                 let message = format!(
-                    "{} has {left} left, and the batch is estimated at {needed}",
+                    "{} has {left} left, and the batch may take {needed}; a lower output limit in its requests takes less",
                     allowance.owner
                 );
                 return Err(Refusal::new(Kind::BudgetExhausted, message));

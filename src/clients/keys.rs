@@ -136,6 +136,11 @@ impl Keys {
         self.clients.iter()
     }
 
+    /// Revoked ones count, since what they stored is still theirs.
+    pub fn has_several(&self) -> bool {
+        self.clients.len() > 1
+    }
+
     /// Those that are not revoked.
     pub fn live(&self) -> impl Iterator<Item = &Key> {
         self.all().filter(|key| !key.is_revoked())

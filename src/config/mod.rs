@@ -77,6 +77,8 @@ pub struct Config {
     pub(crate) tls: Option<TlsConfig>,
     /// Each as a browser writes it, or `*`.
     pub(crate) cors_origins: Vec<String>,
+    /// Any client may continue a response that was served before owners were recorded.
+    pub(crate) shares_earlier_responses: bool,
     pub(crate) clients: Vec<ClientConfig>,
     pub(crate) teams: Teams,
     pub(crate) admins: Vec<(Admin, SecretRef)>,
@@ -119,6 +121,7 @@ impl Default for Config {
             trusted_peers: Vec::new(),
             tls: None,
             cors_origins: Vec::new(),
+            shares_earlier_responses: false,
             clients: Vec::new(),
             teams: Teams::new(),
             admins: Vec::new(),

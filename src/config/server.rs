@@ -45,6 +45,7 @@ pub fn resolve(
         cert: located(&tls.cert),
         key: located(&tls.key),
     });
+    config.shares_earlier_responses = table.share_earlier_responses;
     config.ledger = ledger(document, table);
     Ok(())
 }

@@ -73,8 +73,9 @@ pub(super) async fn send(
     let request = attempt
         .provider
         .authenticate(exchange.to_send(), &attempt.credential)?;
-    let sending = attempt.provider.http.send(request, on_fresh_connection);
-    let mut response = timeout_at(deadline, sending)
+    let provider = attempt.provider.clone();
+    let sending = provider.http.send(request, on_fresh_connection);
+    let mut response = timeout_at(deadline, attempt.waiting_for(sending))
         .await
         .map_err(|_| CallError {
             went_unanswered: true,
@@ -148,7 +149,7 @@ async fn read_document(
     let status = response.status();
     let mut body = BytesMut::new();
     while body.len() <= limit {
-        let chunk = response.chunk().await;
+        let chunk = attempt.waiting_for(response.chunk()).await;
         let Some(chunk) = chunk.map_err(|error| outage(CUT, error).billed())? else {
             break;
         };

@@ -39,7 +39,7 @@ impl References {
         }
         // Boxed, so that the future of every request does not grow.
         let mut own = Box::pin(ownership.check(snapshot, client, &references)).await?;
-        own.retain(|it| it.field != Field::Input);
+        own.retain(|it| it.field.binds_request());
         Ok(Self {
             own,
             names_any: true,

@@ -31,12 +31,22 @@ pub(super) fn relay(
             if let Ok(true) = is_complete {
                 // Record the attempt first: a client may hang up as soon as it reads the
                 // terminator.
+                let ownership = attempt.has_private_ids().then(|| attempt.ownership.clone());
                 close(attempt, upstream);
+                if let Some(ownership) = ownership {
+                    Box::pin(ownership.save()).await;
+                }
                 yield events;
                 return;
             }
             attempt.count_progress();
-            attempt.note_made_by_tools();
+            if attempt.has_made_by_tools() {
+                let is_private = attempt.has_private_ids();
+                attempt.note_made_by_tools();
+                if is_private {
+                    Box::pin(attempt.ownership.save()).await;
+                }
+            }
             if !events.is_empty() {
                 yield events;
                 last_sent = Instant::now();

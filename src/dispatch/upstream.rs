@@ -43,7 +43,11 @@ impl Upstream {
                         "the provider's stream holds no output",
                     ));
                 }
-                pending => upstream.read_more(pending.err(), attempt).await?,
+                Ok(StreamStart::Pending) => {
+                    let limits = *attempt.limits();
+                    attempt.waiting_for(upstream.fill(&limits)).await?;
+                }
+                Err(interruption) => upstream.read_more(Some(interruption), attempt).await?,
             }
         }
     }

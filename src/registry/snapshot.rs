@@ -141,7 +141,7 @@ impl ConfigSnapshot {
             let is_metered = config
                 .providers
                 .get(&spec.provider)
-                .is_some_and(|it| it.is_metered);
+                .is_some_and(|it| it.is_metered || it.settings.profile.cloud.is_some());
             let is_plan = spec.holds_grant && !is_metered;
             pool.has_plans |= is_plan;
             pool.accounts.push(spec.clone());

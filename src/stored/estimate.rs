@@ -48,6 +48,10 @@ impl<'a> Reservation<'a> {
             context,
         } = *creation;
         let now = Timestamp::now();
+        let allowances = caller.snapshot.allowances(&caller.client, account);
+        let has_budget = allowances
+            .clone()
+            .any(|it| it.budget.limits().next().is_some());
         let estimate = |part: &Part| {
             let route = provider.route(&part.model);
             let tariff = stored.tariff(&caller.snapshot, provider, account, &route, now);
@@ -72,7 +76,7 @@ impl<'a> Reservation<'a> {
                     now,
                 ),
                 periods: stored.store.periods(now),
-                tally: part.estimate(&counter),
+                tally: part.estimate(&counter, has_budget),
                 measured: Measured {
                     requests: part.requests,
                     unmeasured_calls: part.requests,
@@ -82,7 +86,6 @@ impl<'a> Reservation<'a> {
             (part.model.clone(), usage)
         };
         let estimates = Vec::from_iter(manifest.parts.iter().map(estimate));
-        let allowances = caller.snapshot.allowances(&caller.client, account);
         let spenders = Vec::from_iter(allowances.clone().map(|it| it.owner.spender.clone()));
 
         let _one_at_a_time = stored.reserving.lock();
@@ -148,11 +151,15 @@ impl<'a> Reservation<'a> {
 
 impl Part {
     /// Priced request by request, since a long prompt may have a price of its own.
-    fn estimate(&self, counter: &Counter<'_>) -> Tally {
+    fn estimate(&self, counter: &Counter<'_>, has_budget: bool) -> Tally {
+        let output = match has_budget {
+            true => self.output.max(self.max_output),
+            false => self.output,
+        };
         let requests = self.requests.max(1);
         let average = Expected {
             input: self.input.div_ceil(requests),
-            output: self.output.div_ceil(requests),
+            output: output.div_ceil(requests),
             ..Expected::default()
         };
         let (_, one) = counter.count(&stored::unanswered(), Some(average));
@@ -162,7 +169,7 @@ impl Part {
             unfinished: requests,
             unmeasured_calls: requests,
             input_tokens: self.input,
-            output_tokens: self.output,
+            output_tokens: output,
             cost: all(one.cost),
             plan_value: all(one.plan_value),
             unpriced_calls: one.unpriced_calls * requests,

@@ -21,13 +21,18 @@ use serde::{
 use serde_json::{Value, value::RawValue};
 
 use super::spool::{self, Piece, Spooled};
-use crate::{ownership::MAX_REFERENCES, tariff::JOB_OUTPUT};
+use crate::{
+    ownership::MAX_REFERENCES,
+    tariff::{JOB_OUTPUT, UNSTATED_MAX_OUTPUT},
+};
 
 /// Anthropic's limit, which is above OpenAI's.
 const MAX_REQUESTS: usize = 100_000;
 const MAX_MODELS: usize = 64;
 /// Providers refuse more, so an estimate counts no more.
 const MAX_CHOICES: u32 = 128;
+/// No model writes more in one answer.
+const MAX_OUTPUT: u64 = 1 << 20;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// What a batch asks for. The ledger keeps it with an input file, so it is a stored format.
@@ -49,6 +54,9 @@ pub struct Part {
     /// Estimated tokens.
     pub input: u64,
     pub output: u64,
+    /// The output if each request reaches its limit.
+    #[serde(default)]
+    pub max_output: u64,
 }
 
 #[derive(Default)]
@@ -199,19 +207,17 @@ impl BatchInput {
             });
         }
         let expected = Expected::of(endpoint, &body);
-        let written = body
-            .max_output()
-            .map_or(JOB_OUTPUT, u64::from)
-            .min(JOB_OUTPUT)
-            * u64::from(body.billed_choices().min(MAX_CHOICES));
+        let limit = u64::from(body.max_output().unwrap_or(UNSTATED_MAX_OUTPUT));
+        let choices = u64::from(body.billed_choices().min(MAX_CHOICES));
         let part = &mut parts[index];
         part.requests += 1;
         part.input += expected.input;
-        part.output += if endpoint.writes() {
-            written
+        if endpoint.writes() {
+            part.output += limit.min(JOB_OUTPUT) * choices;
+            part.max_output += limit.min(MAX_OUTPUT) * choices;
         } else {
-            expected.output
-        };
+            part.output += expected.output;
+        }
         self.names
             .push((at + model_at.start as u64..at + model_at.end as u64, index));
         self.references.extend(stored::references(endpoint, &body));

@@ -109,6 +109,7 @@ impl PricedCall<'_> {
         };
         let mut picos = u128::from(billing.web_searches.min(most_searches))
             .saturating_mul(picos_per_token(price.web_search.unwrap_or(0.0) * 1e3));
+        picos = picos.saturating_add(u128::from(billing.tools.list_price().nanos()) * 1000);
         if price.is_by_unit(self.usage) {
             let cost = price.units_cost(billing.units);
             is_whole = cost.is_some();

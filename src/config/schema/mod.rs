@@ -57,6 +57,7 @@ pub struct Server {
     pub trusted_peers: Vec<Spanned<String>>,
     pub tls: Option<Tls>,
     pub cors_origins: Vec<Spanned<String>>,
+    pub share_earlier_responses: bool,
 }
 
 #[derive(Deserialize)]

@@ -1,9 +1,10 @@
 //! Records an attempt in the metrics, usage, client budget and log, however it ended.
 //!
-//! A running stream is counted as it goes, by estimate, so that a crash does not make it free. Its
+//! A running call is counted as it goes, by estimate, so that a crash does not make it free. Its
 //! last entry replaces the earlier ones.
 
 use std::{
+    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -11,6 +12,7 @@ use std::{
 use brama_actors::Lease;
 use brama_store::{CallUsage, Measured, Tally};
 use jiff::Timestamp;
+use tokio::time::timeout_at;
 
 use super::{Attempt, Ending};
 use crate::{
@@ -20,12 +22,13 @@ use crate::{
     telemetry::{Call, record, spans},
 };
 
-const COUNT_STREAMS_EVERY: Duration = Duration::from_millis(400);
+const COUNT_EVERY: Duration = Duration::from_millis(400);
 
 /// What the ledger holds for an attempt so far.
 pub(super) struct Counted {
     at: Instant,
     usage: CallUsage,
+    model_exists: bool,
 }
 
 impl Drop for Attempt {
@@ -38,7 +41,11 @@ impl Drop for Attempt {
         self.note_made_by_tools();
         let job_id = self.job_id().map(str::to_owned);
         if job_id.is_some() {
-            self.summary.estimated_output = self.summary.estimated_output.max(JOB_OUTPUT);
+            let output = self
+                .hold
+                .as_ref()
+                .map_or(JOB_OUTPUT, |hold| hold.job_output);
+            self.summary.estimated_output = self.summary.estimated_output.max(output);
         }
         let mut tally = self.count(job_id.is_some());
         self.budgets
@@ -117,9 +124,21 @@ impl Drop for Attempt {
 }
 
 impl Attempt {
-    /// For a stream that is still running.
+    /// Waits for the provider, and counts the call's input if that takes long.
+    pub async fn waiting_for<T>(&mut self, provider: impl Future<Output = T>) -> T {
+        let mut provider = pin!(provider);
+        if self.counted.is_none() {
+            match timeout_at((self.began + COUNT_EVERY).into(), &mut provider).await {
+                Ok(reply) => return reply,
+                Err(_) => self.count_progress(),
+            }
+        }
+        provider.await
+    }
+
+    /// For a call that is still running.
     pub fn count_progress(&mut self) {
-        let is_due = |counted: &Counted| counted.at.elapsed() >= COUNT_STREAMS_EVERY;
+        let is_due = |counted: &Counted| counted.at.elapsed() >= COUNT_EVERY;
         if self.counted.as_ref().is_none_or(is_due) {
             self.count(true);
         }
@@ -137,6 +156,11 @@ impl Attempt {
     /// Counts the call as it stands, and returns that.
     fn count(&mut self, is_running: bool) -> Tally {
         let (measured, tally) = self.tally(is_running);
+        let exists = self.called_route().exists;
+        // A model gets a row of its own only once the provider has served it.
+        if let Some(unproven) = self.counted.take_if(|it| exists && !it.model_exists) {
+            self.uncount(&unproven.usage);
+        }
         let earlier = self.counted.take().map(|counted| counted.usage);
         let store = &self.recorder.store;
         let (bucket, periods) = match &earlier {
@@ -170,8 +194,22 @@ impl Attempt {
         self.counted = Some(Counted {
             at: Instant::now(),
             usage,
+            model_exists: exists,
         });
         tally
+    }
+
+    fn uncount(&self, earlier: &CallUsage) {
+        let nothing = CallUsage {
+            tally: Tally::default(),
+            measured: Measured::default(),
+            ..earlier.clone()
+        };
+        self.recorder
+            .store
+            .count(&nothing, Some(earlier), self.spenders());
+        let less = nothing.tally.minus(earlier.tally);
+        self.context.outcome.lock().tally.add(less);
     }
 
     pub(super) fn spenders(&self) -> impl Iterator<Item = &Arc<str>> + Clone {

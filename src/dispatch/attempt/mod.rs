@@ -51,7 +51,7 @@ pub(super) struct Attempt {
     pub context: Arc<RequestContext>,
     pub recorder: Arc<Recorder>,
     conversations: Arc<Conversations>,
-    ownership: Arc<Ownership>,
+    pub ownership: Arc<Ownership>,
     storage: Storage,
     snapshot: Arc<ConfigSnapshot>,
     pub provider: Arc<Provider>,

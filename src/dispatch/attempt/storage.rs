@@ -43,6 +43,15 @@ impl Attempt {
         self.summary.container_ids.clear();
     }
 
+    /// Whether the answer so far has ids that must have an owner on disk before the caller sees them.
+    pub fn has_private_ids(&self) -> bool {
+        (self.storage.is_stored || self.has_made_by_tools()) && self.snapshot.keys.has_several()
+    }
+
+    pub fn has_made_by_tools(&self) -> bool {
+        !(self.summary.file_ids.is_empty() && self.summary.container_ids.is_empty())
+    }
+
     pub(super) fn open_job(&self, id: String, estimate: CallUsage) {
         self.recorder.store.open_job(Job {
             request_id: self.context.info.id.to_string(),

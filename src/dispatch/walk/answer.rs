@@ -22,6 +22,7 @@ impl Walker<'_> {
             && self.payload.body.is_stored
             && !exchange.provider_keeps_items;
         let is_background = exchange.storage.is_background;
+        let has_private_ids = attempt.has_private_ids();
         let receipt = Some(attempt.served(walk, exchange));
         if request.stream {
             attempt.keep_or_free_request(&dispatcher.kept_requests);
@@ -46,7 +47,9 @@ impl Walker<'_> {
             };
         if is_background {
             // The caller may come back for it at any node, or after a crash.
-            Box::pin(self.dispatcher.recorder.store.flush()).await;
+            Box::pin(dispatcher.recorder.store.flush()).await;
+        } else if has_private_ids {
+            Box::pin(dispatcher.ownership.save()).await;
         }
         Ok(CallerResponse {
             receipt,

@@ -10,11 +10,9 @@ use tokio::time::{Instant, timeout_at};
 use super::Walker;
 use crate::{
     budgets::{Demand, Hold, Owner, OwnerKind, Shortfall, Turn, Unit},
-    tariff::{Payment, Tariff},
+    tariff::{Payment, Tariff, UNSTATED_MAX_OUTPUT},
 };
 
-/// Held for an answer whose length neither its request nor its model is known to limit.
-const UNKNOWN_MAX_OUTPUT: u32 = 32 * 1024;
 /// Other calls' progress prolongs a wait for room only this far.
 const MAX_WAIT: Duration = Duration::from_mins(5);
 
@@ -83,12 +81,19 @@ impl Walker<'_> {
         let max_output = match self.payload.body.max_output().or(facts.max_output) {
             _ if !self.context.info.endpoint.writes() => 0,
             stated => stated
-                .unwrap_or(UNKNOWN_MAX_OUTPUT)
+                .unwrap_or(UNSTATED_MAX_OUTPUT)
                 .saturating_mul(self.payload.body.billed_choices()),
         };
         let demand = Demand {
             expected: self.context.expected,
             max_output: max_output.into(),
+            job_output: self
+                .payload
+                .body
+                .max_output()
+                .unwrap_or(UNSTATED_MAX_OUTPUT)
+                .min(max_output)
+                .into(),
             price: price.filter(|_| is_paid),
             is_stream: self.context.info.stream,
             kind: stable_hash(&[

@@ -233,3 +233,97 @@ async fn a_grant_at_a_metered_provider_costs_dollars_and_obeys_budgets() {
     );
     gateway.chat("main/m").await.refused("budget_exhausted");
 }
+
+#[tokio::test]
+async fn a_call_that_waits_for_its_answer_is_not_free_after_a_crash() {
+    for stream in [false, true] {
+        let provider = Provider::start();
+        provider.always(
+            "a",
+            match stream {
+                true => Reply::stream(Chat.opening("id")).stall(),
+                false => Reply::silence(),
+            },
+        );
+        let setup = Setup::pool(&provider, "openai", &["a"]);
+        let price = json!({"input": 1000, "output": 0});
+        let mut gateway = setup.set("models.main/m.price", price).start().await;
+        let mut request = Chat.request("main/m", &"word ".repeat(700));
+        request["stream"] = stream.into();
+        let _running = gateway.post(Chat.path()).json(&request).in_background();
+        until("the call to be counted", async || {
+            gateway.totals("").await["unfinished"] == 1
+        })
+        .await;
+
+        gateway.kill();
+        gateway.restart().await;
+
+        let spent = gateway.own_key(&secret(CLIENT)).await["spent_usd"].take();
+        assert!((1.0..1.1).contains(&spent.as_f64().unwrap()), "{spent}");
+    }
+}
+
+#[tokio::test]
+async fn a_slow_call_counts_once_under_its_model_and_a_slow_refusal_costs_nothing() {
+    let provider = Provider::start();
+    let gateway = Setup::pool(&provider, "openai", &["a"]).start().await;
+    for reply in [
+        Reply::json(200, &Chat.answer("id", "Hello")),
+        Reply::bad_request("No."),
+    ] {
+        let gate = Gate::default();
+        provider.once("a", reply.after(&gate));
+        let running = gateway.request(Chat, "main/new").in_background();
+        until("the call to be counted", async || {
+            gateway.totals("").await["unfinished"] == 1
+        })
+        .await;
+        gate.open();
+        running.await.unwrap();
+    }
+
+    let [row] = &gateway.usage_by("model", 2).await[..] else {
+        panic!("not one row")
+    };
+    assert_fields(
+        row,
+        json!({"model": "main/new", "answered": 1, "failures": 1, "unfinished": 0, "input_tokens": 1000}),
+    );
+}
+
+#[tokio::test]
+async fn openais_hosted_tools_are_priced_by_their_uses() {
+    let provider = Provider::start();
+    let gateway = priced_at(&provider, Responses, json!({"input": 0, "output": 250})).await;
+    let code = json!({"type": "code_interpreter_call", "container_id": "cntr_1"});
+    for (output, cost) in [
+        (
+            json!([{"type": "file_search_call"}, {"type": "file_search_call"}]),
+            "0.015",
+        ),
+        (json!([code, code]), "0.04"),
+        (
+            json!([{"type": "image_generation_call", "result": "AAAA"}]),
+            "0.1764",
+        ),
+    ] {
+        let found = cost_of(&gateway, &provider, Responses, json!({"output": output})).await;
+        assert_eq!(found.as_deref(), Some(cost));
+    }
+    assert_eq!(gateway.totals("").await["unmeasured_calls"], 2);
+}
+
+#[tokio::test]
+async fn a_grant_is_no_plan_where_the_answer_states_a_cost() {
+    let world = World::new();
+    let gateway = priced(world.with_file(&Grant::fresh("a").flat()))
+        .start()
+        .await;
+    let mut answer = Chat.answer("id", "Hello");
+    answer["usage"]["cost"] = 0.5.into();
+    world.provider.always("a-T1", Reply::json(200, &answer));
+
+    let answer = gateway.chat("main/m").await;
+    assert_eq!(answer.header("x-brama-cost-usd"), Some("0.5"), "{answer:?}");
+}

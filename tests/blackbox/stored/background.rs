@@ -148,3 +148,16 @@ async fn one_that_is_deleted_while_it_runs_is_cancelled_and_settled_first() {
         json!({"requests": 1, "unfinished": 0}),
     );
 }
+
+#[tokio::test]
+async fn under_a_budget_it_counts_for_its_output_limit_until_it_ends() {
+    let vendor = Vendor::start();
+    let gateway = setup(&vendor).set("clients.ci.budget_usd", 5).start().await;
+    let long = json!({"background": true, "max_output_tokens": 8000});
+
+    let id = gateway.respond(CLIENT, long).answer().await.id();
+
+    assert_eq!(gateway.own_key(&secret(CLIENT)).await["spent_usd"], 2.0);
+    vendor.finish(&id);
+    assert_fields(&gateway.settled().await, one_answer());
+}

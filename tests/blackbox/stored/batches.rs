@@ -278,7 +278,7 @@ async fn running_batches_hold_a_budget_and_give_back_what_they_did_not_use() {
     assert_eq!(begun.len(), 1);
     refused[0]
         .refused("budget_exhausted")
-        .says("has $0.05 left, and the batch is estimated at $0.10");
+        .says("has $0.05 left, and the batch may take $0.10");
     vendor.finish(&begun[0].id());
     gateway.until_logged("job_settled", 1).await;
     assert_eq!(gateway.own_key(&secret(CLIENT)).await["spent_usd"], 0.01);
@@ -337,4 +337,18 @@ async fn no_number_of_choices_makes_an_estimate_overflow_the_ledger() {
     begin(&gateway, CLIENT, &file).answer().await.id();
 
     assert_eq!(gateway.totals("").await["output_tokens"], 128 * 400);
+}
+
+#[tokio::test]
+async fn a_batch_must_fit_its_budget_even_if_each_answer_reaches_its_limit() {
+    let vendor = Vendor::start();
+    let gateway = setup(&vendor).set("clients.ci.budget_usd", 1).start().await;
+    for (limit, needed) in [("10000", "$1.25"), ("null", "$4.")] {
+        let long = line("1", "main/m").replace("400", limit);
+        let file = input(&gateway, &[long]).await.id();
+
+        let answer = begin(&gateway, CLIENT, &file).answer().await;
+
+        answer.refused("budget_exhausted").says(needed);
+    }
 }

@@ -265,3 +265,71 @@ async fn ids_are_not_left_unchecked_when_the_ledger_cannot_be_read() {
         .await
         .served_by("a");
 }
+
+/// As an earlier release counts a call. Those recorded no owners.
+fn served_earlier(client: &str, days_ago: i64) -> String {
+    let hour = now_ms() - days_ago * 86_400_000;
+    format!("INSERT INTO usage_hours VALUES ({hour}, '{client}', 'main/m', 'a', 1, 0, 1, 0, 1, 0)")
+}
+
+#[tokio::test]
+async fn an_id_without_an_owner_is_refused_while_it_may_be_another_clients_from_before_an_upgrade()
+{
+    let provider = Provider::start();
+    let setup = Setup::pool(&provider, "openai", &["a"]).secret("clients.other.key", OTHER);
+    let mut gateway = setup.start().await;
+    let continuing = json!({"previous_response_id": "resp_earlier"});
+    gateway.restart_after(&served_earlier(OTHER, 32)).await;
+    gateway.restart_after(&served_earlier("ci", 29)).await;
+
+    for more in [
+        continuing.clone(),
+        json!({"input": [{"type": "item_reference", "id": "msg_earlier"}]}),
+        json!({"input": [{"type": "reasoning", "id": "rs_earlier", "summary": []}]}),
+        json!({"tools": [{"type": "code_interpreter", "container": "cntr_earlier"}]}),
+    ] {
+        let answer = gateway.respond(OTHER, more.clone()).answer().await;
+        answer.not_found();
+        answer
+            .refused("invalid_request")
+            .says("share_earlier_responses");
+        gateway.respond(CLIENT, more).answer().await.served_by("a");
+    }
+    assert_eq!(provider.calls().len(), 4);
+
+    let search = json!({"type": "web_search_call", "id": "ws_1", "status": "completed"});
+    let whole_history = gateway.respond(OTHER, json!({"input": [search]}));
+    let own = whole_history.answer().await.id();
+    let going_on = gateway.respond(OTHER, json!({"previous_response_id": own}));
+    going_on.answer().await.served_by("a");
+
+    gateway.edit(|setup| setup.set("server.share_earlier_responses", true));
+    gateway.stop().await;
+    gateway.restart().await;
+    gateway
+        .respond(OTHER, continuing)
+        .answer()
+        .await
+        .served_by("a");
+}
+
+#[tokio::test]
+async fn a_response_has_its_owner_after_a_crash_that_follows_at_once() {
+    for stream in [false, true] {
+        let provider = Provider::start();
+        let setup = Setup::pool(&provider, "openai", &["a"]).secret("clients.other.key", OTHER);
+        let mut gateway = setup.start().await;
+        let asking = gateway.respond(CLIENT, json!({"stream": stream}));
+        asking.answer().await.served_by("a");
+
+        gateway.kill();
+        gateway.restart().await;
+
+        let continuing = json!({"previous_response_id": "id-of-a"});
+        gateway
+            .respond(OTHER, continuing)
+            .answer()
+            .await
+            .not_found();
+    }
+}

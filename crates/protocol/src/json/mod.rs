@@ -4,7 +4,7 @@
 //! quicker still, but a lenient provider might then find a second `model` in what Brama skipped.
 
 mod scanner;
-mod string;
+pub(crate) mod string;
 
 use std::borrow::Cow;
 

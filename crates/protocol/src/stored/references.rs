@@ -1,6 +1,6 @@
 //! Finds the ids of stored things in a request, however its JSON is escaped.
 
-use memchr::{memchr, memchr2, memmem};
+use memchr::{memchr, memmem};
 use serde::Deserialize;
 use serde_json::Deserializer;
 
@@ -14,7 +14,9 @@ pub enum Field {
     PreviousResponse,
     Conversation,
     Item,
-    /// An input item that the provider may complete from its store. It ties a request to no account.
+    /// An input item that is little more than its id, which the provider completes from its store.
+    Stub,
+    /// Any other input item with an id.
     Input,
     File,
     /// Where a provider runs code, and keeps the files that the code works on.
@@ -40,10 +42,23 @@ impl Field {
             Self::PreviousResponse => "previous_response_id",
             Self::Conversation => "conversation",
             Self::Item => "item_reference",
-            Self::Input => "input",
+            Self::Stub | Self::Input => "input",
             Self::File => "file_id",
             Self::Container => "container",
         }
+    }
+
+    /// Whether the request must go to the account that stores it.
+    pub const fn binds_request(self) -> bool {
+        !matches!(self, Self::Stub | Self::Input)
+    }
+
+    /// Whether it brings back what an earlier answer left at the provider.
+    pub const fn recalls_answer(self) -> bool {
+        matches!(
+            self,
+            Self::PreviousResponse | Self::Item | Self::Stub | Self::Container
+        )
     }
 
     /// The ids in the JSON value that `json` begins with.
@@ -118,6 +133,9 @@ fn add_items(input: &[u8], found: &mut Vec<Reference>) {
             Some("reasoning" | "compaction") if has("encrypted_content") || has("content") => {
                 continue;
             }
+            Some("reasoning" | "compaction" | "image_generation_call") if !has("result") => {
+                Field::Stub
+            }
             _ => Field::Input,
         };
         add_own_ids(item, field, found);
@@ -185,14 +203,8 @@ fn may_hold(json: &[u8], word: &str) -> bool {
 /// In valid JSON: the next string with its quotes, and what follows it.
 fn next_string(json: &[u8]) -> Option<(&[u8], &[u8])> {
     let start = memchr(b'"', json)?;
-    let mut at = start + 1;
-    loop {
-        at += memchr2(b'"', b'\\', json.get(at..)?)?;
-        if json[at] == b'"' {
-            return Some((&json[start..=at], &json[at + 1..]));
-        }
-        at += 2;
-    }
+    let end = json::string::end(json, start + 1)?;
+    Some((&json[start..end], &json[end..]))
 }
 
 #[cfg(test)]

@@ -16,9 +16,37 @@ pub struct Billing {
     /// The region and the speed that it ran in, which may each raise the price.
     pub modes: [Option<String>; 2],
     pub web_searches: u32,
+    pub tools: ToolUses,
     /// Each run of a model, if the answer lists them. Its own usage then leaves some out.
     pub iterations: Vec<Iteration>,
     pub units: Units,
+}
+
+/// What a Responses answer has used of the provider's other tools.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ToolUses {
+    pub file_searches: u32,
+    pub images: u32,
+    pub runs_code: bool,
+}
+
+impl ToolUses {
+    /// At OpenAI's list prices. An answer does not say how long its container lasts, and seldom what its
+    /// images took, so each counts as one session, or as a square of high quality.
+    pub fn list_price(self) -> Usd {
+        const FILE_SEARCH: u64 = 2_500_000;
+        const IMAGE: u64 = 166_400_000;
+        const CONTAINER: u64 = 30_000_000;
+        Usd::from_nanos(
+            u64::from(self.file_searches) * FILE_SEARCH
+                + u64::from(self.images) * IMAGE
+                + u64::from(self.runs_code) * CONTAINER,
+        )
+    }
+
+    pub const fn is_estimated(self) -> bool {
+        self.images > 0 || self.runs_code
+    }
 }
 
 /// What some models are billed by, in place of tokens.

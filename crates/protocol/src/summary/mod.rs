@@ -5,7 +5,7 @@ mod billing;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub use self::billing::{Billing, Expected, Iteration, Units};
+pub use self::billing::{Billing, Expected, Iteration, ToolUses, Units};
 use crate::reasoning;
 
 /// These strings come from the provider and go into spans.

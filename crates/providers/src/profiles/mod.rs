@@ -57,6 +57,8 @@ pub struct Profile {
     pub(crate) table_sections: &'static [&'static str],
     /// The model in the example request that `brama serve` prints, until it has a successor.
     pub example_model: &'static str,
+    /// Its hosted tools cost what OpenAI's do.
+    pub has_openai_tools: bool,
     /// `gen_ai.provider.name`, where OpenTelemetry has its own.
     otel_name: Option<&'static str>,
     /// The provider answers a spent or bad key with the same plain 400 as a bad request.
@@ -90,6 +92,7 @@ const PLAIN: Profile = Profile {
     table_sections: &[],
     oauth: KnownOAuth::NONE,
     example_model: "MODEL",
+    has_openai_tools: false,
     otel_name: None,
     ambiguous_400: false,
     account_statuses: &[],
@@ -123,6 +126,7 @@ pub static PROFILES: &[Profile] = &[
         quirks: quirks::OPENAI,
         table_sections: &["openai"],
         example_model: "gpt-6-luna",
+        has_openai_tools: true,
         ..PLAIN
     },
     Profile {
@@ -278,6 +282,7 @@ pub static PROFILES: &[Profile] = &[
         quirks: quirks::OPENAI,
         table_sections: &["azure", "openai"],
         example_model: "DEPLOYMENT",
+        has_openai_tools: true,
         otel_name: Some("azure.ai.openai"),
         codes: &[
             ("RateLimitReached", Class::RateLimit),

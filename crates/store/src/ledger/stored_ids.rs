@@ -87,6 +87,15 @@ impl Store {
         Ok(found)
     }
 
+    /// The clients that a release which recorded no owners has served since `since_ms`. Only those
+    /// releases write `usage_hours`.
+    pub async fn clients_without_owners(&self, since_ms: i64) -> sqlx::Result<Vec<String>> {
+        query_scalar("SELECT DISTINCT client FROM usage_hours WHERE hour >= $1")
+            .bind(since_ms)
+            .fetch_all(&self.db)
+            .await
+    }
+
     /// One client's newest of a kind, newest first. Responses cannot be listed.
     pub async fn stored_ids_of(
         &self,

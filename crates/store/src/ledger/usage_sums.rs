@@ -61,7 +61,8 @@ impl Store {
         let sums = Tally::COLUMNS
             .map(|name| format!("CAST(SUM({name}) AS BIGINT)"))
             .join(", ");
-        let mut conditions = String::from("hour >= $1 AND hour < $2");
+        // A call that was counted early may have moved to another row.
+        let mut conditions = String::from("hour >= $1 AND hour < $2 AND requests <> 0");
         let mut values = Vec::new();
         let tag = filter.tag.as_ref().map(|tag| format!(",{tag},"));
         for (column, wanted) in [

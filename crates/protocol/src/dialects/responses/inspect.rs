@@ -7,11 +7,11 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::{
     codec::{EventKind, StreamInspector},
     frames, json,
-    summary::{RawField, Summary, Usage, is_blank, label, parse},
+    summary::{RawField, Summary, ToolUses, Usage, is_blank, label, parse},
 };
 
-/// Further ids are not pinned. A request that refers to one tries each account in turn.
-const MAX_ITEM_IDS: usize = 256;
+/// Far more than the longest research answers have.
+const MAX_ITEM_IDS: usize = 4096;
 
 #[derive(Deserialize)]
 struct Response<'a> {
@@ -65,9 +65,13 @@ enum Action {
 }
 
 impl Item<'_> {
-    fn add_to(self, summary: &mut Summary) {
+    fn container(&self) -> Option<String> {
         let of_shell = || parse::<Environment>(self.environment).map(|it| it.container_id);
-        summary.note_container(label(self.container_id).or_else(of_shell));
+        label(self.container_id).or_else(of_shell)
+    }
+
+    fn add_to(self, summary: &mut Summary) {
+        summary.note_container(self.container());
         let known = &mut summary.item_ids;
         known.extend(
             self.id
@@ -125,6 +129,17 @@ impl Response<'_> {
         billing.web_searches = match parse::<ToolUsage>(self.tool_usage) {
             Some(stated) => stated.web_search.num_requests,
             None => items.iter().filter(|item| item.is_search()).count() as u32,
+        };
+        let uses = |kind| {
+            items
+                .iter()
+                .filter(|it| it.kind.as_deref() == Some(kind))
+                .count() as u32
+        };
+        billing.tools = ToolUses {
+            file_searches: uses("file_search_call"),
+            images: uses("image_generation_call"),
+            runs_code: items.iter().any(|item| item.container().is_some()),
         };
         items.into_iter().for_each(|item| item.add_to(summary));
         if let Some(tokens) = parse::<Tokens>(self.usage) {
