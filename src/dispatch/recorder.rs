@@ -57,7 +57,7 @@ impl Recorder {
         let client = rejected.client.clone();
         self.metrics.request(
             endpoint.path(),
-            client.clone().unwrap_or_else(|| "unknown".into()),
+            client.as_deref().unwrap_or("unknown"),
             result,
         );
         if client.is_some() || self.has_room_for_stranger() {
@@ -107,7 +107,7 @@ impl Recorder {
         let request = &context.info;
         self.metrics.request(
             request.endpoint.path(),
-            request.client.clone(),
+            &request.client,
             refusal.kind.code(),
         );
         explain::store_walk(&self.store, &self.actors, request, walk, Err(refusal));
@@ -123,7 +123,7 @@ impl Recorder {
     ) {
         let request = &context.info;
         self.metrics
-            .request(request.endpoint.path(), request.client.clone(), ABANDONED);
+            .request(request.endpoint.path(), &request.client, ABANDONED);
         record::abandoned(request, call, usage, context.cost());
         context.log(ABANDONED);
     }

@@ -1,22 +1,19 @@
 //! The metrics of the OpenTelemetry GenAI conventions, which stock dashboards read.
 
-use opentelemetry::{
-    KeyValue, StringValue,
-    metrics::{Counter, Histogram, Meter},
-};
+use opentelemetry::metrics::{Counter, Histogram, Meter};
 
-use super::Call;
+use super::{Call, series::Series};
 
 pub struct GenAi {
-    duration: Histogram<f64>,
-    first_chunk: Histogram<f64>,
-    input: Counter<u64>,
-    output: Counter<u64>,
-    cache_read: Counter<u64>,
-    cache_write: Counter<u64>,
-    reasoning: Counter<u64>,
-    embeddings_duration: Histogram<f64>,
-    embeddings_input: Histogram<f64>,
+    duration: Series<Histogram<f64>>,
+    first_chunk: Series<Histogram<f64>>,
+    input: Series<Counter<u64>>,
+    output: Series<Counter<u64>>,
+    cache_read: Series<Counter<u64>>,
+    cache_write: Series<Counter<u64>>,
+    reasoning: Series<Counter<u64>>,
+    embeddings_duration: Series<Histogram<f64>>,
+    embeddings_input: Series<Histogram<f64>>,
 }
 
 impl GenAi {
@@ -25,15 +22,17 @@ impl GenAi {
         let histogram = |name: &str, unit: &'static str, first: f64, factor: f64| {
             let boundaries = (0..14).map(|step| first * factor.powi(step)).collect();
             let histogram = meter.f64_histogram(format!("gen_ai.client.{name}"));
-            histogram
-                .with_unit(unit)
-                .with_boundaries(boundaries)
-                .build()
+            Series::new(
+                histogram
+                    .with_unit(unit)
+                    .with_boundaries(boundaries)
+                    .build(),
+            )
         };
         let seconds = |name| histogram(name, "s", 0.01, 2.0);
         let counter = |name: &str| {
             let counter = meter.u64_counter(format!("gen_ai.client.inference.usage.{name}"));
-            counter.with_unit("{token}").build()
+            Series::new(counter.with_unit("{token}").build())
         };
         Self {
             duration: seconds("inference.duration"),
@@ -48,14 +47,14 @@ impl GenAi {
         }
     }
 
-    pub fn record(&self, call: &Call<'_>, model: StringValue) {
+    pub fn record(&self, call: &Call<'_>, model: &str) {
         let usage = call.usage;
         let labels = [
-            KeyValue::new("error.type", call.outcome),
-            KeyValue::new("gen_ai.operation.name", call.endpoint.operation()),
-            KeyValue::new("gen_ai.provider.name", call.system),
-            KeyValue::new("gen_ai.request.model", model),
-            KeyValue::new("gen_ai.token.modality", "unknown"),
+            ("error.type", call.outcome),
+            ("gen_ai.operation.name", call.endpoint.operation()),
+            ("gen_ai.provider.name", call.system),
+            ("gen_ai.request.model", model),
+            ("gen_ai.token.modality", "unknown"),
         ];
         let (of_model, of_tokens) = (&labels[1..4], &labels[1..]);
         let of_call = if call.failed { &labels[..4] } else { of_model };
@@ -80,7 +79,7 @@ impl GenAi {
             (&self.reasoning, usage.reasoning, of_model),
         ] {
             if let Some(tokens) = tokens.filter(|tokens| *tokens > 0) {
-                counter.add(tokens.into(), labels);
+                counter.record(tokens.into(), labels);
             }
         }
     }

@@ -27,6 +27,8 @@ struct Line {
     json: bool,
     /// The event's name, which is kept only for a warning.
     warning: Option<String>,
+    /// Where a value is formatted before it is escaped.
+    scratch: String,
 }
 
 impl<S: Subscriber> Layer<S> for Lines {
@@ -46,6 +48,7 @@ impl<S: Subscriber> Layer<S> for Lines {
             text,
             json: self.json,
             warning: (level == Level::WARN).then(String::new),
+            scratch: String::with_capacity(64),
         };
         event.record(&mut line);
         line.text
@@ -91,7 +94,11 @@ impl Visit for Line {
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        self.record_str(field, &format!("{value:?}"));
+        let mut text = std::mem::take(&mut self.scratch);
+        text.clear();
+        let _ = fmt::write(&mut text, format_args!("{value:?}"));
+        self.record_str(field, &text);
+        self.scratch = text;
     }
 
     fn record_u64(&mut self, field: &Field, value: u64) {

@@ -1,19 +1,16 @@
 //! One set of instruments, read by Prometheus and pushed by OTLP alike. Callers choose model
 //! names, so only known ones and a few others become labels.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use brama_actors::{AccountId, Route};
 use brama_protocol::{Endpoint, Usage, Usd};
 use brama_store::Tally;
-use opentelemetry::{
-    KeyValue, StringValue,
-    metrics::{Counter, Histogram, Meter, MeterProvider},
-};
+use opentelemetry::metrics::{Counter, Histogram, Meter, MeterProvider};
 use opentelemetry_sdk::metrics::SdkMeterProvider;
 use prometheus::{Registry, TextEncoder};
 
-use super::{RequestInfo, TelemetryError, export, gen_ai::GenAi, otlp};
+use super::{RequestInfo, TelemetryError, export, gen_ai::GenAi, otlp, series::Series};
 use crate::route_limiter::{CalledRoute, OTHER_MODEL, RouteLimiter};
 
 const SECONDS: [f64; 12] = [
@@ -39,14 +36,14 @@ pub struct Metrics {
     gen_ai: GenAi,
     provider: SdkMeterProvider,
     registry: Registry,
-    requests: Counter<u64>,
-    duration: Histogram<f64>,
-    calls: Counter<u64>,
-    first_output: Histogram<f64>,
-    tokens: Counter<u64>,
-    cost: Counter<f64>,
-    plan_value: Counter<f64>,
-    unpriced: Counter<u64>,
+    requests: Series<Counter<u64>>,
+    duration: Series<Histogram<f64>>,
+    calls: Series<Counter<u64>>,
+    first_output: Series<Histogram<f64>>,
+    tokens: Series<Counter<u64>>,
+    cost: Series<Counter<f64>>,
+    plan_value: Series<Counter<f64>>,
+    unpriced: Series<Counter<u64>>,
     models: RouteLimiter,
 }
 
@@ -68,16 +65,17 @@ impl Metrics {
         }
         let provider = provider.build();
         let meter = provider.meter("brama");
-        let counter = |name, about| meter.u64_counter(name).with_description(about).build();
+        let counter =
+            |name, about| Series::new(meter.u64_counter(name).with_description(about).build());
         let seconds = |name, about| {
-            meter
+            let histogram = meter
                 .f64_histogram(name)
                 .with_unit("s")
-                .with_description(about)
-                .with_boundaries(SECONDS.into())
-                .build()
+                .with_description(about);
+            Series::new(histogram.with_boundaries(SECONDS.into()).build())
         };
-        let dollars = |name, about| meter.f64_counter(name).with_description(about).build();
+        let dollars =
+            |name, about| Series::new(meter.f64_counter(name).with_description(about).build());
         export::count_failures(&meter);
         Ok(Self {
             gen_ai: GenAi::new(&meter),
@@ -128,55 +126,53 @@ impl Metrics {
         let _ = self.provider.shutdown_with_timeout(Duration::from_secs(2));
     }
 
-    pub fn request(&self, endpoint: &'static str, client: Arc<str>, result: &'static str) {
-        self.requests.add(
+    pub fn request(&self, endpoint: &'static str, client: &str, result: &'static str) {
+        self.requests.record(
             1,
             &[
-                KeyValue::new("client", client),
-                KeyValue::new("endpoint", endpoint),
-                KeyValue::new("result", result),
+                ("client", client),
+                ("endpoint", endpoint),
+                ("result", result),
             ],
         );
     }
 
     pub fn served(&self, request: &RequestInfo) {
         let endpoint = request.endpoint.path();
-        self.request(endpoint, request.client.clone(), "served");
+        self.request(endpoint, &request.client, "served");
         self.duration.record(
             request.arrived.elapsed().as_secs_f64(),
-            &[KeyValue::new("endpoint", endpoint)],
+            &[("endpoint", endpoint)],
         );
     }
 
     pub fn first_output(&self, route: &Route, after: Duration) {
-        self.first_output.record(
-            after.as_secs_f64(),
-            &[KeyValue::new("provider", route.provider.shared())],
-        );
+        self.first_output
+            .record(after.as_secs_f64(), &[("provider", &route.provider)]);
     }
 
-    pub fn cost(&self, client: &Arc<str>, team: Arc<str>, called: &CalledRoute<'_>, tally: &Tally) {
+    pub fn cost(&self, client: &str, team: &str, called: &CalledRoute<'_>, tally: &Tally) {
         let labels = [
-            KeyValue::new("client", client.clone()),
-            KeyValue::new("model", self.model_label(called)),
-            KeyValue::new("provider", called.route.provider.shared()),
-            KeyValue::new("team", team),
+            ("client", client),
+            ("model", self.model_label(called)),
+            ("provider", &*called.route.provider),
+            ("team", team),
         ];
         let dollars = |nanos| Usd::from_nanos(nanos).dollars();
         if tally.unpriced_calls > 0 {
-            self.unpriced.add(tally.unpriced_calls, &labels);
+            self.unpriced.record(tally.unpriced_calls, &labels);
         }
         if tally.plan_value > 0 {
-            self.plan_value.add(dollars(tally.plan_value), &labels);
+            self.plan_value.record(dollars(tally.plan_value), &labels);
         } else if tally.cost > 0 {
-            self.cost.add(dollars(tally.cost), &labels);
+            self.cost.record(dollars(tally.cost), &labels);
         }
     }
 
-    fn model_label(&self, called: &CalledRoute<'_>) -> StringValue {
+    fn model_label<'a>(&self, called: &CalledRoute<'a>) -> &'a str {
         match self.models.admit(called) {
-            Some(_) => called.route.model.clone().into(),
-            None => OTHER_MODEL.into(),
+            Some(_) => &called.route.model,
+            None => OTHER_MODEL,
         }
     }
 
@@ -188,17 +184,11 @@ impl Metrics {
             usage,
             ..
         } = call;
-        let provider = KeyValue::new("provider", called.route.provider.shared());
+        let provider = ("provider", &*called.route.provider);
         let model = self.model_label(called);
-        self.gen_ai.record(call, model.clone());
-        self.calls.add(
-            1,
-            &[
-                KeyValue::new("account", account.shared()),
-                KeyValue::new("outcome", outcome),
-                provider,
-            ],
-        );
+        self.gen_ai.record(call, model);
+        self.calls
+            .record(1, &[("account", account), ("outcome", outcome), provider]);
         self.count_tokens(model, called, usage);
     }
 
@@ -215,11 +205,11 @@ impl Metrics {
         self.count_tokens(self.model_label(called), called, &usage);
     }
 
-    fn count_tokens(&self, model: StringValue, called: &CalledRoute<'_>, usage: &Usage) {
+    fn count_tokens(&self, model: &str, called: &CalledRoute<'_>, usage: &Usage) {
         let mut labels = [
-            KeyValue::new("model", model),
-            KeyValue::new("provider", called.route.provider.shared()),
-            KeyValue::new("type", ""),
+            ("model", model),
+            ("provider", &*called.route.provider),
+            ("type", ""),
         ];
         for (kind, tokens) in [
             ("input", usage.input),
@@ -229,8 +219,8 @@ impl Metrics {
             ("reasoning", usage.reasoning),
         ] {
             if let Some(tokens) = tokens.filter(|tokens| *tokens > 0) {
-                labels[2].value = kind.into();
-                self.tokens.add(tokens.into(), &labels);
+                labels[2].1 = kind;
+                self.tokens.record(tokens.into(), &labels);
             }
         }
     }

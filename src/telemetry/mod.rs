@@ -11,6 +11,7 @@ mod otlp;
 pub mod record;
 mod renewal;
 mod request;
+mod series;
 pub mod spans;
 mod stderr;
 mod throttle;

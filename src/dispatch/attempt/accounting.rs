@@ -75,7 +75,7 @@ impl Drop for Attempt {
         });
         metrics.cost(
             &request.client,
-            request.team.clone().unwrap_or_default(),
+            request.team.as_deref().unwrap_or_default(),
             &self.called_route(),
             &tally,
         );

@@ -242,7 +242,7 @@ impl Stored {
             named: &snapshot.config.named_routes,
         };
         self.metrics
-            .cost(&bucket.client, bucket.team.clone(), &called, tally);
+            .cost(&bucket.client, &bucket.team, &called, tally);
         self.metrics.tokens(&called, tally);
         let route = route.to_string();
         self.store.log_request(&LogEntry {
