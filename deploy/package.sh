@@ -18,6 +18,7 @@ mkdir -p "$out"
 add_manual() {
   mkdir -p "$1"
   cp -R README.md CORE.md CHANGELOG.md SECURITY.md LICENSE docs deploy "$1"
+  rm -r "$1/deploy/link"
   cp crates/providers/models/LICENSE "$1/LICENSE.model-table"
   cp src/console/page/vendor/LICENSE "$1/LICENSE.preact"
 }
