@@ -89,6 +89,22 @@ impl Document {
         locate(&self.path, path)
     }
 
+    /// The variables that hold secrets, wherever the file names one.
+    pub fn variables(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        let mut tables = Vec::from_iter(self.text.parse::<toml::Table>());
+        while let Some(table) = tables.pop() {
+            for (key, value) in table {
+                match value {
+                    toml::Value::String(name) if key == "env" => names.push(name),
+                    toml::Value::Table(inner) => tables.push(inner),
+                    _ => {}
+                }
+            }
+        }
+        names
+    }
+
     pub fn secret(&self, written: &Spanned<SecretSource>) -> SecretRef {
         let source = match written.get_ref() {
             SecretSource::File(path) => SecretSource::File(self.locate(path)),

@@ -31,6 +31,12 @@ pub fn draft() -> Draft {
     draft
 }
 
+pub fn key_variables() -> Vec<String> {
+    let prefixes = PROFILES.iter().filter_map(|profile| profile.env_prefix);
+    let usual = prefixes.map(|prefix| format!("{prefix}_API_KEY"));
+    usual.chain([AZURE_KEY.into()]).collect()
+}
+
 /// The provider at the address that the shell names for it, if it names one. A key that is meant for
 /// that server must not go to the built-in one.
 pub fn moved_provider(profile: &'static Profile) -> Result<Option<ProviderConfig>, ConfigError> {

@@ -96,11 +96,10 @@ pub struct Config {
     pub(crate) limits: Limits,
 }
 
-#[derive(Default)]
 pub struct Secrets {
     pub clients: Vec<SecretRef>,
-    /// The accounts' keys, the admin tokens and the master key.
-    pub operators: Vec<SecretRef>,
+    /// Every variable from which the gateway reads a secret.
+    pub variables: Vec<String>,
 }
 
 impl Default for Config {
@@ -222,17 +221,18 @@ impl Config {
     }
 
     /// Only where the keys are, for a command that runs where most of them may be absent.
-    pub(crate) fn secrets(path: &Path) -> Result<Secrets, ConfigError> {
+    pub(crate) fn secrets(path: Option<&Path>) -> Result<Secrets, ConfigError> {
+        let Some(path) = path else {
+            return Ok(Secrets {
+                clients: Vec::new(),
+                variables: environment::key_variables(),
+            });
+        };
         let document = Document::read(path)?;
-        let file = document.parse()?;
-        let clients = file.clients.values().map(|client| &client.key);
-        let operators = (file.accounts.values().filter_map(|it| it.api_key.as_ref()))
-            .chain(file.admins.values().map(|admin| &admin.token))
-            .chain(&file.server.admin_token)
-            .chain(&file.server.master_key);
+        let clients = document.parse()?.clients.into_values();
         Ok(Secrets {
-            clients: clients.map(|key| document.secret(key)).collect(),
-            operators: operators.map(|key| document.secret(key)).collect(),
+            clients: clients.map(|client| document.secret(&client.key)).collect(),
+            variables: document.variables(),
         })
     }
 

@@ -11,6 +11,11 @@ async fn with_programs() -> Gateway {
         .env("BRAMA_ADMIN_TOKEN", secret(ADMIN))
         .set("accounts.a.api_key", json!({"env": "TEAM_KEY"}))
         .env("TEAM_KEY", secret("a"))
+        .set(
+            "providers.main.headers.x-proxy",
+            json!({"env": "PROXY_KEY"}),
+        )
+        .env("PROXY_KEY", secret("proxy"))
         .env("GOOGLE_API_KEY", secret("google"))
         .env("CLAUDE_CODE_USE_BEDROCK", "1");
     for name in ["claude", "codex", "gemini", "opencode", "script"] {
@@ -41,6 +46,7 @@ async fn any_program_gets_the_sdks_variables_and_its_own_arguments_and_status() 
     for other in [
         secret(ADMIN),
         secret("a"),
+        secret("proxy"),
         secret("google"),
         "USE_BEDROCK".into(),
     ] {
@@ -146,4 +152,17 @@ async fn an_agents_own_settings_are_kept_beside_the_gateways() {
         .run(&["run", "-m", "coder", "--", "./opencode"])
         .await;
     output.says(r#""build":{"permission":"deny","model":"brama/coder"}"#);
+}
+
+#[tokio::test]
+async fn with_no_config_a_program_gets_none_of_the_exported_provider_keys() {
+    let setup = Setup::bare()
+        .env("GROQ_API_KEY", secret("a"))
+        .env("GROQ_BASE_URL", &Provider::start().url);
+    let gateway = setup.start().await;
+
+    let output = gateway.setup.run(&["run", "--", "/usr/bin/env"]).await;
+
+    output.succeeded().says("BRAMA_URL=");
+    assert_absent(&secret("a"), "the program's environment", &output.stdout);
 }

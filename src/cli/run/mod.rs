@@ -63,8 +63,7 @@ pub async fn run(
         mut arguments,
     }: Flags,
 ) -> Outcome {
-    let secrets = options.config_file().map(|path| Config::secrets(&path));
-    let secrets = secrets.transpose()?.unwrap_or_default();
+    let secrets = Config::secrets(options.config_file().as_deref())?;
     let source = key_source(options, &secrets)?;
     let remote = Remote::find_with(options, |_| {
         Ok(source.read().map_err(RunError::Unreadable)?)
@@ -101,10 +100,8 @@ pub async fn run(
         model,
     };
     let mut command = Command::new(&program);
-    for secret in &secrets.operators {
-        if let SecretSource::Env(name) = &secret.source {
-            command.env_remove(name);
-        }
+    for name in &secrets.variables {
+        command.env_remove(name);
     }
     kind.set_up(&mut command, &target, arguments)?;
     // The program takes this process's place, so its signals and exit status need no relaying.
