@@ -73,8 +73,10 @@ async fn a_key_that_has_ended_since_the_backup_does_not_work_again() {
     }
     gateway.stop().await;
 
-    let output = gateway.setup.run(&REPLACE).await;
-    output.succeeded().says("now revoked: revoked, rotated.");
+    for _ in 0..2 {
+        let output = gateway.setup.run(&REPLACE).await;
+        output.succeeded().says("now revoked: revoked, rotated.");
+    }
 
     gateway.restart().await;
     for (key, status) in keys.iter().zip([200, 401, 401]) {

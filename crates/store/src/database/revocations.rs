@@ -1,5 +1,7 @@
 //! Keeps a restored backup from reviving client keys that have ended since it was taken.
 
+use std::collections::BTreeMap;
+
 use sqlx::{AnyPool, query, query_as, query_scalar};
 
 use super::{Location, StoreError, format};
@@ -7,7 +9,7 @@ use super::{Location, StoreError, format};
 /// The first format that remembers secrets which have ended.
 const HAS_FORMER_KEYS: i64 = 3;
 
-/// Revokes each key in `restored` whose secret `present` has revoked or rotated out. Returns their names.
+/// Revokes each key in `restored` that is revoked in `present`, or has another secret there. Returns their names.
 pub async fn keep_revocations(
     present: &Location,
     restored: &Location,
@@ -21,27 +23,21 @@ pub async fn keep_revocations(
 }
 
 async fn revoke(present: &AnyPool, restored: &AnyPool) -> sqlx::Result<Vec<String>> {
-    let format_of = async |db| query_scalar::<_, i64>(format::QUERY).fetch_one(db).await;
-    let keys = "SELECT name, COALESCE(hash, '') FROM client_keys ORDER BY name";
-    let before: Vec<(String, String)> = query_as(keys).fetch_all(restored).await?;
-    let now: Vec<(String, String)> = query_as(keys).fetch_all(present).await?;
-    let former: Option<Vec<(String, i64)>> = match format_of(present).await? {
-        HAS_FORMER_KEYS.. => Some(
-            query_as("SELECT hash, ends_at FROM former_keys")
+    let former: Vec<(String, String, String, i64)> = match has_former_keys(present).await? {
+        true => {
+            query_as("SELECT hash, name, spender, ends_at FROM former_keys")
                 .fetch_all(present)
-                .await?,
-        ),
-        _ => None,
+                .await?
+        }
+        false => Vec::new(),
     };
+    let before = hashes(restored).await?;
     let mut names = Vec::new();
-    for (name, hash) in now {
-        let has_ended = match before.iter().find(|(known, _)| *known == name) {
+    for (name, now) in hashes(present).await? {
+        let has_ended = match before.get(&name) {
             // The generated key has no row until it is revoked.
-            None => hash.is_empty(),
-            Some((_, old)) if old.is_empty() || *old == hash => false,
-            Some((_, old)) => former
-                .as_ref()
-                .is_none_or(|former| former.iter().any(|(ended, _)| ended == old)),
+            None => now.is_none(),
+            Some(old) => old.is_some() && *old != now,
         };
         if has_ended {
             let revoke = query(
@@ -52,12 +48,32 @@ async fn revoke(present: &AnyPool, restored: &AnyPool) -> sqlx::Result<Vec<Strin
             names.push(name);
         }
     }
-    if format_of(restored).await? >= HAS_FORMER_KEYS {
-        for (hash, ends_at) in former.into_iter().flatten() {
-            let shorten =
-                query("UPDATE former_keys SET ends_at = $2 WHERE hash = $1 AND ends_at > $2");
-            shorten.bind(hash).bind(ends_at).execute(restored).await?;
+    if has_former_keys(restored).await? {
+        for (hash, name, spender, ends_at) in former {
+            let keep = query(
+                "INSERT INTO former_keys AS held (hash, name, spender, ends_at) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (hash) DO UPDATE SET ends_at = $4 WHERE held.ends_at > $4",
+            );
+            keep.bind(hash)
+                .bind(name)
+                .bind(spender)
+                .bind(ends_at)
+                .execute(restored)
+                .await?;
         }
     }
     Ok(names)
+}
+
+/// By name; `None` for a key that is revoked.
+async fn hashes(db: &AnyPool) -> sqlx::Result<BTreeMap<String, Option<String>>> {
+    let keys = query_as("SELECT name, hash FROM client_keys")
+        .fetch_all(db)
+        .await?;
+    Ok(keys.into_iter().collect())
+}
+
+async fn has_former_keys(db: &AnyPool) -> sqlx::Result<bool> {
+    let format: i64 = query_scalar(format::QUERY).fetch_one(db).await?;
+    Ok(format >= HAS_FORMER_KEYS)
 }
