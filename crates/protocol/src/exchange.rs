@@ -322,13 +322,19 @@ impl Exchange {
         }
     }
 
-    /// Call last. If stop sequences were left out, the answer is rewritten so that it still ends at them.
-    pub fn keep_stops(&mut self, caller: &CallerRequest<'_>, to: &Destination<'_>) {
+    /// Call last. If stop sequences were left out, the answer is read so that it still ends at them.
+    pub fn keep_stops(
+        &mut self,
+        caller: &CallerRequest<'_>,
+        to: &Destination<'_>,
+    ) -> Result<(), TranslateError> {
         let lacks_stops = self.dropped.0.iter().any(|it| STOP_FIELDS.contains(&&**it));
         if lacks_stops && self.passes_through() && self.endpoint.generates() {
-            let options = translate::response_options(self.caller_dialect, caller.body);
-            self.response_options = options.map(|options| caller.complete(options, to));
+            let options =
+                translate::options_for_stops(self.caller_dialect, caller.body, &mut self.dropped)?;
+            self.response_options = Some(caller.complete(options, to));
         }
+        Ok(())
     }
 
     /// The free call that counts the request's tokens, and the endpoint that it goes to.
@@ -400,7 +406,7 @@ impl Exchange {
         translate::answer(
             self.endpoint.dialect(),
             self.caller_dialect,
-            &body,
+            body,
             summary,
             response_options,
         )

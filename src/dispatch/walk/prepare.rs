@@ -56,7 +56,7 @@ impl Walker<'_> {
             };
             let mut exchange = Exchange::new(&caller, &to)?;
             let carried = self.leave_out_refused(&mut exchange, route, account);
-            exchange.keep_stops(&caller, &to);
+            exchange.keep_stops(&caller, &to)?;
             drop(parsing);
             let permit = admission.copy_permit(body.size(), exchange.copied_size(body))?;
             Ok((exchange, carried, permit))

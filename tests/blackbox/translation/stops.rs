@@ -122,3 +122,47 @@ async fn text_that_only_begins_like_a_stop_sequence_arrives_whole() {
 
     assert_eq!(streamed_text(&answer), "So\nObserv");
 }
+
+#[tokio::test]
+async fn what_the_provider_said_is_kept_where_brama_meets_no_stop() {
+    let provider = Provider::start();
+    let met = json!({"stop_reason": "stop_sequence", "stop_sequence": "END"});
+    let mut whole = with(Messages.answer("id", "Hello"), met);
+    whole["content"][0]["citations"] = json!([{"type": "char_location"}]);
+    let stream = Messages
+        .stream("id", "Hello")
+        .replace(r#""end_turn""#, r#""stop_sequence","stop_sequence":"END""#);
+    provider.once("a", Reply::json(200, &whole));
+    provider.once("a", Reply::stream(stream));
+    let setup = Setup::pool(&provider, "anthropic", &["a"]);
+    let gateway = setup.set("aliases.chosen", json!(["main/m"])).start().await;
+    let ask = |stream| {
+        let fields = json!({"stop_sequences": ["END", "\n\n"], "stream": stream});
+        gateway
+            .post(Messages.path())
+            .json(&with(Messages.request("chosen", "Hi"), fields))
+            .answer()
+    };
+
+    assert_eq!(ask(false).await.json(), whole);
+    let streamed = ask(true).await.body;
+    assert!(
+        streamed.contains(r#""stop_reason":"stop_sequence","stop_sequence":"END""#),
+        "{streamed}"
+    );
+}
+
+#[tokio::test]
+async fn several_choices_are_refused_rather_than_run_past_their_stop() {
+    let provider = Provider::start();
+    let setup =
+        Setup::pool(&provider, "openai-compatible", &["a"]).set("models.main/m.stops", false);
+    let gateway = setup.set("aliases.chosen", json!(["main/m"])).start().await;
+    let request = with(stopping(Chat, "chosen", false), json!({"n": 2}));
+
+    let answer = gateway.post(Chat.path()).json(&request).answer().await;
+
+    answer
+        .refused("invalid_request")
+        .says("`stop` cannot be sent");
+}

@@ -53,7 +53,7 @@ pub struct Answer {
     pub created: u64,
     pub blocks: Vec<ContentBlock>,
     pub stop: Stop,
-    /// The caller's stop sequence at which Brama ended it.
+    /// The caller's stop sequence at which it ended, if that is known.
     pub stop_sequence: Option<String>,
     pub usage: Usage,
 }
@@ -72,6 +72,8 @@ pub struct ResponseOptions {
     /// The caller asked not to be shown the reasoning.
     pub hides_reasoning: bool,
     pub stops: Vec<String>,
+    /// The answer is in the caller's dialect already, and is read only to end it at one of `stops`.
+    pub is_only_for_stops: bool,
     pub wrapped_tools: Vec<WrappedTool>,
     /// Each function name that the provider was given in place of another, and that other.
     pub renamed_tools: Vec<(Text<'static>, Text<'static>)>,
@@ -187,11 +189,13 @@ impl Answer {
 
     /// Why it ends, now that it has met a stop sequence. What the model did after that does not count.
     pub fn end_at(&mut self, stop_sequence: &str) -> Stop {
-        if self.tool_calls().next().is_some() {
-            return Stop::ToolUse;
+        let has_calls = self.tool_calls().next().is_some();
+        self.stop_sequence = (!has_calls).then(|| stop_sequence.into());
+        if has_calls {
+            Stop::ToolUse
+        } else {
+            Stop::Finished
         }
-        self.stop_sequence = Some(stop_sequence.into());
-        Stop::Finished
     }
 
     pub fn tool_calls(

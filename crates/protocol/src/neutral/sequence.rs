@@ -34,6 +34,8 @@ pub struct Sequence {
     pub created: u64,
     /// `None` until the provider has given a reason that is known to be good.
     pub stop: Option<Stop>,
+    /// The stop sequence that the provider says it has met.
+    pub stop_sequence: Option<String>,
     /// The provider has a field for that reason, so its absence means an unfinished answer.
     pub states_reasons: bool,
     /// The caller takes no reasoning after the last text.

@@ -17,7 +17,7 @@ use crate::{
     fit::Fit,
     neutral::{
         answer::ResponseOptions,
-        read::{Dropped, Node},
+        read::{Dropped, Node, Path},
         request::Request,
         stops,
     },
@@ -55,11 +55,31 @@ pub fn request(
     })
 }
 
-/// For an answer that is rewritten although its request was not. `None` if that would lose what the caller
-/// asked for.
-pub fn response_options(dialect: Dialect, body: &ScannedRequest) -> Option<ResponseOptions> {
-    let request = read(dialect, body, &mut Dropped::default()).ok()?;
-    (request.untranslatable.is_none() && !request.extends_tools).then_some(request.response_options)
+/// For a request that stays in its dialect, and whose answer Brama must end at its stop sequences.
+pub fn options_for_stops(
+    dialect: Dialect,
+    body: &ScannedRequest,
+    dropped: &mut Dropped,
+) -> Result<ResponseOptions, TranslateError> {
+    let mut unread = Dropped::default();
+    let request = read(dialect, body, &mut unread)?;
+    if request.untranslatable.is_some() || request.extends_tools {
+        let why = "cannot be sent to this model, and Brama cannot apply it to such an answer; leave it out";
+        return Err(Path::of("stop").error(why));
+    }
+    // A stream is rewritten from its start, and keeps only what a translation would.
+    let is_of_answer = |name: &&String| {
+        ["logprobs", "Logprobs", "citations", "tools"]
+            .iter()
+            .any(|it| name.contains(it))
+    };
+    for name in unread.0.iter().filter(is_of_answer).filter(|_| body.stream) {
+        dropped.add(name);
+    }
+    Ok(ResponseOptions {
+        is_only_for_stops: true,
+        ..request.response_options
+    })
 }
 
 fn read<'a>(
@@ -79,12 +99,17 @@ fn read<'a>(
 pub fn answer(
     from: Dialect,
     to: Dialect,
-    body: &[u8],
+    body: Bytes,
     summary: &Summary,
     response_options: &ResponseOptions,
 ) -> Result<Bytes, TranslateError> {
     let mut translation = Translation::new(from, to, false, response_options.clone(), usize::MAX);
-    translation.whole(Node::root(body)?.fields()?)?;
-    translation.finish(summary)?;
-    Ok(translation.take())
+    let read = Node::root(&body).and_then(Node::fields);
+    let finished = read
+        .and_then(|answer| translation.whole(answer))
+        .and_then(|()| translation.finish(summary));
+    if response_options.is_only_for_stops && !translation.has_met_stop() {
+        return Ok(body);
+    }
+    finished.map(|()| translation.take())
 }

@@ -90,6 +90,10 @@ impl Translation {
         (self.from.codec().translator().read_answer)(answer, &mut self.blocks)
     }
 
+    pub const fn has_met_stop(&self) -> bool {
+        self.stops.met.is_some()
+    }
+
     fn write(&mut self, summary: &Summary) {
         for mut event in self.stops.apply(self.blocks.take()) {
             if let AnswerEvent::End(stop) = &mut event
@@ -127,6 +131,7 @@ impl Render for Translation {
     fn finish(&mut self, summary: &Summary) -> Result<(), TranslateError> {
         let writer = self.to.caller_codec().translator();
         let is_measured = summary.usage.output.is_some();
+        self.answer.stop_sequence = self.blocks.stop_sequence.take();
         // Set early, because it decides how the last blocks close.
         self.answer.stop = self
             .blocks

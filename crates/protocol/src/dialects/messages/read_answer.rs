@@ -66,6 +66,8 @@ fn open(key: u64, mut block: Fields<'_>, blocks: &mut Sequence) -> Result<(), Tr
 
 fn stop(mut holder: Fields<'_>, blocks: &mut Sequence) -> Result<(), TranslateError> {
     blocks.states_reasons = true;
+    let met = holder.text("stop_sequence").ok().flatten();
+    blocks.stop_sequence = met.and_then(|stop| stop.decoded());
     blocks.stop = Some(match holder.keyword("stop_reason") {
         "" => return Ok(()),
         "end_turn" | "stop_sequence" | "tool_use" => Stop::Finished,
