@@ -13,7 +13,6 @@ use jiff::Timestamp;
 use crate::resources::Resources;
 
 /// The tokens of output that a background response, or a batch's request, counts for until it ends.
-/// Under a budget it counts for all that it may produce, since nothing can stop it later.
 pub const JOB_OUTPUT: u64 = 1024;
 /// Taken as the output limit of a request that states none.
 pub const UNSTATED_MAX_OUTPUT: u32 = 32 * 1024;

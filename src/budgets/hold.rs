@@ -17,12 +17,14 @@ use super::{
 /// A request that waits for room looks again no more often than this.
 const MIN_PAUSE: Duration = Duration::from_millis(2);
 
+/// How soon a background response's hold is released after its end, and when at the latest.
+const MAX_JOB_PAUSE: Duration = Duration::from_secs(3);
+const MAX_JOB_HOLD: Duration = Duration::from_hours(2);
+
 /// What a call may spend.
 pub struct Demand<'a> {
     pub expected: Expected,
     pub max_output: u64,
-    /// What it counts for if it goes on in the background.
-    pub job_output: u64,
     /// `None` if it costs nothing.
     pub price: Option<&'a Price>,
     /// Calls of one kind have answers of a like length.
@@ -53,7 +55,8 @@ pub struct Hold {
     counted: Amount,
     ticket: Ticket,
     is_stream: bool,
-    pub job_output: u64,
+    /// False if only a rate bears on the call.
+    is_of_budget: bool,
     /// Set once the answer is whole.
     pub output: Option<u64>,
 }
@@ -120,7 +123,9 @@ impl Budgets {
             counted: Amount::default(),
             ticket,
             is_stream: demand.is_stream,
-            job_output: demand.job_output,
+            is_of_budget: allowances
+                .iter()
+                .any(|it| it.budget.limits().next().is_some()),
             output: None,
         })
     }
@@ -197,6 +202,25 @@ impl Hold {
     /// Call before the ledger counts this estimate for a stream, so that it never looks settled.
     pub fn note_running(&mut self, counted: Amount) {
         self.change(self.planned, counted);
+    }
+
+    /// Keeps holding the budgets while a background response runs on, until any node has settled it.
+    pub fn keep_for_job(self, mark: u64) {
+        if !self.is_of_budget {
+            return;
+        }
+        tokio::spawn(timeout(MAX_JOB_HOLD, async move {
+            let store = &self.budgets.store;
+            let mut pause = POLL_INTERVAL;
+            while store.try_flush().await.is_err() {
+                sleep(MAX_JOB_PAUSE).await;
+            }
+            while !store.jobs_for(mark).await.is_ok_and(|jobs| jobs.is_empty()) {
+                sleep(pause).await;
+                pause = MAX_JOB_PAUSE.min(pause * 2);
+            }
+            drop(self);
+        }));
     }
 
     fn change(&mut self, planned: Amount, counted: Amount) {

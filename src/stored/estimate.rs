@@ -152,6 +152,7 @@ impl<'a> Reservation<'a> {
 impl Part {
     /// Priced request by request, since a long prompt may have a price of its own.
     fn estimate(&self, counter: &Counter<'_>, has_budget: bool) -> Tally {
+        // Nothing can stop a batch later, so a budget must cover all that it may produce.
         let output = match has_budget {
             true => self.output.max(self.max_output),
             false => self.output,

@@ -41,11 +41,7 @@ impl Drop for Attempt {
         self.note_made_by_tools();
         let job_id = self.job_id().map(str::to_owned);
         if job_id.is_some() {
-            let output = self
-                .hold
-                .as_ref()
-                .map_or(JOB_OUTPUT, |hold| hold.job_output);
-            self.summary.estimated_output = self.summary.estimated_output.max(output);
+            self.summary.estimated_output = self.summary.estimated_output.max(JOB_OUTPUT);
         }
         let mut tally = self.count(job_id.is_some());
         self.budgets

@@ -52,11 +52,12 @@ impl Attempt {
         !(self.summary.file_ids.is_empty() && self.summary.container_ids.is_empty())
     }
 
-    pub(super) fn open_job(&self, id: String, estimate: CallUsage) {
+    pub(super) fn open_job(&mut self, id: String, estimate: CallUsage) {
+        let mark = mark(&id);
         self.recorder.store.open_job(Job {
             request_id: self.context.info.id.to_string(),
             began_at_ms: self.tariff.began.as_millisecond(),
-            mark: mark(&id),
+            mark,
             id,
             kind: self.endpoint.path().into(),
             endpoint: self.endpoint.path().into(),
@@ -65,6 +66,9 @@ impl Attempt {
             spenders: self.spenders().cloned().collect(),
             estimates: vec![(self.route.model.clone(), estimate)],
         });
+        if let Some(hold) = self.hold.take() {
+            hold.keep_for_job(mark);
+        }
     }
 
     fn origin(&self, endpoint: Endpoint) -> Origin<'_> {

@@ -87,13 +87,6 @@ impl Walker<'_> {
         let demand = Demand {
             expected: self.context.expected,
             max_output: max_output.into(),
-            job_output: self
-                .payload
-                .body
-                .max_output()
-                .unwrap_or(UNSTATED_MAX_OUTPUT)
-                .min(max_output)
-                .into(),
             price: price.filter(|_| is_paid),
             is_stream: self.context.info.stream,
             kind: stable_hash(&[

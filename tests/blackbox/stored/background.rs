@@ -150,14 +150,20 @@ async fn one_that_is_deleted_while_it_runs_is_cancelled_and_settled_first() {
 }
 
 #[tokio::test]
-async fn under_a_budget_it_counts_for_its_output_limit_until_it_ends() {
+async fn it_holds_its_output_limit_of_a_budget_until_it_ends() {
     let vendor = Vendor::start();
-    let gateway = setup(&vendor).set("clients.ci.budget_usd", 5).start().await;
+    let gateway = setup(&vendor).set("clients.ci.budget_usd", 1).start().await;
     let long = json!({"background": true, "max_output_tokens": 8000});
-
     let id = gateway.respond(CLIENT, long).answer().await.id();
 
-    assert_eq!(gateway.own_key(&secret(CLIENT)).await["spent_usd"], 2.0);
+    let next = gateway.respond(CLIENT, json!({})).in_background();
+    until("the job to be checked", async || {
+        !vendor.provider.reads().is_empty() || vendor.provider.calls().len() > 1
+    })
+    .await;
+    assert_eq!(vendor.posts().len(), 1);
     vendor.finish(&id);
-    assert_fields(&gateway.settled().await, one_answer());
+
+    assert_eq!(next.await.unwrap().status, 200);
+    assert_eq!(gateway.own_key(&secret(CLIENT)).await["spent_usd"], 0.02);
 }
