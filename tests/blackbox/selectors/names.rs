@@ -110,6 +110,20 @@ async fn discovered_models_count_for_plans_and_local_servers() {
 }
 
 #[tokio::test]
+async fn a_compatible_host_at_a_public_address_is_not_taken_for_a_free_server() {
+    let (provider, proxy) = (Provider::start(), ClosedPort::new());
+    let gateway = Setup::pool(&provider, "openai-compatible", &["a"])
+        .set("providers.main.base_url", "https://paid.invalid/v1")
+        .env("HTTPS_PROXY", &proxy.url)
+        .start()
+        .await;
+
+    let answer = gateway.chat("any").await;
+
+    answer.refused("invalid_request").says("'any' has no model");
+}
+
+#[tokio::test]
 async fn a_plans_discovered_model_is_not_billed_to_a_key_of_the_same_provider() {
     let world = World::new();
     world.provider.offers(&["found"]);
