@@ -277,8 +277,9 @@ async fn what_one_node_stored_is_its_clients_on_all_and_a_job_is_counted_once() 
     let vendor = crate::stored::vendor::Vendor::start();
     let setup = || crate::stored::setup(&vendor).set("clients.ci.budget_usd", 5);
     let [mut first, second, third] = super::start(&Database::new(), setup).await;
+    // With no limit it would hold the whole budget, and the next request would wait and lose its turn.
     let stored = first
-        .respond(CLIENT, json!({}))
+        .respond(CLIENT, json!({"max_output_tokens": 100}))
         .answer()
         .await
         .served_by("a")

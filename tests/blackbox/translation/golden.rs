@@ -30,19 +30,6 @@ fn halves(text: &str) -> Vec<String> {
     vec![first.to_owned(), second.to_owned()]
 }
 
-/// An answer whose provider states no time has the present one.
-fn without_time(text: &str) -> String {
-    let time = regex::Regex::new(r#"("created(?:_at)?": ?)(\d+)"#).unwrap();
-    let now = jiff::Timestamp::now().as_second();
-    time.replace_all(text, |found: &regex::Captures<'_>| {
-        match now - found[2].parse::<i64>().unwrap() {
-            0..600 => format!("{}NOW", &found[1]),
-            _ => found[0].to_owned(),
-        }
-    })
-    .into_owned()
-}
-
 fn pretty(document: &Value) -> String {
     serde_json::to_string_pretty(document).unwrap()
 }
@@ -60,8 +47,8 @@ async fn a_rich_exchange_is_translated_in_every_direction() {
             buffered.dropped(),
             pretty(&buffered.sent)
         );
-        let answer = without_time(&buffered.without_request_id(&pretty(&buffered.document)));
-        let events = without_time(&stream.without_request_id(&stream.answer.body));
+        let answer = buffered.comparable(&pretty(&buffered.document));
+        let events = stream.comparable(&stream.answer.body);
         insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
             insta::assert_snapshot!(format!("{way}_request"), request);
             insta::assert_snapshot!(format!("{way}_answer"), answer);

@@ -136,7 +136,7 @@ async fn any_split_of_a_streams_bytes_gives_the_same_events() {
         let heard = async |reply| {
             bench.provider.once(way.name, reply);
             let trip = bench.trip(way, &request).await;
-            events(&trip.without_request_id(&trip.answer.body))
+            events(&trip.comparable(&trip.answer.body))
         };
         for seed in SEEDS {
             println!("{way}, seed {seed}");

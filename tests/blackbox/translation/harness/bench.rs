@@ -1,6 +1,8 @@
 //! The gateway, its providers and one request's way through them.
 
-use std::fmt;
+use std::{fmt, sync::LazyLock};
+
+use regex::{Captures, Regex};
 
 use super::*;
 
@@ -241,9 +243,19 @@ impl Trip {
         self
     }
 
-    /// `text` without the request's id, which is all that differs between two answers.
-    pub fn without_request_id(&self, text: &str) -> String {
-        text.replace(self.answer.request_id(), "req_ID")
+    /// `text` without what differs between two answers: the request's id, and the present time,
+    /// which an answer has if its provider states none.
+    pub fn comparable(&self, text: &str) -> String {
+        static TIME: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"("created(?:_at)?": ?)([0-9]+)"#).unwrap());
+        let now = jiff::Timestamp::now().as_second();
+        let timeless = TIME.replace_all(text, |found: &Captures<'_>| {
+            match now - found[2].parse::<i64>().unwrap() {
+                0..600 => format!("{}NOW", &found[1]),
+                _ => found[0].to_owned(),
+            }
+        });
+        timeless.replace(self.answer.request_id(), "req_ID")
     }
 
     /// The request that follows `request` once this answer's tools have run.
