@@ -90,7 +90,7 @@ REQUESTS = {
     "a schema without a type": chat(tools=tools(parameters={})),
     "a high temperature": chat(temperature=1.8),
     "one document twice": chat(user([{"type": "file", "file": PDF}] * 2), assistant("A."), user()),
-    "many stops": messages(stop_sequences=list("abcdefg")),
+    "many stops": messages(stop_sequences=list("tuvwxyz")),
     "a long tool name": messages(tools=[LOOK | {"name": "n" * 100}]),
     "four cache markers": messages(
         user([MARKED, MARKED | {"text": ASKED}]),

@@ -40,11 +40,21 @@ def test_an_overload_is_retried(provider, wire, caller):
     assert caller.responses[0].headers["x-should-retry"] == "true"
 
 
-def test_a_wait_over_a_minute_is_not_slept_through(provider, wire, caller):
-    # Under two minutes, past which the OpenAI SDK would give up without being told to.
+def test_a_wait_that_an_sdk_sleeps_through_at_the_provider_is_invited(
+    provider, wire, connect, dialect, route
+):
     provider.script("a", wire.rate_limited(seconds=110))
+    caller = connect(dialect, max_retries=0, model=route)
+    with pytest.raises(caller.sdk.RateLimitError):
+        caller.ask()
+    assert caller.headers["x-should-retry"] == "true"
+    assert 100 < int(caller.headers["retry-after"]) <= 111
+
+
+def test_a_wait_over_two_minutes_is_not_slept_through(provider, wire, caller):
+    provider.script("a", wire.rate_limited(seconds=130))
     assert_not_retried(caller, caller.ask, 429, "provider_rate_limited")
-    assert 60 < int(caller.headers["retry-after"]) <= 111
+    assert 120 < int(caller.headers["retry-after"]) <= 131
 
 
 def test_a_spent_balance_is_not_retried(provider, wire, caller):
