@@ -100,8 +100,6 @@ def brama_config(setup: Setup) -> str:
         'clients.agents.key.env = "KEY"',
         f'limits = {{ stream_idle = "{script.TIMEOUT}s", stream_hold = "{script.STREAM_HOLD}s" }}',
     ]
-    if setup.incident.max_wait:
-        lines.append(f'clients.agents.max_wait = "{setup.incident.max_wait}"')
     for vendor in script.VENDORS:
         lines.append(f'providers.{vendor}.base_url = "{setup.url(vendor)}"')
         for name in (f"{vendor}{account}" for account in range(setup.accounts)):

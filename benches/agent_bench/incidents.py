@@ -49,7 +49,6 @@ class Incident:
     window: Window | None = None
     has_fallbacks: bool = False
     kill_at: float | None = None
-    max_wait: str | None = None
     pool_sizes: tuple[int, ...] = (1, 3)
 
     def mishap(self, draw: random.Random) -> Fault | None:
@@ -86,9 +85,6 @@ INCIDENTS = {
     "429": Incident("Bare 429s", chance=0.3, mishaps=(Fault.BARE_429,)),
     "windows": Incident("Windows run out and reset", window=Window(8, {1: (18,), 3: (4, 14, 14)})),
     "long-window": Incident("A window resets after 80 s", window=LONG_WINDOW, pool_sizes=(1,)),
-    "max-wait": Incident(
-        "The same, with Brama's `max_wait`", window=LONG_WINDOW, max_wait="5h", pool_sizes=(1,)
-    ),
     "dry": Incident("Balances run dry together", dry),
     "top-up": Incident("Dry balances are topped up", topped_up),
     "revoked": Incident("A revoked key", revoked),

@@ -11,8 +11,10 @@ use super::{CALLERS, DIALECTS, assert_json, corpus, exchange};
 
 /// For a caller of the dialect `caller`, whose provider answers in the dialect `provider`.
 fn expecting(caller: Dialect, provider: Dialect, stream: bool) -> Exchange {
+    // More stop sequences than some providers take, so that Brama looks for them in the answer.
     let request =
-        br#"{"model":"m","messages":[{"role":"user","content":"hi"}],"input":"hi","contents":[]}"#;
+        br#"{"model":"m","messages":[{"role":"user","content":"hi"}],"input":"hi","contents":[],
+        "stop_sequences":["1!","2!","3!","4!","5!","i\u00e9","\n\nz"]}"#;
     exchange(caller, Quirks::of(provider), request, stream, false).unwrap()
 }
 
