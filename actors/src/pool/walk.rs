@@ -253,7 +253,7 @@ impl Walk {
         let is_opinion = |class| class == Class::Ambiguous400;
         let has_answered = || {
             self.failures_at(route_index, &address).any(is_opinion)
-                && self.opinions(route_index) > 1
+                && self.opinions(route_index) >= self.enough_opinions()
         };
         address.is_some() && (self.is_down(route_index, &address) || has_answered())
     }

@@ -334,3 +334,18 @@ async fn a_plain_400_is_the_requests_fault_only_once_every_bedrock_region_has_gi
         .served_by("c")
         .after_attempts(3);
 }
+
+#[tokio::test]
+async fn spent_accounts_at_two_addresses_do_not_end_a_running_conversation() {
+    let regions = Regions::start();
+    let setup = regions.pool("anthropic", &["e1", "w1", "e2"]);
+    let gateway = setup.start().await;
+    let turn = || in_session(&gateway, "one", "main/m");
+    turn().await.served_by("e1");
+    for spent in ["e1", "w1"] {
+        let reply = Reply::bad_request("The balance is too low.");
+        regions.of(spent).always(spent, reply);
+    }
+
+    turn().await.served_by("e2").after_attempts(3);
+}
