@@ -1,8 +1,9 @@
 //! Callers choose model names, so whatever is kept for each model has to be bounded.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use brama_actors::Route;
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 /// The model label for routes that are not admitted.

@@ -1,6 +1,6 @@
 //! Sends a request to the provider, and reads until it is clear whether the account serves it.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use axum::http::{HeaderMap, HeaderValue, header};
 use brama_actors::{Class, Fault, Scope};
@@ -74,13 +74,14 @@ pub(super) async fn send(
         .provider
         .authenticate(exchange.to_send(), &attempt.credential)?;
     let provider = attempt.provider.clone();
-    let sending = provider.http.send(request, on_fresh_connection);
-    let mut response = timeout_at(deadline, attempt.waiting_for(sending))
-        .await
-        .map_err(|_| CallError {
-            went_unanswered: true,
-            ..silence(time_limit).into()
-        })??;
+    let sent = {
+        let sending = pin!(provider.http.send(request, on_fresh_connection));
+        timeout_at(deadline, attempt.waiting_for(sending)).await
+    };
+    let mut response = sent.map_err(|_| CallError {
+        went_unanswered: true,
+        ..silence(time_limit).into()
+    })??;
 
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
@@ -149,7 +150,7 @@ async fn read_document(
     let status = response.status();
     let mut body = BytesMut::new();
     while body.len() <= limit {
-        let chunk = attempt.waiting_for(response.chunk()).await;
+        let chunk = attempt.waiting_for(pin!(response.chunk())).await;
         let Some(chunk) = chunk.map_err(|error| outage(CUT, error).billed())? else {
             break;
         };

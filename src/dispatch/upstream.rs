@@ -1,5 +1,7 @@
 //! A provider's stream, read from the network within its time limit.
 
+use std::pin::pin;
+
 use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{Class, Fault};
 use brama_protocol::{Interruption, StreamReader, StreamStart};
@@ -45,7 +47,7 @@ impl Upstream {
                 }
                 Ok(StreamStart::Pending) => {
                     let limits = *attempt.limits();
-                    attempt.waiting_for(upstream.fill(&limits)).await?;
+                    attempt.waiting_for(pin!(upstream.fill(&limits))).await?;
                 }
                 Err(interruption) => upstream.read_more(Some(interruption), attempt).await?,
             }

@@ -4,7 +4,7 @@
 //! last entry replaces the earlier ones.
 
 use std::{
-    pin::pin,
+    pin::Pin,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -121,8 +121,9 @@ impl Drop for Attempt {
 
 impl Attempt {
     /// Waits for the provider, and counts the call's input if that takes long.
-    pub async fn waiting_for<T>(&mut self, provider: impl Future<Output = T>) -> T {
-        let mut provider = pin!(provider);
+    ///
+    /// The caller pins the future, since one that is passed by value takes its room twice.
+    pub async fn waiting_for<T>(&mut self, mut provider: Pin<&mut impl Future<Output = T>>) -> T {
         if self.counted.is_none() {
             match timeout_at((self.began + COUNT_EVERY).into(), &mut provider).await {
                 Ok(reply) => return reply,

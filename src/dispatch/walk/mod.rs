@@ -7,7 +7,7 @@ mod config;
 mod prepare;
 mod repair;
 
-use std::sync::Arc;
+use std::{pin::pin, sync::Arc};
 
 use brama_actors::{Kind, Lease, Plan, Refusal, Walk};
 use brama_protocol::{Dialect, Usage};
@@ -233,8 +233,15 @@ impl Walker<'_> {
             walk,
             &exchange,
         );
-        let send = call::send(&mut attempt, &exchange, self.met_stale_connection);
-        let failure = match dispatcher.admission.unless_cut(send).await {
+        let sent = {
+            let send = pin!(call::send(
+                &mut attempt,
+                &exchange,
+                self.met_stale_connection
+            ));
+            dispatcher.admission.unless_cut(send).await
+        };
+        let failure = match sent {
             Some(Ok(reply)) => {
                 let learning = &dispatcher.catalog.learning;
                 let key = self.lessons_key(&route, &account);

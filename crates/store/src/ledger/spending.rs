@@ -1,7 +1,8 @@
 //! What each key, team and account has spent in each period. Budgets are held against this.
 
-use std::{collections::HashMap, ops, sync::Arc};
+use std::{ops, sync::Arc};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::query_as;

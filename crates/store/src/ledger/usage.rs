@@ -1,8 +1,9 @@
 //! Counts calls: by the hour and by who made them, in their accounts' totals, and against budgets.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use brama_actors::AccountId;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Amount, Measured, PeriodLabels, Store, batch::Batch};

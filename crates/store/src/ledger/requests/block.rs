@@ -1,8 +1,7 @@
 //! Packs the log's entries into blocks, in which each text is written once. A row and its indexes
 //! for each request would cost a good part of the CPU that serving it does.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{LogEntry, Texts};
