@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderName};
 use brama_actors::Refusal;
 
 /// OpenAI's SDK sleeps through a `retry-after` up to this, and so would if it called the provider itself.
@@ -16,7 +16,7 @@ pub struct Sdk {
 
 impl Sdk {
     pub fn is_calling(headers: &HeaderMap) -> bool {
-        headers.contains_key(RETRY_COUNT)
+        headers.contains_key(const { HeaderName::from_static(RETRY_COUNT) })
     }
 
     pub fn of(headers: &HeaderMap) -> Option<Self> {

@@ -11,7 +11,7 @@ pub fn after(instant: Timestamp, span: Duration) -> Timestamp {
 
 /// How long from `now` until `instant`; zero once it has passed.
 pub fn until(instant: Timestamp, now: Timestamp) -> Duration {
-    instant.duration_since(now).try_into().unwrap_or_default()
+    instant.max(now).duration_since(now).unsigned_abs()
 }
 
 /// UTC, RFC 3339, whole seconds.

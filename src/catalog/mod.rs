@@ -5,12 +5,13 @@ mod learning;
 mod model_cache;
 mod select;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use brama_actors::{Actors, ProviderId, Route};
 use brama_protocol::ModelFacts;
 use brama_providers::Provider;
 use brama_store::Store;
+use foldhash::HashMap;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use url::Url;
@@ -51,7 +52,7 @@ impl Catalog {
         learning: Arc<Learning>,
     ) -> Self {
         let snapshot = registry.snapshot();
-        let mut earlier_lists = HashMap::new();
+        let mut earlier_lists = HashMap::default();
         for provider in snapshot.providers.values().filter(|it| it.is_discovered()) {
             if let Some(first) = snapshot.pool(&provider.id).first()
                 && let Some(located) = snapshot.provider_for(&first.id)

@@ -83,7 +83,8 @@ impl Remote {
             .filter(|url| options.url.is_none() || client::is_safe(url))
             .ok_or(RemoteError::BadUrl)?;
         Ok(Self {
-            http: client::build(&parsed, Vec::new(), TIMEOUT).map_err(RemoteError::from)?,
+            http: client::build(&parsed, Vec::new(), TIMEOUT)
+                .map_err(|error| RemoteError::Unreachable(error.to_string()))?,
             url: url.trim_end_matches('/').to_owned(),
             token: token(&folder)?,
         })

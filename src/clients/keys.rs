@@ -1,6 +1,6 @@
 //! Authenticates callers. A presented key is hashed, compared in constant time, and never echoed.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::http::{HeaderMap, header};
 use brama_actors::{Kind, Refusal, time};
@@ -9,6 +9,7 @@ use brama_store::{
     FormerKey, StoredKey,
     state_dir::{self, StateDir},
 };
+use foldhash::HashMap;
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
@@ -276,8 +277,8 @@ pub fn hash(key: &str) -> Hash {
 /// Every header is tried, because some clients fill one of them with a placeholder.
 fn presented(headers: &HeaderMap) -> impl Iterator<Item = Hash> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
-    let bearer = text(header::AUTHORIZATION.as_str())
-        .and_then(|value| value.split_once(' '))
+    let bearer = (headers.get(header::AUTHORIZATION))
+        .and_then(|value| value.to_str().ok()?.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map(|(_, key)| key.trim());
     bearer

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderName};
 use brama_actors::Refusal;
 
 const HEADER: &str = "x-brama-tags";
@@ -18,7 +18,7 @@ pub fn tags(headers: &HeaderMap) -> Result<Arc<str>, Refusal> {
         Refusal::bad_field(HEADER, message)
     };
     let mut tags = Vec::new();
-    for value in headers.get_all(HEADER) {
+    for value in headers.get_all(const { HeaderName::from_static(HEADER) }) {
         let text = std::str::from_utf8(value.as_bytes()).map_err(|_| refuse())?;
         tags.extend(text.split(',').map(str::trim).filter(|tag| !tag.is_empty()));
     }

@@ -31,8 +31,7 @@ impl ConversationKey {
             .filter(|name| !name.is_empty())
             .or(body.cache_key())
             .map(|name| stable_hash(&[b"session", name]));
-        let turns = body.turns().filter(|_| named.is_none());
-        let opening = turns.map(Opening::of);
+        let opening = named.is_none().then(|| Opening::of(body)).flatten();
         let shared_key = named.or(opening.as_ref().map(|opening| opening.hash));
         Self {
             key: shared_key.map(|key| stable_hash(&[client.as_bytes(), &key.to_le_bytes()])),
@@ -54,7 +53,7 @@ impl ConversationKey {
         let own = session(headers)
             .filter(is_id)
             .map(|id| String::from_utf8_lossy(id).into());
-        own.or_else(|| Some(format!("{:016x}", self.key?)))
+        own.or_else(|| Some(hex::encode(self.key?.to_be_bytes())))
     }
 
     /// For an alias that shares by weight. An agent's session also asks for other models, and those

@@ -2,12 +2,11 @@
 
 use std::{pin::pin, time::Duration};
 
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use brama_actors::{Class, Fault, Scope};
 use brama_protocol::{Exchange, Medium, Summary, TranslateError, estimate};
-use brama_providers::client::{self, SendError};
+use brama_providers::client::{NetworkError, Response, ResponseBody, SendError};
 use bytes::{Bytes, BytesMut};
-use reqwest::Response;
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -47,7 +46,11 @@ impl From<Fault> for CallError {
 }
 
 impl From<SendError> for CallError {
-    fn from(SendError { error, was_stale }: SendError) -> Self {
+    fn from(
+        SendError {
+            error, was_stale, ..
+        }: SendError,
+    ) -> Self {
         let mut fault = outage("the provider could not be reached", error);
         if was_stale {
             fault.scope = Scope::Request;
@@ -70,24 +73,25 @@ pub(super) async fn send(
         attempt.limits().buffered_answer
     };
     let deadline = Instant::now() + time_limit;
-    let request = attempt
-        .provider
-        .authenticate(exchange.to_send(), &attempt.credential)?;
-    let provider = attempt.provider.clone();
     let sent = {
+        let provider = &attempt.provider;
+        let request = provider.authenticate(exchange.to_send(), &attempt.credential)?;
         let sending = pin!(provider.http.send(request, on_fresh_connection));
         timeout_at(deadline, attempt.waiting_for(sending)).await
     };
-    let mut response = sent.map_err(|_| CallError {
+    let response = sent.map_err(|_| CallError {
         went_unanswered: true,
         ..silence(time_limit).into()
     })??;
 
-    let status = response.status();
-    let headers = std::mem::take(response.headers_mut());
+    let Response {
+        status,
+        headers,
+        body,
+    } = response;
     attempt.responded(status, &headers);
     if !status.is_success() {
-        let body = timeout(ERROR_BODY_WAIT, client::body(response, MAX_ERROR_BODY)).await;
+        let body = timeout(ERROR_BODY_WAIT, body.whole(MAX_ERROR_BODY)).await;
         let body = body.ok().and_then(Result::ok).unwrap_or_default();
         return Err(attempt.read(status, headers, body).await.into());
     }
@@ -99,13 +103,13 @@ pub(super) async fn send(
     });
     if exchange.provider_streams && !is_document(&headers) && raw.is_none() {
         let reader = exchange.stream_reader(attempt.limits().max_body);
-        let upstream = Upstream::begin(response, headers, reader, attempt).await?;
+        let upstream = Box::pin(Upstream::begin(body, headers, reader, attempt)).await?;
         return Ok(ProviderReply::Begun(upstream));
     }
     let reading = async {
         match raw {
-            Some(medium) => begin_raw(medium, response, &headers).await,
-            None => read_document(attempt, exchange, response, headers).await,
+            Some(medium) => begin_raw(medium, body, &headers).await,
+            None => read_document(attempt, exchange, status, headers, body).await,
         }
     };
     let reply = timeout_at(deadline, reading).await;
@@ -115,7 +119,7 @@ pub(super) async fn send(
 /// Reads the first piece of a sound or a text. Only the transcript of silence may be empty.
 async fn begin_raw(
     medium: Medium,
-    mut rest: Response,
+    mut rest: ResponseBody,
     headers: &HeaderMap,
 ) -> Result<ProviderReply, Fault> {
     let start = rest
@@ -143,14 +147,14 @@ async fn begin_raw(
 async fn read_document(
     attempt: &mut Attempt,
     exchange: &Exchange,
-    mut response: Response,
+    status: StatusCode,
     headers: HeaderMap,
+    mut rest: ResponseBody,
 ) -> Result<ProviderReply, Fault> {
     let limit = attempt.limits().max_body;
-    let status = response.status();
     let mut body = BytesMut::new();
     while body.len() <= limit {
-        let chunk = attempt.waiting_for(pin!(response.chunk())).await;
+        let chunk = attempt.waiting_for(pin!(rest.chunk())).await;
         let Some(chunk) = chunk.map_err(|error| outage(CUT, error).billed())? else {
             break;
         };
@@ -166,7 +170,7 @@ async fn read_document(
             Ok(ProviderReply::Unbuffered(Box::new(Unbuffered {
                 raw_type: None,
                 start: body,
-                rest: response,
+                rest,
             })))
         } else {
             Err(oversized(limit))
@@ -220,8 +224,8 @@ pub fn silence(time_limit: Duration) -> Fault {
     )
 }
 
-pub fn outage(what: &str, error: reqwest::Error) -> Fault {
-    Fault::new(Class::Outage, format!("{what}: {}", client::cause(error)))
+pub fn outage(what: &str, error: NetworkError) -> Fault {
+    Fault::new(Class::Outage, format!("{what}: {error}"))
 }
 
 pub fn oversized(limit: usize) -> Fault {

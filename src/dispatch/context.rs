@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderName};
 use brama_actors::RequestId;
 use brama_protocol::{Endpoint, Expected, ScannedRequest};
 use parking_lot::Mutex;
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The provider's headers that a caller needs for its next request.
-const RETURNED_HEADERS: [&str; 1] = ["x-codex-turn-state"];
+const RETURNED_HEADERS: [HeaderName; 1] = [HeaderName::from_static("x-codex-turn-state")];
 
 /// Lives until the answer's last byte has been written.
 pub struct RequestContext {
@@ -81,7 +81,7 @@ impl RequestContext {
         let mut returned = self.returned_headers.lock();
         returned.clear();
         for name in RETURNED_HEADERS {
-            if let Some(value) = received.get(name) {
+            if let Some(value) = received.get(&name) {
                 returned.insert(name, value.clone());
             }
         }

@@ -117,11 +117,11 @@ impl Dispatcher {
         context.info.model = body.model.clone();
         context.info.stream = body.stream;
         context.expected = Expected::of(endpoint, &body);
-        let payload = Payload {
+        let payload = Box::new(Payload {
             body,
             headers: HeaderMap::new(),
             _buffer_permit: self.admission.buffer_permit(),
-        };
+        });
         let snapshot = self.registry.snapshot();
         self.dispatch(Arc::new(context), payload, snapshot).await
     }
@@ -130,7 +130,7 @@ impl Dispatcher {
     pub async fn dispatch(
         self: Arc<Self>,
         context: Arc<RequestContext>,
-        payload: Payload,
+        payload: Box<Payload>,
         snapshot: Arc<ConfigSnapshot>,
     ) -> Result<CallerResponse, Refusal> {
         self.recorder.began(&context);

@@ -1,13 +1,11 @@
 //! Records how requests and their calls end: in the log, the metrics and the ledger.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use brama_actors::{AccountId, Actors, Refusal, RequestId, Route, Walk};
 use brama_protocol::{Endpoint, Usage};
 use brama_store::{Bucket, Figures, HOUR_MS, LogEntry, LogFilter, Store, Texts};
+use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 

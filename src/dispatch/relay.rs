@@ -18,7 +18,7 @@ const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(5);
 
 /// The provider is read only when the caller is ready for more, which is the back-pressure.
 pub(super) fn relay(
-    mut attempt: Attempt,
+    mut attempt: Box<Attempt>,
     mut upstream: Box<Upstream>,
     mut walk: Walk,
     admission: Arc<Admission>,
@@ -76,7 +76,7 @@ pub(super) fn relay(
 
 /// Buffers the whole stream, for a non-streaming caller whose provider only streams.
 pub(super) async fn gather(
-    mut attempt: Attempt,
+    mut attempt: Box<Attempt>,
     mut upstream: Box<Upstream>,
     walk: &mut Walk,
     admission: &Admission,
@@ -105,13 +105,13 @@ pub(super) async fn gather(
     }
 }
 
-fn close(attempt: Attempt, upstream: Box<Upstream>) {
+fn close(attempt: Box<Attempt>, upstream: Box<Upstream>) {
     attempt.completed();
     tokio::spawn(timeout(CLOSING_WAIT, upstream.finish()));
 }
 
 /// The refusal is retryable, since another node or the restarted gateway may serve the request.
-pub(super) async fn cut_by_shutdown(attempt: Attempt, walk: &mut Walk) -> Refusal {
+pub(super) async fn cut_by_shutdown(attempt: Box<Attempt>, walk: &mut Walk) -> Refusal {
     let message = "the gateway shut down before the answer ended";
     let fault = Fault {
         scope: Scope::Request,
@@ -124,7 +124,7 @@ pub(super) async fn cut_by_shutdown(attempt: Attempt, walk: &mut Walk) -> Refusa
     }
 }
 
-pub(super) async fn broken(attempt: Attempt, fault: Fault, walk: &mut Walk) -> Refusal {
+pub(super) async fn broken(attempt: Box<Attempt>, fault: Fault, walk: &mut Walk) -> Refusal {
     let store = attempt.recorder.store.clone();
     let refusal = fault.refusal(fault.kind());
     attempt.failed(fault, walk).await;

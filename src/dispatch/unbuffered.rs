@@ -6,10 +6,10 @@ use std::io;
 use axum::http::HeaderValue;
 use brama_actors::{Class, Fault, Walk};
 use brama_protocol::{Endpoint, Summary, estimate};
+use brama_providers::client::ResponseBody;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use memchr::memmem;
-use reqwest::Response;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -23,7 +23,7 @@ pub(super) struct Unbuffered {
     /// `None` for JSON.
     pub raw_type: Option<HeaderValue>,
     pub start: Bytes,
-    pub rest: Response,
+    pub rest: ResponseBody,
 }
 
 impl Unbuffered {
@@ -35,7 +35,7 @@ impl Unbuffered {
     /// An answer that breaks off ends with an error, which cuts the caller's connection.
     pub fn relay(
         mut self: Box<Self>,
-        mut attempt: Attempt,
+        mut attempt: Box<Attempt>,
         mut walk: Walk,
     ) -> BoxStream<'static, io::Result<Bytes>> {
         async_stream::stream! {

@@ -5,7 +5,7 @@ use std::pin::pin;
 use axum::http::{HeaderMap, StatusCode};
 use brama_actors::{Class, Fault};
 use brama_protocol::{Interruption, StreamReader, StreamStart};
-use reqwest::Response;
+use brama_providers::client::ResponseBody;
 use tokio::time::timeout;
 
 use super::{attempt::Attempt, call};
@@ -13,7 +13,7 @@ use crate::config::Limits;
 
 pub(super) struct Upstream {
     pub reader: StreamReader,
-    response: Response,
+    body: ResponseBody,
     headers: HeaderMap,
 }
 
@@ -21,14 +21,14 @@ impl Upstream {
     /// Buffers the opening events until the first real output, so that an error inside a 200 can
     /// still fail over to another account.
     pub async fn begin(
-        response: Response,
+        body: ResponseBody,
         headers: HeaderMap,
         reader: StreamReader,
         attempt: &mut Attempt,
     ) -> Result<Box<Self>, Fault> {
         let mut upstream = Box::new(Self {
             reader,
-            response,
+            body,
             headers,
         });
         loop {
@@ -72,7 +72,7 @@ impl Upstream {
 
     /// Reads to the end of the body, which frees the connection for another call.
     pub async fn finish(mut self: Box<Self>) {
-        while let Ok(Some(_)) = self.response.chunk().await {}
+        while let Ok(Some(_)) = self.body.chunk().await {}
     }
 
     /// Reads one more chunk. With no more to read, it fails unless the answer is already complete.
@@ -80,7 +80,7 @@ impl Upstream {
         if self.reader.buffered_len() > limits.max_body {
             return Err(call::oversized(limits.max_body));
         }
-        let fault = match timeout(limits.stream_idle, self.response.chunk()).await {
+        let fault = match timeout(limits.stream_idle, self.body.chunk()).await {
             Ok(Ok(Some(chunk))) => {
                 self.reader.push(&chunk);
                 return Ok(());

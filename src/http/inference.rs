@@ -5,7 +5,7 @@ use std::{io, sync::Arc, time::Duration};
 use axum::{
     body::Body,
     extract::{FromRef, Request},
-    http::HeaderMap,
+    http::{HeaderMap, HeaderName},
     response::{IntoResponse, Response},
 };
 use brama_actors::Refusal;
@@ -35,6 +35,9 @@ const MAX_WAIT: Duration = Duration::from_hours(8 * 24);
 
 /// The characters of a caller's `user` that the request log keeps.
 const MAX_USER: usize = 256;
+
+/// About as many as Brama sets on an answer.
+const USUAL_HEADERS: usize = 8;
 
 pub struct Inference {
     admission: Arc<Admission>,
@@ -145,7 +148,7 @@ impl Inference {
         model_in: ModelIn<'_>,
         headers: HeaderMap,
         body: Body,
-    ) -> Result<(OwnedSemaphorePermit, Payload), Refusal> {
+    ) -> Result<(OwnedSemaphorePermit, Box<Payload>), Refusal> {
         let endpoint = context.info.endpoint;
         context.info.tags = clients::tags(&headers)?;
         let permit = self.admission.admit()?;
@@ -166,14 +169,12 @@ impl Inference {
         self.budgets
             .ensure_left(context.client.allowances(), Unit::Tokens)?;
         self.budgets.admit(&context.client.allowance).await?;
-        Ok((
-            permit,
-            Payload {
-                body,
-                headers,
-                _buffer_permit,
-            },
-        ))
+        let payload = Payload {
+            body,
+            headers,
+            _buffer_permit,
+        };
+        Ok((permit, Box::new(payload)))
     }
 }
 
@@ -216,7 +217,7 @@ fn describe(
 /// `Prefer: wait=N`, within the client's `max_wait`, which is also its default.
 fn wait(headers: &HeaderMap, client: &Client) -> Duration {
     let values = headers
-        .get_all("prefer")
+        .get_all(const { HeaderName::from_static("prefer") })
         .into_iter()
         .filter_map(|value| value.to_str().ok());
     let asked = values
@@ -262,6 +263,7 @@ impl AsRef<[u8]> for Whole {
 fn respond(answer: CallerResponse, as_array: bool, in_flight: InFlight) -> Response {
     let mut response = Response::default();
     *response.headers_mut() = answer.headers;
+    response.headers_mut().reserve(USUAL_HEADERS);
     if let Some(receipt) = answer.receipt {
         set(&mut response, "x-brama-route", receipt.route.to_string());
         if !receipt.dropped.is_empty() {

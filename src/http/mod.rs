@@ -29,8 +29,8 @@ mod websocket;
 
 use std::sync::Arc;
 
-use axum::{Router, middleware};
-use tower::ServiceExt;
+use axum::{Router, middleware, routing::Route};
+use tower::{ServiceExt, layer::layer_fn, service_fn};
 
 pub use self::{keys::CreatedKey, scope::Entrance, state::Parts};
 use self::{refusal::Refused, state::RouterState};
@@ -38,14 +38,16 @@ use crate::console;
 
 pub fn router(parts: Parts) -> Router {
     let state = RouterState(Arc::new(parts));
+    let entrance = state.0.entrance.clone();
+    let entering = layer_fn(move |route: Route| {
+        let entrance = entrance.clone();
+        service_fn(move |request| scope::enter(entrance.clone(), route.clone(), request))
+    });
     let complete = |routes: Router<RouterState>| -> Router {
         routes
             .fallback(unknown::path)
             .method_not_allowed_fallback(unknown::method)
-            .layer(middleware::from_fn_with_state(
-                state.0.entrance.clone(),
-                scope::enter,
-            ))
+            .layer(entering.clone())
             .with_state(state.clone())
     };
     let to_end = middleware::from_fn_with_state(state.0.actions.clone(), actions::run_to_end);

@@ -2,15 +2,16 @@
 //! is refused.
 
 use std::{
+    convert::Infallible,
     net::{IpAddr, SocketAddr},
     sync::Arc,
 };
 
 use axum::{
-    extract::{ConnectInfo, FromRequestParts, Request, State},
+    extract::{ConnectInfo, FromRequestParts, Request},
     http::{HeaderMap, Method, Uri, header, request},
-    middleware::Next,
     response::{IntoResponse, Response},
+    routing::Route,
 };
 use brama_actors::{Kind, Refusal, RequestId};
 use brama_protocol::Problem;
@@ -56,16 +57,16 @@ pub struct Entrance {
 }
 
 pub async fn enter(
-    State(entrance): State<Arc<Entrance>>,
+    entrance: Arc<Entrance>,
+    route: Route,
     request: Request,
-    next: Next,
-) -> Response {
+) -> Result<Response, Infallible> {
     let serve = |scope: RequestScope, mut request: Request| {
         let config = scope.snapshot.config.clone();
         request.extensions_mut().insert(scope);
-        cors::run(config, next, request)
+        cors::run(&config, route, request)
     };
-    entrance.pass(request, serve).await
+    Ok(entrance.pass(request, serve).await)
 }
 
 impl Entrance {

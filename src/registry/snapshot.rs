@@ -1,15 +1,13 @@
 //! One consistent state of the registry, and how it is built from the config and the ledger.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use brama_actors::{AccountId, AccountSpec, Addresses, ProviderId};
 use brama_credentials::{AccountSetup, CredentialStore, GrantError, Source};
 use brama_protocol::{Dialect, Usd};
 use brama_providers::Provider;
 use brama_store::{AccountDefinition, Retention, Store, StoredCredential, state_dir::StateDir};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -135,7 +133,7 @@ impl ConfigSnapshot {
 
         setups.sort_by(|a, b| a.spec.id.cmp(&b.spec.id));
         let mut pools = BTreeMap::<_, Pool>::new();
-        let mut accounts = HashMap::new();
+        let mut accounts = HashMap::default();
         for AccountSetup { spec, .. } in setups.iter().map(Arc::as_ref) {
             let pool = pools.entry(spec.provider.clone()).or_default();
             let is_metered = config

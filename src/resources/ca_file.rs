@@ -3,7 +3,8 @@
 use std::{io, path::PathBuf};
 
 use brama_credentials::read_text;
-use reqwest::Certificate;
+use brama_providers::client::Certificate;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CaFileError {
@@ -15,7 +16,7 @@ pub enum CaFileError {
 
 pub fn read(path: PathBuf) -> Result<Vec<Certificate>, CaFileError> {
     let pem = read_text(&path).map_err(|error| CaFileError::Unreadable(path.clone(), error))?;
-    let roots = Certificate::from_pem_bundle(pem.as_bytes()).ok();
+    let roots = Result::<Vec<_>, _>::from_iter(Certificate::pem_slice_iter(pem.as_bytes())).ok();
     let roots = roots.filter(|roots| !roots.is_empty());
     roots.ok_or(CaFileError::NoCertificate(path))
 }

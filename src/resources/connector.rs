@@ -5,9 +5,8 @@ use std::{collections::HashMap, sync::Arc};
 use axum::http::{HeaderMap, HeaderValue};
 use brama_providers::{
     Provider, ProviderSettings,
-    client::{self, Http},
+    client::{Certificate, Http},
 };
-use reqwest::Certificate;
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -47,8 +46,8 @@ impl Connector {
         };
         let http = self.http(&settings.base_url, &roots, &config.place)?;
         let oauth_http = match &settings.oauth {
-            Some(oauth) => self.http(&oauth.token_url, &roots, &config.place)?.pooled,
-            None => http.pooled.clone(),
+            Some(oauth) => self.http(&oauth.token_url, &roots, &config.place)?.general,
+            None => http.general.clone(),
         };
         Ok(Arc::new(Provider {
             settings: settings.clone(),
@@ -74,10 +73,7 @@ impl Connector {
         }
         let time_limit = self.limits.stream_idle.min(self.limits.buffered_answer);
         let client = Http::new(url, roots.to_vec(), time_limit).map_err(|error| {
-            let cause = client::cause(error);
-            place.error(format!(
-                "this address cannot be called, because no HTTP client can be set up: {cause}"
-            ))
+            place.error(format!("this address cannot be called, because {error}"))
         })?;
         if is_shared {
             self.by_scheme.insert(url.scheme().into(), client.clone());

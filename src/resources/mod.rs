@@ -12,9 +12,12 @@ mod warnings;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use brama_actors::{AccountId, ProviderId};
+use brama_actors::{AccountId, ProviderId, Route};
 use brama_credentials::{AccountSetup, Vault, Weles};
+use brama_protocol::ModelFacts;
 use brama_providers::{ModelTable, Provider};
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use tokio_rustls::TlsAcceptor;
 
 use self::connector::Connector;
@@ -38,6 +41,7 @@ pub struct Resources {
     pub webhook: Option<Webhook>,
     weles: Option<Arc<Weles>>,
     model_table: ModelTable,
+    unlisted_facts: Mutex<HashMap<Route, ModelFacts>>,
 }
 
 impl Resources {
@@ -66,6 +70,7 @@ impl Resources {
             webhook: (config.webhook.as_ref()).and_then(|url| errors.keep(services::webhook(url))),
             weles: errors.keep(services::weles(&config)).flatten(),
             model_table: errors.keep(models::read_table(&config)).unwrap_or_default(),
+            unlisted_facts: Mutex::default(),
             providers: BTreeMap::new(),
             located: BTreeMap::new(),
             accounts: Vec::new(),

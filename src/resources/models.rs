@@ -10,6 +10,9 @@ use brama_providers::{ModelTable, Profile};
 use super::Resources;
 use crate::{Config, ConfigError};
 
+/// Callers choose model names. Past this many, facts are looked up anew.
+const MAX_KEPT_FACTS: usize = 1024;
+
 pub(super) fn read_table(config: &Config) -> Result<ModelTable, ConfigError> {
     let Some((path, place)) = &config.model_table else {
         return Ok(ModelTable::default());
@@ -34,15 +37,32 @@ impl Resources {
         route: &Route,
         listed: Option<&ModelFacts>,
     ) -> ModelFacts {
-        let configured = self.config.models.get(route).cloned().unwrap_or_default();
+        let known = self.unlisted_facts.lock().get(route).cloned();
+        let unlisted = known.unwrap_or_else(|| self.look_up(profile, route));
+        match listed {
+            Some(listed) => self.configured(route).or(listed).or(&unlisted),
+            None => unlisted,
+        }
+    }
+
+    /// All but what the provider lists. Only a reload changes that, so it is kept.
+    fn look_up(&self, profile: &Profile, route: &Route) -> ModelFacts {
+        let configured = self.configured(route);
         let model = configured.base_model.as_deref().unwrap_or(&route.model);
         // Google's lists write a model so, and its API takes both.
         let model = model.strip_prefix("models/").unwrap_or(model);
-        let tabled = self.model_table.facts(profile, model);
+        let tabled = self.model_table.facts(profile, model).unwrap_or_default();
         let guessed = profile.guess(model);
-        [listed, tabled.as_ref(), Some(&guessed)]
-            .into_iter()
-            .flatten()
-            .fold(configured, ModelFacts::or)
+        let facts = configured.or(&tabled).or(&guessed);
+        let mut kept = self.unlisted_facts.lock();
+        if kept.len() >= MAX_KEPT_FACTS {
+            kept.clear();
+        }
+        kept.insert(route.clone(), facts.clone());
+        facts
+    }
+
+    fn configured(&self, route: &Route) -> ModelFacts {
+        self.config.models.get(route).cloned().unwrap_or_default()
     }
 }

@@ -22,7 +22,7 @@ pub struct Webhook {
 pub fn webhook(secret: &SecretRef) -> Result<Webhook, ConfigError> {
     let url = safe_url(secret.read()?.expose_secret());
     let url = url.map_err(|why| secret.place.error(format!("the webhook {why}")))?;
-    let http = Connector::default().http(&url, &[], &secret.place)?.pooled;
+    let http = Connector::default().http(&url, &[], &secret.place)?.general;
     Ok(Webhook { url, http })
 }
 
@@ -43,7 +43,7 @@ pub fn weles(config: &Config) -> Result<Option<Arc<Weles>>, ConfigError> {
             .map(SecretRef::read)
             .transpose()?
             .map(Arc::new),
-        http: Connector::default().http(url, &[], &token.place)?.pooled,
+        http: Connector::default().http(url, &[], &token.place)?.general,
         timeout: config.sign_in_timeout,
     })))
 }

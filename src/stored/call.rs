@@ -7,11 +7,10 @@ use brama_actors::{AccountId, Class, Credential, Fault, Kind, Refusal, time};
 use brama_protocol::{Body, Endpoint, UpstreamRequest};
 use brama_providers::{
     ErrorAnswer, Provider, Redactor,
-    client::{self, BodyError},
+    client::{BodyError, Request, Response, ResponseBody},
 };
 use bytes::Bytes;
 use jiff::Timestamp;
-use reqwest::Response;
 use tokio::time::timeout;
 
 use super::{
@@ -125,17 +124,15 @@ impl Holder<'_> {
                 sent => sent,
             };
             let response =
-                sent.map_err(
-                    |failure| match begins_batch && !failure.error.is_connect() {
-                        true => outage(
-                            "the provider may have begun the batch, but did not answer",
-                            failure.error,
-                        )
-                        .billed(),
-                        false => outage("the provider could not be reached", failure.error),
-                    },
-                )?;
-            match response.status().is_success() {
+                sent.map_err(|failure| match begins_batch && failure.may_have_arrived {
+                    true => outage(
+                        "the provider may have begun the batch, but did not answer",
+                        failure.error,
+                    )
+                    .billed(),
+                    false => outage("the provider could not be reached", failure.error),
+                })?;
+            match response.status.is_success() {
                 true => Ok(response),
                 false => Err(self.fault(response).await),
             }
@@ -145,8 +142,8 @@ impl Holder<'_> {
             .map_err(|_| silence(time_limit))?
     }
 
-    pub async fn document(&self, response: Response) -> Result<Bytes, Fault> {
-        let body = timeout(MAX_WAIT, client::body(response, self.limits.max_body)).await;
+    pub async fn document(&self, body: ResponseBody) -> Result<Bytes, Fault> {
+        let body = timeout(MAX_WAIT, body.whole(self.limits.max_body)).await;
         body.map_err(|_| silence(MAX_WAIT))?
             .map_err(|error| match error {
                 BodyError::TooLarge => oversized(self.limits.max_body),
@@ -157,11 +154,7 @@ impl Holder<'_> {
             })
     }
 
-    fn request(
-        &self,
-        call: &Call<'_>,
-        payload: Option<Payload>,
-    ) -> Result<reqwest::Request, Fault> {
+    fn request(&self, call: &Call<'_>, payload: Option<Payload>) -> Result<Request, Fault> {
         // Both vendors have `/files`, and the account decides whose this is.
         let is_anthropics = call.endpoint == Endpoint::Files
             && self.provider.endpoints.contains(&Endpoint::MessageFiles);
@@ -196,18 +189,19 @@ impl Holder<'_> {
             request
                 .headers_mut()
                 .insert(header::CONTENT_TYPE, payload.content_type);
-            *request.body_mut() = Some(spool::body(payload.pieces));
+            *request.body_mut() = spool::body(payload.pieces);
         }
         Ok(request)
     }
 
     /// The provider may quote what it stores, which only the caller may read.
-    async fn fault(&self, mut response: Response) -> Fault {
-        let status = response.status();
-        let headers = std::mem::take(response.headers_mut());
-        let body = client::body(response, MAX_ERROR_BODY)
-            .await
-            .unwrap_or_default();
+    async fn fault(&self, response: Response) -> Fault {
+        let Response {
+            status,
+            headers,
+            body,
+        } = response;
+        let body = body.whole(MAX_ERROR_BODY).await.unwrap_or_default();
         let answer = ErrorAnswer {
             status,
             headers: &headers,

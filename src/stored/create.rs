@@ -6,7 +6,10 @@ use brama_protocol::{
     form::{Boundary, END_OF_PART, PartHead},
     stored,
 };
-use brama_providers::{Provider, client::request_id_in};
+use brama_providers::{
+    Provider,
+    client::{Response, request_id_in},
+};
 use brama_store::StoredId;
 use bytes::Bytes;
 
@@ -250,12 +253,11 @@ impl Creation<'_> {
             query: &self.caller.query,
             callers_headers: &self.caller.headers,
         };
-        let mut response = holder.send(&call, || Some(payload())).await?;
-        let headers = std::mem::take(response.headers_mut());
+        let Response { headers, body, .. } = holder.send(&call, || Some(payload())).await?;
         self.context
             .note_providers_request_id(request_id_in(&headers));
         // The provider has made it by now, so no other account is asked to make another.
-        let document = holder.document(response).await.map_err(Fault::billed)?;
+        let document = holder.document(body).await.map_err(Fault::billed)?;
         let id = std::str::from_utf8(&document)
             .ok()
             .and_then(|json| stored::text_member(json, "id").ok());

@@ -10,10 +10,10 @@ use brama_protocol::{
     segment,
     stored::{self, Progress},
 };
+use brama_providers::client::{Response, ResponseBody};
 use brama_store::StoredId;
 use bytes::Bytes;
 use futures_util::StreamExt;
-use reqwest::Response;
 use serde_json::Value;
 use tokio::time::timeout;
 
@@ -71,25 +71,25 @@ impl Stored {
             callers_headers: &caller.headers,
         };
         let payload = || (!body.is_empty()).then(|| body.payload(None));
-        let mut response = holder.send(&call, payload).await.map_err(call::refusal)?;
-        let headers = std::mem::take(response.headers_mut());
+        let Response { headers, body, .. } =
+            holder.send(&call, payload).await.map_err(call::refusal)?;
         let streams = caller
             .query
             .iter()
             .any(|(name, value)| name == "stream" && value != "false");
         let content = if is_job && !streams {
-            let document = holder.document(response).await.map_err(call::refusal)?;
+            let document = holder.document(body).await.map_err(call::refusal)?;
             Content::Json(self.job_seen(&own, endpoint, document).await?)
         } else if is_job {
-            Content::Relayed(self.resume(&own, relay(response, holder.limits), holder.limits))
+            Content::Relayed(self.resume(&own, relay(body, holder.limits), holder.limits))
         } else if below.contains("items") {
-            let document = holder.document(response).await.map_err(call::refusal)?;
+            let document = holder.document(body).await.map_err(call::refusal)?;
             self.ownership
                 .adopt(&own, &stored::item_ids(&String::from_utf8_lossy(&document)))
                 .await?;
             Content::Json(document)
         } else {
-            Content::Relayed(relay(response, holder.limits))
+            Content::Relayed(relay(body, holder.limits))
         };
         let account = Some(own.account.clone());
         if deletes {
@@ -192,10 +192,10 @@ pub fn account_not_allowed(client: &Client, account: &AccountId) -> Refusal {
     Refusal::forbidden("account_not_allowed", message)
 }
 
-pub fn relay(mut response: Response, limits: &Limits) -> Relayed {
+pub fn relay(mut body: ResponseBody, limits: &Limits) -> Relayed {
     let time_limit = limits.stream_idle;
     async_stream::try_stream! {
-        while let Some(piece) = timeout(time_limit, response.chunk()).await?.map_err(|error| io::Error::other(error.without_url()))? {
+        while let Some(piece) = timeout(time_limit, body.chunk()).await?.map_err(io::Error::other)? {
             yield piece;
         }
     }

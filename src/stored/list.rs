@@ -205,7 +205,9 @@ impl Stored {
                 callers_headers: &caller.headers,
             };
             let reading = async {
-                let document = holder.document(holder.send(&call, || None).await?).await?;
+                let document = holder
+                    .document(holder.send(&call, || None).await?.body)
+                    .await?;
                 serde_json::from_slice::<ProviderPage>(&document)
                     .map_err(|_| call::unreadable("a list"))
             };

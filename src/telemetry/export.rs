@@ -123,7 +123,7 @@ impl<T: HttpClient> HttpClient for Watched<T> {
         self.0
             .send_bytes(request)
             .await
-            .map_err(|error| match error.downcast() {
+            .map_err(|error| match error.downcast::<reqwest::Error>() {
                 Ok(error) => {
                     let cause = client::cause(*error);
                     *self.1.network_error.lock() = Some(cause.clone());

@@ -1,6 +1,6 @@
 //! How traces connect: to a caller's own, and from a renewal to the request that caused it.
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderName};
 use brama_actors::TraceLink;
 use opentelemetry::{
     Context,
@@ -34,7 +34,7 @@ pub fn link_to(span: &Span) -> Option<TraceLink> {
 }
 
 pub fn callers_trace(headers: &HeaderMap) -> Option<TraceId> {
-    headers.get("traceparent")?;
+    headers.get(const { HeaderName::from_static("traceparent") })?;
     let ids = callers_context(headers).span().span_context().clone();
     ids.is_valid().then(|| ids.trace_id())
 }

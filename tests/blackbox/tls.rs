@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use tokio::net::TcpStream;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    net::TcpStream,
+    sync::mpsc,
+};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio_rustls::rustls::{
@@ -37,7 +41,10 @@ async fn server_config(setup: &Setup, mutual: bool) -> ServerConfig {
 
 /// Puts a server behind TLS, and gives its URL.
 async fn behind_tls(setup: &Setup, url: &str, mutual: bool) -> String {
-    let mut config = server_config(setup, mutual).await;
+    terminate_tls(server_config(setup, mutual).await, url)
+}
+
+fn terminate_tls(mut config: ServerConfig, url: &str) -> String {
     config.alpn_protocols = vec![b"http/1.1".into(), b"h2".into()];
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let address = url.replace("http://", "");
@@ -89,6 +96,67 @@ async fn a_proxy_is_asked_to_tunnel_https_and_never_sees_a_key() {
     assert_eq!(tunnel.header("host"), secure.strip_prefix("https://"));
     gateway.chat("plain/m").await.served_by("b");
     assert_absent(SECRET_MARK, "the proxy", &format!("{:?}", proxy.calls()));
+}
+
+/// A proxy that opens tunnels to `target` alone, with the head of each request for one.
+fn tunnels_to(target: &str) -> (String, mpsc::UnboundedReceiver<String>) {
+    let (asked, heads) = mpsc::unbounded_channel();
+    let target = target.replace("https://", "");
+    let url = listen(move |socket| {
+        let (asked, target) = (asked.clone(), target.clone());
+        async move {
+            let (mut caller, mut head) = (BufReader::new(socket.into_inner()), String::new());
+            while caller.read_line(&mut head).await? > "\r\n".len() {}
+            assert!(head.starts_with(&format!("CONNECT {target} ")), "{head}");
+            asked.send(head).unwrap();
+            let mut server = TcpStream::connect(target).await?;
+            caller.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+            tokio::io::copy_bidirectional(&mut caller, &mut server).await
+        }
+    });
+    (url, heads)
+}
+
+#[tokio::test]
+async fn calls_go_through_a_proxy_with_its_password_unless_no_proxy_names_the_host() {
+    for (has_tls, no_proxy) in [(false, ""), (true, ""), (false, "127.0.0.1")] {
+        let provider = Provider::start();
+        let setup = Setup::pool(&provider, "openai", &["a"]);
+        let tls = server_config(&setup, false).await;
+        let url = terminate_tls(tls.clone(), &provider.url);
+        let (mut proxy, mut heads) = tunnels_to(&url);
+        if has_tls {
+            proxy = terminate_tls(tls, &proxy);
+        }
+        let gateway = setup
+            .set("providers.main.base_url", url + "/v1")
+            .set("providers.main.ca_file", CERTIFICATE)
+            .env("HTTPS_PROXY", proxy.replace("://", "://me:secret@"))
+            .env("NO_PROXY", no_proxy)
+            .start()
+            .await;
+
+        gateway.chat("main/m").await.served_by("a");
+        let head = heads.try_recv().unwrap_or_default();
+        let has_password = head.contains("Basic bWU6c2VjcmV0");
+        assert_eq!(has_password, no_proxy.is_empty(), "{head}");
+        assert_eq!(provider.last_call().header("proxy-authorization"), None);
+    }
+}
+
+#[tokio::test]
+async fn a_handshake_that_never_ends_is_an_outage_and_not_a_silent_model() {
+    let silent = listen(|socket| async move {
+        tokio::io::copy(&mut socket.into_inner(), &mut tokio::io::sink()).await
+    });
+    let gateway = Setup::pool(&Provider::start(), "openai", &["a"])
+        .set("providers.main.base_url", silent.replace("http:", "https:"))
+        .set("limits.buffered_answer", "2s")
+        .start()
+        .await;
+
+    let answer = gateway.chat("main/m").await;
+    (answer.refused("dependency_unavailable")).says("connecting took too long");
 }
 
 #[tokio::test]

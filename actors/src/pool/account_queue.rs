@@ -1,10 +1,8 @@
 //! One provider's accounts in the order in which they are asked. Pure.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{

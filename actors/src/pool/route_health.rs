@@ -2,11 +2,9 @@
 //! nothing about the rest. Without this, a hung provider would time out one request for each of its
 //! accounts. A provider with several addresses is judged at each of them apart. Pure.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{Candidate, Plan, position::Position};

@@ -1,7 +1,8 @@
 //! Every provider's account queue, and the choice of a walk's next step. Pure.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{

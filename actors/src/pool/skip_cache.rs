@@ -1,8 +1,9 @@
 //! Unavailable accounts collect at the head of the queue, because they are never picked. Caching
 //! where they end keeps the cost of routing a request constant, however many there are. Pure.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{Candidate, account_queue::Rank, walk::MAX_NOTED_SKIPS};

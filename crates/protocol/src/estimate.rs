@@ -1,7 +1,12 @@
 //! Estimates tokens where the provider gives no count. Estimates err high, because a client that
 //! trusts a low one compacts its history too late.
 
-use memchr::{memchr, memmem};
+use std::sync::LazyLock;
+
+use memchr::{
+    memchr,
+    memmem::{self, Finder},
+};
 
 /// English prose runs near four bytes a token, and code and JSON nearer three.
 const BYTES_PER_TWO_TOKENS: usize = 7;
@@ -13,13 +18,16 @@ const PDF_BYTES_PER_TOKEN: usize = 200;
 const PDF_IN_BASE64: &[u8] = b"JVBER";
 const MIN_ATTACHMENT: usize = 4096;
 
+static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
+static DATA: LazyLock<Finder> = LazyLock::new(|| Finder::new("data"));
+
 pub fn tokens(request: &[u8]) -> u64 {
     // Python writes each letter outside ASCII as six bytes, where UTF-8 takes at most three.
-    let escapes = memmem::find_iter(request, br"\u").count();
+    let escapes = ESCAPE.find_iter(request).count();
     let mut text_bytes = request.len().saturating_sub(3 * escapes);
     let mut attached = 0;
     let mut seen = 0;
-    for at in memmem::find_iter(request, b"data") {
+    for at in DATA.find_iter(request) {
         if at >= seen
             && let Some(file) = attachment(request, at)
         {

@@ -359,8 +359,8 @@ impl Exchange {
     }
 
     /// The names of the request fields that were not sent to the provider.
-    pub fn into_dropped(self) -> Vec<String> {
-        self.dropped.0
+    pub fn dropped(&self) -> &[String] {
+        &self.dropped.0
     }
 
     /// Finds sealed reasoning that another account issued: any whose hash `is_own` rejects.

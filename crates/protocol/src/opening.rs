@@ -1,6 +1,6 @@
 //! Identifies a conversation by its opening: the messages before the model's first turn.
 
-use crate::{json::Scanner, stable_hash};
+use crate::{ScannedRequest, json::Scanner, stable_hash};
 
 #[derive(Default)]
 pub struct Opening {
@@ -10,13 +10,15 @@ pub struct Opening {
 }
 
 impl Opening {
-    pub fn of(turns: &[u8]) -> Self {
+    /// `None` for a request with no turns.
+    pub fn of(request: &ScannedRequest) -> Option<Self> {
+        let turns = request.turns()?;
         let mut opening = Self::default();
         if turns.starts_with(b"\"") {
             opening.add(turns);
         }
-        for turn in items(turns) {
-            let [role, content, parts] = members(turn, ["role", "content", "parts"]);
+        for turn in items(request, turns) {
+            let [role, content, parts] = members(request, turn, ["role", "content", "parts"]);
             // Only Gemini has `parts`, and there a turn with no role is the user's.
             let role = role.or(parts.map(|_| &br#""user""#[..]));
             if !matches!(
@@ -27,15 +29,15 @@ impl Opening {
                 break;
             }
             match content.or(parts) {
-                Some(parts @ [b'[', ..]) => items(parts)
-                    .flat_map(|part| members(part, ["text"]))
+                Some(parts @ [b'[', ..]) => items(request, parts)
+                    .flat_map(|part| members(request, part, ["text"]))
                     .flatten()
                     .for_each(|text| opening.add(text)),
                 Some(text) => opening.add(text),
                 None => {}
             }
         }
-        opening
+        Some(opening)
     }
 
     fn add(&mut self, text: &[u8]) {
@@ -43,8 +45,8 @@ impl Opening {
     }
 }
 
-fn items(array: &[u8]) -> impl Iterator<Item = &[u8]> {
-    Scanner::new(array)
+fn items<'a>(request: &'a ScannedRequest, array: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    Scanner::again(array, &request.outline.long_strings)
         .items()
         .into_iter()
         .flatten()
@@ -52,9 +54,13 @@ fn items(array: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// The values under these names that are not null.
-fn members<'a, const N: usize>(object: &'a [u8], names: [&str; N]) -> [Option<&'a [u8]>; N] {
+fn members<'a, const N: usize>(
+    request: &ScannedRequest,
+    object: &'a [u8],
+    names: [&str; N],
+) -> [Option<&'a [u8]>; N] {
     let mut found = [None; N];
-    Scanner::new(object).members(|key, value| {
+    Scanner::again(object, &request.outline.long_strings).members(|key, value| {
         let key = &object[key.start + 1..key.end - 1];
         if let Some(at) = names.iter().position(|name| name.as_bytes() == key) {
             found[at] = Some(&object[value]).filter(|value| value != b"null");

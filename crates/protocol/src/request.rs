@@ -274,7 +274,8 @@ impl ScannedRequest {
         let Some(Range { start, end }) = self.model_at else {
             return Body::of([self.body.clone()]);
         };
-        let spliced = format!("{}{added_fields}", Value::from(model));
+        let mut spliced = serde_json::to_vec(model).unwrap_or_default();
+        spliced.extend_from_slice(added_fields.as_bytes());
         Body::of([
             self.body.slice(..start),
             spliced.into(),

@@ -13,6 +13,9 @@ use crate::{
     client::{self, Http},
 };
 
+/// The credential's, and those that the HTTP client adds.
+const ADDED_HEADERS: usize = 6;
+
 #[derive(Debug)]
 pub struct Provider {
     pub settings: ProviderSettings,
@@ -36,7 +39,8 @@ impl Provider {
         &self,
         mut request: UpstreamRequest,
         credential: &Credential,
-    ) -> Result<reqwest::Request, Fault> {
+    ) -> Result<client::Request, Fault> {
+        request.headers.reserve(ADDED_HEADERS);
         request.headers.extend(self.headers.clone());
         // The credential decides this, so that no profile can send an AWS secret key as a token.
         if let Some((key, secret)) = credential.aws.as_ref().zip(credential.secret.as_ref()) {
@@ -47,7 +51,8 @@ impl Provider {
             let authenticator = self.profile.authenticator;
             authenticator.authenticate(&mut request, credential)?;
         }
-        Ok(client::to_reqwest(request))
+        client::to_http(request)
+            .ok_or_else(|| Fault::new(Class::BadRequest, "the request's URL is too long"))
     }
 
     /// A redactor for every secret that a call with this credential carries.

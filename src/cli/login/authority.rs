@@ -12,7 +12,7 @@ use oauth2::{
     TokenUrl,
     basic::{BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse},
 };
-use reqwest::{Certificate, StatusCode};
+use reqwest::StatusCode;
 use serde_json::{Map, Value, json};
 use url::{Url, form_urlencoded};
 
@@ -36,7 +36,7 @@ type Client = oauth2::Client<
 
 pub struct Authority {
     pub oauth: OAuth,
-    pub roots: Vec<Certificate>,
+    pub roots: Vec<client::Certificate>,
 }
 
 impl Authority {

@@ -98,6 +98,7 @@ enum Ending {
 }
 
 impl Attempt {
+    /// Boxed, since it is large and passes through many hands.
     pub fn begin(
         dispatcher: &Dispatcher,
         context: &Arc<RequestContext>,
@@ -105,7 +106,7 @@ impl Attempt {
         clearance: Clearance,
         walk: &Walk,
         exchange: &Exchange,
-    ) -> Self {
+    ) -> Box<Self> {
         let Clearance {
             client,
             provider,
@@ -119,7 +120,7 @@ impl Attempt {
         let span = spans::attempt(&context.info, &provider, &route.model, &account, number);
         spans::parameters(&span, exchange);
         context.note_call(&route, &account, number);
-        Self {
+        Box::new(Self {
             context: context.clone(),
             recorder: dispatcher.recorder.clone(),
             conversations: dispatcher.conversations.clone(),
@@ -145,7 +146,7 @@ impl Attempt {
             client,
             tariff,
             hold,
-        }
+        })
     }
 
     pub fn limits(&self) -> &Limits {
@@ -196,7 +197,7 @@ impl Attempt {
     }
 
     /// Commits to this account: from here on the caller gets its answer, even if that fails midway.
-    pub fn served(&mut self, walk: &Walk, exchange: Exchange) -> Receipt {
+    pub fn served(&mut self, walk: &Walk, exchange: &Exchange) -> Receipt {
         let context = &self.context;
         let conversations = &self.conversations;
         explain::store_walk(
@@ -229,7 +230,7 @@ impl Attempt {
         }
         Receipt {
             route: self.route.clone(),
-            dropped: exchange.into_dropped(),
+            dropped: exchange.dropped().to_vec(),
             account: self.account.clone(),
             attempts: self.number,
         }
@@ -244,11 +245,11 @@ impl Attempt {
         self.request.take_if(|_| self.kept.is_none());
     }
 
-    pub fn completed(mut self) {
+    pub fn completed(mut self: Box<Self>) {
         self.ending = Ending::Completed;
     }
 
-    pub async fn failed(mut self, fault: Fault, walk: &mut Walk) {
+    pub async fn failed(mut self: Box<Self>, fault: Fault, walk: &mut Walk) {
         let answering = self.lease.as_ref().is_some_and(Lease::has_served);
         self.ending = if answering || fault.maybe_billed {
             Ending::Broken(fault.class.kind())

@@ -10,8 +10,8 @@ use crate::dispatch::{CallerResponse, ResponseBody, attempt::Attempt, call::Prov
 impl Walker<'_> {
     pub(super) async fn answer(
         &self,
-        mut attempt: Attempt,
-        exchange: Exchange,
+        mut attempt: Box<Attempt>,
+        exchange: Box<Exchange>,
         reply: ProviderReply,
         walk: &mut Walk,
     ) -> Result<CallerResponse, Refusal> {
@@ -23,7 +23,8 @@ impl Walker<'_> {
             && !exchange.provider_keeps_items;
         let is_background = exchange.storage.is_background;
         let has_private_ids = attempt.has_private_ids();
-        let receipt = Some(attempt.served(walk, exchange));
+        let receipt = Some(attempt.served(walk, &exchange));
+        drop(exchange);
         if request.stream {
             attempt.keep_or_free_request(&dispatcher.kept_requests);
         }

@@ -3,23 +3,20 @@
 mod again;
 mod answer;
 mod budget;
+mod call;
 mod config;
 mod prepare;
 mod repair;
 
-use std::{pin::pin, sync::Arc};
+use std::sync::Arc;
 
-use brama_actors::{Kind, Lease, Plan, Refusal, Walk};
+use brama_actors::{Plan, Refusal, Walk};
 use brama_protocol::{Dialect, Usage};
 
-use self::{budget::BudgetWait, prepare::Unprepared, repair::Repairs};
+use self::{budget::BudgetWait, repair::Repairs};
 use super::{
-    CallerResponse, Dispatcher, Payload, Recorder, RequestContext, ResponseBody,
-    attempt::{Attempt, Clearance},
-    call,
-    plan::plan,
+    CallerResponse, Dispatcher, Payload, Recorder, RequestContext, ResponseBody, plan::plan,
     references::References,
-    relay,
 };
 use crate::{
     catalog::Selector,
@@ -64,7 +61,7 @@ struct Walker<'a> {
 pub(super) async fn serve(
     dispatcher: Arc<Dispatcher>,
     context: Arc<RequestContext>,
-    payload: Payload,
+    payload: Box<Payload>,
     snapshot: Arc<ConfigSnapshot>,
 ) -> Result<CallerResponse, Refusal> {
     let mut abandon_guard = AbandonGuard(Some(&context), &dispatcher.recorder);
@@ -172,98 +169,11 @@ impl Walker<'_> {
                     continue;
                 }
             }
-            let lease = lease?;
-            if let Some(answer) = self.call(lease, walk).await? {
+            if let Some(call) = self.begin_call(lease?, walk).await?
+                && let Some(answer) = self.make_call(call, walk).await?
+            {
                 return Ok(answer);
             }
         }
-    }
-
-    /// `None` when the walk goes on.
-    async fn call(
-        &mut self,
-        lease: Lease,
-        walk: &mut Walk,
-    ) -> Result<Option<CallerResponse>, Refusal> {
-        let dispatcher = self.dispatcher;
-        let context = self.context;
-        let located = self.snapshot.resources.located.get(lease.account());
-        let located = located.filter(|it| it.id == lease.route().provider);
-        let Some(provider) = located
-            .or(self.snapshot.providers.get(&lease.route().provider))
-            .cloned()
-        else {
-            let message = "the provider was removed from the config during this request";
-            return Err(walk.with_attempts(Refusal::new(Kind::DependencyUnavailable, message)));
-        };
-        let route = lease.route().clone();
-        let account = lease.account().clone();
-        let facts = dispatcher.catalog.facts(&self.snapshot, &provider, &route);
-        let tariff = self.tariff(&lease, &facts);
-        let hold = match self.hold(&lease, &facts, &tariff) {
-            Ok(hold) => hold,
-            // Boxed, so that the future of every request does not grow for this rare case.
-            Err(obstacle) => {
-                return Box::pin(self.get_past(obstacle, lease, walk))
-                    .await
-                    .map(|()| None);
-            }
-        };
-        self.budget_wait.end();
-        let prepared = self.prepare(&provider, &route, &facts, &account).await;
-        let (exchange, carried, _copy_permit) = match prepared {
-            Ok(prepared) => prepared,
-            Err(Unprepared::NoRoom(refusal)) => return Err(walk.with_attempts(refusal)),
-            Err(Unprepared::Untranslatable(error)) => {
-                walk.rule_out(&account, &route, error.path(), format!("{error} ({route})"));
-                return Ok(None);
-            }
-        };
-        let mut attempt = Attempt::begin(
-            dispatcher,
-            context,
-            &self.snapshot,
-            Clearance {
-                client: self.client.clone(),
-                provider,
-                lease,
-                tariff,
-                hold,
-            },
-            walk,
-            &exchange,
-        );
-        let sent = {
-            let send = pin!(call::send(
-                &mut attempt,
-                &exchange,
-                self.met_stale_connection
-            ));
-            dispatcher.admission.unless_cut(send).await
-        };
-        let failure = match sent {
-            Some(Ok(reply)) => {
-                let learning = &dispatcher.catalog.learning;
-                let key = self.lessons_key(&route, &account);
-                let refused = self
-                    .repairs
-                    .hints
-                    .served(carried, (&key, &account), learning);
-                record::hints_refused(&context.info, &route, &refused);
-                return self.answer(attempt, exchange, reply, walk).await.map(Some);
-            }
-            Some(Err(failure)) => failure,
-            None => return Err(Box::pin(relay::cut_by_shutdown(attempt, walk)).await),
-        };
-
-        let mut fault = failure.fault;
-        let repeats = Box::pin(self.repair(&mut fault, &attempt, &exchange, carried)).await;
-        Box::pin(attempt.failed(fault, walk)).await;
-        if repeats || failure.was_stale {
-            walk.repeat();
-        }
-        self.met_stale_connection |= failure.was_stale;
-        self.went_unanswered = failure.went_unanswered;
-        Ok(None)
     }
 }

@@ -27,7 +27,7 @@ impl Walker<'_> {
         route: &Route,
         facts: &ModelFacts,
         account: &AccountId,
-    ) -> Result<(Exchange, Carried, Option<BufferPermit>), Unprepared> {
+    ) -> Result<(Box<Exchange>, Carried, Option<BufferPermit>), Unprepared> {
         let admission = &self.dispatcher.admission;
         let request = &self.context.info;
         let body = &self.payload.body;
@@ -54,7 +54,7 @@ impl Walker<'_> {
                 headers: &self.payload.headers,
                 body: expanded.as_ref().unwrap_or(body),
             };
-            let mut exchange = Exchange::new(&caller, &to)?;
+            let mut exchange = Box::new(Exchange::new(&caller, &to)?);
             let carried = self.leave_out_refused(&mut exchange, route, account);
             exchange.keep_stops(&caller, &to)?;
             drop(parsing);

@@ -59,7 +59,7 @@ impl Stored {
         let path = format!("/{}", segment(&job.id));
         let reading = async {
             holder
-                .document(holder.ask(Method::GET, kind, &path).await?)
+                .document(holder.ask(Method::GET, kind, &path).await?.body)
                 .await
         };
         let document = reading.await.map_err(call::refusal)?;
@@ -127,7 +127,7 @@ impl Sums<'_> {
     async fn add_lines(&mut self, endpoint: Endpoint, path: &str) -> Result<(), Fault> {
         let limits = self.holder.limits;
         let body = StreamReader::new(relay(
-            self.holder.ask(Method::GET, endpoint, path).await?,
+            self.holder.ask(Method::GET, endpoint, path).await?.body,
             limits,
         ));
         let mut lines = FramedRead::new(body, LinesCodec::new_with_max_length(limits.max_body));

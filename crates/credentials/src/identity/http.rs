@@ -92,14 +92,13 @@ async fn client_for(
 ) -> Result<reqwest::Client, Problem> {
     let provider = &lookup.provider;
     if url.scheme() == "https" && provider.base_url.scheme() == "https" {
-        return Ok(provider.http.pooled.clone());
+        return Ok(provider.http.general.clone());
     }
     let url = url.clone();
     let built = lookup.blocking(move || client::build(&url, Vec::new(), time_limit));
-    built.await?.map_err(|error| {
-        let cause = client::cause(error);
-        Problem::Setup(format!("no HTTP client can be set up: {cause}"))
-    })
+    built
+        .await?
+        .map_err(|error| Problem::Setup(error.to_string()))
 }
 
 /// What the request carries that the answer must not be allowed to repeat.

@@ -1,10 +1,17 @@
 //! Finds the ids of stored things in a request, however its JSON is escaped.
 
-use memchr::{memchr, memmem};
+use std::sync::LazyLock;
+
+use memchr::{memchr, memmem::Finder};
 use serde::Deserialize;
 use serde_json::Deserializer;
 
 use crate::{Dialect, Endpoint, ScannedRequest, items, json};
+
+static ID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"id\""));
+static FILE_ID: LazyLock<Finder> = LazyLock::new(|| Finder::new("file_id"));
+static CONTAINER: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"container"));
+static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\u00"));
 
 /// No provider gives out a longer id.
 const MAX_ID: usize = 256;
@@ -112,7 +119,7 @@ fn add_id_or_object(value: Option<&[u8]>, field: Field, found: &mut Vec<Referenc
 
 /// The newest first.
 fn add_items(input: &[u8], found: &mut Vec<Reference>) {
-    let input = may_hold(input, "\"id\"").then(|| std::str::from_utf8(input).ok());
+    let input = may_hold(input, &ID).then(|| std::str::from_utf8(input).ok());
     let start = found.len();
     for item in input.flatten().and_then(json::items).into_iter().flatten() {
         let mut kind = None;
@@ -157,7 +164,7 @@ fn add_own_ids(object: &str, field: Field, found: &mut Vec<Reference>) {
 }
 
 fn add_files(json: &[u8], found: &mut Vec<Reference>) {
-    for (key, value) in keys_holding(json, "file_id") {
+    for (key, value) in keys_holding(json, &FILE_ID) {
         if matches!(&*key, "file_id" | "file_ids") || key.ends_with("[file_id]") {
             found.extend(Field::File.ids(Some(value)));
         }
@@ -166,7 +173,7 @@ fn add_files(json: &[u8], found: &mut Vec<Reference>) {
 
 /// One that only the `history` names has done its work, so the request may still move.
 fn add_containers(json: &[u8], history: &[u8], found: &mut Vec<Reference>) {
-    for (key, value) in keys_holding(json, "\"container") {
+    for (key, value) in keys_holding(json, &CONTAINER) {
         if matches!(&*key, "container" | "container_id") {
             // Only a tool's definition has a `container`, and a history may add tools.
             let field =
@@ -181,7 +188,7 @@ fn add_containers(json: &[u8], history: &[u8], found: &mut Vec<Reference>) {
 
 /// Ids stand in many places, which each new API adds to, so if `word` may be anywhere, this gives every
 /// key at any depth with the text from its value on. It leaves out objects, which are tools' schemas.
-fn keys_holding<'a>(json: &'a [u8], word: &str) -> impl Iterator<Item = (String, &'a [u8])> {
+fn keys_holding<'a>(json: &'a [u8], word: &Finder) -> impl Iterator<Item = (String, &'a [u8])> {
     let first = may_hold(json, word).then(|| next_string(json)).flatten();
     let strings = std::iter::successors(first, |(_, rest)| next_string(rest));
     strings.filter_map(|(string, after)| {
@@ -194,10 +201,9 @@ fn keys_holding<'a>(json: &'a [u8], word: &str) -> impl Iterator<Item = (String,
 }
 
 /// A key's letters may be written as escapes, although no usual encoder does so.
-fn may_hold(json: &[u8], word: &str) -> bool {
+fn may_hold(json: &[u8], word: &Finder) -> bool {
     let is_letter = |at: usize| matches!(json.get(at + 4), Some(b'5'..=b'7'));
-    memmem::find(json, word.as_bytes()).is_some()
-        || memmem::find_iter(json, br"\u00").any(is_letter)
+    word.find(json).is_some() || ESCAPE.find_iter(json).any(is_letter)
 }
 
 /// In valid JSON: the next string with its quotes, and what follows it.

@@ -6,7 +6,7 @@ use aws_lc_rs::{
     signature::{RSA_PKCS1_SHA256, RsaKeyPair},
 };
 use reqsign_core::{Error, Result, crypto::CryptoProvider};
-use rustls_pki_types::{PrivateKeyDer, pem::PemObject};
+use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
 
 #[derive(Debug)]
 pub struct Crypto;

@@ -61,7 +61,7 @@ impl Authenticator for HeaderAuth {
             let secret = secret.expose_secret();
             let (name, value) = match self.key_header.filter(|_| !credential.is_grant) {
                 Some(name) => (name, secret.to_owned()),
-                None => ("authorization", format!("Bearer {secret}")),
+                None => ("authorization", ["Bearer ", secret].concat()),
             };
             let mut value = HeaderValue::try_from(value).map_err(unusable)?;
             value.set_sensitive(true);

@@ -4,18 +4,20 @@ mod check;
 mod count;
 mod models;
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use brama_actors::{Class, Credential, Fault, Kind, Refusal};
 use brama_protocol::{Body, UpstreamRequest};
 use http::{HeaderMap, Method};
 use jiff::Timestamp;
 use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
 use url::Url;
 
 pub use self::check::Proof;
 use crate::{
-    ErrorAnswer, Provider, client,
+    ErrorAnswer, Provider,
+    client::Response,
     quota::report::{self, PlanUsage},
 };
 
@@ -84,22 +86,22 @@ impl Provider {
         request: UpstreamRequest,
         credential: &Credential,
     ) -> Result<Value, Fault> {
-        let mut request = self.authenticate(request, credential)?;
-        *request.timeout_mut() = Some(DEADLINE);
-        let mut response = self.http.pooled.execute(request).await.map_err(|error| {
-            let class = if error.is_timeout() {
-                Class::Silence
-            } else {
-                Class::Outage
-            };
-            let cause = client::cause(error);
+        let request = self.authenticate(request, credential)?;
+        let sending = self.http.clone().without_http2().send(request, false);
+        let deadline = Instant::now() + DEADLINE;
+        let unreachable = |class, cause: &dyn Display| {
             Fault::new(class, format!("the provider could not be reached: {cause}"))
-        })?;
-        let status = response.status();
-        let headers = std::mem::take(response.headers_mut());
-        let body = client::body(response, MAX_DOCUMENT)
+        };
+        let Response {
+            status,
+            headers,
+            body,
+        } = timeout_at(deadline, sending)
             .await
-            .unwrap_or_default();
+            .map_err(|_| unreachable(Class::Silence, &"it did not answer in time"))?
+            .map_err(|failure| unreachable(Class::Outage, &failure.error))?;
+        let body = timeout_at(deadline, body.whole(MAX_DOCUMENT)).await;
+        let body = body.ok().and_then(Result::ok).unwrap_or_default();
         let document = serde_json::from_slice::<Value>(&body).ok();
         document
             .filter(|document| status.is_success() && document["error"].is_null())

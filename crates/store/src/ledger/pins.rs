@@ -1,8 +1,9 @@
 //! Which account a conversation or a piece of reasoning belongs to.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use brama_actors::AccountId;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use sqlx::{query, query_as};
 

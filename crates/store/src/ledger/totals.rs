@@ -1,8 +1,7 @@
 //! Each account's total requests and tokens.
 
-use std::collections::HashMap;
-
 use brama_actors::AccountId;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use sqlx::{Row as _, query};
 use utoipa::ToSchema;
