@@ -116,7 +116,7 @@ fn outage(pool: &[&View], target: Option<Target<'_>>, now: Timestamp) -> Option<
         .map(|view| {
             view.unavailable(target, now)
                 .filter(is_lasting)
-                .or_else(|| being_tried(view, now))
+                .or_else(|| unproven_balance(view, now))
         })
         .collect::<Option<_>>()?;
     let what = target.map_or(String::new(), |it| format!(" {}", it.model));
@@ -128,7 +128,7 @@ fn outage(pool: &[&View], target: Option<Target<'_>>, now: Timestamp) -> Option<
 }
 
 /// A spent balance whose block has just ended is probably being asked, and is no recovery until it serves.
-fn being_tried(view: &View, now: Timestamp) -> Option<Unavailable> {
+fn unproven_balance(view: &View, now: Timestamp) -> Option<Unavailable> {
     let mut blocks = view.record.blocks.iter();
     let ended = blocks.find(|it| {
         it.cause == BlockCause::SpentBalance

@@ -160,6 +160,17 @@ async fn a_handshake_that_never_ends_is_an_outage_and_not_a_silent_model() {
 }
 
 #[tokio::test]
+async fn a_placeholder_left_in_an_address_is_not_blamed_on_the_caller() {
+    let gateway = Setup::pool(&Provider::start(), "openai", &["a"])
+        .set("providers.main.base_url", "https://{resource}.invalid/v1")
+        .start()
+        .await;
+
+    let answer = gateway.chat("main/m").await;
+    (answer.refused("dependency_unavailable")).says("URL cannot be called");
+}
+
+#[tokio::test]
 async fn a_collector_is_reached_with_the_certificates_in_the_standard_variables() {
     for protocol in ["http/protobuf", "grpc"] {
         let collector = Collector::speaking(protocol);

@@ -96,7 +96,7 @@ impl Block {
     }
 
     /// It is for a spent balance, and the provider stated no end.
-    pub(super) fn is_guess(&self) -> bool {
+    pub(super) fn has_guessed_end(&self) -> bool {
         self.cause == BlockCause::SpentBalance
             && self.until == time::after(self.since, UNSTATED_BALANCE_BLOCK)
     }
@@ -104,7 +104,7 @@ impl Block {
     /// The provider has not refused for `pause`. Few have a free call that shows a balance, but a refused
     /// call costs nothing either.
     pub fn may_be_topped_up(&self, pause: Duration, now: Timestamp) -> bool {
-        self.is_guess()
+        self.has_guessed_end()
             && self.stated_until <= Some(now)
             && (time::after(self.last_refused_at(), pause)..self.until).contains(&now)
     }
@@ -169,7 +169,7 @@ impl Record {
                 && other.cause == block.cause
         };
         let stated = |it: &Block| {
-            if it.is_guess() {
+            if it.has_guessed_end() {
                 it.stated_until
             } else {
                 Some(it.until)
@@ -187,7 +187,7 @@ impl Record {
         let outlasts = |other: &&mut Block| alike(other) && other.until >= block.until;
         if let Some(longer) = self.blocks.iter_mut().find(outlasts) {
             longer.confirmed_at = Some(block.since.max(longer.last_refused_at()));
-            longer.stated_until = stated_until.filter(|_| longer.is_guess());
+            longer.stated_until = stated_until.filter(|_| longer.has_guessed_end());
             return false;
         }
         self.blocks
@@ -198,7 +198,7 @@ impl Record {
             self.blocks.remove(0);
         }
         self.blocks.push(Block {
-            stated_until: stated_until.filter(|_| block.is_guess()),
+            stated_until: stated_until.filter(|_| block.has_guessed_end()),
             ..block
         });
         true

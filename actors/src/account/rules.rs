@@ -238,7 +238,7 @@ impl Account {
             _ => return Some(self.note_evidence(call, fault, now)),
         };
         // Calls that ran at the same time bring the same news.
-        let is_known = |block: &&mut Block| block.is_guess() && block.since >= call.began;
+        let is_known = |block: &&mut Block| block.has_guessed_end() && block.since >= call.began;
         if cause == BlockCause::SpentBalance
             && stated.is_none()
             && let Some(known) = self.view.record.blocks.iter_mut().find(is_known)

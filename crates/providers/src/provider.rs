@@ -51,8 +51,12 @@ impl Provider {
             let authenticator = self.profile.authenticator;
             authenticator.authenticate(&mut request, credential)?;
         }
-        client::to_http(request)
-            .ok_or_else(|| Fault::new(Class::BadRequest, "the request's URL is too long"))
+        client::to_http(request).map_err(|why| {
+            Fault::new(
+                Class::Outage,
+                format!("the provider's URL cannot be called: {why}"),
+            )
+        })
     }
 
     /// A redactor for every secret that a call with this credential carries.

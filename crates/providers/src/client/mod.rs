@@ -17,7 +17,7 @@ use std::{
 
 use brama_protocol::UpstreamRequest;
 use futures_util::stream;
-use http::{HeaderValue, Version, header};
+use http::{HeaderValue, Version, header, uri::InvalidUri};
 use hyper_util::{
     client::legacy::Client,
     rt::{TokioExecutor, TokioTimer},
@@ -177,8 +177,8 @@ impl Http {
     }
 }
 
-/// `None` if the URL is too long for HTTP. A large body is streamed from its pieces, and not copied.
-pub(crate) fn to_http(request: UpstreamRequest) -> Option<Request> {
+/// A large body is streamed from its pieces, and not copied.
+pub(crate) fn to_http(request: UpstreamRequest) -> Result<Request, InvalidUri> {
     let mut headers = request.headers;
     headers.entry(header::ACCEPT).or_insert(ANY_TYPE);
     headers.entry(header::USER_AGENT).or_insert(USER_AGENT);
@@ -192,10 +192,10 @@ pub(crate) fn to_http(request: UpstreamRequest) -> Option<Request> {
         let pieces = request.body.into_pieces().into_iter();
         Body::wrap_stream(stream::iter(pieces.map(Ok::<_, Infallible>)))
     });
-    *converted.uri_mut() = String::from(request.url).try_into().ok()?;
+    *converted.uri_mut() = String::from(request.url).try_into()?;
     *converted.method_mut() = request.method;
     *converted.headers_mut() = headers;
-    Some(converted)
+    Ok(converted)
 }
 
 /// A client like [`Http::general`].
