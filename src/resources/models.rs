@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brama_actors::Route;
 use brama_credentials::read_text;
-use brama_protocol::{ModelFacts, Price};
+use brama_protocol::{MAX_MODEL, ModelFacts, Price};
 use brama_providers::{ModelTable, Profile};
 
 use super::Resources;
@@ -54,6 +54,10 @@ impl Resources {
         let tabled = self.model_table.facts(profile, model).unwrap_or_default();
         let guessed = profile.guess(model);
         let facts = configured.or(&tabled).or(&guessed);
+        // No request can name such a model, but a caller can ask about one.
+        if route.model.len() > MAX_MODEL {
+            return facts;
+        }
         let mut kept = self.unlisted_facts.lock();
         if kept.len() >= MAX_KEPT_FACTS {
             kept.clear();
@@ -64,5 +68,26 @@ impl Resources {
 
     fn configured(&self, route: &Route) -> ModelFacts {
         self.config.models.get(route).cloned().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_facts_that_are_kept_stay_few_and_small() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let resources = Resources::build(Config::load(file.path()).unwrap()).unwrap();
+        let profile = Profile::named("openai").unwrap();
+        let ask_about = |model: String| {
+            let route = Route::parse(&format!("openai/{model}")).unwrap();
+            resources.facts(profile, &route, None);
+            resources.unlisted_facts.lock().len()
+        };
+
+        assert_eq!(ask_about("m".repeat(MAX_MODEL + 1)), 0);
+        let most = (0..2 * MAX_KEPT_FACTS).map(|n| ask_about(format!("m{n}")));
+        assert_eq!(most.max(), Some(MAX_KEPT_FACTS));
     }
 }

@@ -54,7 +54,7 @@ pub use self::{
         Subset, SystemRole, Wrapping,
     },
     reasoning::NO_THOUGHT,
-    request::{ScannedRequest, without_model},
+    request::{MAX_MODEL, ScannedRequest, without_model},
     stream_reader::{Interruption, StreamReader, StreamStart},
     summary::{Billing, Expected, Iteration, Summary, Units, Usage},
     upstream::{Body, UpstreamRequest, segment, url_below},

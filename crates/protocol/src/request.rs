@@ -9,7 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::{Body, Parameters, form::Form, json};
 
-const MAX_MODEL: usize = 256;
+/// The bytes in a model's name.
+pub const MAX_MODEL: usize = 256;
 /// The objects and arrays in a request that is translated or fitted.
 pub const MAX_CONTAINERS: usize = 500_000;
 /// Once read, each takes many times its few bytes of JSON.
